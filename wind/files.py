@@ -1,0 +1,132 @@
+"""Atomic owner-only writes, locks, and reading by whole lines."""
+
+import fcntl
+import os
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from wind.errors import TooLarge
+
+BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 256_000_000
+MAX_TRACE_BYTES = 4_000_000_000
+
+Span = tuple[int, int]  # Byte offsets in a file: start, and one past the end.
+
+
+def private_dir(path: Path) -> Path:
+    """Make `path`, and any parent that is missing, for the owner alone."""
+    if not path.is_dir():
+        private_dir(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def sync_dir(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def replacing(path: Path, *, mode: int = 0o600, drafts: Path | None = None) -> Iterator[IO[bytes]]:
+    """Write a file that appears at `path` whole and durable, or not at all."""
+    folder = private_dir(drafts or path.parent)
+    descriptor, draft = tempfile.mkstemp(dir=folder, prefix=f".{path.name}.", suffix=".draft")
+    try:
+        with open(descriptor, "w+b") as out:
+            os.fchmod(descriptor, mode)
+            yield out
+            out.flush()
+            os.fsync(descriptor)
+        os.replace(draft, private_dir(path.parent) / path.name)
+        sync_dir(path.parent)
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+
+
+def write(path: Path, data: bytes, *, mode: int = 0o600) -> None:
+    with replacing(path, mode=mode) as out:
+        out.write(data)
+
+
+def acquire(descriptor: int, patience: float | None) -> bool:
+    """Take an exclusive lock, waiting `patience` seconds at most (None: as long as it takes)."""
+    if patience is None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        return True
+    deadline = time.monotonic() + patience
+    while True:
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.01)
+
+
+@contextmanager
+def locked(path: Path, patience: float | None = None) -> Iterator[bool]:
+    """Hold the lock file `path`. The kernel releases it if this process is killed."""
+    descriptor = os.open(private_dir(path.parent) / path.name, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        yield acquire(descriptor, patience)
+    finally:
+        os.close(descriptor)
+
+
+def chunks(source: IO[bytes]) -> Iterator[bytes]:
+    while chunk := source.read(BLOCK_BYTES):
+        yield chunk
+
+
+def read_spans(path: Path, spans: Iterable[Span]) -> Iterator[bytes]:
+    with path.open("rb") as source:
+        for start, end in spans:
+            source.seek(start)
+            while start < end and (chunk := source.read(min(BLOCK_BYTES, end - start))):
+                start += len(chunk)
+                yield chunk
+
+
+def line_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Regroup `pieces` so that each block ends where a line does; the last may be unfinished."""
+    held: list[bytes] = []
+    held_bytes = 0
+    for piece in pieces:
+        first_end = piece.find(b"\n")
+        if held_bytes + (len(piece) if first_end < 0 else first_end) > MAX_LINE_BYTES:
+            raise TooLarge(
+                f"a line is longer than the limit of {MAX_LINE_BYTES // 10**6} MB",
+                hint="shorten or remove that line",
+            )
+        if first_end < 0:
+            held.append(piece)
+            held_bytes += len(piece)
+            continue
+        end = piece.rindex(b"\n") + 1
+        block = b"".join([*held, piece[:end]])
+        held, held_bytes = [piece[end:]], len(piece) - end
+        yield block
+    if held_bytes:
+        block, held = b"".join(held), []
+        yield block
+
+
+def lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The lines of `line_blocks`, without their newlines. Only \\n ends a line."""
+    for block in blocks:
+        split = block.split(b"\n")
+        if not split[-1]:
+            split.pop()
+        yield from split

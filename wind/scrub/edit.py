@@ -1,0 +1,80 @@
+"""Puts markers in the place of cuts."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+
+from wind.scrub import jsonline
+from wind.scrub.rule import MARKER_START, Cut
+
+
+def merged(cuts: Iterable[Cut]) -> list[Cut]:
+    """In order, with overlaps joined. The widest names the whole; of equals, the first given."""
+    result: list[Cut] = []
+    for cut in sorted(cuts, key=lambda cut: (cut.start, -cut.end)):
+        if not result or cut.start >= result[-1].end:
+            result.append(cut)
+        elif cut.end > (last := result[-1]).end:
+            widest = cut if cut.end - cut.start > last.end - last.start else last
+            result[-1] = widest.moved(last.start, cut.end)
+    return result
+
+
+def uncovered(cuts: Iterable[Cut], spared: Iterable[Cut]) -> Iterator[Cut]:
+    """The `cuts` that do not lie wholly within something `spared`."""
+    spans = merged(spared)
+    for cut in cuts:
+        index = bisect_right(spans, cut.start, key=lambda span: span.start)
+        if not index or spans[index - 1].end < cut.end:
+            yield cut
+
+
+def outside(cuts: Iterable[Cut], spared: list[Cut]) -> Iterator[Cut]:
+    """The parts of `cuts` that none of the ordered `spared` overlaps."""
+    for cut in cuts:
+        at = cut.start
+        index = bisect_right(spared, at, key=lambda span: span.end)
+        while index < len(spared) and spared[index].start < cut.end:
+            if at < spared[index].start:
+                yield cut.moved(at, spared[index].start)
+            at = spared[index].end
+            index += 1
+        if at < cut.end:
+            yield cut.moved(at, cut.end)
+
+
+def safe(block: bytes, cuts: Iterable[Cut]) -> Iterator[Cut]:
+    """`cuts` reshaped so that no line is lost and no JSON is broken."""
+    for start, end, on_line in _by_line(block, merged(cuts)):
+        if jsonline.is_json(block, start, end):
+            yield from merged(jsonline.fitted(block, start, end, on_line))
+        else:
+            yield from on_line
+
+
+def applied(block: bytes, cuts: Iterable[Cut]) -> bytes:
+    source = memoryview(block)
+    pieces: list[bytes | memoryview] = []
+    done = 0
+    for cut in cuts:
+        marker = b"%s%s%s]%s" % (cut.quote, MARKER_START, cut.kind.encode(), cut.quote)
+        pieces += source[done : cut.start], marker
+        done = cut.end
+    return b"".join([*pieces, source[done:]]) if pieces else block
+
+
+def _by_line(block: bytes, cuts: list[Cut]) -> Iterator[tuple[int, int, list[Cut]]]:
+    start = end = -1
+    on_line: list[Cut] = []
+    for cut in cuts:
+        at = cut.start
+        while at < cut.end:
+            if at > end:
+                if on_line:
+                    yield start, end, on_line
+                (start, end), on_line = jsonline.line_around(block, at), []
+            stop = min(cut.end, end - (block[end - 1 : end + 1] == b"\r\n"))
+            if at < stop:
+                on_line.append(cut.moved(at, stop))
+            at = end + 1
+    if on_line:
+        yield start, end, on_line

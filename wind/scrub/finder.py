@@ -1,0 +1,90 @@
+"""Runs the built-in rules: one pass of hyperscan, then each rule where its trigger fired."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from wind.scrub import matcher, view
+from wind.scrub.rule import HARMLESS, Cut
+from wind.scrub.rules import (
+    assignments,
+    calls,
+    commands,
+    encoded,
+    keys,
+    pairs,
+    prose,
+    shapes,
+    tables,
+    web,
+)
+
+_LONGEST_TRIGGER = 2400
+
+
+class Finder:
+    def __init__(self, folder: Path | None) -> None:
+        # Where two rules cut the same bytes, the earlier one names the kind.
+        self.rules = [
+            *shapes.RULES,
+            *keys.RULES,
+            encoded.rule(self._inside_encoding),
+            *web.RULES,
+            *commands.RULES,
+            *assignments.RULES,
+            *calls.RULES,
+            *pairs.RULES,
+            *tables.RULES,
+            *prose.RULES,
+        ]
+        self._triggers = matcher.cached([rule.trigger for rule in self.rules], folder, starts=False)
+        self._disguises = matcher.cached(view.DISGUISES, folder, starts=True)
+
+    def swaps(self, data: bytes) -> list[view.Swap]:
+        return list(view.undisguising(data, self._disguises))
+
+    def view(self, data: bytes) -> view.View:
+        return view.View(data, self.swaps(data))
+
+    def cuts(self, text: bytes) -> Iterator[Cut]:
+        return self.read(text, self.places(text))
+
+    def places(self, text: bytes) -> set[tuple[int, int]]:
+        """Each rule whose trigger is in `text`, by its index, and where that trigger starts."""
+        found = set()
+        # Hyperscan is four times as fast when it reports only ends. RE2 reads back from one.
+        for _, end, index in self._triggers.hits(text):
+            floor = max(0, end - _LONGEST_TRIGGER)
+            if trigger := _ending(self.rules[index].trigger).search(text[floor:end]):
+                found.add((index, floor + trigger.start()))
+        return found
+
+    def read(self, text: bytes, places: Iterable[tuple[int, int]]) -> Iterator[Cut]:
+        """What each rule, given by its index, finds at its place."""
+        current, first, last = -1, 0, 0
+        for index, start in sorted(places):
+            if index == current and first <= start < last:
+                continue  # Reading a long value again from each trigger in it would be quadratic.
+            for cut in self.rules[index].read(text, start):
+                current, first, last = index, cut.start, cut.end
+                if cut.kind != HARMLESS:
+                    yield cut
+
+    def _inside_encoding(self, decoded: bytes) -> Cut | None:
+        # Each decoding shrinks the text by a quarter, so this recursion is shallow and linear.
+        return next(self.cuts(self.view(decoded).text), None)
+
+
+@cache
+def _ending(trigger: bytes) -> Any:
+    import re2  # Most queries fire no trigger.
+
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    return re2.compile(rb"(?:%s)\z" % trigger, options)
+
+
+@cache
+def shared_finder(folder: Path | None) -> Finder:
+    return Finder(folder)

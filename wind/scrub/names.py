@@ -1,0 +1,148 @@
+"""What a name says about its value."""
+
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from wind.scrub.syntax import Pattern, words
+
+
+class Strength(IntEnum):
+    NONE = 0
+    FAINT = 1  # `key`: only a long random value that is no hash or id.
+    MAYBE = 2  # `stripe_key`: any random value.
+    TOKEN = 3  # `api_key`: also a value that a person made up, if it is not just words.
+    PASSWORD = 4  # Even one word.
+
+
+class Name(NamedTuple):
+    strength: Strength
+    kind: str
+
+
+NOTHING = Name(Strength.NONE, "")
+PASSWORD = Name(Strength.PASSWORD, "password")
+TOKEN = Name(Strength.TOKEN, "token")
+
+# For hyperscan: from the telling word to the end of the name. Some are too frequent to look at
+# each time, so they are left to the rules that want them: `tokens`, `KeyError`, a lone `key`.
+_SUFFIX = rb"(?:[A-Z0-9_-][\w-]*)?"
+TRIGGER = (
+    rb"(?:(?i:pass(?:w(?:or[dt]|d)|phrase|code)s?|secrets?|token|credentials?|mnemonic|pwd|psk"
+    rb"|auth|authorization|creds|bearer|jwt|salt|pepper|phrase)%s|(?:PASS|Pass|KEY)%s"
+    rb"|(?:[\w.-]key|Key|(?i:api|access|secret|private|licen[cs]e) key)s?(?:[A-DF-Z0-9_-][\w-]*)?"
+    rb"|[\w.\"'-]pass\d?)" % (_SUFFIX, _SUFFIX)
+)
+
+_WORD = Pattern(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_LONG_ENDINGS = Pattern(rb"(.+?)(passw(?:or)?d|passphrase|pass|pwd|secret|token|key)")
+_PASSWORDS = words("password passwd passwort passphrase passcode pwd pass pw psk pin mnemonic")
+_WEAK = words("auth authorization creds bearer jwt salt pepper pat")
+_TELLING = _PASSWORDS | _WEAK | words("secret token key credential")
+# These may follow the telling word and change nothing: DB_PASSWORD_PROD.
+_VARIANTS = words("""
+    prod production dev development staging stage test testing live local qa uat sandbox ci old new
+    current previous next primary secondary backup default admin root value val string str text
+    plain plaintext raw b base hex data bytes encoded json v ro rw confirmation confirm
+""")
+# These make it a fact about a secret: token_url.
+_FACTS = words("""
+    id ids name names file files filename path dir directory url uri endpoint host type types kind
+    length len size count limit min max ttl expiry expires expiration lifetime timeout age at time
+    hash hashed digest sha md checksum fingerprint thumbprint signature algorithm alg method mode
+    format encoding prefix suffix header field param label placeholder hint pattern regex re policy
+    arn ref version index column env var cmd command helper provider source store location address
+    enabled required error message prompt title description usage class pair vault ring code codes
+    stdin mint contract account user username email issuer audience scope scopes network last uuid
+    guid identifier alias bits chars alphabet symbol manager backend template binding rounds
+""")
+_OPEN = words("public pub publishable site anon example dummy fake mock hashed encrypted")
+_NOT_SECRET = {
+    b"key": words("""
+        primary foreign sort partition range hash cache idempotency idempotence object s row routing
+        shard dedup dedupe deduplication unique lookup index map dict group order query storage
+        translation message i n host gpg pgp known trusted authorized verify verification hot short
+        mon don tur whis joc hoc meta ctrl shift alt registry reg project issue item node react tag
+        label metric attribute property column field file blob bucket lock job task state event
+        correlation request trace build content asset resource websocket socket prompt
+    """),
+    b"token": words("""
+        page next continuation cursor pagination sync delta resume cancel cancellation idempotency
+        pad eos bos unk sep cls mask special start end stop last prev first max min num design
+        color colour lexer change version lock fencing
+    """),
+    b"pass": words("""
+        by com sur over under tres encom multi single low high band sub first second third last next
+        render shadow compiler test tests should must will did can all one two per each forward
+        backward boarding get ask lint check opt
+    """),
+    b"pwd": words("old get"),
+    b"pin": words("led gpio clock data cs cert certificate version s un"),
+    b"pat": words("re regex"),
+    b"password": words("no has is show use require ask get"),
+}
+_SECRET_KEYS = words("""
+    api secret private priv access auth app application master signing sign encryption encrypt enc
+    crypto cipher aes hmac jwt license licence subscription account shared preshared client consumer
+    service server admin session deploy webhook functions integration developer write unseal
+    recovery root security token role fernet pass
+""")
+
+
+def split(text: bytes) -> list[bytes]:
+    """The words of snake_case, camelCase or anything else, in lower case and without digits."""
+    return [word.lower() for word in _WORD.compiled.findall(text)]
+
+
+@lru_cache(maxsize=4096)
+def meaning(name: bytes) -> Name:
+    parts = [part for word in split(name) for part in _unglued(word)]
+    if parts[-2:] in ([b"pass", b"phrase"], [b"seed", b"phrase"], [b"recovery", b"phrase"]):
+        return PASSWORD
+    places = [index for index, part in enumerate(parts) if part in _TELLING]
+    if not places:
+        return NOTHING
+    before, word, after = parts[: places[-1]], parts[places[-1]], parts[places[-1] + 1 :]
+    found = _meaning(before, word)
+    if all(part in _VARIANTS or len(part) == 1 for part in after):
+        return found
+    if _FACTS.intersection(after) or found.strength < Strength.TOKEN or word == b"pin":
+        return NOTHING
+    return found if name.isupper() and before else Name(Strength.MAYBE, found.kind)
+
+
+def _unglued(word: bytes) -> tuple[bytes, ...]:
+    if word.endswith(b"s") and word not in _TELLING and _unglued(word[:-1])[-1] in _TELLING:
+        word = word[:-1]
+    glued = word not in _TELLING and _LONG_ENDINGS.fullmatch(word)
+    return glued.groups() if glued else (word,)
+
+
+def _meaning(before: list[bytes], word: bytes) -> Name:
+    last = before[-1] if before else b""
+    if last in _NOT_SECRET.get(word, ()) or (last in _OPEN and word != b"secret"):
+        return NOTHING
+    if word in _PASSWORDS:
+        return Name(Strength.PASSWORD, "pin" if word == b"pin" else "password")
+    if word == b"secret":
+        return Name(Strength.PASSWORD, "secret")
+    if word == b"token":
+        return TOKEN
+    if word == b"key":
+        return _key(before)
+    if word in (b"salt", b"pepper"):
+        return Name(Strength.MAYBE if before else Strength.NONE, "secret")
+    return Name(Strength.MAYBE, "token" if word in (b"jwt", b"bearer", b"pat") else "credential")
+
+
+def _key(before: list[bytes]) -> Name:
+    if not before:
+        return Name(Strength.FAINT, "key")
+    last = before[-1]
+    if last.endswith(b"secret"):
+        return Name(Strength.PASSWORD, "secret")
+    if last.endswith(b"api"):
+        return Name(Strength.TOKEN, "api-key")
+    if last in _SECRET_KEYS or last.endswith(b"access"):
+        return Name(Strength.TOKEN, "private-key" if last.startswith(b"priv") else "key")
+    return NOTHING if b"public" in before[-2:] else Name(Strength.MAYBE, "key")

@@ -1,0 +1,187 @@
+"""NAME = VALUE, in the spellings of env files, shells, YAML, JSON, TOML, INI and code."""
+
+from collections.abc import Iterator
+
+from wind.scrub import names
+from wind.scrub.names import Name, Strength
+from wind.scrub.rule import Cut, Rule
+from wind.scrub.rules.reading import (
+    Named,
+    Value,
+    bare_at,
+    ends_line,
+    judged,
+    name_at,
+    secret_at,
+    value_at,
+)
+from wind.scrub.syntax import BREAK, LINE_END, MARGIN, QUOTE, SPACE, Pattern, run_start
+from wind.scrub.values import Setting, is_random
+
+_GAP = rb"%s{0,80}+" % SPACE
+_TYPE = rb"(?:&(?:'static )?)?[A-Za-z][\w.]{0,30}(?:[\[<][\w., |]{0,40}[\]>])?[?!]?(?: ?\| ?\w+)?"
+_LINK = Pattern(
+    rb"(?P<quote>%s)?(?:\]|\[\d{0,4}\]|\*\*)?(?P<before>%s)" % (QUOTE, _GAP)
+    + rb"(?P<sign>(?:\??: ?%s|(?<= )(?:string|String|As String|\[\]byte)) = " % _TYPE
+    + rb"|[=!]==?(?= )|=>|:=|[?+|]{1,2}=|<-|:-(?=\w)|=|:(?!:)|\xef\xbc\x9a|\\+uff1[aA])"
+    + rb"(?:\*\*(?= ))?(?P<after>%s)" % _GAP
+)
+_WRAPPER = Pattern(
+    rb"(?:new )?(?:Secret(?:Str|String|Bytes)?(?:::new|::from)?|String(?:::from)?|Some|str|bytes"
+    rb"|\[\]byte|Buffer\.from|aws\.String|sensitive|ConvertTo-SecureString(?: -String)?"
+    rb"|(?:base64\.)?b64decode|bytes\.fromhex|Field|TEXT|_T)[( ](?:default=)?|&\w+ +|!!\w+ +|\(|\{(?=\\*\")"
+)
+_LIST = Pattern(rb"\[ ?(?=%s)" % QUOTE)
+_NEXT_ITEM = Pattern(rb", ?(?=%s)" % QUOTE)
+_BLOCK = Pattern(rb"""(?:(?P<block>[|>][+-]?|(?:\\*+["']){3})|[(\[]|\\+(?=[\r\n]))?[ \t]*+""")
+_NEXT_LINE = Pattern(rb"\\{0,16}?%s(?P<margin>%s)(?P<item>- )?" % (BREAK, MARGIN))
+_WORDS = Pattern(rb"[a-z]{2,12}(?: [a-z\d]{2,12}){2,23}(?=[ \t]*+%s)" % LINE_END)
+_NUMBER_END = Pattern(rb" ?[,}\]]|[\r\n]|\\+[rn]")
+_SCHEME = Pattern(rb"(?i:bearer|basic|token) +")
+_KEY_END = Pattern(rb"[ \t]*:")
+_MOST_LINES = 200
+
+
+def _read(data: bytes, at: int) -> Iterator[Cut]:
+    named = name_at(data, at)
+    if not named or not (link := _LINK.match(data, named.end)):
+        return
+    name, at, sign = named.name, link.end(), link["sign"]
+    before = data[named.start - 1 : named.start]
+    if sign == b":" and not link["quote"]:
+        # An ARN, a path or a tag; a line of a test report; a branch of `a ? b : c`.
+        glued = not link["after"] and before in (b":", b"/") and not ends_line(data, at)
+        if glued or link["before"] == b" " and data.find(b" ? ", max(0, at - 60), at) >= 0:
+            return
+        if named.text == b"PASS":
+            name = Name(Strength.FAINT, name.kind)
+    if sign == b":-" and not data.endswith(b"${", 0, named.start):
+        at -= 1
+    if sign[:2] in (b"==", b"!="):
+        if (value := value_at(data, at)) and value.quoted:
+            yield from judged(data, value, name, Setting.SAID)
+    elif (block := _BLOCK.match(data, at)) and _NEXT_LINE.match(data, block.end()):
+        yield from _below(data, block.end(), name, bool(block["block"]))
+    elif items := _LIST.match(data, at):
+        yield from _items(data, items.end(), name)
+    elif (wrapper := _WRAPPER.match(data, at)) and (
+        (value := value_at(data, wrapper.end())) and (value.quoted or wrapper[0][0] in b"&!")
+    ):
+        if not _KEY_END.match(data, value.after):
+            yield from judged(data, value, name, Setting.QUOTED)
+    elif before in (b"?", b"&") and link[0] == b"=":
+        name = name if name.strength > Strength.FAINT else Name(Strength.MAYBE, "api-key")
+        yield from judged(data, bare_at(data, at, in_query=True), name, Setting.QUOTED)
+    else:
+        yield from _beside(data, at, named._replace(name=name), link.groupdict(b""))
+
+
+def _beside(data: bytes, at: int, named: Named, link: dict[str, bytes]) -> Iterator[Cut]:
+    name, sign = named.name, link["sign"]
+    if scheme := _SCHEME.match(data, at):
+        at = scheme.end()
+    if not (value := value_at(data, at)):
+        return
+    tight = sign in (b"=", b":-") and not link["before"] and not link["after"]
+    shouted = tight and named.text.isupper() and not link["quote"]
+    if shouted and name.strength is Strength.FAINT:
+        name = Name(Strength.MAYBE, name.kind)
+    if value.quoted:
+        yield from judged(data, value, name, Setting.ENV if shouted else Setting.QUOTED)
+    elif link["quote"].endswith(b'"') and data[value.start : value.end].isdigit():
+        if _NUMBER_END.match(data, value.end) and named.text != b"pass":
+            for cut in judged(data, value, name, Setting.QUOTED):
+                yield cut._replace(quote=link["quote"])
+    elif name.kind == "password" and sign in b":=" and (phrase := _WORDS.match(data, at)):
+        if phrase[0].count(b" ") >= 3 or b"phrase" in named.text.lower():
+            yield from judged(
+                data, Value(at, phrase.end(), True, phrase.end()), name, Setting.QUOTED
+            )
+    else:
+        yield from judged(data, value, name, _setting(data, named, value, link, shouted, tight))
+
+
+def _setting(
+    data: bytes, named: Named, value: Value, link: dict[str, bytes], shouted: bool, tight: bool
+) -> Setting:
+    before = data[named.start - 1 : named.start]
+    follower = data[value.end : value.end + 1]
+    flag = named.text.startswith(b"-")
+    if tight and (flag or before == b";" or (shouted and follower not in (b",", b")"))):
+        return Setting.ENV
+    if link["quote"].endswith((b'"', b"'")) or len(link["sign"]) > 3:
+        return Setting.CODE
+    if not ends_line(data, value.end):
+        return Setting.SAID if link["sign"] == b":" and follower in b" ." else Setting.CODE
+    if link["sign"] == b":":
+        return Setting.CONFIG if link["after"] else Setting.SAID
+    # Code that assigns is indented, or sets an attribute; a settings file does neither.
+    indented = run_start(data, named.start, b" ", 2) == named.start - 2
+    attribute = not tight and b"." in named.text
+    return Setting.CODE if indented or attribute or before in b"$>(" != b"" else Setting.CONFIG
+
+
+def _items(data: bytes, at: int, name: Name) -> Iterator[Cut]:
+    for _ in range(_MOST_LINES):
+        if not (value := value_at(data, at)):
+            return
+        cuts = list(judged(data, value, name, Setting.SAID))
+        yield from cuts
+        if not cuts or not (comma := _NEXT_ITEM.match(data, value.after)):
+            return
+        at = comma.end()
+
+
+def _below(data: bytes, at: int, name: Name, block: bool) -> Iterator[Cut]:
+    """A value on the next line, a list of them, or the lines of a YAML block scalar."""
+    first = b""
+    for _ in range(_MOST_LINES):
+        line = _NEXT_LINE.match(data, at)
+        if not line or not (value := value_at(data, line.end())):
+            return
+        text = data[value.start : value.end]
+        if block and (phrase := _WORDS.match(data, line.end())):
+            value = Value(line.end(), phrase.end(), True, phrase.end())
+        if _KEY_END.match(data, value.after) or not (value.quoted or ends_line(data, value.end)):
+            return
+        if not value.quoted and b"=" in text.rstrip(b"=") and not block:
+            return
+        if first and block and (line["margin"] or is_random(text)):
+            cuts = [Cut(value.start, value.end, name.kind, first)]
+        elif first and not (value.quoted or line["item"]):
+            return
+        else:
+            loose = Setting.SAID if line["margin"] or value.quoted else Setting.NEAR
+            cuts = list(judged(data, value, name, Setting.QUOTED if block else loose))
+        if not cuts:
+            return
+        yield from cuts
+        first, at = first or text, value.after + (data[value.after : value.after + 1] == b",")
+
+
+def _read_fallback(data: bytes, at: int) -> Iterator[Cut]:
+    """`process.env.KEY || "value"`, and the like."""
+    if (named := name_at(data, at)) and (link := _FALLBACK.match(data, named.end)):
+        yield from secret_at(data, link.end(), named.name, Setting.QUOTED)
+
+
+_FALLBACK = Pattern(
+    rb"%s?[\])]?(?: *(?:\|\||\?\?|\?:| or ) *|\.unwrap_or\()(?=%s)" % (QUOTE, QUOTE)
+)
+_CLOSERS = rb"""[\\"'`\]*]*"""
+
+RULES = [
+    Rule(
+        rb"%s%s(?:\[\d*\])?%s*(?:[=:]|[?+!|]\|?=|\?:|<-|\xef\xbc\x9a|\\uff1[aA]| (?:As S|s|S)tring =)"
+        % (names.TRIGGER, _CLOSERS, SPACE),
+        _read,
+    ),
+    Rule(rb"""pass ?[=:]|key[\\"']* ?[=:]>? ?b?[\\"']*[\w+/-]{16}""", _read),
+    Rule(rb"""tokens[\\"']* ?[=:] ?[^\d\s]""", _read),
+    Rule(rb"""(?:[_.]pat|_PAT|(?i:pin)|[_."nN ]pw|PW|Pw)(?:=|:| =|"|'|\\")""", _read),
+    Rule(rb"(?i:password|secret|token|key)\.(?:value|prod|dev|test|base|default)\w* ?[=:]", _read),
+    Rule(
+        rb"""%s[\\"'\])]*(?: *(?:\|\||\?\?|\?:| or ) *|\.unwrap_or\()%s""" % (names.TRIGGER, QUOTE),
+        _read_fallback,
+    ),
+]

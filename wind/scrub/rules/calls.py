@@ -1,0 +1,61 @@
+"""Secrets as the arguments of calls."""
+
+from collections.abc import Iterator
+
+from wind.scrub import names
+from wind.scrub.rule import Cut, Rule
+from wind.scrub.rules.reading import judged, name_at, value_at
+from wind.scrub.syntax import ALNUM, QUOTE, Pattern, run_start
+from wind.scrub.values import Setting
+
+_SECOND = Pattern(rb"%s, ?(?:default=)?(?=b?%s)" % (QUOTE, QUOTE))
+_ONLY = Pattern(rb"(?:\(|\.equals\()(?=b?%s)" % QUOTE)
+_SETTER = Pattern(rb"(?i)(?:.*\.)?(?:set|with)|.*\.(?:password|api_?key|token|secret)\Z")
+_DEFINER = Pattern(
+    rb"(?i)(?:define|env|environ\.get|fetch|setdefault|set\w{0,20}|put|add\w{0,12}|config)\( ?\\*\Z"
+)
+
+_LOGINS = (
+    rb"(?:[aA]uth ?[=:] ?[(\[]|Basic(?:Auth(?:entication)?|AWSCredentials|Credentials)\("
+    rb"|basic_?[aA]uth\(|DigestAuth\(|Credentials?\(|[lL]ogin\(|\.auth\(|[aA]uthenticate\("
+    rb"|PasswordAuthentication\(|getConnection\(|mysqli(?:_connect)?\(|new PDO\(|simple_bind_s\()"
+)
+_ARGUMENT = rb"""(?:\\*+["'][^"'\n\\]{0,160}+\\*+["']|[\w.$]{1,40}+), ?"""
+_LOGIN = Pattern(
+    rb"(?:(?:getConnection|mysqli|mysqli_connect|new PDO)\(%s|%s)%s(?=%s)"
+    % (_ARGUMENT, _LOGINS, _ARGUMENT, QUOTE)
+)
+
+
+def _read_named(data: bytes, at: int) -> Iterator[Cut]:
+    """`define("DB_PASSWORD", "value")` and `setPassword("value")`."""
+    if not (named := name_at(data, at)):
+        return
+    if link := _SECOND.match(data, named.end):
+        quote = run_start(data, named.start, b"\"'", 1)
+        sure = named.text.startswith(b"--") or _DEFINER.search(data, max(0, quote - 40), quote)
+        if quote == named.start:
+            return
+        setting = Setting.QUOTED if sure else Setting.NEAR
+    elif link := _ONLY.match(data, named.end):
+        setting = Setting.QUOTED if _SETTER.match(named.text) else Setting.NEAR
+    else:
+        return
+    value = value_at(data, link.end())
+    if value and value.quoted and data[value.after : value.after + 1] != b":":
+        if not data[value.start : value.end].startswith(b"-"):
+            yield from judged(data, value, named.name, setting)
+
+
+def _read_login(data: bytes, at: int) -> Iterator[Cut]:
+    """`auth=("user", "password")`."""
+    if login := _LOGIN.match(data, at):
+        sure = b"uth" in data[run_start(data, at, ALNUM, 20) : login.end()].partition(b'"')[0]
+        setting = Setting.QUOTED if sure else Setting.CONFIG
+        yield from judged(data, value_at(data, login.end()), names.PASSWORD, setting)
+
+
+RULES = [
+    Rule(rb"%s(?:%s, ?(?:default=)?|\()b?%s" % (names.TRIGGER, QUOTE, QUOTE), _read_named),
+    Rule(_LOGINS, _read_login),
+]

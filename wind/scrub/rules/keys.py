@@ -1,0 +1,123 @@
+"""Private keys: whole, cut short, or with only their start or their end in sight."""
+
+from collections.abc import Iterator
+
+from wind.scrub.rule import HARMLESS, Cut, Rule
+from wind.scrub.rules.reading import judged, value_at
+from wind.scrub.names import Name, Strength
+from wind.scrub.syntax import BASE64, BREAK, QUOTE, Pattern, run_start
+from wind.scrub.values import Setting, is_random
+
+KIND = "private-key"
+_GAP = 240  # Room for a line break and what a viewer puts before the next line.
+_REACH = 16384
+
+_LABEL = (
+    rb"(?:PRIVATE KEY(?: BLOCK)?|SECRET KEY BLOCK|OpenVPN Static key V1|OpenVPN tls-crypt[\w -]*)"
+)
+_ARMOUR = Pattern(rb"%s ?-{4,5}|Private-Lines: \d+" % _LABEL)
+_END = Pattern(rb"-{4,5} ?END [A-Z0-9 ]{0,30}\Z")
+_RUN = Pattern(
+    rb"\\++(?:u[0-9a-f]{4}|[nrt])?|%0[AD]|(?P<run>[A-Za-z0-9+/]++=*+|=[A-Za-z0-9+/]{4})|---"
+)
+_BREAK = Pattern(BREAK)
+_NEW_FIELD = Pattern(rb'\\*":|Private-MAC|\[REDACTED')
+_HEADER = Pattern(rb"DEK-Info|Proc-Type|Comment|Version")
+_HEX = Pattern(rb"[0-9a-f]+|[0-9A-F]+")
+_LAST_ON_LINE = Pattern(rb"""[ \t$]*+(?:[\r\n]|\\++[rn"]|["']|-----|\.\.\.|\xe2\x80\xa6|\Z)""")
+# How the DER of PKCS #8, PKCS #1 and SEC 1 keys, and OpenSSH's format, begin in base64.
+_FIRST_BYTES = (
+    rb"MII[A-Za-z0-9+/]{3}IBA(?:DANBgkqhkiG9w0BAQEFAAS|AK[BC])|MHcCAQEEI|MIGkAgEBBD|MIHcAgEBBEI"
+    rb"|MIGHAgEAMBMGByqGSM49|MIGTAgEAMBMGByqGSM49|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE"
+)
+_JWK_FIELD = Pattern(rb"""["' ](?:d|p|q|dp|dq|qi|k)%s?: ?(?=%s)""" % (QUOTE, QUOTE))
+
+
+def _read_armour(data: bytes, at: int) -> Iterator[Cut]:
+    if not (armour := _ARMOUR.match(data, at)):
+        return
+    if end := _END.search(data, max(0, at - 44), at):
+        yield from _cuts(data, _lines_before(data, end.start()))
+    else:
+        in_diff = data.rfind(b"+-----BEGIN", max(0, at - 50), at) >= 0
+        lines = lines_from(data, armour.end(), hexadecimal=b"OpenVPN" in armour[0])
+        yield from _cuts(data, [(a + (in_diff and data[a] == ord("+")), b) for a, b in lines])
+
+
+def _read_unarmoured(data: bytes, at: int) -> Iterator[Cut]:
+    yield from _cuts(data, lines_from(data, at))
+
+
+def _cuts(data: bytes, lines: list[tuple[int, int]]) -> Iterator[Cut]:
+    # The start of a key is much the same in all of its type; a line further on tells them apart.
+    whole = [line for start, end in lines if len(line := data[start:end].lstrip(b"+")) >= 32]
+    secret = b"".join(whole)[:512]
+    for start, end in lines:
+        yield Cut(start, end, KIND, secret)
+    if lines:
+        yield Cut(lines[0][0], lines[-1][1], HARMLESS)
+
+
+def lines_from(data: bytes, at: int, *, hexadecimal: bool = False) -> list[tuple[int, int]]:
+    """The lines of base64 that follow `at`, whatever stands before and after each."""
+    lines: list[tuple[int, int]] = []
+    short: list[tuple[int, int]] = []
+    last = at
+    while (piece := _RUN.search(data, at, last + _GAP)) and not _NEW_FIELD.search(
+        data, at, piece.end() + 1 if piece["run"] is None else piece.start()
+    ):
+        if piece[0] == b"---":
+            if data.find(b"END", piece.end(), piece.end() + 6) >= 0:
+                return lines + short[-2:]
+            break
+        piece = _RUN.match(data, piece.start()) or piece
+        run, at = piece["run"], piece.end()
+        if run and _is_line(run, hexadecimal=hexadecimal):
+            lines.append(piece.span())
+            last, short = at, []
+        elif run and _HEADER.match(data, piece.start()):
+            line_break = _BREAK.search(data, at, at + _GAP)
+            last = at = line_break.start() if line_break else at
+        elif run and _LAST_ON_LINE.match(data, at) and (lines or is_random(run)):
+            if run.strip(b"+") and (not run.isdigit() or len(run) > 7):
+                short.append(piece.span())
+    return lines + [(start, end) for start, end in short[:1] if _is_torn_line(data[start:end])]
+
+
+def _is_line(run: bytes, *, hexadecimal: bool = False) -> bool:
+    if len(run) < 32 or (_HEX.fullmatch(run) and not hexadecimal):
+        return False
+    return is_random(run) or (len(run) >= 60 and b"AAAA" in run)
+
+
+def _is_torn_line(run: bytes) -> bool:
+    return run.endswith(b"=") or (is_random(run) and not _HEX.fullmatch(run))
+
+
+def _lines_before(data: bytes, end: int) -> list[tuple[int, int]]:
+    """The lines of a key whose BEGIN is out of sight, as after `tail`."""
+    floor = max(0, end - _REACH)
+    armour = data.rfind(b"-----", floor, end)
+    if armour >= 0 and data.find(b"BEGIN", max(0, armour - 50), armour) >= 0:
+        return []
+    first = at = end
+    while at > max(floor, armour, first - _GAP):
+        start = run_start(data, at, BASE64 + b"=", 200)
+        if _is_line(data[start:at]):
+            first = start
+        at = min(start, at - 1)
+    return lines_from(data, first) if first < end else []
+
+
+def _read_jwk(data: bytes, at: int) -> Iterator[Cut]:
+    """The private fields of a JSON Web Key, on either side of its type."""
+    for field in _JWK_FIELD.compiled.finditer(data, max(0, at - 4096), at + 4096):
+        name = Name(Strength.MAYBE, KIND)
+        yield from judged(data, value_at(data, field.end()), name, Setting.QUOTED)
+
+
+RULES = [
+    Rule(rb"%s ?----|Private-Lines: \d" % _LABEL, _read_armour),
+    Rule(_FIRST_BYTES, _read_unarmoured),
+    Rule(rb"kty%s?:" % QUOTE, _read_jwk),
+]

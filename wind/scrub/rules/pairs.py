@@ -1,0 +1,113 @@
+"""A name and its value in separate fields: XML, name/value records and Kubernetes Secrets."""
+
+from collections.abc import Iterator
+
+from wind.scrub import names
+from wind.scrub.names import Name, Strength
+from wind.scrub.rule import HARMLESS, Cut, Rule
+from wind.scrub.rules.reading import Value, ends_line, judged, name_at, secret_at, value_at
+from wind.scrub.syntax import BREAK, MARGIN, QUOTE, SPACE, Pattern
+from wind.scrub.values import Setting, is_placeholder, is_public, is_random
+
+_BLANK = rb"(?:%s%s|[ \t]){0,6}+" % (BREAK, MARGIN)
+_TEXT = (
+    rb"%s(?:<!\[CDATA\[)?(?P<text>(?:[^<\\\r\n\]]|\](?!\]>)|\\++(?![nr])){1,4096}+)(?:\]\]>)?%s</"
+    % (
+        _BLANK,
+        _BLANK,
+    )
+)
+_ELEMENT = Pattern(
+    rb"(?:%s?(?: [\w:-]{1,30}=%s[^<>\"']{0,160}%s){0,4}>|</\w{1,20}>%s<(?i:value|string)>)%s"
+    % (QUOTE, QUOTE, QUOTE, _BLANK, _TEXT)
+)
+_OTHER_FIELD = (
+    rb"%s?(?i:type|description|sensitive|secret|enabled|id|class|nullable)%s? {0,20}[:=] ?"
+    rb"(?:%s[^\"'\n\\]{0,120}+%s|\w{1,12}),?%s" % (QUOTE, QUOTE, QUOTE, QUOTE, _BLANK)
+)
+_VALUE_FIELD = Pattern(
+    rb"%s?(?P<opens> ?[:=]? ?\{|:(?=[\r\n\\]))?,?%s(?:%s){0,3}" % (QUOTE, _BLANK, _OTHER_FIELD)
+    + rb"(?:--|%s)?(?:Parameter|Option|android:)?(?i:value|default|secret-?string|body)%s?"
+    % (QUOTE, QUOTE)
+    + rb"(?: {0,20}(?:=>|[:=])%s{0,20}|(?P<flag> ))" % SPACE
+)
+_NAME_FIELD = Pattern(
+    rb"""(?i)(?:name|key|id|type|variable|output|set)[\\"']*(?: *[:=] *| )[\\"'\w/.-]*\Z"""
+)
+
+_SECRET_REACH = 8192
+_DATA = Pattern(rb"(?<![A-Za-z_-])(?:(?<=\\)[nt])?(?:data|stringData)%s?: ?\{?" % QUOTE)
+_NEW_OBJECT = Pattern(rb"apiVersion|kind%s?:|(?:\n|\\n|\d\t|\x92)---" % QUOTE)
+_ENTRY = Pattern(
+    rb",?%s%s?(?P<name>[\w.-]{1,120}+)%s?: ?(?:[|>]-?%s)?" % (_BLANK, QUOTE, QUOTE, _BLANK)
+)
+_NOT_ENTRIES = (b"kind", b"metadata", b"type", b"apiVersion", b"immutable", b"stringData", b"data")
+_BASE64 = Pattern(rb"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+_BASE64_REST = Pattern(rb"[A-Za-z0-9+/=]*+")
+
+
+def _read_element(data: bytes, at: int) -> Iterator[Cut]:
+    """`<password>X</password>`, and `<key>Password</key><string>X</string>`."""
+    named = name_at(data, at)
+    if named and data[named.start - 1 : named.start] != b"/":
+        if element := _ELEMENT.match(data, named.end):
+            start, end = (
+                element.start("text"),
+                element.start("text") + len(element["text"].rstrip()),
+            )
+            # Markup also labels things: <label for="password">Password</label>.
+            sure = data[named.start - 1 : named.start] in b"<:>"
+            setting = Setting.QUOTED if sure else Setting.SAID
+            yield from judged(data, Value(start, end, True, end), named.name, setting)
+
+
+def _read_record(data: bytes, at: int) -> Iterator[Cut]:
+    """`name: DB_PASSWORD` and then `value: X`."""
+    named = name_at(data, at)
+    if not named or not (field := _VALUE_FIELD.match(data, named.end)):
+        return
+    if field["flag"] and b"--" not in field[0]:
+        return
+    if field["opens"] or _NAME_FIELD.search(data, max(0, named.start - 80), named.start):
+        value = value_at(data, field.end())
+        bare = Setting.CONFIG if value and ends_line(data, value.end) else Setting.CODE
+        yield from secret_at(data, field.end(), named.name, bare)
+
+
+def _read_kubernetes(data: bytes, at: int) -> Iterator[Cut]:
+    """Every entry of a Secret. kubectl sorts fields, so `data` may come before `kind`."""
+    after = _NEW_OBJECT.search(data, at + 6, at + _SECRET_REACH)
+    end = after.start() if after else at + _SECRET_REACH
+    start = max(0, at - _SECRET_REACH)
+    start = max(start, data.rfind(b"kind", start, at), data.rfind(b"apiVersion", start, at))
+    for section in _DATA.compiled.finditer(data, start, end):
+        yield from _entries(data, section.end(), encoded=b"string" not in section[0])
+    yield Cut(at, min(end, at + 8), HARMLESS)
+
+
+def _entries(data: bytes, at: int, *, encoded: bool) -> Iterator[Cut]:
+    while (entry := _ENTRY.match(data, at)) and entry["name"] not in _NOT_ENTRIES:
+        if not (value := value_at(data, entry.end())):
+            return
+        text, at = data[value.start : value.end], value.after
+        if not value.quoted and (rest := _BASE64_REST.match(data, at)):
+            value, at = value._replace(end=rest.end()), rest.end()
+        if is_placeholder(text) or is_public(text):
+            continue
+        if encoded and len(text) >= 8 and (_BASE64.fullmatch(text) or is_random(text)):
+            yield Cut(value.start, value.end, "kubernetes-secret")
+        elif not encoded:
+            yield from judged(data, value, Name(Strength.MAYBE, "kubernetes-secret"), Setting.ENV)
+
+
+RULES = [
+    Rule(rb"%s(?:%s?>|</\w+>| [\w:-]+=\\*\"[^<>\n]*>)" % (names.TRIGGER, QUOTE), _read_element),
+    # The field's name is spelt in classes: given a literal, hyperscan would search for that instead.
+    Rule(
+        rb"""%s(?:\\*["'](?:,|:? ?[:=]? ?\{| |\r?\n|\\+[rn])|:?(?:\r?\n|\\+[rn])|, | -| = \{)"""
+        rb"(?:[^A-Za-z]|\\[nrtu])*(?:[\w./-]+[:-]\d+[:-][^A-Za-z]*)?[vVdDPOatTsSbeicn][a-yV]{1,13}"
+        rb"""[\\"' ]*[-:= ]""" % names.TRIGGER,
+        _read_record,
+    ),
+    Rule(rb"kind%s?: ?%s?Secret[^A-Za-z]" % (QUOTE, QUOTE), _read_kubernetes),
+]

@@ -1,0 +1,119 @@
+"""A name and a value with only words or spaces between: sentences, flags and directives."""
+
+from collections.abc import Iterator
+
+from wind.scrub import names
+from wind.scrub.names import Name, Strength
+from wind.scrub.rule import Cut, Rule
+from wind.scrub.rules.reading import Named, bare_at, ends_line, judged, name_at, value_at
+from wind.scrub.syntax import ALNUM, QUOTE, SPACE, Pattern, run_start
+from wind.scrub.values import Setting
+
+_ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
+_VERB = rb"(?: (?:is|was|are|to|be|as|ist|es|est|now|still|just|currently|actually|simply))"
+_SENTENCE = Pattern(
+    rb"[`*]{0,2}(?:(?: %s\b| \()[\w .'`@/()-]{0,70}?|(?: will| should| would| must)?)" % _ABOUT
+    + rb"(?:%s+:?|:|'s| -| \xe2\x80\x94| \\+u2014| ->) +(?!(?:is|was|to|be)\b)" % _VERB
+)
+_SPACES = Pattern(rb"[`*]{0,2}%s{1,80}+(?:(?:\||\xe2\x94\x82|\\+u2502)%s{1,80}+)?" % (SPACE, SPACE))
+_COMMAND_GOES_ON = Pattern(rb" +(?:--?\w|[|>&]|\\+[\r\n]|\\{2,}n)")
+_DIRECTIVE = Pattern(
+    rb"(?:ENV|ARG|#define|setenv|setx|SetEnv|set(?: -\w+)?|login \S{1,80}|user \S{1,80}) +\Z"
+)
+_ALWAYS = (b"requirepass", b"masterauth", b"auth_pass", b"rootpw", b"bindpw")
+_AFTERWARDS = Pattern(rb" (?:as|is) (?:the|my|our|your) ((?:\w{1,20} ){0,2}\w{1,20})")
+_VALUE_CHARACTERS = ALNUM + b"_-+/=.!@#$%^&*~"
+
+_STRONG = rb"(?:(?i:pass(?:w(?:or[dt]|d)|phrase|code)|secret|token|key|credentials?|pwd|pw|pin))"
+# Some digit, symbol or turn of case, or a quote: plain words are too many to look at.
+_NOT_A_WORD = (
+    rb"""(?:%s[^\s,"\\]|[^\s"\\(]*(?:\d|[a-z][A-Z]|[A-Za-z][!@#$%%^&*]|-[a-z]+-)|[A-Z]{16}|[a-z]{16})"""
+    % QUOTE
+)
+
+
+def _read_sentence(data: bytes, at: int) -> Iterator[Cut]:
+    if not (named := name_at(data, at)):
+        return
+    start = named.end
+    # The first verb may not be the one: "the password to the db is X".
+    for sentence in (_SENTENCE, _LATER_VERB):
+        if link := sentence.match(data, start):
+            if value := value_at(data, link.end()):
+                sure = value.quoted and named.name.kind == "password" and len(link[0]) < 12
+                setting = Setting.QUOTED if sure else Setting.SAID
+                yield from judged(data, value, _in_prose(named), setting)
+            start = link.end()
+
+
+_LATER_VERB = Pattern(rb"[\w .'@/-]{1,60}?(?: is:?| was:?| to|:) +")
+
+
+def _in_prose(named: Named) -> Name:
+    """`pass` and `secret` are ordinary words in a sentence."""
+    if named.text.lower() in (b"pass", b"secrets", b"passwords"):
+        return Name(Strength.MAYBE, named.name.kind)
+    return Name(Strength.TOKEN, "secret") if named.name.kind == "secret" else named.name
+
+
+def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
+    """`--token X`, `ENV API_KEY X`, a line of .netrc, a row of a table, `PASSWORD 'X'`."""
+    named = name_at(data, at)
+    if not named or not (link := _SPACES.match(data, named.end)):
+        return
+    value = value_at(data, link.end())
+    if not value or (data[value.start] in b"-=" and value.end - value.start < 20):
+        return
+    last = ends_line(data, value.after)
+    name, setting = _in_prose(named), Setting.NEAR
+    if named.text.startswith(b"-"):
+        sure = value.quoted or last or _COMMAND_GOES_ON.match(data, value.after)
+        name, setting = named.name, Setting.CONFIG if sure else Setting.SAID
+    elif named.text in _ALWAYS or _DIRECTIVE.search(data, max(0, named.start - 90), named.start):
+        name, setting = named.name, Setting.CONFIG if last or value.quoted else Setting.SAID
+    elif value.quoted and named.text.isupper() and name.kind == "password":
+        setting = Setting.CONFIG
+    elif len(link[0]) > 1 and name.strength >= Strength.TOKEN:
+        setting = Setting.SAID
+    if value.quoted and setting is Setting.CONFIG:
+        setting = Setting.QUOTED
+    yield from judged(data, value, name, setting)
+
+
+def _read_directive(data: bytes, at: int) -> Iterator[Cut]:
+    start = data.index(b" ", at) + 1
+    if (value := value_at(data, start)) and (value.quoted or ends_line(data, value.end)):
+        yield from judged(data, value, names.PASSWORD, Setting.QUOTED)
+
+
+def _read_afterwards(data: bytes, at: int) -> Iterator[Cut]:
+    """`use X as the password`."""
+    if not (phrase := _AFTERWARDS.match(data, at)):
+        return
+    end = run_start(data, at, b"\\\"'`", 8)
+    start = run_start(data, end, _VALUE_CHARACTERS, 200)
+    pieces = phrase[1].split()
+    name = max(names.meaning(b" ".join(pieces[:count])) for count in (1, 2, 3))
+    value = bare_at(data, start) if start < end else None
+    yield from judged(data, value, name, Setting.NEAR)
+
+
+RULES = [
+    Rule(
+        rb"(?:%s|_KEY|_TOKEN|(?i:phrase|jwt))[`*]*(?:(?: %s[ :]| \()[\w .'`@/()-]*| will| should| would| must)?"
+        % (_STRONG, _ABOUT)
+        + rb"(?:%s:?|:|'s| -| \xe2\x80\x94| \\+u2014| ->) +%s" % (_VERB, _NOT_A_WORD),
+        _read_sentence,
+    ),
+    Rule(
+        rb"%s[`*]*%s+(?:(?:\||\xe2\x94\x82|\\+u2502)%s+)?%s"
+        % (names.TRIGGER, SPACE, SPACE, _NOT_A_WORD),
+        _read_spaced,
+    ),
+    Rule(rb"(?:password|PASSWORD|passphrase|-pass|-secret|_SECRET) +[a-z]", _read_spaced),
+    Rule(rb"(?:%s) \S" % b"|".join(_ALWAYS), _read_directive),
+    Rule(
+        rb" (?:as|is) (?:the|my|our|your) (?:\w+ )?(?:\w+ )?(?i:password|token|key|secret)",
+        _read_afterwards,
+    ),
+]

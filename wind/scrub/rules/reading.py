@@ -1,0 +1,147 @@
+"""Reads a name, and the quoted or bare value that follows it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wind.scrub import names
+from wind.scrub.names import Name, Strength
+from wind.scrub.rule import Cut
+from wind.scrub.syntax import ALNUM, LINE_END, SPACE, Pattern, quote_depth, run_start, unescaped
+from wind.scrub.values import Setting, is_secret
+
+JUDGED = 256  # A longer value is judged by this much of it, and then goes whole.
+
+_NAME_CHARACTERS = ALNUM + b"_.-"
+_TWO_WORDS = Pattern(rb"(?i:api|access|secret|private|licen[cs]e) (?=(?i:key))")
+_NAME_REST = Pattern(rb"[\w-]{0,200}+(?:\.[\w-]{1,60}+){0,8}+")
+_OPENING = Pattern(rb"""(?:[bruf@LN$]|rb|br|u8)?((\\*+)(["'`]))(?:\1\1)?""")
+_QUOTE_OR_BREAK = Pattern(rb"""(?<!\\)(\\*+)(?:(["'`])|[\r\n]|(?<=\\)[nr])""")
+_ENDS_STRING = Pattern(rb'[,}\]]+(?: ?["{\[]|\r?\n|\Z)')
+# What follows a quote that closes a string rather than opening one: "token=" + token.
+_BETWEEN_STRINGS = Pattern(
+    rb"""[ \t]|[,;:)\]}]+(?:[ \t"'{\[]|\\+["nr]|\Z)|[+.,&%]\$?[A-Za-z_][\w.()\[\]]*[+.,&]\Z"""
+    rb"|\)?\.[a-z]+\("
+)
+# Typographic punctuation and box drawing end a value, in UTF-8 or escaped.
+_BARE_CHARACTER = (
+    rb"""(?:[^\s"'`\\\x00-\x1f\xc2\xe2\xe3\xef]|\xe2[^\x80-\x97]|\xe3[^\x80]|\xef[^\xbc]"""
+    rb"""|\xc2[^\xa0]|\\*+["'`](?=[A-Za-z0-9])|\\++(?![nrt"'`\s]|u(?:2[0-5]|30[0-3]|(?i:ff|00a0))))"""
+)
+_BARE = Pattern(rb"%s{1,%d}+" % (_BARE_CHARACTER, JUDGED))
+_REST = Pattern(rb"[\w+/=.~%|:-]*+")
+_NEXT_SETTING = Pattern(
+    rb"(?:[&;,|]|%26)(?:[A-Za-z_][a-z_.-]{2,}[A-Za-z_]*|[A-Z_]{3,})(?: [A-Za-z]+){0,2}="
+    rb"|&&|</\w+[>:]|<br|/>|\]\]>"
+)
+_QUERY_END = Pattern(rb"[&#<>]|%26")
+_DECORATION = Pattern(rb"\*\*|\xe2\x80[\x9c\x98]|\\+u201[8cC]|\xc2\xab|\xe3\x80\x8c")
+_AT_LINE_END = Pattern(rb"%s{0,80}+(?:%s|(?<=[ \t])#)" % (SPACE, LINE_END))
+_BRACKETS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
+_SCHEME = Pattern(rb"(?i:bearer|basic|token|bot|key|apikey|api-key|oauth|ssws|splunk) +(?=\S{8})")
+
+
+class Named(NamedTuple):
+    start: int
+    end: int
+    text: bytes
+    name: Name
+
+
+class Value(NamedTuple):
+    start: int
+    end: int
+    quoted: bool
+    after: int  # Past its closing quote.
+
+
+def name_at(data: bytes, at: int) -> Named | None:
+    """The telling name that holds offset `at`."""
+    at += data[at : at + 1] in b"\"'" or data.startswith(b"\\n", at - 1)
+    if spaced := _TWO_WORDS.match(data, at):
+        at = spaced.end()
+    start = run_start(data, at, _NAME_CHARACTERS, 80)
+    end = rest.end() if (rest := _NAME_REST.match(data, at)) else at
+    name = names.meaning(text := data[start:end])
+    if name.strength < Strength.TOKEN and data[start - 1 : start] == b" " and text.isalpha():
+        first = run_start(data, start - 1, ALNUM, 20)  # "API key", "seed phrase", "public key"
+        both = names.meaning(data[first:end])
+        if both.strength >= Strength.TOKEN or not both.strength:
+            name = both
+    return Named(start, end, text, name) if name.strength else None
+
+
+def value_at(data: bytes, at: int) -> Value | None:
+    if opening := _OPENING.match(data, at):
+        return _quoted(data, opening.end(), opening[3], len(opening[2]))
+    decoration = _DECORATION.match(data, at)
+    return bare_at(data, decoration.end() if decoration else at)
+
+
+def bare_at(data: bytes, at: int, *, in_query: bool = False) -> Value | None:
+    if not (bare := _BARE.match(data, at)):
+        return None
+    end = bare.end()
+    stop = (_QUERY_END if in_query else _NEXT_SETTING).search(data, at, end + 24)
+    if stop and stop.start() < end:
+        end = stop.start()
+    while end > at:
+        last = data[end - 1]
+        if data.endswith(b"**", at, end) and data.rfind(b"**", max(0, at - 60), at) >= 0:
+            end -= 2
+        elif (last in b",;:." and not data.endswith(b"...", at, end)) or (
+            last in _BRACKETS and data.find(_BRACKETS[last], at, end) < 0
+        ):
+            end -= 1
+        else:
+            return Value(at, end, False, end)
+    return None
+
+
+def ends_line(data: bytes, at: int) -> bool:
+    return bool(_AT_LINE_END.match(data, at))
+
+
+def judged(data: bytes, value: Value | None, name: Name, setting: Setting) -> Iterator[Cut]:
+    """A cut of `value`, if it is a secret."""
+    if value is None:
+        return
+    start, end = value.start, value.end
+    if value.quoted and (scheme := _SCHEME.match(data, start, end)):
+        start = scheme.end()
+    if is_secret(unescaped(data[start : min(end, start + JUDGED)]), name, setting):
+        if not value.quoted and end - start >= JUDGED - 8 and (rest := _REST.match(data, end)):
+            end = rest.end()
+        yield Cut(start, end, name.kind)
+
+
+def secret_at(
+    data: bytes, at: int, name: Name, bare: Setting, quoted: Setting = Setting.QUOTED
+) -> Iterator[Cut]:
+    if value := value_at(data, at):
+        yield from judged(data, value, name, max(bare, quoted) if value.quoted else bare)
+
+
+def _quoted(data: bytes, start: int, quote: bytes, backslashes: int) -> Value | None:
+    depth = quote_depth(backslashes)
+    for mark in _QUOTE_OR_BREAK.compiled.finditer(data, start, start + 2 * JUDGED):
+        at = mark.end() - 1
+        if mark[2] is None:
+            break
+        if quote == b'"':
+            if mark[2] != quote or (own := quote_depth(len(mark[1]))) > depth:
+                continue
+            if own < depth or data[at + 1 : at + 2].isalnum():
+                break
+            end = at - (2**depth - 1)
+        elif mark[2] == quote and not data[at + 1 : at + 2].isalnum():
+            end = mark.start()
+        elif mark[2] == b'"' and _ENDS_STRING.match(data, at + 1):
+            break
+        else:
+            continue
+        if start == end or _BETWEEN_STRINGS.match(data, start, end):
+            return None
+        return Value(start, end, True, at + 1)
+    # It was cut short, is very long, or that quote closed a string.
+    value = None if data[start : start + 1] in b",:}]);." else bare_at(data, start)
+    return value if value and value.end - start >= 12 else None

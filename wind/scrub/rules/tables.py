@@ -1,0 +1,95 @@
+"""Files and tables where a column's place says that it holds a secret."""
+
+from collections.abc import Iterator
+
+from wind.scrub import names
+from wind.scrub.names import Strength
+from wind.scrub.rule import Cut, Rule
+from wind.scrub.rules.reading import Value, bare_at, ends_line, judged
+from wind.scrub.syntax import ALNUM, BREAK, Pattern, run_start
+from wind.scrub.values import Setting, is_random
+
+_PGPASS = Pattern(
+    rb":(?:[1-9]\d{3,4}|\*):(?:[A-Za-z_][\w-]{0,63}|\*):(?:[A-Za-z_][\w.@-]{0,63}|\*):"
+)
+_HOST_CHARACTERS = ALNUM + b".*_-"
+_SOURCE_FILE = Pattern(rb".*\.(?:py|[jt]sx?|go|rs|rb|c|h|cpp|java|php|txt|log|md|json|ya?ml|sh)")
+
+_AWS_ID = Pattern(rb"A[KS]IA[A-Z0-9]{16}")
+_AWS_SECRET = Pattern(rb"(?:(?<=\\[nt])|(?<![A-Za-z0-9+/\\]))[A-Za-z0-9+/]{40}(?![A-Za-z0-9+/=])")
+
+_REST_OF_ROW = Pattern(rb'(?:[^\r\n\\"]|\\++t){0,600}+')
+_ROW = Pattern(BREAK)
+_RULER = Pattern(rb"[-+|:= ]+")
+_HEADING = Pattern(rb"[A-Za-z][\w .-]{0,40}|")
+_TITLE = rb"(?:password|secret|token|(?:api|access)[ _]?key)"
+_ROW_CHARACTERS = ALNUM + b" _.,|-"
+
+
+def _read_pgpass(data: bytes, at: int) -> Iterator[Cut]:
+    """host:port:database:user:password"""
+    host = data[run_start(data, at, _HOST_CHARACTERS, 200) : at]
+    if host and not host.isdigit() and not _SOURCE_FILE.fullmatch(host):
+        fields = _PGPASS.match(data, at)
+        if fields and (value := bare_at(data, fields.end())) and ends_line(data, value.end):
+            yield from judged(data, value, names.PASSWORD, Setting.ENV)
+
+
+def _read_aws_pair(data: bytes, at: int) -> Iterator[Cut]:
+    """AWS's secret key has no prefix, but it travels next to its id."""
+    if found := _AWS_ID.match(data, at):
+        for secret in _AWS_SECRET.compiled.finditer(data, found.end(), found.end() + 200):
+            text = secret[0]
+            if is_random(text) and not text.islower() and b"EXAMPLE" not in text:
+                yield Cut(*secret.span(), "aws-secret-key")
+
+
+def _read_column(data: bytes, at: int) -> Iterator[Cut]:
+    """The cells under a telling heading, in CSV, Markdown or a SQL client's output."""
+    if not (rest := _REST_OF_ROW.match(data, at)):
+        return
+    heading = data[run_start(data, at, _ROW_CHARACTERS, 300) : rest.end()]
+    divider = b"|" if b"|" in heading else b","
+    titles = heading.split(divider)
+    if (divider == b"," and b", " in heading) or not all(
+        _HEADING.fullmatch(title.strip()) for title in titles
+    ):
+        return
+    meanings = [names.meaning(title) for title in titles]
+    columns = [each for each in enumerate(meanings) if each[1].strength >= Strength.TOKEN]
+    at = rest.end()
+    while (
+        columns and (row := _ROW.match(data, at)) and (rest := _REST_OF_ROW.match(data, row.end()))
+    ):
+        cells, at = rest[0].split(divider), rest.end()
+        if _RULER.fullmatch(rest[0]):
+            continue
+        if len(cells) != len(titles) or any(
+            cells[i].strip() == titles[i].strip() for i, _ in columns
+        ):
+            return
+        if any(
+            names.meaning(cell).strength >= Strength.TOKEN and _is_title(cell) for cell in cells
+        ):
+            return  # Another heading: its own trigger reads on from here.
+        for index, name in columns:
+            cell = cells[index]
+            start = rest.start() + sum(map(len, cells[:index])) + index
+            start += len(cell) - len(cell.lstrip(b" `"))
+            end = start + len(cell.strip(b" `"))
+            yield from judged(data, Value(start, end, False, end), name, Setting.SAID)
+
+
+def _is_title(cell: bytes) -> bool:
+    return bool(_HEADING.fullmatch(cell.strip())) and not any(map(cell.count, b"0123456789"))
+
+
+RULES = [
+    Rule(rb":(?:\d?[56]43\d|543\d\d|6543|26257|25060|\*):[\w*-]+:[\w.@*-]+:\S", _read_pgpass),
+    Rule(rb"A[KS]IA[A-Z0-9]{16}", _read_aws_pair),
+    Rule(
+        rb"(?i:%s(?: *\||,[a-z])|[,|] ?(?:[a-z]+[ _]){0,2}%s *(?:\r?\n|\\+[rn]))"
+        % (_TITLE, _TITLE),
+        _read_column,
+    ),
+]

@@ -1,0 +1,176 @@
+"""Credentials in URLs, HTTP headers and cookies."""
+
+import binascii
+from collections.abc import Iterator
+
+from wind.scrub import names
+from wind.scrub.names import Name, Strength
+from wind.scrub.rule import Cut, Rule
+from wind.scrub.rules.reading import Value, bare_at, judged
+from wind.scrub.syntax import ALNUM, QUOTE, SPACE, Pattern, run_start, unescaped
+from wind.scrub.values import Setting, is_placeholder, is_random
+from wind.scrub.vocabulary import COMMON
+
+_IN_URL = rb"""[^\s"`\\<>]"""
+_HOST = rb"(?:[\w.-]{1,200}+|\[[\da-f:]+\]|\$\{?\w+\}?|\{\w+\}|<[\w-]+>|(?=/))"
+# People leave @, / and # unescaped in passwords, so the last @ before a host ends one.
+_USERINFO = Pattern(
+    rb"://(?P<user>[^\s\"'`\\/:?#\[\]]{0,200}+):(?!\d{1,5}[/?#,;'])"
+    rb"(?P<password>(?:(?!://)%s|\\++(?![nrt\"])){1,2048}?)@%s(?![^\s\"'`\\/?,;@]{0,40}@)"
+    % (_IN_URL, _HOST)
+)
+_TOKEN_AS_USER = Pattern(rb"://([\w.~%+=-]{16,2048}+)(?::(?:x-oauth-basic|x)?)?@[\w.-]")
+_GO_DSN = Pattern(rb"[\w.+:-]{0,63}?\w:(?!\d+:)(\S{1,200})\Z")
+_ORACLE = Pattern(rb"(?::thin:|sqlplus (?:-\w )?)\w{1,60}/([^\s@\"\\]{1,100})@")
+_QUERY_NAMES = rb"(?i:sig|signature|code|hmac|sas|appid|ticket|otp|sessionid|session|sid)="
+_QUERY = Pattern(rb"(?:[?&]|Amz-|Goog-|SharedAccess)(%s)" % _QUERY_NAMES)
+
+_AUTHORIZATION = Pattern(
+    rb"(?i:authorization)%s?\]?(?: ?(?:=>|[:=,])| )%s{0,40}\[?f?%s?(?:(?P<scheme>[A-Za-z][\w-]{1,24}) +)?"
+    % (QUOTE, SPACE, QUOTE)
+)
+_SCHEMES = Pattern(rb"(?i)bearer|basic|token|bot|negotiate|ntlm|oauth|ssws|splunk|[\w-]*key")
+_CREDENTIAL = Pattern(rb"[\w+/=.~:|%!*-]{6,}+(?![({$<])")
+_BEARER = Pattern(rb"(?:[Bb]earer|Basic) +")
+_SIGNED = Pattern(rb"(?:, ?Signature|, response|oauth_signature)=%s?([\w+/=%%-]{20,}+)" % QUOTE)
+
+_COOKIE_HEADER = Pattern(
+    rb"(?:(?i:cookies?)%s?\]?(?: ?[:=,])?|-b) {0,8}(?P<map>\{)?\[?%s?" % (QUOTE, QUOTE)
+)
+_COOKIE = Pattern(
+    rb"""(?P<name>[\w.$%-]{1,80}+)(?:=(?:\\*+"(?=\w))?|\\*+["']: ?\\*+["'])"""
+    rb"""(?P<value>[^\s;,"'`\\]{0,8192}+)(?:\\*+"(?=;)|\\*+["'](?=, ?\\*+["']\w+\\*+["']:))?"""
+    rb"""(?P<more>; ?|, ?\\*+["'])?"""
+)
+_SESSION = Pattern(rb"(?i)sess|sid\b|auth|token|jwt|login|remember|csrf|xsrf|secret|identity|key")
+_NOT_SESSION = Pattern(
+    rb"(?i)_ga|_gid|_gcl|_fbp|_hj|__utm|ajs_|mp_|optanon|(?:path|domain|expires)\Z"
+)
+_SESSION_COOKIES = rb"(?:JSESSIONID|jsessionid|PHPSESSID|connect\.sid|ASP\.NET_SessionId)="
+_JAR = Pattern(rb"(?:TRUE|FALSE)%s\d{1,12}%s([\w.$-]{1,80})%s([^\s\"\\]{1,8192}+)" % ((SPACE,) * 3))
+
+
+def _read_url(data: bytes, at: int) -> Iterator[Cut]:
+    token = _TOKEN_AS_USER.match(data, at)
+    if token and is_random(token[1]) and not is_placeholder(token[1]):
+        yield Cut(*token.span(1), "token")
+    elif (userinfo := _USERINFO.match(data, at)) and is_url_password(userinfo["password"]):
+        yield Cut(*userinfo.span("password"), "password")
+
+
+def is_url_password(password: bytes) -> bool:
+    parts = names.split(password)
+    stand_in = COMMON.issuperset(parts) and not any(map(password.count, b"0123456789!@#%^&"))
+    return not stand_in and not is_placeholder(unescaped(password[:256]))
+
+
+def _read_go_dsn(data: bytes, at: int) -> Iterator[Cut]:
+    """user:password@tcp(host)/database"""
+    start = run_start(data, at, ALNUM + b"_.:!@#$%^&*+~{}<>?-", 260)
+    if (dsn := _GO_DSN.match(data, start, at)) and is_url_password(dsn[1]):
+        yield Cut(*dsn.span(1), "password")
+
+
+def _read_oracle(data: bytes, at: int) -> Iterator[Cut]:
+    if (login := _ORACLE.match(data, at)) and is_url_password(login[1]):
+        yield Cut(*login.span(1), "password")
+
+
+def _read_query(data: bytes, at: int) -> Iterator[Cut]:
+    if parameter := _QUERY.match(data, at):
+        kind = "signed-url" if parameter[1].lower().startswith(b"sig") else "token"
+        value = bare_at(data, parameter.end(), in_query=True)
+        if value and value.end - value.start >= 16:
+            yield from judged(data, value, Name(Strength.MAYBE, kind), Setting.QUOTED)
+
+
+def _read_authorization(data: bytes, at: int) -> Iterator[Cut]:
+    header = _AUTHORIZATION.match(data, at)
+    if header and (credential := _CREDENTIAL.match(data, header.end())):
+        sure = header["scheme"] and _SCHEMES.fullmatch(header["scheme"])
+        if b"=" not in credential[0].rstrip(b"=") or sure:
+            name = names.TOKEN if sure else Name(Strength.MAYBE, "token")
+            yield from _credential(data, *credential.span(), name, Setting.CONFIG)
+
+
+def _read_bearer(data: bytes, at: int) -> Iterator[Cut]:
+    if (scheme := _BEARER.match(data, at)) and (
+        credential := _CREDENTIAL.match(data, scheme.end())
+    ):
+        name = names.NOTHING if scheme[0].startswith(b"Basic") else names.TOKEN
+        yield from _credential(data, *credential.span(), name, Setting.SAID)
+
+
+def _credential(data: bytes, start: int, end: int, name: Name, setting: Setting) -> Iterator[Cut]:
+    if not data.endswith(b"...", start, end):
+        end = start + len(data[start:end].rstrip(b".:"))
+    if _is_basic(data[start:end]):
+        yield Cut(start, end, "basic-auth")
+    else:
+        yield from judged(data, Value(start, end, True, end), name, setting)
+
+
+def _is_basic(text: bytes) -> bool:
+    try:
+        decoded = binascii.a2b_base64(text, strict_mode=True).decode()
+    except ValueError:
+        return False
+    return ":" in decoded and decoded.isprintable()
+
+
+def _read_basic_field(data: bytes, at: int) -> Iterator[Cut]:
+    """Docker's `"auth": "..."` and npm's `_auth=`, however short."""
+    if (field := _BASIC_FIELD.match(data, at)) and _is_basic(field[1]):
+        yield Cut(*field.span(1), "basic-auth")
+
+
+_BASIC_FIELD = Pattern(rb"auth%s? ?[:=] ?%s?([A-Za-z0-9+/]{8,1024}+=*)" % (QUOTE, QUOTE))
+
+
+def _read_signed(data: bytes, at: int) -> Iterator[Cut]:
+    if (signed := _SIGNED.match(data, at)) and is_random(signed[1]):
+        yield Cut(*signed.span(1), "token")
+
+
+def _read_cookies(data: bytes, at: int) -> Iterator[Cut]:
+    header = _COOKIE_HEADER.match(data, at)
+    at = header.end() if header else at
+    for _ in range(100):
+        if not (cookie := _COOKIE.match(data, at)):
+            return
+        if data[cookie.end("name")] != ord("=") and not (header and header["map"]):
+            return
+        yield from _cookie(data, cookie["name"], *cookie.span("value"))
+        if not cookie["more"]:
+            return
+        at = cookie.end()
+
+
+def _read_jar(data: bytes, at: int) -> Iterator[Cut]:
+    if row := _JAR.match(data, at):
+        yield from _cookie(data, row[1], *row.span(2))
+
+
+def _cookie(data: bytes, name: bytes, start: int, end: int) -> Iterator[Cut]:
+    if not _NOT_SESSION.match(name):
+        strength = Strength.TOKEN if _SESSION.search(name) else Strength.MAYBE
+        value = Value(start, end, False, end)
+        yield from judged(data, value, Name(strength, "cookie"), Setting.SAID)
+
+
+RULES = [
+    Rule(rb"""://[^\s"'`\\/?#]*(?:@|:[^\s"`]*@)""", _read_url),
+    Rule(rb"@(?:tcp|unix)\(", _read_go_dsn),
+    Rule(rb"(?::thin:|sqlplus (?:-\w )?)\w+/", _read_oracle),
+    Rule(rb"(?:[?&]|Amz-|Goog-|SharedAccess)%s[\w%%]" % _QUERY_NAMES, _read_query),
+    Rule(rb"(?i:authorization)[\\\"'`\]]*[ :=,]", _read_authorization),
+    Rule(rb"(?:[Bb]earer|Basic) +[\w+/=.~:|%!*-]{8}", _read_bearer),
+    Rule(rb"auth%s? ?[:=] ?%s?[A-Za-z0-9+/]{8}" % (QUOTE, QUOTE), _read_basic_field),
+    Rule(rb"(?:, ?Signature|, response|oauth_signature)=", _read_signed),
+    Rule(
+        rb"""(?:(?i:cookies?)[\\"'\]]*[ :=,]+|-b )[\\"'\[{]*[\w.$%-]+(?:=|[\\"']+:)""",
+        _read_cookies,
+    ),
+    Rule(_SESSION_COOKIES, _read_cookies),
+    Rule(rb"(?:TRUE|FALSE)(?:\t|\\+t)\d+(?:\t|\\+t)", _read_jar),
+]

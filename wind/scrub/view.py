@@ -1,0 +1,86 @@
+"""Text with its disguises taken off, and the way back to where each byte came from."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+
+from wind.scrub.matcher import Matcher
+from wind.scrub.rule import Cut
+from wind.scrub.syntax import backslashes_before
+
+Swap = tuple[int, int, bytes]
+
+_CONTROL = rb"(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B)"
+_SPELLINGS = {
+    b"%3a%2f%2f": b"://",
+    b"%3d": b"=",
+    b"%3a": b":",
+    b"%40": b"@",
+    b"%22": b"'",
+    b"&quot;": b"'",
+    b"&#34;": b"'",
+    b"&#39;": b"'",
+    b"&amp;": b"&",
+}
+_COLOUR, _ESCAPED_COLOUR, _UNICODE, _SLASH, _SPELLING = range(5)
+DISGUISES = (
+    rb"\x1b" + _CONTROL,
+    rb"\\(?:u001[bB]|x1[bB]|033|e)" + _CONTROL,
+    rb"\\u00(?:[2-7][0-9a-fA-F]|0[9aAdD])",
+    rb"\\/",
+    b"(?i)" + b"|".join(_SPELLINGS),
+)
+_SHORT_ESCAPES = {b"\n": b"n", b"\r": b"r", b"\t": b"t"}
+
+
+class View:
+    def __init__(self, source: bytes, swaps: Iterable[Swap]) -> None:
+        """`swaps` are in order, and do not overlap."""
+        self._starts: list[int] = []
+        self._swaps: list[tuple[int, int, int]] = []  # End here; start and end in the source.
+        pieces: list[bytes | memoryview] = []
+        whole = memoryview(source)
+        done = size = 0
+        for start, end, replacement in swaps:
+            pieces += whole[done:start], replacement
+            self._starts.append(size := size + start - done)
+            self._swaps.append((size := size + len(replacement), start, done := end))
+        self.text = b"".join([*pieces, whole[done:]]) if pieces else source
+
+    def in_source(self, cut: Cut) -> Cut:
+        start, end = cut.start, cut.end
+        if index := bisect_right(self._starts, start):
+            here, first, last = self._swaps[index - 1]
+            start = first if start < here else last + start - here
+        if index := bisect_left(self._starts, end):
+            here, _, last = self._swaps[index - 1]
+            end = last + max(0, end - here)
+        return cut.moved(start, end)
+
+
+def undisguising(data: bytes, disguises: Matcher) -> Iterator[Swap]:
+    """What takes out colour codes, and spells needlessly escaped ASCII plainly."""
+    done = 0
+    for start, end, which in sorted(disguises.hits(data), key=lambda hit: (hit[0], -hit[1])):
+        if start < done:
+            continue
+        if which == _COLOUR:
+            yield start, end, b""
+        elif which == _SPELLING:
+            yield start, end, _SPELLINGS[data[start:end].lower()]
+        else:
+            run = backslashes_before(data, start + 1)
+            # The rest of the run are backslashes that the text itself holds.
+            own = run if which == _SLASH else run & -run
+            yield max(done, start + 1 - own), end, _plain(which, data[start:end], own)
+        done = end
+
+
+def _plain(which: int, escape: bytes, backslashes: int) -> bytes:
+    if which != _UNICODE:
+        return b"/" if which == _SLASH else b""
+    character = bytes([int(escape[2:], 16)])
+    if character in b'"\\':
+        return b"\\" * (2 * backslashes - 1) + character
+    if character in _SHORT_ESCAPES:
+        return b"\\" * backslashes + _SHORT_ESCAPES[character]
+    return character

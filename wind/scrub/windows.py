@@ -1,0 +1,55 @@
+"""Blocks as windows of bounded size, each with enough around it to see across its edges."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+CONTEXT = 1 << 15  # More than the longest private key.
+LEAST = 1 << 18
+MOST = 1 << 21
+
+
+class Window(NamedTuple):
+    data: bytes
+    offset: int  # Of `data` in the block; negative where it begins in the block before.
+    start: int  # The part of the block that this window answers for.
+    end: int
+
+
+def windowed(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, Iterator[Window]]]:
+    before = held = b""
+    for block in _gathered(blocks):
+        if held:
+            yield held, _windows(before, held, block[:CONTEXT])
+            before = (before + held[-CONTEXT:])[-CONTEXT:]
+        held = block
+        if len(held) > 4 * MOST:  # Holding it while the next is read could double peak memory.
+            yield held, _windows(before, held, b"")
+            before, held = held[-CONTEXT:], b""
+        del block
+    if held:
+        yield held, _windows(before, held, b"")
+
+
+def _gathered(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    small = bytearray()
+    for block in blocks:
+        if len(block) < LEAST:
+            small += block
+        if small and max(len(small), len(block)) >= LEAST:
+            yield bytes(small)
+            small.clear()
+        if len(block) >= LEAST:
+            yield block
+        del block
+    if small:
+        yield bytes(small)
+
+
+def _windows(before: bytes, block: bytes, after: bytes) -> Iterator[Window]:
+    for start in range(0, len(block), MOST):
+        end = min(start + MOST, len(block))
+        head = block[start - CONTEXT : start] if start else before
+        tail = (block[end : end + CONTEXT] + after)[:CONTEXT]
+        yield Window(
+            b"".join([head, memoryview(block)[start:end], tail]), start - len(head), start, end
+        )

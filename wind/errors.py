@@ -31,6 +31,10 @@ class Unavailable(WindError):
     """A stream can do nothing for this caller now: it is down or busy, or the login is bad."""
 
 
+class BadToken(Unavailable):
+    """There is no login for the stream, or not the right one."""
+
+
 def explain(error: Exception) -> WindError:
     """Any failure as a WindError. An unforeseen one gives its type only: text can hold a secret."""
     if isinstance(error, WindError):
@@ -41,6 +45,16 @@ def explain(error: Exception) -> WindError:
             return WindError(f"{where}{error.strerror}", hint="free some disk space and try again")
         return WindError(f"{where}{error.strerror}", hint="check that path and its permissions")
     return WindError(
-        f"unexpected {type(error).__name__}",
-        hint="run it again with WIND_DEBUG=1, and report that with `wind doctor --json`",
+        f"unexpected {signature(error)}",
+        hint="this is a bug in wind: report it with the output of `wind doctor --json`",
     )
+
+
+def signature(error: Exception) -> str:
+    """Its type, and the last line of wind's that it passed through."""
+    place, step = "", error.__traceback__
+    while step:
+        module = step.tb_frame.f_globals.get("__name__", "")
+        place = f" in {module}:{step.tb_lineno}" if module.startswith("wind.") else place
+        step = step.tb_next
+    return type(error).__name__ + place

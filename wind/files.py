@@ -1,6 +1,7 @@
 """Atomic owner-only writes, locks, and reading by whole lines."""
 
 import fcntl
+import io
 import os
 import tempfile
 import time
@@ -14,6 +15,7 @@ from wind.errors import TooLarge
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 256_000_000
 MAX_TRACE_BYTES = 4_000_000_000
+LIMITS = "4 GB a trace, 256 MB a line"
 
 Span = tuple[int, int]  # Byte offsets in a file: start, and one past the end.
 
@@ -26,7 +28,7 @@ def private_dir(path: Path) -> Path:
     return path
 
 
-def sync_dir(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -46,7 +48,7 @@ def replacing(path: Path, *, mode: int = 0o600, drafts: Path | None = None) -> I
             out.flush()
             os.fsync(descriptor)
         os.replace(draft, private_dir(path.parent) / path.name)
-        sync_dir(path.parent)
+        sync(path.parent)
     except OSError as error:
         error.filename = error.filename or str(path)
         raise
@@ -58,6 +60,16 @@ def replacing(path: Path, *, mode: int = 0o600, drafts: Path | None = None) -> I
 def write(path: Path, data: bytes, *, mode: int = 0o600) -> None:
     with replacing(path, mode=mode) as out:
         out.write(data)
+
+
+def append(path: Path, data: bytes) -> None:
+    """One write, so that writers never interleave."""
+    private_dir(path.parent)
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    try:
+        os.write(descriptor, data)
+    finally:
+        os.close(descriptor)
 
 
 def acquire(descriptor: int, patience: float | None) -> bool:
@@ -85,7 +97,7 @@ def locked(path: Path, patience: float | None = None) -> Iterator[bool]:
         os.close(descriptor)
 
 
-def chunks(source: IO[bytes]) -> Iterator[bytes]:
+def chunks(source: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
     while chunk := source.read(BLOCK_BYTES):
         yield chunk
 

@@ -1,0 +1,145 @@
+"""A trace as one file, the same in the spool, on the wire and in the store.
+
+It is a plain zip that holds `envelope.json`, and each of the transcript's files as
+`files/<name>.zst`.
+"""
+
+import sys
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import msgspec
+from msgspec import Struct
+
+from wind import files
+from wind.errors import Refused, TooLarge
+from wind.records import Descriptor, Json, Trace
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+VERSION = 1
+MAX_ENVELOPE_BYTES = 8_000_000
+MAX_FILES = 100_000
+_ENVELOPE = "envelope.json"
+_KEEP_HINT = "it stays in the spool; `wind flush --to-local TRACE` moves it to your local store"
+
+
+class Envelope(Struct):
+    version: int
+    session: Descriptor
+    trace: Json  # Untyped, so that a newer client's fields are stored as sent.
+    files: dict[str, int]  # Each file's uncompressed size, in reading order.
+
+
+class Damaged(Refused):
+    def __init__(self, why: str) -> None:
+        super().__init__(f"the trace's file is damaged: {why}", hint="restore it from a backup")
+
+
+def check_size(total: int) -> None:
+    if total > files.MAX_TRACE_BYTES:
+        limit = files.MAX_TRACE_BYTES // 10**9
+        raise TooLarge(f"the trace is larger than the limit of {limit} GB", hint=_KEEP_HINT)
+
+
+class Files:
+    """The transcript's files inside a bundle."""
+
+    def __init__(self, archive: zipfile.ZipFile, sizes: dict[str, int]) -> None:
+        self._archive = archive
+        self.sizes = sizes
+
+    def names(self) -> list[str]:
+        return list(self.sizes)
+
+    def chunks(self, name: str) -> Iterator[bytes]:
+        with _unpacking(), self._archive.open(_member(name)) as packed:
+            yield from files.chunks(zstd.ZstdFile(packed))
+
+    def lines(self, name: str) -> Iterator[bytes]:
+        return files.lines(files.line_blocks(self.chunks(name)))
+
+
+class Writer(Files):
+    """Files can be read back as soon as they are added."""
+
+    def __init__(self, out: IO[bytes]) -> None:
+        super().__init__(zipfile.ZipFile(out, "w"), {})
+
+    def __enter__(self) -> "Writer":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._archive.close()
+
+    def add(self, name: str, blocks: Iterable[bytes]) -> None:
+        compressor = zstd.ZstdCompressor(level=3)
+        self.sizes[name] = 0
+        with self._archive.open(_member(name), "w", force_zip64=True) as member:
+            for block in blocks:
+                self.sizes[name] += len(block)
+                member.write(compressor.compress(block))
+            member.write(compressor.flush())
+
+    def seal(self, session: Descriptor, trace: Trace) -> None:
+        envelope = Envelope(VERSION, session, msgspec.to_builtins(trace), self.sizes)
+        self._archive.writestr(zipfile.ZipInfo(_ENVELOPE), msgspec.json.encode(envelope))
+
+
+class Bundle(Files):
+    def __init__(self, source: IO[bytes]) -> None:
+        with _unpacking():
+            archive = zipfile.ZipFile(source)
+            # A member that zip itself had compressed could expand without bound.
+            if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+                raise Damaged("a member is not stored as it is")
+            if archive.getinfo(_ENVELOPE).file_size > MAX_ENVELOPE_BYTES:
+                raise TooLarge("the trace's metadata is too large", hint=_KEEP_HINT)
+            fields = msgspec.json.decode(archive.read(_ENVELOPE), type=Json)
+            if fields["version"] != VERSION:
+                raise Refused("the trace comes from a newer wind", hint="upgrade wind here")
+            envelope = msgspec.convert(fields, Envelope)
+            self.trace = msgspec.convert(envelope.trace, Trace)
+        if len(envelope.files) > MAX_FILES or not all(map(is_safe_name, envelope.files)):
+            raise Damaged("its files have bad names")
+        super().__init__(archive, envelope.files)
+        self.session = envelope.session
+        self.document = envelope.trace
+
+    def verify(self) -> None:
+        """Unpack everything, stopping at the first byte past a limit or a declared size."""
+        check_size(sum(map(abs, self.sizes.values())))
+        if sorted(self._archive.namelist()) != sorted([_ENVELOPE, *map(_member, self.sizes)]):
+            raise Damaged("it does not hold the files that it lists")
+        for name, left in self.sizes.items():
+            for block in files.line_blocks(self.chunks(name)):
+                left -= len(block)
+                if left < 0:
+                    raise TooLarge("a file is larger than the trace says", hint=_KEEP_HINT)
+            if left:
+                raise Damaged("a file is shorter than the trace says")
+
+
+def is_safe_name(name: str) -> bool:
+    """Whether it stays inside the folder that it is exported to."""
+    parts = name.split("/")
+    return name.isprintable() and name != "trace.json" and not {"", ".", ".."} & set(parts)
+
+
+def _member(name: str) -> str:
+    return f"files/{name}.zst"
+
+
+@contextmanager
+def _unpacking() -> Iterator[None]:
+    try:
+        yield
+    except msgspec.MsgspecError as error:
+        raise Damaged(str(error)) from None
+    except (zipfile.BadZipFile, zstd.ZstdError, EOFError, KeyError, RuntimeError, ValueError):
+        raise Damaged("it cannot be unpacked") from None

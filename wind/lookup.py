@@ -1,0 +1,51 @@
+"""The locations that a hook needs. Only `os` and `sys` are imported, so paths are strings."""
+
+import os
+import sys
+
+MANIFEST = "wind/manifest.json"  # Inside a worktree's own git directory.
+
+# Under the home directory.
+SESSIONS = "sessions"
+RUNNING = "sessions/.running"
+WORKERS_LOCK = "sessions/.workers.lock"
+PROBLEMS = "spools/problems"
+
+# Inside a note.
+NOTE_EVENTS = "events.jsonl"
+NOTE_MANIFEST = "manifest.json"
+NOTE_OBSERVING_LOCK = "observing.lock"
+
+
+def home() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("WIND_HOME") or "~/.windstream"))
+
+
+def tracing_is_off() -> bool:
+    return os.environ.get("WIND_TRACE", "").strip().lower() in ("off", "0", "false", "no")
+
+
+def checkout(start: str) -> tuple[str, str] | None:
+    """The root and the git directory of the checkout that holds `start`."""
+    if not os.path.isdir(start):  # A removed worktree must not pass for the checkout around it.
+        return None
+    root = os.path.realpath(start)
+    while True:
+        dot_git = os.path.join(root, ".git")
+        if os.path.isdir(dot_git):
+            return root, dot_git
+        if os.path.isfile(dot_git):
+            with open(dot_git, "rb") as link:
+                target = os.fsdecode(link.read().removeprefix(b"gitdir: ").rstrip(b"\r\n"))
+            return root, os.path.normpath(os.path.join(root, target))
+        if root == os.path.dirname(root):
+            return None
+        root = os.path.dirname(root)
+
+
+def own_command(*arguments: str) -> list[str]:
+    """Runs this very wind, deaf to a project's PYTHONPATH and to a `wind.py` in its directory.
+
+    `-m` and older console scripts import enough to slow a hook by half.
+    """
+    return [sys.executable, "-EPc", "from wind.__main__ import main; main()", *arguments]

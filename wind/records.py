@@ -1,0 +1,173 @@
+"""The records that leave the machine. docs/trace.md lists every field, and a test holds it so.
+
+A field that is None is unknown, and is left out of the JSON.
+"""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Json = dict[str, Any]
+Visibility = Literal["private", "organization"]
+Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,127}\Z")]  # Safe in paths and URLs.
+
+LOCAL = "local"  # The name of the local stream, where a server has its URL.
+PROVENANCE_VERSION = 1
+
+
+class Record(Struct, omit_defaults=True):
+    pass
+
+
+class Tokens(Record):
+    input: int | None = None
+    output: int | None = None
+    cache_write: int | None = None
+    cache_read: int | None = None
+
+
+class ModelUse(Tokens):
+    responses: int | None = None
+    turns: int | None = None
+
+
+class Harness(Record):
+    name: str
+    version: str | None = None
+
+
+class Subagents(Record):
+    count: int
+    models: dict[str, ModelUse]
+    tools: dict[str, int]
+
+
+class Shape(Record):
+    duration_ms: int | None = None
+    end_reason: str | None = None
+    turns: int | None = None
+    partial: bool | None = None
+
+
+class Identity(Record):
+    name: str | None = None
+    email: str | None = None
+
+
+class Billing(Record):
+    connection: str
+    billing_type: str | None = None
+    seat_tier: str | None = None
+    organization_name: str | None = None
+    organization_id: str | None = None
+    account_id: str | None = None
+    account_email: str | None = None
+    api_key_present: bool | None = None
+
+
+class Environment(Record):
+    wind_version: str | None = None
+    os: str | None = None
+    os_version: str | None = None
+    arch: str | None = None
+    terminal: str | None = None
+    ci: bool | None = None
+
+
+class Provenance(Record):
+    version: int
+    harness: Harness
+    models: dict[str, ModelUse] | None = None
+    service_tiers: dict[str, int] | None = None
+    speeds: dict[str, int] | None = None
+    tools: dict[str, int] | None = None
+    mcp_servers: list[str] | None = None
+    subagents: Subagents | None = None
+    session: Shape | None = None
+    identity: Identity | None = None
+    billing: Billing | None = None
+    environment: Environment | None = None
+    redactions: dict[str, int] | None = None
+
+
+class Commit(Record):
+    sha: str
+    author: str
+    subject: str
+
+
+class Metadata(Record, kw_only=True):
+    model: str | None = None
+    repository: str | None = None
+    branch: str | None = None
+    cwd: str | None = None
+    started_at: str | None = None
+    ended_at: str | None = None
+    git_log: list[Commit] | None = None
+    provenance: Provenance
+
+
+class Trace(Record):
+    id: Id
+    revision: Annotated[int, Meta(ge=1, lt=2**31)]
+    session: Id
+    conversation: Id
+    metadata: Metadata
+
+
+class Descriptor(Struct, frozen=True):
+    """A session as the client knows it. The first delivery creates the session from this."""
+
+    id: Id
+    title: Annotated[str, Meta(max_length=1000)]
+    visibility: Visibility
+    project: Annotated[str, Meta(max_length=1000)]
+    stream: str
+    account: str | None = None
+    joined: bool = False  # Someone else's id: a delivery must find it, never create it.
+
+
+class Receipt(Struct):
+    """A stream's word that it durably holds this upload, or a later revision."""
+
+    id: str
+    revision: int
+    sha256: str
+
+
+class Failure(Struct):
+    error: str
+    hint: str
+
+
+class Account(Struct):
+    email: str
+    organization: str
+    admin: bool
+
+
+class SessionInfo(Struct):
+    id: str
+    title: str
+    visibility: Visibility
+    project: str
+    owner: str
+
+
+class Listed(Struct):
+    """A trace as a stream shows it: the document as it was sent, and what the stream knows."""
+
+    document: Json
+    session: SessionInfo
+    owner: str
+    opening: str  # The start of the first prompt.
+
+
+def trace_id(session: str, harness: str, conversation: str) -> str:
+    return hashlib.sha256(f"{session}\0{harness}\0{conversation}".encode()).hexdigest()[:32]
+
+
+def rfc3339(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

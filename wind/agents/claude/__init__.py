@@ -1,0 +1,1 @@
+"""Claude Code. Hooks import this, so it stays empty."""

@@ -1,0 +1,21 @@
+"""Claude Code, as an `Agent`."""
+
+from wind.agents.base import Hooks
+from wind.agents.claude import login, reader, selection, settings
+
+NAME = "claude"
+HARNESS = "claude-code"
+TITLE = "Claude Code"
+PROGRAM = "claude"
+HOW_TO_INSTALL = "npm install -g @anthropic-ai/claude-code"
+OLDEST_VERSION: tuple[int, ...] = (2, 1, 196)
+KEY_VARIABLES: tuple[str, ...] = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+)
+
+hooks: Hooks = settings
+billing = login.billing
+select = selection.select
+read = reader.read

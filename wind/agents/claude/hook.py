@@ -1,0 +1,66 @@
+"""Reads Claude Code's hook payloads. It runs inside the hook, so it imports only `os`."""
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+KINDS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PostToolUse": "tool",
+    "PostToolUseFailure": "tool",
+    "Stop": "stop",
+    "StopFailure": "stop",
+    "SessionEnd": "end",
+}
+
+
+def launch_directory() -> str | None:
+    return os.environ.get("CLAUDE_PROJECT_DIR")  # The payload's cwd follows the agent's `cd`.
+
+
+def agent_pid() -> int | None:
+    pid = os.environ.get("CLAUDE_PID", "")
+    return int(pid) if pid.isdigit() else None
+
+
+def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
+    kind = KINDS.get(payload["hook_event_name"])
+    if kind is None or "cursor_version" in payload:  # Cursor runs Claude Code's hooks too.
+        return None
+    path = os.path.expanduser(payload["transcript_path"])
+    source = payload.get("source")
+    if source == "resume" and not os.path.exists(path):
+        path = _moved(path)
+    event = {
+        "kind": kind,
+        "transcript": path,
+        "size": os.path.getsize(path) if os.path.isfile(path) else None,
+        "source": source,
+        "reason": payload.get("reason"),
+        "turn": payload.get("prompt_id"),
+    }
+    if kind == "start" and isinstance(model := payload.get("model"), str):
+        event["model"] = model.removesuffix("[1m]")
+    if isinstance(server := payload.get("mcp_server"), dict):
+        event["mcp_server"] = server.get("name")
+    return payload["session_id"], event
+
+
+def notice(message: str) -> str:
+    """Shown to the person, and not to the model."""
+    from _json import encode_basestring_ascii as quote
+
+    return f'{{"systemMessage": {quote(message)}}}\n'
+
+
+def _moved(path: str) -> str:
+    """On a resume from another directory, the start event names a file that never exists."""
+    folder, name = os.path.split(path)
+    projects = os.path.dirname(folder)
+    for project in os.listdir(projects) if os.path.isdir(projects) else ():
+        if os.path.isfile(candidate := os.path.join(projects, project, name)):
+            return candidate
+    return path

@@ -1,0 +1,146 @@
+"""One line of a Claude Code transcript, decoded only as far as wind needs it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from wind import files
+from wind.files import Span
+
+SYNTHETIC_MODEL = "<synthetic>"
+INTERRUPTED = "[Request interrupted by user"
+SHELL_INPUT = "<bash-input>"
+SHELL_OUTPUT = "<bash-stdout>"
+CUSTOM_COMMAND = "<command-message>"
+BUILT_IN_COMMAND = ("<command-name>", "<local-command-")
+_NULL = Raw(b"null")
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str | None = None
+    thinking: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Raw = _NULL
+    tool_use_id: str | None = None
+    content: Raw = _NULL
+    is_error: bool | None = None
+
+
+class Usage(Struct, gc=False):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+
+
+class Message(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: str | list[Block] | None = None
+    usage: Usage | None = None
+    stop_reason: str | None = None
+
+
+class Attachment(Struct, gc=False):
+    type: str = ""
+    prompt: Raw = _NULL
+    origin: Any = None
+
+
+class Line(Struct, rename="camel", gc=False):
+    type: str = ""
+    subtype: str | None = None
+    operation: str | None = None
+    uuid: str | None = None
+    timestamp: str | None = None
+    version: Any = None
+    cwd: str | None = None
+    message: Message | None = None
+    attachment: Attachment | None = None
+    prompt_id: str | None = None
+    turn_prompt_id: str | None = None
+    prompt_source: str | None = None
+    origin: Any = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    request_session_id: str | None = None
+    forked_from: Any = None
+
+    @property
+    def blocks(self) -> list[Block]:
+        content = self.message.content if self.message else None
+        return [Block("text", content)] if isinstance(content, str) else content or []
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block.text for block in self.blocks if block.text)
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether a model wrote it."""
+        model = self.message.model if self.message else None
+        return self.type == "assistant" and model not in (None, SYNTHETIC_MODEL)
+
+    @property
+    def is_built_in_command(self) -> bool:
+        return self.prompt_source is None and self.text.startswith(BUILT_IN_COMMAND)
+
+    @property
+    def opens_turn(self) -> bool:
+        if self.type != "user" or self.is_compact_summary:
+            return False
+        if self.prompt_source or self.text.startswith((CUSTOM_COMMAND, SHELL_OUTPUT)):
+            return True
+        # Versions that mark no prompt give none an id either.
+        return not (
+            self.prompt_id
+            or self.is_meta
+            or not self.text
+            or self.text.startswith((INTERRUPTED, SHELL_INPUT, *BUILT_IN_COMMAND))
+            or any(block.type == "tool_result" for block in self.blocks)
+        )
+
+    @property
+    def starts_input(self) -> bool:
+        """Like `opens_turn`, but a `!` command counts from the line that was typed."""
+        return self.opens_turn or (self.type == "user" and self.text.startswith(SHELL_INPUT))
+
+
+_decode = msgspec.json.Decoder(Line).decode
+_UNREADABLE = Line()
+
+
+def parse(raw: bytes) -> Line:
+    """A line that cannot be read has no type."""
+    try:
+        return _decode(raw)
+    except (msgspec.ValidationError, RecursionError):
+        return _UNREADABLE
+    except ValueError:
+        try:
+            return _decode(mended(raw))
+        except (ValueError, RecursionError):
+            return _UNREADABLE
+
+
+def mended(raw: bytes) -> bytes:
+    """Agents write half an emoji now and then, which `json` reads and msgspec does not."""
+    value = json.loads(raw.decode("utf-8-sig", "replace"))
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
+def scan(path: Path, span: Span) -> Iterator[tuple[Span, Line]]:
+    start, end = span
+    for raw in files.lines(files.line_blocks(files.read_spans(path, [span]))):
+        after = min(start + len(raw) + 1, end)
+        yield (start, after), parse(raw)
+        start = after

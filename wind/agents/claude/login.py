@@ -1,0 +1,35 @@
+"""Billing context from Claude Code's login state. That file holds secrets: named keys only."""
+
+import json
+import os
+from pathlib import Path
+
+from wind import formats, log
+from wind.records import Billing
+
+_FIELDS = {
+    "billingType": "billing_type",
+    "seatTier": "seat_tier",
+    "organizationName": "organization_name",
+    "organizationUuid": "organization_id",
+    "accountUuid": "account_id",
+    "emailAddress": "account_email",
+}
+
+
+def billing() -> Billing:
+    found = log.best_effort("login state", _account) or {}
+    subscribed = "subscription" in found.get("billing_type", "")
+    return Billing(
+        "subscription" if subscribed else "unknown",
+        api_key_present=bool(os.environ.get("ANTHROPIC_API_KEY")),
+        **found,
+    )
+
+
+def _account() -> dict[str, str]:
+    path = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+    account = json.loads(formats.read_text(path) or "{}").get("oauthAccount") or {}
+    return {
+        field: account[key] for key, field in _FIELDS.items() if isinstance(account.get(key), str)
+    }

@@ -1,0 +1,187 @@
+"""Turns a Claude Code transcript into events."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from wind.agents import events
+from wind.agents.base import TranscriptFiles
+from wind.agents.claude import lines
+from wind.agents.claude.lines import Line
+from wind.agents.events import Event
+from wind.records import Json, Tokens
+
+FORK_FILE = "wind-fork.json"  # Says where a fork's own lines begin, which the transcript may not.
+SUBAGENT_FILE = re.compile(r"[^/]+/subagents/(?:.+/)?agent-([^/]+)\.jsonl")
+
+
+def read(transcript: TranscriptFiles) -> Iterator[Event]:
+    names = transcript.names()
+    reader = _Reader()
+    for name in names:
+        if "/" not in name and name.endswith(".jsonl"):
+            rest = transcript.lines(name)
+            fork = _side_record(transcript, f"{name.removesuffix('.jsonl')}/{FORK_FILE}")
+            if inherited := fork.get("inherited_lines"):
+                yield from reader.thread(events.Thread(inherited=True), islice(rest, inherited))
+            yield from reader.thread(events.Thread(), rest)
+    for name in names:
+        if match := SUBAGENT_FILE.fullmatch(name):
+            meta = _side_record(transcript, name.removesuffix(".jsonl") + ".meta.json")
+            title = ": ".join(str(meta[key]) for key in ("agentType", "description") if key in meta)
+            yield from reader.thread(events.Thread(match[1], title), transcript.lines(name))
+    yield events.Summary(reader.version, reader.started_at, reader.ended_at)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.version: str | None = None
+        self.started_at: str | None = None
+        self.ended_at: str | None = None
+        self._earlier_responses: set[str] = set()
+
+    def thread(self, thread: events.Thread, raw_lines: Iterable[bytes]) -> Iterator[Event]:
+        yield thread
+        responses: set[str] = set()
+        for line in map(lines.parse, raw_lines):
+            if line.type == "assistant" and line.message:
+                # A fork-type subagent's file repeats the response that launched it.
+                if line.message.id not in self._earlier_responses:
+                    responses.add(line.message.id or "")
+                    yield from _assistant(line)
+            elif line.type == "user":
+                yield from _user(line, in_subagent=thread.subagent is not None)
+            elif line.attachment and line.attachment.type == "queued_command":
+                if _is_human(line.attachment.origin):
+                    yield events.Interjection(_text_of(line.attachment.prompt))
+            elif line.subtype == "compact_boundary":
+                yield events.Notice("compacted")
+            if line.type in ("user", "assistant") and not thread.inherited:
+                self._observe(line)
+        self._earlier_responses |= responses
+
+    def _observe(self, line: Line) -> None:
+        if time := line.timestamp:  # Lines are not in time order.
+            self.started_at = min(self.started_at or time, time)
+            if time >= (self.ended_at or time):
+                self.ended_at = time
+                if isinstance(line.version, str):
+                    self.version = line.version
+
+
+def _assistant(line: Line) -> Iterator[Event]:
+    message = line.message
+    if not (message and message.model and line.is_answer):
+        if line.is_api_error_message:
+            yield events.Notice("failed", line.text)
+        return
+    for block in line.blocks:  # An allowlist, so that block types yet to come stay out.
+        if block.type == "text" and block.text:
+            yield events.Said(block.text)
+        elif block.type == "thinking" and block.thinking:
+            yield events.Thought(block.thinking)
+        elif block.type == "tool_use" and block.id and block.name:
+            arguments = partial(_arguments_of, block.input)
+            yield events.ToolCall(block.id, block.name, arguments, _mcp_server(block.name))
+    usage = message.usage or lines.Usage()
+    yield events.Response(
+        message.id or line.uuid or "",
+        message.model,
+        Tokens(
+            usage.input_tokens,
+            usage.output_tokens,
+            usage.cache_creation_input_tokens,
+            usage.cache_read_input_tokens,
+        ),
+        usage.service_tier,
+        usage.speed or "standard",  # Claude Code's own default, which a cut response lacks.
+        line.timestamp,
+        final=message.stop_reason not in (None, "tool_use", "pause_turn"),
+    )
+
+
+def _user(line: Line, *, in_subagent: bool) -> Iterator[Event]:
+    for block in line.blocks:
+        if block.type == "tool_result" and block.tool_use_id:
+            text_on_demand = partial(_text_of, block.content)
+            yield events.ToolResult(block.tool_use_id, not block.is_error, text_on_demand)
+    text = line.text
+    if line.opens_turn:
+        yield _prompt(line, text, in_subagent)
+    elif not text or line.is_meta or line.is_compact_summary:
+        return
+    elif text.startswith(lines.INTERRUPTED):
+        yield events.Notice("interrupted")
+    elif text.startswith(lines.SHELL_INPUT):
+        yield events.Notice("command", f"! {_tag(text, 'bash-input')}")
+    elif text.startswith("<command-name>"):
+        yield events.Notice("command", _slash_command(text))
+    elif text.startswith("<local-command-stdout>"):
+        yield events.Notice("output", _tag(text, "local-command-stdout"))
+    elif in_subagent:
+        yield events.Prompt(text, False, line.prompt_id, line.timestamp)
+
+
+def _prompt(line: Line, text: str, in_subagent: bool) -> events.Prompt:
+    if line.prompt_source:
+        typed = _is_human(line.origin) if line.origin else line.prompt_source != "system"
+    elif text.startswith(lines.SHELL_OUTPUT):
+        text, typed = f"{_tag(text, 'bash-stdout')}\n{_tag(text, 'bash-stderr')}".strip(), False
+    else:
+        typed = line.origin is None or _is_human(line.origin)
+    if text.startswith(lines.CUSTOM_COMMAND):
+        text = _slash_command(text)
+    text = re.sub(r"</?pasted_content[^<>\n]{0,80}>\n?", "", text).strip()
+    return events.Prompt(text, typed and not in_subagent, line.prompt_id, line.timestamp)
+
+
+def _is_human(origin: Any) -> bool:
+    return isinstance(origin, dict) and origin.get("kind") == "human"
+
+
+def _slash_command(text: str) -> str:
+    return f"{_tag(text, 'command-name')} {_tag(text, 'command-args')}".strip()
+
+
+def _tag(text: str, name: str) -> str:
+    return text.partition(f"<{name}>")[2].rpartition(f"</{name}>")[0]
+
+
+def _mcp_server(tool: str) -> str | None:
+    """As the tool's name spells it. A server's name may itself hold `__`."""
+    return tool.removeprefix("mcp__").rpartition("__")[0] if tool.startswith("mcp__") else None
+
+
+def _value_of(raw: msgspec.Raw | bytes) -> Any:
+    try:
+        return msgspec.json.decode(raw)
+    except RecursionError:
+        return None
+    except ValueError:
+        try:
+            return msgspec.json.decode(lines.mended(bytes(raw)))
+        except ValueError:
+            return None
+
+
+def _arguments_of(raw: msgspec.Raw) -> Json:
+    value = _value_of(raw)
+    return value if isinstance(value, dict) else {}
+
+
+def _text_of(raw: msgspec.Raw) -> str:
+    value = _value_of(raw)
+    if not isinstance(value, list):
+        return value if isinstance(value, str) else ""
+    blocks = [block for block in value if isinstance(block, dict)]
+    return "\n".join(str(block.get("text", f"[{block.get('type')}]")) for block in blocks)
+
+
+def _side_record(transcript: TranscriptFiles, name: str) -> Json:
+    if name not in transcript.names():
+        return {}
+    return _arguments_of(msgspec.Raw(b"".join(transcript.lines(name))))

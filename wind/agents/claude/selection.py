@@ -1,0 +1,121 @@
+"""Cuts a Claude Code transcript down to what was written while connected."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from wind import bundle, files
+from wind.agents.base import Part, Selection
+from wind.agents.claude import history, lines, side_files
+from wind.agents.claude.lines import Line
+from wind.agents.claude.reader import FORK_FILE
+from wind.agents.runs import Run
+from wind.agents.spans import gaps, merged
+from wind.errors import TooLarge
+from wind.files import Span
+
+# Bookkeeping that quotes earlier turns, wherever in the file it is written.
+_QUOTES_HISTORY = ("api-request-blob", "last-prompt", "ai-title", "custom-title", "summary")
+
+
+def select(
+    conversation: str, runs: Sequence[Run], others: Sequence[Sequence[Run]]
+) -> Selection | None:
+    path = history.transcript_of(runs)
+    if path is None:
+        return None
+    size = path.stat().st_size
+    bundle.check_size(size)
+    written = list(zip(runs, history.written_by(path, runs, size), strict=True))
+    own_start = _own_start(path, conversation, runs, others, size)
+    own = merged((max(start, own_start), end) for run, (start, end) in written if run.ended)
+    if not any(_speaks(line) for span in own for _, line in lines.scan(path, span)):
+        return None
+    inherited = [(0, own_start)] if own_start and written[0][1][0] == 0 else []
+    if inherited and not _ids(path, inherited) <= _connected_ids(others):
+        inherited = []
+    running = [span for run, span in written if not run.ended]
+
+    unconnected = gaps(merged([*inherited, *own, *running]), size)
+    is_partial = any(_speaks(line) for gap in unconnected for _, line in lines.scan(path, gap))
+    kept = merged([*inherited, *own])
+    if is_partial:
+        kept = _without_quotes(path, kept)
+    elif not running:
+        kept = [(0, size)]
+
+    parts = [_part(f"{conversation}.jsonl", path, kept)]
+    if inherited:
+        parts.append(_fork_part(conversation, path, kept, own_start))
+    whole = not (is_partial or running)
+    for name, side_path, spans in side_files.select(path, None if whole else kept):
+        parts.append(_part(f"{conversation}/{name}", side_path, spans))
+    return Selection(parts, is_partial)
+
+
+def _part(name: str, path: Path, spans: list[Span]) -> Part:
+    size = sum(end - start for start, end in spans)
+    return Part(name, size, partial(files.read_spans, path, spans), path)
+
+
+def _own_start(
+    path: Path, conversation: str, runs: Sequence[Run], others: Sequence[Sequence[Run]], size: int
+) -> int:
+    first = runs[0]
+    if first.source not in ("fork", None):
+        return 0
+    # Version 2.1.196 announces a fork as a resume of its parent, and the fork itself not at all.
+    parent_resumed = any(
+        run.pid == first.pid and run.source == "resume" and run.idle
+        for other in others
+        for run in other
+    )
+    forked = first.source == "fork" or first.events[0].size is None or parent_resumed
+    prompts_heard = any(event.kind == "prompt" for event in first.events)
+    turns = {turn for run in runs for turn in run.turns} if forked and prompts_heard else set()
+    return history.own_start(path, conversation, turns, size)
+
+
+def _connected_ids(others: Sequence[Sequence[Run]]) -> set[str]:
+    """The lines that the session's other conversations wrote themselves while connected."""
+    found: set[str] = set()
+    for runs in others:
+        if path := history.transcript_of(runs):
+            size = path.stat().st_size
+            try:
+                own_start = _own_start(path, path.stem, runs, others, size)
+                spans = history.written_by(path, runs, size)
+                found |= _ids(path, merged((max(start, own_start), end) for start, end in spans))
+            except TooLarge:
+                continue
+    return found
+
+
+def _ids(path: Path, spans: Iterable[Span]) -> set[str]:
+    spoken = (line for span in spans for _, line in lines.scan(path, span) if _speaks(line))
+    return {line.uuid or "" for line in spoken}
+
+
+def _speaks(line: Line) -> bool:
+    """Whether it is conversation, as against bookkeeping."""
+    if line.type == "user":
+        return not line.is_built_in_command
+    return line.is_answer
+
+
+def _without_quotes(path: Path, spans: list[Span]) -> list[Span]:
+    scanned = (found for span in spans for found in lines.scan(path, span))
+    return merged(span for span, line in scanned if line.type not in _QUOTES_HISTORY)
+
+
+def _fork_part(conversation: str, path: Path, spans: list[Span], own_start: int) -> Part:
+    before = [(start, min(end, own_start)) for start, end in spans]
+    count = sum(chunk.count(b"\n") for chunk in files.read_spans(path, before))
+    record = msgspec.json.encode({"version": 1, "inherited_lines": count}) + b"\n"
+
+    def chunks() -> Iterator[bytes]:
+        yield record
+
+    return Part(f"{conversation}/{FORK_FILE}", len(record), chunks)

@@ -1,0 +1,79 @@
+"""The files beside a Claude Code transcript: subagents, and results too long for a line."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from wind import files
+from wind.agents.claude import lines
+from wind.agents.claude.reader import FORK_FILE
+from wind.agents.spans import gaps, merged
+from wind.files import Span
+
+_END_OF_TIME = "9999"
+
+
+def select(main: Path, kept: list[Span] | None) -> Iterator[tuple[str, Path, list[Span]]]:
+    """Each file's name, path and spans. With `kept`, only what goes with those bytes of `main`."""
+    folder = main.with_suffix("")
+    found = {
+        path: [(0, path.stat().st_size)]
+        for path in sorted(folder.rglob("*"))
+        # A link could lead anywhere on the machine.
+        if path.is_file() and not path.is_symlink() and path.name != FORK_FILE
+    }
+    if kept is not None and found:
+        found = _belonging(found, main, kept)
+    for path, spans in found.items():
+        yield path.relative_to(folder).as_posix(), path, spans
+
+
+def _belonging(
+    found: dict[Path, list[Span]], main: Path, kept: list[Span]
+) -> dict[Path, list[Span]]:
+    periods = _periods(main, kept)
+    chosen = {}
+    for path, whole in found.items():
+        is_subagent = path.name.startswith("agent-") and path.suffix == ".jsonl"
+        if is_subagent and (spans := merged(_written_during(path, whole[0], periods))):
+            chosen[path] = spans
+            if (meta := path.with_suffix(".meta.json")) in found:
+                chosen[meta] = found[meta]
+    # Spilled results have no times, but the line that they were spilled from names them.
+    unplaced = {path for path in found if path.parent.name == "tool-results"}
+    for path, spans in [(main, kept), *chosen.items()]:
+        for block in files.line_blocks(files.read_spans(path, spans)):
+            named = {spill for spill in unplaced if f"tool-results/{spill.name}".encode() in block}
+            chosen |= {spill: found[spill] for spill in named}
+            unplaced -= named
+    return dict(sorted(chosen.items()))
+
+
+def _periods(main: Path, kept: list[Span]) -> list[tuple[str, str]]:
+    """The times at which the kept lines were being written, by the transcript's own clock."""
+    withheld = gaps(kept, main.stat().st_size)
+    times = [(time, True) for span in kept for time in _times(main, span)]
+    times += [(time, False) for span in withheld for time in _times(main, span)]
+    periods = []
+    start = None
+    for time, is_kept in [*sorted(times), (_END_OF_TIME, False)]:
+        if is_kept:
+            start = start or time
+        elif start:
+            periods.append((start, time))
+            start = None
+    return periods
+
+
+def _times(path: Path, span: Span) -> Iterator[str]:
+    for _, line in lines.scan(path, span):
+        if line.type in ("user", "assistant") and line.timestamp:
+            yield line.timestamp
+
+
+def _written_during(path: Path, whole: Span, periods: list[tuple[str, str]]) -> Iterator[Span]:
+    inside = False
+    for span, line in lines.scan(path, whole):
+        if time := line.timestamp:  # A line with no time goes with the one before it.
+            inside = any(start <= time < end for start, end in periods)
+        if inside and line.type != "api-request-blob":
+            yield span

@@ -1,0 +1,91 @@
+"""A conversation in terms that fit every agent. Readers yield these in order."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from wind.records import Json, Tokens
+
+
+class Thread(Struct):
+    """All that follows, up to the next of these, belongs to this thread."""
+
+    subagent: str | None = None  # None for the main conversation.
+    title: str = ""
+    inherited: bool = False  # History that a fork copied: shown, and never counted.
+
+
+class Prompt(Struct):
+    """Opens a turn."""
+
+    text: str
+    typed: bool  # False where the agent started the turn by itself.
+    id: str | None = None
+    time: str | None = None
+
+
+class Interjection(Struct):
+    """Typed into a turn that was already running."""
+
+    text: str
+
+
+class Said(Struct):
+    text: str
+
+
+class Thought(Struct):
+    text: str
+
+
+class ToolCall(Struct):
+    id: str
+    name: str
+    input: Callable[[], Json]  # Decoded on demand: most readers only count.
+    mcp_server: str | None = None
+
+
+class ToolResult(Struct):
+    call: str
+    ok: bool
+    text: Callable[[], str]
+
+
+class Response(Struct):
+    """One answer of a model. It may be repeated under the same id; the last one is right."""
+
+    id: str
+    model: str
+    tokens: Tokens
+    service_tier: str | None = None
+    speed: str | None = None
+    time: str | None = None
+    final: bool = False  # The model ended its turn with it.
+
+
+class Notice(Struct):
+    kind: Literal["interrupted", "failed", "compacted", "command", "output"]
+    text: str = ""
+
+
+class Summary(Struct):
+    """Comes last."""
+
+    harness_version: str | None
+    started_at: str | None
+    ended_at: str | None
+
+
+Event = (
+    Thread
+    | Prompt
+    | Interjection
+    | Said
+    | Thought
+    | ToolCall
+    | ToolResult
+    | Response
+    | Notice
+    | Summary
+)

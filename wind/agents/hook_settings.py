@@ -1,0 +1,43 @@
+"""Edits an agent's JSON settings file, keeping all that is not wind's."""
+
+import json
+import os
+import shlex
+import stat
+from pathlib import Path
+
+from wind import files, formats, lookup
+from wind.errors import WindError
+from wind.records import Json
+
+
+def command(agent: str) -> str:
+    """For `sh`. It stays silent and exits 0 even where wind has since been deleted."""
+    return f"{shlex.join(lookup.own_command('hook', agent))} $PPID 2>/dev/null || true"
+
+
+def is_ours(handler: object) -> bool:
+    """By the command alone: agents drop the keys they do not know when they save their settings."""
+    text = handler.get("command") if isinstance(handler, dict) else None
+    return isinstance(text, str) and "from wind.__main__ import main; main()' hook " in text
+
+
+def load(path: Path) -> Json:
+    text = formats.read_text(path) or ""
+    try:
+        settings = json.loads(text) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        raise WindError(
+            f"{path} is not valid JSON, at line {error.lineno}: {error.msg}",
+            hint="mend it (JSON has no comments or trailing commas), then run: wind setup",
+        ) from None
+    if not isinstance(settings, dict):
+        raise WindError(f"{path} does not hold a JSON object", hint="mend it, then run: wind setup")
+    return settings
+
+
+def save(path: Path, settings: Json) -> None:
+    target = Path(os.path.realpath(path))  # Dotfile managers make it a link, which must survive.
+    mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
+    text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
+    files.write(target, text.encode(errors="backslashreplace"), mode=mode)

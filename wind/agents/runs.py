@@ -1,0 +1,98 @@
+"""What hooks noted about a conversation, grouped into runs: one process's time in it."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+LOST = "lost"
+FRESH_SOURCES = ("startup", "clear", "fork")  # The transcript begins with such a start.
+
+# `gone`: the process was found dead at some later time, so nothing is known of the transcript.
+Kind = Literal["start", "prompt", "tool", "stop", "end", "gone", "disconnect", "connect"]
+
+
+class Noted(Struct, omit_defaults=True):
+    version: int
+    kind: Kind
+    time: float
+    pid: int = 0
+    worktree: str | None = None
+    transcript: str | None = None
+    size: int | None = None  # Of the transcript at that moment; None if it did not exist.
+    source: str | None = None
+    reason: str | None = None
+    turn: str | None = None
+    model: str | None = None
+    mcp_server: str | None = None
+
+    @property
+    def begins_run(self) -> bool:
+        return self.kind == "start" and self.source != "compact"
+
+
+class Run(Struct):
+    events: list[Noted]
+    adopted: bool = False  # First heard of in its middle, and to be taken from its start.
+    ended: bool = False
+
+    @property
+    def pid(self) -> int:
+        return self.events[0].pid
+
+    @property
+    def source(self) -> str | None:
+        """How it began; None if that was not noted."""
+        first = self.events[0]
+        return (first.source or "startup") if first.begins_run else None
+
+    @property
+    def worktree(self) -> str | None:
+        return next((event.worktree for event in self.events if event.worktree), None)
+
+    @property
+    def turns(self) -> set[str]:
+        return {event.turn for event in self.events if event.turn}
+
+    @property
+    def end_reason(self) -> str:
+        ends = [event.reason or "unknown" for event in self.events if event.kind == "end"]
+        return ends[-1] if ends else LOST
+
+    @property
+    def idle(self) -> bool:
+        """Whether it only started and vanished."""
+        return all(event.kind in ("start", "gone") for event in self.events)
+
+
+def group(events: Iterable[Noted], *, from_start: bool) -> list[Run]:
+    """A run that was going on at a disconnect is dropped, and so is all until the next consent."""
+    runs: list[Run] = []
+    latest: dict[int, Run] = {}
+    connected, may_adopt = True, from_start
+    for event in events:
+        if event.kind == "disconnect":
+            runs = [run for run in runs if run.ended]
+            connected, latest = False, {}
+        elif event.kind == "connect":
+            connected, may_adopt = True, event.source == "connect"
+        elif event.begins_run or (connected and event.pid not in latest):
+            if event.kind == "gone":
+                continue
+            if event.pid in latest:
+                latest[event.pid].ended = True
+            run = Run([event], may_adopt and not event.begins_run, ended=event.kind == "end")
+            latest[event.pid] = run
+            runs.append(run)
+            connected, may_adopt = True, False
+        elif connected:
+            run = latest[event.pid]
+            run.events.append(event)
+            if event.kind in ("end", "gone", "prompt"):  # A prompt: it was not dead after all.
+                run.ended = event.kind != "prompt"
+    return runs
+
+
+def is_disconnected(events: Iterable[Noted]) -> bool:
+    switches = [e.kind for e in events if e.kind in ("connect", "disconnect") or e.begins_run]
+    return switches[-1:] == ["disconnect"]

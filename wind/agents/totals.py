@@ -1,0 +1,86 @@
+"""Adds a conversation's events up, in the same way for every agent."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from wind.agents import events
+from wind.records import ModelUse
+
+
+@dataclass
+class Tally:
+    threads: int = 0
+    turns: int = 0
+    responses: dict[str, events.Response] = field(default_factory=dict)
+    calls: dict[str, events.ToolCall] = field(default_factory=dict)
+    turns_answered: dict[str, set[int]] = field(default_factory=dict)
+
+    def add(self, event: events.Event) -> None:
+        if isinstance(event, events.Response):
+            self.responses[event.id] = event
+            self.turns_answered.setdefault(event.model, set()).add(self.turns)
+        elif isinstance(event, events.ToolCall):  # Without its input, which pins the whole line.
+            self.calls[event.id] = events.ToolCall(event.id, event.name, dict, event.mcp_server)
+        elif isinstance(event, events.Prompt):
+            self.turns += 1
+        elif isinstance(event, events.Thread):
+            self.threads += 1
+
+    def models(self, *, with_turns: bool) -> dict[str, ModelUse]:
+        models = {}
+        for model, turns in self.turns_answered.items():
+            used = [answer.tokens for answer in self.responses.values() if answer.model == model]
+            if used:
+                models[model] = ModelUse(
+                    input=_sum(one.input for one in used),
+                    output=_sum(one.output for one in used),
+                    cache_write=_sum(one.cache_write for one in used),
+                    cache_read=_sum(one.cache_read for one in used),
+                    responses=len(used),
+                    turns=len(turns) if with_turns else None,
+                )
+        return models
+
+    def tools(self) -> dict[str, int]:
+        return _counts(call.name for call in self.calls.values())
+
+    def service_tiers(self) -> dict[str, int]:
+        return _counts(answer.service_tier for answer in self.responses.values())
+
+    def speeds(self) -> dict[str, int]:
+        return _counts(answer.speed for answer in self.responses.values())
+
+
+@dataclass
+class Totals:
+    main: Tally = field(default_factory=Tally)
+    subagents: Tally = field(default_factory=Tally)
+    summary: events.Summary = field(default_factory=lambda: events.Summary(None, None, None))
+
+    def mcp_servers(self) -> set[str]:
+        calls = [*self.main.calls.values(), *self.subagents.calls.values()]
+        return {call.mcp_server for call in calls if call.mcp_server}
+
+
+def add_up(conversation: Iterable[events.Event]) -> Totals:
+    totals = Totals()
+    tally = totals.main
+    for event in conversation:
+        if isinstance(event, events.Thread):
+            tally = totals.subagents if event.subagent else totals.main
+            if event.inherited:
+                tally = Tally()
+        elif isinstance(event, events.Summary):
+            totals.summary = event
+        tally.add(event)
+    return totals
+
+
+def _sum(counts: Iterable[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
+
+
+def _counts(values: Iterable[str | None]) -> dict[str, int]:
+    return dict(Counter(value for value in values if value))

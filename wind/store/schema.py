@@ -1,0 +1,115 @@
+"""The tables, and the migrations that make them. Released migrations are never edited."""
+
+from typing import Any
+
+from peewee import Database, Table
+
+from wind.errors import WindError
+
+# `uid` is the id that the client minted. It is unique within an organization only, so that no
+# organization can learn, by a collision, what another holds.
+MIGRATIONS = [
+    """
+    CREATE TABLE organizations (
+        id INTEGER PRIMARY KEY,
+        name TEXT NOT NULL UNIQUE
+    );
+    CREATE TABLE users (
+        id INTEGER PRIMARY KEY,
+        organization_id INTEGER NOT NULL REFERENCES organizations,
+        email TEXT NOT NULL UNIQUE,
+        admin BOOLEAN NOT NULL
+    );
+    CREATE TABLE tokens (
+        id INTEGER PRIMARY KEY,
+        user_id INTEGER NOT NULL REFERENCES users,
+        sha256 TEXT NOT NULL UNIQUE,
+        created_at TEXT NOT NULL,
+        revoked_at TEXT
+    );
+    CREATE TABLE projects (
+        id INTEGER PRIMARY KEY,
+        organization_id INTEGER NOT NULL REFERENCES organizations,
+        name TEXT NOT NULL,
+        UNIQUE (organization_id, name)
+    );
+    CREATE TABLE sessions (
+        id INTEGER PRIMARY KEY,
+        organization_id INTEGER NOT NULL REFERENCES organizations,
+        uid TEXT NOT NULL,
+        project_id INTEGER NOT NULL REFERENCES projects,
+        owner_id INTEGER NOT NULL REFERENCES users,
+        title TEXT NOT NULL,
+        visibility TEXT NOT NULL CHECK (visibility IN ('private', 'organization')),
+        created_at TEXT NOT NULL,
+        UNIQUE (organization_id, uid)
+    );
+    CREATE TABLE traces (
+        id INTEGER PRIMARY KEY,
+        organization_id INTEGER NOT NULL REFERENCES organizations,
+        uid TEXT NOT NULL,
+        session_id INTEGER NOT NULL REFERENCES sessions,
+        owner_id INTEGER NOT NULL REFERENCES users,
+        revision INTEGER NOT NULL,
+        sha256 TEXT NOT NULL,
+        harness TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        ended_at TEXT NOT NULL,
+        received_at TEXT NOT NULL,
+        opening TEXT NOT NULL,
+        document TEXT NOT NULL,
+        UNIQUE (organization_id, uid)
+    );
+    CREATE INDEX traces_by_time ON traces (organization_id, ended_at);
+    CREATE INDEX traces_by_session ON traces (session_id);
+    CREATE INDEX traces_by_conversation ON traces (owner_id, conversation);
+    CREATE TABLE tombstones (
+        owner_id INTEGER NOT NULL REFERENCES users,
+        harness TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        forgotten_at TEXT NOT NULL,
+        PRIMARY KEY (owner_id, harness, conversation)
+    );
+    INSERT INTO organizations (id, name) VALUES (0, '');
+    INSERT INTO users (id, organization_id, email, admin) VALUES (0, 0, 'local', FALSE)
+    """,
+]
+
+
+def _table(name: str, columns: str) -> Any:  # A Table's columns are attributes that it makes up.
+    return Table(name, columns.split())
+
+
+organizations = _table("organizations", "id name")
+users = _table("users", "id organization_id email admin")
+tokens = _table("tokens", "id user_id sha256 created_at revoked_at")
+projects = _table("projects", "id organization_id name")
+sessions = _table(
+    "sessions", "id organization_id uid project_id owner_id title visibility created_at"
+)
+traces = _table(
+    "traces",
+    "id organization_id uid session_id owner_id revision sha256 harness conversation ended_at"
+    " received_at opening document",
+)
+tombstones = _table("tombstones", "owner_id harness conversation forgotten_at")
+
+
+def version(database: Database) -> int:
+    if not database.table_exists("schema_version"):
+        return 0
+    found = int(database.execute_sql("SELECT version FROM schema_version").fetchone()[0])
+    if found > len(MIGRATIONS):
+        raise WindError("the store was written by a newer wind", hint="upgrade wind")
+    return found
+
+
+def migrate(database: Database) -> None:
+    """Call it inside a write transaction, so that a crash or a rival leaves nothing half done."""
+    done = version(database)
+    for migration in MIGRATIONS[done:]:
+        for statement in migration.split(";"):
+            database.execute_sql(statement)
+    database.execute_sql("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER NOT NULL)")
+    database.execute_sql("DELETE FROM schema_version")
+    database.execute_sql(f"INSERT INTO schema_version VALUES ({len(MIGRATIONS)})")

@@ -1,0 +1,88 @@
+"""Sessions: finding one, and the rules by which a delivery creates or joins one."""
+
+from typing import Any
+
+from wind.errors import NotFound, Refused
+from wind.records import Descriptor, SessionInfo
+from wind.store.access import Caller, visible_to
+from wind.store.database import Row, Store, now
+from wind.store.schema import projects, sessions, users
+
+_owners = users.alias("session_owners")
+
+
+def visible(caller: Caller, *columns: Any) -> Any:
+    """A query on the sessions that `caller` may read. `info` reads its rows."""
+    return (
+        sessions.select(
+            sessions.id.alias("session_row"),
+            sessions.uid.alias("session"),
+            sessions.title,
+            sessions.visibility,
+            projects.name.alias("project"),
+            _owners.email.alias("session_owner"),
+            *columns,
+        )
+        .join(projects, on=projects.id == sessions.project_id)
+        .join(_owners, on=_owners.id == sessions.owner_id)
+        .where(visible_to(caller))
+    )
+
+
+def info(row: Row) -> SessionInfo:
+    return SessionInfo(
+        row["session"], row["title"], row["visibility"], row["project"], row["session_owner"]
+    )
+
+
+def get(store: Store, caller: Caller, uid: str) -> SessionInfo:
+    row = store.row(visible(caller).where(sessions.uid == uid))
+    if row is None:
+        raise _unknown(uid)
+    return info(row)
+
+
+def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
+    """The row of the session that `caller` may write into, or None if it is theirs to create."""
+    if wanted.account not in (None, caller.email):
+        raise Refused(
+            f"this session was connected as {wanted.account}, not as {caller.email}",
+            hint="sign in as that account, then run: wind flush",
+        )
+    row = store.row(visible(caller).where(sessions.uid == wanted.id))
+    if row is None:
+        taken = (sessions.organization_id == caller.organization_id) & (sessions.uid == wanted.id)
+        if wanted.joined or store.row(sessions.select(sessions.id).where(taken)):
+            raise _unknown(wanted.id)
+        return None
+    if wanted.joined and wanted.visibility == "private" and row["visibility"] != "private":
+        raise Refused(
+            f"session {wanted.id} is visible to the organization, but was joined as private",
+            hint="keep the trace with: wind flush --to-local TRACE",
+        )
+    return int(row["session_row"])
+
+
+def create(store: Store, caller: Caller, wanted: Descriptor) -> int:
+    organization = caller.organization_id
+    named = (projects.organization_id == organization) & (projects.name == wanted.project)
+    project = store.row(projects.select(projects.id).where(named))
+    new_project = projects.insert(organization_id=organization, name=wanted.project)
+    return store.run(
+        sessions.insert(
+            organization_id=organization,
+            uid=wanted.id,
+            project_id=project["id"] if project else store.run(new_project),
+            owner_id=caller.id,
+            title=wanted.title,
+            visibility=wanted.visibility,
+            created_at=now(),
+        )
+    )
+
+
+def _unknown(uid: str) -> NotFound:
+    return NotFound(
+        f"there is no session {uid} that you can see",
+        hint="check the id with its owner, whose first trace creates it; then run: wind flush",
+    )

@@ -1,0 +1,89 @@
+"""Reading traces, and forgetting them."""
+
+import re
+from typing import IO, Any
+
+import msgspec
+
+from wind.errors import NotFound, Refused
+from wind.records import Listed
+from wind.store import sessions
+from wind.store.access import Caller
+from wind.store.blobs import Key
+from wind.store.database import Row, Store, now
+from wind.store.schema import sessions as session_table
+from wind.store.schema import tombstones, traces, users
+
+SHORTEST_PREFIX = 4
+
+
+def page(
+    store: Store, caller: Caller, *, session: str | None, limit: int, offset: int
+) -> list[Listed]:
+    query = _visible(caller)
+    if session:
+        query = query.where(session_table.uid == session)
+    return [_listed(row) for row in store.rows(query.limit(limit).offset(offset))]
+
+
+def get(store: Store, caller: Caller, reference: str) -> Listed:
+    return _listed(_find(store, caller, reference))
+
+
+def open_bundle(store: Store, caller: Caller, reference: str) -> IO[bytes]:
+    try:
+        return store.blobs.open(_key(_find(store, caller, reference)))
+    except FileNotFoundError:  # A new revision replaced it between the two steps.
+        return store.blobs.open(_key(_find(store, caller, reference)))
+
+
+def forget(store: Store, caller: Caller, reference: str) -> None:
+    """Removes every trace that its owner has of that conversation, and bars any later copy."""
+    with store.writing():
+        row = _find(store, caller, reference)
+        if row["owner_id"] != caller.id and not caller.admin:
+            raise Refused("only its owner or an admin can forget a trace", hint="ask one of them")
+        which = {name: row[name] for name in ("owner_id", "harness", "conversation")}
+        same = [getattr(traces, name) == value for name, value in which.items()]
+        copies = store.rows(_visible(caller).where(*same))
+        store.run(tombstones.insert(**which, forgotten_at=now()).on_conflict_ignore())
+        for copy in copies:
+            store.run(traces.delete().where(traces.id == copy["id"]))
+            # Before the commit: after a crash the trace can be forgotten again, a stray blob not.
+            store.blobs.delete_trace(_key(copy))
+    store.erase_journal()
+
+
+def _visible(caller: Caller) -> Any:
+    columns = [getattr(traces, name) for name in traces._columns]
+    return (
+        sessions.visible(caller, *columns, users.email.alias("owner"))
+        .join(traces, on=traces.session_id == session_table.id)
+        .join(users, on=users.id == traces.owner_id)
+        .where(traces.organization_id == caller.organization_id)
+        .order_by(traces.ended_at.desc(), traces.id.desc())
+    )
+
+
+def _find(store: Store, caller: Caller, reference: str) -> Row:
+    """By its id, the start of its id, or the agent's own id for the conversation."""
+    rows = []
+    if re.fullmatch(f"[0-9a-f]{{{SHORTEST_PREFIX},32}}", reference):
+        starts_so = traces.uid.between(reference, reference.ljust(32, "f"))
+        rows = store.rows(_visible(caller).where(starts_so).limit(2))
+    if not rows and reference.isascii():
+        rows = store.rows(_visible(caller).where(traces.conversation == reference).limit(2))
+    if not rows:
+        raise NotFound(f"there is no trace {reference} that you can see", hint="run: wind traces")
+    if len(rows) > 1:
+        raise Refused(f"{reference} fits more than one trace", hint="give more of the trace's id")
+    return rows[0]
+
+
+def _key(row: Row) -> Key:
+    return Key(row["organization_id"], row["uid"], row["revision"], row["sha256"])
+
+
+def _listed(row: Row) -> Listed:
+    document = msgspec.json.decode(row["document"])
+    return Listed(document, sessions.info(row), row["owner"], row["opening"])

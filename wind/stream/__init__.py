@@ -1,0 +1,1 @@
+"""Where traces are kept: the local store, or a server."""

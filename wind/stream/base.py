@@ -1,0 +1,28 @@
+"""What every stream can do."""
+
+from typing import IO, Protocol
+
+from wind.bundle import Bundle
+from wind.records import Listed, Receipt, SessionInfo
+
+PAGE = 200  # The most traces that one call lists.
+
+
+class Stream(Protocol):
+    """A trace's `reference` is its id, the start of its id, or its conversation's id."""
+
+    name: str
+
+    def deliver(self, source: IO[bytes], bundle: Bundle, sha256: str) -> Receipt:
+        """Returns only once the bundle in `source` is durable."""
+
+    def session(self, session: str) -> SessionInfo: ...
+
+    def traces(self, *, session: str | None, limit: int, offset: int) -> list[Listed]:
+        """Newest first."""
+
+    def trace(self, reference: str) -> Listed: ...
+
+    def open_bundle(self, reference: str) -> IO[bytes]: ...
+
+    def forget(self, reference: str) -> None: ...

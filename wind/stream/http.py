@@ -1,0 +1,154 @@
+"""The stream that is a team's server. docs/api.md describes the protocol."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any, TypeVar
+
+import httpx
+import msgspec
+
+import wind
+from wind import credentials, files
+from wind.bundle import Bundle
+from wind.errors import BadToken, Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError
+from wind.records import Account, Failure, Listed, Receipt, SessionInfo
+
+CONNECT_SECONDS = 5
+SILENCE_SECONDS = 20
+UNPACKED_BYTES_A_SECOND = 5_000_000  # The least that a server checks and stores before it answers.
+
+_REFUSALS = {404: NotFound, 409: Refused, 410: Forgotten, 413: TooLarge, 500: Refused}
+
+T = TypeVar("T")
+
+
+class HttpStream:
+    def __init__(self, url: str, token: str, patience: float = SILENCE_SECONDS) -> None:
+        self.name = url
+        self._patience = patience
+        try:
+            # Redirects are not followed, so the token goes to this server and to no other.
+            self._client = httpx.Client(
+                base_url=url,
+                headers={
+                    "Authorization": f"Bearer {token}",
+                    "User-Agent": f"wind/{wind.__version__}",
+                },
+                timeout=self._timeout(0),
+            )
+        except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
+            raise Unavailable(
+                f"no connection to {url} can be set up ({type(error).__name__})",
+                hint="check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE",
+            ) from None
+
+    def account(self) -> Account:
+        return self._call(Account, "GET", "/v1/me")
+
+    def deliver(self, source: IO[bytes], bundle: Bundle, sha256: str) -> Receipt:
+        unpacked = sum(bundle.sizes.values())
+        headers = {
+            "Content-Type": "application/zip",
+            "Content-Length": str(source.seek(0, os.SEEK_END)),
+            "Wind-Sha256": sha256,
+            "Wind-Unpacked-Bytes": str(unpacked),
+        }
+        source.seek(0)
+        return self._call(
+            Receipt,
+            "PUT",
+            _trace_path(bundle.trace.id),
+            headers=headers,
+            content=files.chunks(source),
+            timeout=self._timeout(unpacked),
+        )
+
+    def session(self, session: str) -> SessionInfo:
+        return self._call(SessionInfo, "GET", f"/v1/sessions/{_segment(session)}")
+
+    def traces(self, *, session: str | None, limit: int, offset: int) -> list[Listed]:
+        query = {"limit": limit, "offset": offset, **({"session": session} if session else {})}
+        return self._call(list[Listed], "GET", "/v1/traces", params=query)
+
+    def trace(self, reference: str) -> Listed:
+        return self._call(Listed, "GET", _trace_path(reference))
+
+    def open_bundle(self, reference: str) -> IO[bytes]:
+        copy = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
+        with self._request("GET", f"{_trace_path(reference)}/bundle") as response:
+            copy.writelines(response.iter_bytes())
+        return copy
+
+    def forget(self, reference: str) -> None:
+        self._call(dict[str, str], "DELETE", _trace_path(reference))
+
+    def _timeout(self, unpacked_bytes: int) -> httpx.Timeout:
+        silence = self._patience + unpacked_bytes / UNPACKED_BYTES_A_SECOND
+        return httpx.Timeout(self._patience, read=silence, connect=min(CONNECT_SECONDS, silence))
+
+    def _call(self, kind: type[T], method: str, path: str, **options: Any) -> T:
+        with self._request(method, path, **options) as response:
+            try:
+                return msgspec.json.decode(response.read(), type=kind)
+            except ValueError:
+                raise self._not_wind(response) from None
+
+    @contextmanager
+    def _request(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        try:
+            with self._client.stream(method, path, **options) as response:
+                if response.status_code != httpx.codes.OK:
+                    raise self._failure(response)
+                yield response
+        except httpx.HTTPError as error:
+            why = (
+                "it did not answer in time" if isinstance(error, httpx.TimeoutException) else error
+            )
+            untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            raise Unavailable(
+                f"cannot reach {self.name}: {why}",
+                hint="for a private CA, set SSL_CERT_FILE to its certificate"
+                if untrusted
+                else "check the server and your network; `wind flush` sends what is waiting",
+            ) from None
+
+    def _failure(self, response: httpx.Response) -> WindError:
+        status = response.status_code
+        if status == httpx.codes.UNAUTHORIZED:
+            return BadToken(
+                f"{self.name} does not accept your token (401)",
+                hint=f"ask its admin for a new one, then: {credentials.login_command(self.name)}",
+            )
+        if status == httpx.codes.TOO_MANY_REQUESTS:
+            return Unavailable(f"{self.name} is busy (429)", hint="later, run: wind flush")
+        try:
+            failure = msgspec.json.decode(response.read(), type=Failure)
+        except ValueError:
+            # Only wind's own word counts: a proxy's 410 must not make us drop a trace.
+            if status == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
+                hint = "raise the upload limit of the proxy in front of it, then run: wind flush"
+                return TooLarge(f"{self.name} refused it as too large (413)", hint=hint)
+            return self._not_wind(response)
+        kind = _REFUSALS.get(status, Unavailable)
+        return kind(f"{self.name}: {failure.error[:500]} ({status})", hint=failure.hint[:500])
+
+    def _not_wind(self, response: httpx.Response) -> WindError:
+        status = response.status_code
+        # A gateway may object to one request, and still pass the next.
+        kind = Refused if response.is_client_error or status == 500 else Unavailable
+        return kind(
+            f"{self.name} did not answer as a wind server does (status {status})",
+            hint="check the URL, and any proxy or sign-in page before it; then run: wind flush",
+        )
+
+
+def _trace_path(reference: str) -> str:
+    return f"/v1/traces/{_segment(reference)}"
+
+
+def _segment(text: str) -> str:
+    """No id holds anything else, and a slash or a dot would change the route."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", text) or "_"

@@ -1,0 +1,1 @@
+"""From a hook's note to a delivered trace."""

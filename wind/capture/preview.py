@@ -1,0 +1,39 @@
+"""What a conversation's trace would hold if it ended now. Nothing is kept or sent."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from wind.bundle import Bundle
+from wind.capture import capture, notes
+from wind.capture.notes import Note
+from wind.errors import NotFound
+
+
+def latest(session: str, conversation: str | None) -> Note:
+    """The conversation that is running, else the one that was last heard of."""
+    candidates = [
+        note
+        for note in notes.find(session=session)
+        if note.conversation.startswith(conversation or "") and note.transcripts() and note.runs()
+    ]
+    if not candidates:
+        which = f"conversation {conversation}" if conversation else "conversation"
+        raise NotFound(
+            f"no {which} has been noted in this worktree",
+            hint="send the agent a prompt here first; `wind doctor` checks the hooks",
+        )
+    return max(candidates, key=lambda note: (not note.runs()[-1].ended, note.events()[-1].time))
+
+
+@contextmanager
+def packed(note: Note) -> Iterator[Bundle]:
+    runs = [msgspec.structs.replace(run, ended=True) for run in note.runs()]
+    selection = capture.select(note, runs)
+    if selection is None:
+        raise NotFound("the conversation holds nothing to capture yet", hint="send a prompt first")
+    with tempfile.TemporaryFile() as out:
+        capture.write(out, note, runs, selection, note.progress().revision + 1)
+        yield Bundle(out)

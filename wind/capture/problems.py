@@ -1,0 +1,83 @@
+"""Why a trace is held up. Workers have no terminal, so they leave word here for the next start."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from wind import formats, log, paths
+from wind.capture import spool
+from wind.errors import WindError
+
+Stage = Literal["capture", "delivery"]
+
+
+class Problem(Struct):
+    trace_id: str
+    stage: Stage
+    problem: str
+    hint: str
+    version: int = 1
+
+
+_unwritten: dict[Path, Problem] = {}  # On a full disk, this process can still tell of them.
+
+
+def record(trace_id: str, stage: Stage, error: WindError) -> None:
+    log.write(f"{stage} of {trace_id} failed: {type(error).__name__}")
+    _write(_path(trace_id, stage), Problem(trace_id, stage, _valid(str(error)), _valid(error.hint)))
+
+
+def clear(trace_id: str, stage: Stage) -> None:
+    _unwritten.pop(_path(trace_id, stage), None)
+    _path(trace_id, stage).unlink(missing_ok=True)
+
+
+def current() -> list[Problem]:
+    found = {path: _read(path) for path in sorted(paths.problems().glob("*.json"))} | _unwritten
+    return [problem for problem in found.values() if problem]
+
+
+def held_up() -> list[Problem]:
+    """Every trace that is not yet in its stream, with the reason where one is known."""
+    waiting = {entry.trace_id for entry in spool.entries()}
+    known = [p for p in current() if p.stage == "capture" or p.trace_id in waiting]
+    unexplained = sorted(waiting - {problem.trace_id for problem in known})
+    return known + [
+        Problem(trace_id, "delivery", "it is waiting to be sent", "run: wind flush")
+        for trace_id in unexplained
+    ]
+
+
+def record_dropped(trace_id: str) -> None:
+    log.write(f"dropped {trace_id}: forgotten")
+    with suppress(OSError):
+        formats.write_json(paths.problems() / f"{trace_id}.dropped", {"version": 1})
+
+
+def take_dropped() -> list[str]:
+    """The traces dropped as forgotten since the last call, so that each is told of once."""
+    marks = sorted(paths.problems().glob("*.dropped"))
+    for mark in marks:
+        mark.unlink(missing_ok=True)
+    return [mark.stem for mark in marks]
+
+
+def _path(trace_id: str, stage: Stage) -> Path:
+    return paths.problems() / f"{trace_id}.{stage}.json"
+
+
+def _write(path: Path, problem: Problem) -> None:
+    try:
+        formats.write_json(path, problem)
+    except OSError:
+        _unwritten[path] = problem
+
+
+def _read(path: Path) -> Problem | None:
+    return log.best_effort("a problem", lambda: formats.read_json(path, Problem, hint="delete it"))
+
+
+def _valid(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,84 @@
+"""Puts a trace's metadata together from the transcript's totals, the notes and the saved facts."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from wind import log
+from wind.agents.runs import Run
+from wind.agents.totals import Totals
+from wind.capture.facts import Facts
+from wind.records import (
+    PROVENANCE_VERSION,
+    Harness,
+    Metadata,
+    Provenance,
+    Shape,
+    Subagents,
+    rfc3339,
+)
+
+
+def metadata(
+    harness: str, totals: Totals | None, runs: Sequence[Run], facts: Facts, *, partial: bool
+) -> Metadata:
+    """`totals` is None where the transcript could not be read; its fields are then left out."""
+    runs = [run for run in runs if not run.idle] or runs
+    noted = [event for run in runs for event in run.events]
+    summary = (totals or Totals()).summary
+    hook_times = [datetime.fromtimestamp(e.time, UTC) for e in noted if e.kind != "gone"]
+    started = _time(summary.started_at) or min(hook_times, default=None)
+    ended = _time(summary.ended_at) or max(hook_times, default=None)
+    provenance = Provenance(
+        PROVENANCE_VERSION,
+        Harness(harness, summary.harness_version),
+        session=Shape(
+            duration_ms=round((ended - started).total_seconds() * 1000)
+            if started and ended
+            else None,
+            end_reason=runs[-1].end_reason if runs else None,
+            turns=totals.main.turns if totals else None,
+            partial=partial,
+        ),
+        identity=facts.identity,
+        billing=facts.billing,
+        environment=facts.environment,
+    )
+    if totals:
+        main, subagents = totals.main, totals.subagents
+        provenance.models = main.models(with_turns=True)
+        provenance.service_tiers = main.service_tiers()
+        provenance.speeds = main.speeds()
+        provenance.tools = main.tools()
+        configured = {event.mcp_server for event in noted if event.mcp_server}
+        provenance.mcp_servers = _server_names(totals, configured)
+        provenance.subagents = Subagents(
+            subagents.threads, subagents.models(with_turns=False), subagents.tools()
+        )
+    named_at_start = noted[0].model if noted else None
+    return Metadata(
+        model=named_at_start or next(iter(provenance.models or ()), None),
+        repository=facts.repository,
+        branch=facts.branch,
+        cwd=runs[-1].worktree if runs else None,
+        started_at=rfc3339(started) if started else None,
+        ended_at=rfc3339(ended) if ended else None,
+        git_log=facts.git_log,
+        provenance=provenance,
+    )
+
+
+def _time(text: str | None) -> datetime | None:
+    if not text:
+        return None
+    return log.best_effort("a time", lambda: datetime.fromisoformat(text).astimezone(UTC))
+
+
+def _server_names(totals: Totals, configured: set[str]) -> list[str]:
+    """Tool names spell a server's name without its punctuation; hooks give it as configured."""
+    spelled = {re.sub(r"[^\w-]", "_", name, flags=re.ASCII): name for name in configured}
+    names = set()
+    for used in totals.mcp_servers():
+        fitting = [short for short in spelled if f"{used}__".startswith(f"{short}__")]
+        names.add(spelled[max(fitting, key=len)] if fitting else used)
+    return sorted(names)

@@ -1,0 +1,130 @@
+"""The secret values that wind knows of for a conversation, and the scrubber made from them.
+
+They are saved in the note as they are met, since the worktree may be gone, or the value rotated,
+by the time of the capture. The agent's own key is never saved.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct, field
+
+from wind import config, credentials, files, formats, paths
+from wind.agents import registry
+from wind.capture import notes
+from wind.capture.notes import Note
+from wind.errors import WindError
+from wind.scrub import known
+
+if TYPE_CHECKING:
+    from wind.scrub.scrubber import Scrubber
+
+SAVED = "known.json"
+_REPOSITORY_CONFIG = "wind.toml"
+
+
+class _Saved(Struct):
+    version: int = 1
+    met: list[str] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)  # Those that the captured transcript holds.
+
+
+def gather(note: Note, worktree: Path | None, env_files: Iterable[bytes]) -> None:
+    """Runs with the environment that the hook had."""
+    # What is at hand is saved before the walk of the worktree, which can take a while.
+    at_hand = [pair for data in env_files for pair in known.in_env_file(data)]
+    at_hand += known.in_environment(os.environ)
+    _add(note, at_hand)
+    if worktree:
+        with suppress(FileNotFoundError):
+            copied = (worktree / config.REPOSITORY_FILE).read_bytes()
+            files.write(note.folder / _REPOSITORY_CONFIG, copied)
+        _add(note, [*at_hand, *_in_worktree(worktree)])
+
+
+def scrubber(worktree: Path | None, note: Note | None = None) -> "Scrubber":
+    """The one way to get a scrubber. It raises if a setting is unreadable, so nothing ships."""
+    from wind.scrub.scrubber import Scrubber
+
+    settings = config.load().scrub
+    values = {value for _, value in known.in_environment(os.environ)}
+    values |= {login.token for login in credentials.logins()}
+    repository_file = note and note.folder / _REPOSITORY_CONFIG
+    if worktree:
+        values |= {value for _, value in _in_worktree(worktree)}
+        if (worktree / config.REPOSITORY_FILE).is_file():
+            repository_file = worktree / config.REPOSITORY_FILE
+    if note:
+        # A fork repeats its parent's lines, and a resume in another session remembers them.
+        for related in [*note.siblings(), *notes.find(conversation=note.conversation)]:
+            saved = _load(related)
+            values |= {*saved.met, *saved.held}
+    patterns = config.load_repository(repository_file).scrub.patterns if repository_file else []
+    return Scrubber(
+        known=values,
+        patterns=[*settings.patterns, *patterns],
+        allowed=settings.allow,
+        cache=paths.cache(),
+    )
+
+
+def hold(note: Note, found: set[str]) -> None:
+    """Keep the values that the transcript holds, for the capture that follows a resume."""
+    worktree = note.worktree()
+    keys = _agent_keys(_in_worktree(worktree) if worktree and found else ())
+    keys |= {login.token for login in credentials.logins()}
+    with note.locked("known"):
+        saved = _load(note)
+        _save(note, _Saved(met=saved.met, held=_without(keys, {*saved.held, *found})))
+
+
+def forget_unheld(note: Note) -> None:
+    with note.locked("known"):
+        if note.is_at_rest():
+            _save(note, _Saved(held=_load(note).held))
+
+
+def _in_worktree(worktree: Path) -> Iterator[tuple[str, str]]:
+    for path in known.env_files(worktree):
+        with suppress(OSError):  # What we cannot read, the agent could not read either.
+            yield from known.in_env_file(path.read_bytes())
+
+
+def _agent_keys(pairs: Iterable[tuple[str, str]]) -> set[str]:
+    names = {name for agent in registry.every() for name in agent.KEY_VARIABLES}
+    return {value.strip() for name, value in [*pairs, *os.environ.items()] if name in names}
+
+
+def _without(keys: set[str], values: set[str]) -> list[str]:
+    # A value may wrap a key, as a header does. A dummy key of a few letters is in many by chance.
+    wrapped = [key for key in keys if len(key) >= 16]
+    return sorted(value for value in values - keys if not any(key in value for key in wrapped))
+
+
+def _add(note: Note, pairs: list[tuple[str, str]]) -> None:
+    with note.locked("known"):
+        saved = _load(note)
+        met = _without(_agent_keys(pairs), {*saved.met, *(value for _, value in pairs)})
+        if met != saved.met:
+            _save(note, _Saved(met=met, held=saved.held))
+
+
+def _load(note: Note) -> _Saved:
+    path = note.folder / SAVED
+    try:  # `json`, since a variable that is not UTF-8 has lone surrogates.
+        return msgspec.convert(json.loads(formats.read_text(path) or "{}"), _Saved)
+    except ValueError:
+        hint = "restore it; without it, secrets that have since been rotated could leave"
+        raise WindError(f"{path} is broken", hint=hint) from None
+
+
+def _save(note: Note, saved: _Saved) -> None:
+    if saved.met or saved.held:
+        files.write(note.folder / SAVED, json.dumps(msgspec.to_builtins(saved)).encode())
+    else:
+        (note.folder / SAVED).unlink(missing_ok=True)

@@ -1,0 +1,51 @@
+"""The spool: one bundle for each trace that no stream has confirmed yet."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from pathlib import Path
+from typing import IO
+
+from msgspec import Struct
+
+from wind import files, paths
+
+_NAME = re.compile(r"([0-9a-f]+)\.(\d+)\.zip")
+
+
+class Entry(Struct, order=True):
+    trace_id: str
+    revision: int
+
+    @property
+    def path(self) -> Path:
+        return paths.spool() / f"{self.trace_id}.{self.revision}.zip"
+
+
+def entries(trace_id: str = "*") -> list[Entry]:
+    names = (_NAME.fullmatch(path.name) for path in paths.spool().glob(f"{trace_id}.*"))
+    return sorted(Entry(name[1], int(name[2])) for name in names if name)
+
+
+@contextmanager
+def adding(trace_id: str, revision: int, *, drafts: Path) -> Iterator[IO[bytes]]:
+    with files.replacing(Entry(trace_id, revision).path, drafts=drafts) as out:
+        yield out
+    for entry in entries(trace_id):
+        if entry.revision < revision:
+            entry.path.unlink(missing_ok=True)
+
+
+@contextmanager
+def claimed(entry: Entry, patience: float | None) -> Iterator[BufferedReader | None]:
+    """The open entry; None if it has gone, or another process is still sending it."""
+    try:
+        source = entry.path.open("rb")
+    except FileNotFoundError:
+        yield None
+        return
+    with source:
+        mine = files.acquire(source.fileno(), patience) and os.fstat(source.fileno()).st_nlink
+        yield source if mine else None

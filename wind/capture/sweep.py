@@ -1,0 +1,76 @@
+"""Finds conversations that have ended, with or without a word, and captures them."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+import psutil
+
+from wind import paths
+from wind.agents.runs import LOST, Run
+from wind.capture import notes, problems, spool
+from wind.capture.notes import Note
+from wind.errors import explain
+
+CLOCK_SLACK_SECONDS = 5  # A process's start time is derived from the boot time, which drifts.
+
+
+def is_alive(run: Run) -> bool:
+    try:
+        process = psutil.Process(run.pid)
+        reused = process.create_time() > run.events[-1].time + CLOCK_SLACK_SECONDS
+        return not reused and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.AccessDenied:
+        return True
+
+
+def note_deaths(note: Note, just_exited: int | None = None) -> None:
+    """`just_exited` is a process seen to exit this instant: all that is on disk is its own."""
+    for run in note.runs():
+        if run.ended:
+            continue
+        if run.pid == just_exited:
+            size = max((path.stat().st_size for path in note.transcripts()), default=None)
+            note.add("end", pid=run.pid, reason=LOST, size=size)
+        elif not is_alive(run):
+            note.add("gone", pid=run.pid)
+
+
+def capture_ended(chosen: Iterable[Note]) -> None:
+    from wind.capture import capture
+
+    for note in chosen:
+        try:
+            note_deaths(note)
+            if note.is_pending():
+                capture.capture(note)
+            else:
+                capture.discard_if_spent(note)
+        except Exception as error:  # One broken note must not hold up the others.
+            problems.record(note.trace_id, "capture", explain(error))
+
+
+def capture_everything() -> None:
+    every_note = list(notes.find())
+    capture_ended(every_note)
+    for marker in paths.running().glob("*"):
+        if marker.name.isdigit() and not psutil.pid_exists(int(marker.name)):
+            with suppress(FileNotFoundError):
+                os.unlink(marker)
+    # The person may have given up on a trace by deleting its note or its entry.
+    noted = {note.trace_id: note for note in every_note}
+    for problem in problems.current():
+        note = noted.get(problem.trace_id)
+        if problem.stage == "delivery" and not spool.entries(problem.trace_id):
+            problems.clear(problem.trace_id, "delivery")
+        elif problem.stage == "capture" and (note is None or _is_settled(note)):
+            problems.clear(problem.trace_id, "capture")
+
+
+def _is_settled(note: Note) -> bool:
+    try:
+        return not note.is_pending()
+    except Exception:
+        return False

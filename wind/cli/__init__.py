@@ -1,0 +1,1 @@
+"""Arguments and output. The rules live in the layers below."""

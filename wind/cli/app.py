@@ -1,0 +1,61 @@
+"""The `wind` command. Each subcommand is imported only when it is called."""
+
+import importlib
+import os
+import sys
+
+import click
+
+import wind
+from wind.cli import output
+from wind.errors import explain
+
+# Section, then command: its module under `wind.cli`.
+SECTIONS = {
+    "Work": {"up": "up", "connect": "connect", "disconnect": "connect"},
+    "History": {"traces": "traces", "show": "show", "export": "traces", "forget": "traces"},
+    "Privacy": {"preview": "show", "scrub": "scrub"},
+    "Upkeep": {"setup": "setup", "flush": "flush", "doctor": "doctor", "config": "config"},
+    "Teams": {"auth": "auth", "serve": "serve", "admin": "serve"},
+}
+_LISTED = {name: module for section in SECTIONS.values() for name, module in section.items()}
+_MODULES = {**_LISTED, "worker": "flush"}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_LISTED)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"wind.cli.{_MODULES[cmd_name]}")
+        commands = (one for one in vars(module).values() if isinstance(one, click.Command))
+        return next(command for command in commands if command.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(title):
+                formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(66)) for c in commands])
+
+
+@click.group("wind", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(wind.__version__, message="wind %(version)s")
+def root() -> None:
+    """Connected git worktrees for coding agents, and a scrubbed record of what they did.
+
+    Start with `wind up NAME` in a repository.
+    """
+
+
+def main() -> None:
+    output.prepare()
+    try:
+        root(prog_name="wind")
+    except Exception as error:  # Only here are errors printed, so each appears once.
+        if os.environ.get("WIND_DEBUG"):
+            raise
+        failure = explain(error)
+        output.problem("error", str(failure), failure.hint)
+        sys.exit(1)

@@ -1,0 +1,86 @@
+"""`wind auth`."""
+
+import re
+import sys
+
+import click
+
+from wind import credentials
+from wind.cli import output
+from wind.credentials import Login
+from wind.errors import WindError
+
+STATUS_SECONDS = 5
+
+
+@click.group()
+def auth() -> None:
+    """Sign in to a team's server, or out of it."""
+
+
+@auth.command()
+@click.argument("url")
+@click.option("--allow-http", is_flag=True, help="Accept plain http:// beyond this machine.")
+def login(url: str, allow_http: bool) -> None:
+    """Sign in to the server at URL.
+
+    The token comes from a prompt, or from stdin. The server's admin makes one with
+    `wind admin add-user`.
+    """
+    from wind.stream.http import HttpStream
+
+    url = credentials.server_url(url)
+    if credentials.travels_in_clear(url) and not allow_http:
+        raise WindError(
+            f"over {url} your token and your traces would travel unencrypted",
+            hint="use https://, or insist with --allow-http",
+        )
+    if sys.stdin.isatty():
+        token = click.prompt("Token", hide_input=True, err=True).strip()
+    else:
+        token = sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace").strip()
+    if not re.fullmatch(r"[\w.~+/=-]+", token, re.ASCII):
+        raise WindError("that is not a token", hint="give the one line that add-user printed")
+    account = HttpStream(url, token).account()
+    credentials.replace(url, Login(url, account.email, account.organization, token))
+    output.say(f"Signed in to {url} as {account.email} ({account.organization}).")
+    output.say("Nothing is sent yet: `wind up` asks once for each repository.", dim=True)
+
+
+@auth.command()
+@output.json_option
+def status(as_json: bool) -> None:
+    """Show where you are signed in, and check each token."""
+    from wind.stream.http import HttpStream
+
+    rows = []
+    for one in credentials.logins():
+        try:
+            HttpStream(one.url, one.token, STATUS_SECONDS).account()
+            problem = None
+        except WindError as error:
+            problem = str(error)
+        who = {"url": one.url, "account": one.account, "organization": one.organization}
+        rows.append({**who, "ok": problem is None, "problem": problem})
+    if as_json:
+        output.emit_json(rows)
+    for row in [] if as_json else rows:
+        state = row["problem"] or "the token is good"
+        output.result(f"{row['url']}: {row['account']} ({row['organization']}); {state}")
+    if not rows:
+        output.say("Not signed in. Traces go to your local store; `wind auth login URL` signs in.")
+    if not rows or not all(row["ok"] for row in rows):
+        sys.exit(1)
+
+
+@auth.command()
+@click.argument("url", required=False)
+def logout(url: str | None) -> None:
+    """Forget the token for URL, or for the server you last signed in to."""
+    known = [one.url for one in credentials.logins()]
+    url = credentials.server_url(url) if url else next(reversed(known), None)
+    if url not in known:
+        output.say("You are not signed in there." if url else "You are not signed in.")
+        return
+    credentials.replace(url, None)
+    output.say(f"Signed out of {url}. Its traces wait in the spool until you sign in again.")

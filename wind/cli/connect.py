@@ -1,0 +1,108 @@
+"""`wind connect` and `wind disconnect`, and what `wind up` shares with them."""
+
+import click
+
+from wind import config, git, lookup, paths
+from wind.agents import registry
+from wind.agents.base import Agent
+from wind.cli import output
+from wind.credentials import Login
+from wind.errors import WindError
+from wind.manifest import Checkout, Manifest
+from wind.records import LOCAL
+from wind.worktrees import connection
+
+private_option = click.option(
+    "--private", is_flag=True, help="On a server, let only you read the session."
+)
+
+
+@click.command()
+@click.argument("session", required=False)
+@private_option
+@output.stream_option
+def connect(session: str | None, private: bool, stream: str | None) -> None:
+    """Capture the conversations in this checkout.
+
+    Starts a new session, or joins SESSION. A conversation that is running here now is captured
+    from its start.
+    """
+    checkout = Checkout.require()
+    config.load()
+    wish = connection.Wish(stream, session, private)
+    manifest = checkout.manifest()
+    if manifest:
+        connection.require_same(manifest, wish)
+        _prepare_agents(checkout)
+        announce(f"Already connected to session {manifest.id}.", manifest)
+        return
+    title = git.branch(checkout.root) or checkout.root.name
+    plan = connection.plan(checkout, title, wish, ask)
+    _prepare_agents(checkout)
+    connection.bind(checkout, plan, by="connect")
+    announce(f"Connected to session {plan.manifest.id}.", plan.manifest, plan.warning)
+    output.say("A conversation that is running here now is captured with its earlier part.")
+
+
+@click.command()
+def disconnect() -> None:
+    """Stop capturing in this checkout.
+
+    Running conversations are not captured, and undelivered traces move to your local store.
+    """
+    from wind.cli import flush
+
+    checkout = Checkout.require()
+    was_connected = checkout.manifest_path.exists()
+    moved = connection.disconnect(checkout)
+    if not (was_connected or moved):
+        output.say("This checkout is not connected.")
+        return
+    output.say("Disconnected. Nothing more is captured here, a running conversation included.")
+    output.say(f"{output.plural(moved, 'undelivered trace')} moved to your local store.")
+    flush.warn_of_held_up()
+
+
+def ask(login: Login) -> bool:
+    return output.confirm(
+        f"Send this repository's traces to {login.url} as {login.account}?"
+        " If not, they stay on this machine",
+        without_terminal=WindError(
+            "this repository has not sent traces to a server before, and there is no terminal"
+            " to ask on",
+            hint=f"add --stream {login.url}, or --stream local",
+        ),
+    )
+
+
+def install_hooks(agent: Agent) -> None:
+    if agent.hooks.install():
+        output.say(f"Installed {agent.TITLE}'s hooks in {agent.hooks.settings_path()}.", dim=True)
+
+
+def warn_of_silenced_hooks(agent: Agent, checkout: Checkout) -> None:
+    for problem in agent.hooks.problems(checkout.root):
+        output.problem("warning", f"nothing will be captured: {problem}", problem.hint)
+
+
+def announce(headline: str, manifest: Manifest, warning: str | None = None) -> None:
+    output.say(headline, bold=True)
+    if lookup.tracing_is_off():
+        output.say("WIND_TRACE is off, so nothing is captured while it is set.")
+        return
+    output.say(
+        "Captured: whole conversations, with git log, identity and billing; secrets removed."
+    )
+    if manifest.stream == LOCAL:
+        output.say(f"Kept in your local store, {paths.store()}. Only you can read it.")
+    else:
+        readers = "Only you" if manifest.visibility == "private" else "Your whole organization"
+        output.say(f"Sent to {manifest.stream} as {manifest.account}. {readers} can read it.")
+    if warning:
+        output.problem("warning", warning)
+
+
+def _prepare_agents(checkout: Checkout) -> None:
+    for agent in registry.present():
+        install_hooks(agent)
+        warn_of_silenced_hooks(agent, checkout)

@@ -1,0 +1,66 @@
+"""`wind flush`, the hidden `wind worker`, and telling of traces that are held up."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from wind.capture import problems
+from wind.capture.problems import Problem
+from wind.cli import output
+
+NAMED_AT_MOST = 5
+
+
+@click.command()
+@click.option("--to-local", metavar="TRACE", help="Move a waiting trace to your local store.")
+def flush(to_local: str | None) -> None:
+    """Capture what has ended, and deliver what is waiting.
+
+    Exits 0 only if nothing is left.
+    """
+    from wind.capture import flush as work
+
+    outcome = work.flush() if to_local is None else work.move_to_local(to_local)
+    if outcome.delivered:
+        output.say(f"Delivered {output.plural(outcome.delivered, 'trace')}.")
+    _tell_of_dropped()
+    _name(outcome.left, "error", len(outcome.left))
+    if outcome.left:
+        sys.exit(1)
+    if to_local is None:
+        output.say("Nothing is waiting.")
+
+
+@click.command(hidden=True)
+@click.argument("note", required=False)
+def worker(note: str | None) -> None:
+    """What a hook starts in the background."""
+    from wind import log
+    from wind.capture.worker import work
+
+    log.best_effort("a worker's round", lambda: work(note))
+
+
+def warn_of_held_up() -> bool:
+    _tell_of_dropped()
+    held_up = problems.held_up()
+    _name(held_up, "warning", NAMED_AT_MOST)
+    return bool(held_up)
+
+
+def _name(held_up: Sequence[Problem], label: str, at_most: int) -> None:
+    by_cause: dict[tuple[str, str, str], list[str]] = {}
+    for one in held_up:
+        by_cause.setdefault((one.stage, one.problem, one.hint), []).append(one.trace_id)
+    for (stage, cause, hint), ids in list(by_cause.items())[:at_most]:
+        named = ", ".join(ids[:at_most]) + (", …" if ids[at_most:] else "")
+        state = "kept in the spool" if stage == "delivery" else "not captured yet"
+        output.problem(
+            label, f"{output.plural(len(ids), 'trace')} {state} ({named}): {cause}", hint
+        )
+
+
+def _tell_of_dropped() -> None:
+    for trace_id in problems.take_dropped():
+        output.say(f"Dropped trace {trace_id}: its conversation was forgotten.")

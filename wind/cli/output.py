@@ -1,0 +1,116 @@
+"""All that reaches the terminal goes through here, so that no text can pass for a command to it."""
+
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import click
+import msgspec
+
+# Colour codes are common in tool output, and only noise once disarmed.
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}m")
+# C0 but for tab and newline, DEL, C1, line separators, and the marks that reorder text.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+stream_option = click.option(
+    "--stream", metavar="local|URL", help="The local store, or a server you are signed in to."
+)
+
+
+def prepare() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+
+def printable(text: str) -> str:
+    plain = _COLOUR.sub("", text).replace("\r\n", "\n")
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), plain)
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def styled(text: str, **style: Any) -> str:
+    """click drops the colour again where the output is no terminal."""
+    safe = printable(text)
+    return click.style(safe, **style) if style and not os.environ.get("NO_COLOR") else safe
+
+
+def result(text: str) -> None:
+    click.echo(printable(text))
+
+
+def say(text: str, **style: Any) -> None:
+    click.echo(styled(text, **style), err=True)
+
+
+def problem(label: str, text: str, hint: str | None = None) -> None:
+    colour = "red" if label == "error" else "yellow"
+    click.echo(f"{styled(f'{label}:', fg=colour, bold=True)} {printable(text)}", err=True)
+    if hint:
+        click.echo(f"{styled('hint:'.rjust(len(label) + 1), dim=True)} {printable(hint)}", err=True)
+
+
+def emit_json(value: object) -> None:
+    click.echo(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2))  # ASCII only.
+
+
+def table(
+    columns: Sequence[str], rows: Iterable[Sequence[str]], *, right: Sequence[str] = ()
+) -> None:
+    """The last column takes whatever width is left."""
+    import shutil
+
+    from rich.cells import cell_len, set_cell_size
+
+    cells = [list(columns), *([one_line(cell) for cell in row] for row in rows)]
+    widths = [max(cell_len(row[index]) for row in cells) for index in range(len(columns) - 1)]
+    room = max(shutil.get_terminal_size((160, 0)).columns - sum(widths) - 2 * len(widths), 12)
+    for number, row in enumerate(cells):
+        padded = []
+        for name, cell, width in zip(columns, row, widths, strict=False):
+            gap = " " * (width - cell_len(cell))
+            padded.append(gap + cell if name in right else cell + gap)
+        last = row[-1] if cell_len(row[-1]) <= room else set_cell_size(row[-1], room - 1) + "…"
+        line = "  ".join([*padded, last]).rstrip()
+        click.echo(line if number else styled(line, bold=True))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return ", ".join(f"{name} {count:,}" for name, count in ranked)
+
+
+def secrets_removed(redactions: Mapping[str, int]) -> str:
+    if not redactions:
+        return "no secrets found"
+    return f"{plural(sum(redactions.values()), 'secret')} removed ({counted(redactions)})"
+
+
+def local_time(text: str | None) -> str:
+    try:
+        return datetime.fromisoformat(text or "").astimezone().strftime("%Y-%m-%d %H:%M")
+    except (ValueError, OverflowError):
+        return "unknown"
+
+
+def short(trace_id: str) -> str:
+    return trace_id[:10]
+
+
+def confirm(question: str, *, without_terminal: Exception) -> bool:
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise without_terminal
+    return click.confirm(printable(question), err=True)

@@ -1,0 +1,1 @@
+"""Tries every layer below, and says how to mend what fails."""

@@ -1,0 +1,172 @@
+"""The checks of `wind doctor`, in the order that a trace depends on them."""
+
+import os
+import re
+import shlex
+import shutil
+import stat
+import subprocess
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from wind import config, credentials, git, lookup, paths
+from wind.agents import registry
+from wind.agents.base import Agent
+from wind.capture import notes, problems, secrets, sweep
+from wind.doctor import canary
+from wind.doctor.report import Check, Status
+from wind.errors import BadToken, Unavailable, WindError, explain
+from wind.manifest import Checkout
+from wind.records import LOCAL
+from wind.stream import choose
+
+SERVER_SECONDS = 5
+LOW_DISK_BYTES = 200_000_000
+
+
+def run_all() -> Iterator[Check]:
+    checkout = Checkout.here()
+    probes: dict[str, Callable[[], Iterator[Check]]] = {
+        "git": partial(_git, checkout),
+        "settings": partial(_settings, checkout),
+        **{f"{a.NAME} hooks": partial(_agent, a, checkout) for a in registry.present()},
+        "manifest": partial(_manifest, checkout),
+        "stream": partial(_stream, checkout),
+        "spool": _spool,
+        "files": _files,
+    }
+    for name, probe in probes.items():
+        try:
+            yield from probe()
+        except Exception as error:
+            failure = explain(error)
+            yield Check(name, "fail", str(failure), failure.hint)
+
+
+def _git(checkout: Checkout | None) -> Iterator[Check]:
+    place = checkout.root if checkout else Path("/")
+    yield Check("git", "ok", git.run(place, "version"))
+    identity = git.identity(place)
+    if identity.name and identity.email:
+        yield Check("identity", "ok", "user.name and user.email are set")
+    else:
+        missing = "user.email" if identity.name else "user.name"
+        detail = f"git has no {missing}, so traces will not say who made them"
+        yield Check("identity", "warn", detail, f"git config --global {missing} VALUE")
+
+
+def _settings(checkout: Checkout | None) -> Iterator[Check]:
+    config.load()
+    secrets.scrubber(checkout.root if checkout else None).text("")
+    yield Check("settings", "ok", "the settings and their scrub patterns are valid")
+    if lookup.tracing_is_off():
+        detail = "WIND_TRACE is off, so agents started from this shell are not captured"
+        yield Check("WIND_TRACE", "warn", detail, "unset WIND_TRACE")
+
+
+def _agent(agent: Agent, checkout: Checkout | None) -> Iterator[Check]:
+    yield _version(agent)
+    name = f"{agent.NAME} hooks"
+    found = agent.hooks.problems(checkout.root if checkout else None)
+    for problem in found:
+        yield Check(name, "fail", str(problem), problem.hint)
+    if not found:
+        yield Check(name, "ok", f"installed in {agent.hooks.settings_path()}")
+    if command := agent.hooks.installed_command():
+        yield canary.check(agent, command)
+
+
+def _version(agent: Agent) -> Check:
+    program = shutil.which(agent.PROGRAM)
+    if program is None:
+        return Check(agent.NAME, "warn", f"{agent.TITLE} is not on PATH", agent.HOW_TO_INSTALL)
+    try:
+        said = subprocess.run(
+            [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=20
+        ).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        said = b""
+    version = re.search(r"\d+(\.\d+)+", said.decode(errors="replace"))
+    if version is None:
+        return Check(agent.NAME, "warn", f"{agent.TITLE} gives no version", agent.HOW_TO_INSTALL)
+    if tuple(map(int, version[0].split("."))) < agent.OLDEST_VERSION:
+        oldest = ".".join(map(str, agent.OLDEST_VERSION))
+        detail = f"{agent.TITLE} {version[0]} is older than {oldest}, the oldest that wind supports"
+        return Check(agent.NAME, "warn", detail, agent.HOW_TO_INSTALL)
+    return Check(agent.NAME, "ok", f"{agent.TITLE} {version[0]}")
+
+
+def _manifest(checkout: Checkout | None) -> Iterator[Check]:
+    manifest = checkout and checkout.manifest()
+    if manifest:
+        yield Check("manifest", "ok", f"connected to {choose.describe(manifest.stream)}")
+    else:
+        detail = "this directory is not connected, so nothing is captured here"
+        yield Check("manifest", "warn", detail, "wind up NAME, or wind connect")
+
+
+def _stream(checkout: Checkout | None) -> Iterator[Check]:
+    name = choose.for_reading(None, checkout)
+    if name == LOCAL:
+        if paths.store().exists():
+            choose.open_stream(LOCAL).traces(session=None, limit=1, offset=0)
+        yield Check("store", "ok", f"the local store is in {paths.store()}")
+        return
+    manifest = checkout.manifest() if checkout else None
+    account = manifest.account if manifest else None
+    try:
+        stream = choose.open_stream(name, account, patience=SERVER_SECONDS)
+        stream.traces(session=None, limit=1, offset=0)
+    except BadToken as error:
+        yield Check("token", "fail", str(error), error.hint)
+    except WindError as error:
+        # A server that is merely down loses nothing: traces wait for it.
+        status: Status = "warn" if isinstance(error, Unavailable) else "fail"
+        yield Check("server", status, f"{error}; traces wait in the spool", error.hint)
+    else:
+        yield Check("token", "ok", f"signed in as {credentials.require(name).account}")
+        yield Check("server", "ok", f"{name} answers")
+
+
+def _spool() -> Iterator[Check]:
+    held_up = problems.held_up()
+    causes = [(problem.stage, problem.problem, problem.hint) for problem in held_up]
+    for stage, cause, hint in dict.fromkeys(causes):
+        count = causes.count((stage, cause, hint))
+        # What is in the spool is safe; what is not captured yet is the agent's to delete.
+        if stage == "delivery":
+            yield Check("spool", "warn", f"{count} waiting: {cause}", hint)
+        else:
+            yield Check("spool", "fail", f"{count} not captured: {cause}", hint)
+    lost = 0
+    for note in notes.find():
+        lost += any(not run.ended and not sweep.is_alive(run) for run in note.runs())
+    if lost:
+        yield Check("spool", "warn", f"{lost} ended without a word and await capture", "wind flush")
+    elif not held_up:
+        yield Check("spool", "ok", "nothing is waiting")
+
+
+def _files() -> Iterator[Check]:
+    home = paths.home()
+    existing = next(path for path in [home, *home.parents] if path.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
+        raise WindError(f"{existing} is not a folder that you can write in", hint="set WIND_HOME")
+    if shutil.disk_usage(existing).free < LOW_DISK_BYTES:
+        yield Check("disk", "fail", f"the disk of {home} is nearly full", "free some space")
+    ours = [home, *home.glob("*"), *home.glob("*/*")] if home.exists() else []
+    exposed = [path for path in ours if _is_exposed(path)]
+    if exposed:
+        fix = shlex.join(["chmod", "-R", "go-rwx", str(home)])
+        yield Check("file modes", "warn", f"the mode of {exposed[0]} lets others in", fix)
+    else:
+        yield Check("file modes", "ok", f"{home} is yours alone")
+
+
+def _is_exposed(path: Path) -> bool:
+    try:
+        mode = path.lstat().st_mode
+    except FileNotFoundError:
+        return False
+    return not stat.S_ISLNK(mode) and bool(mode & 0o077)

@@ -1,0 +1,39 @@
+"""A check's result, and the form of it that can be shown to strangers."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from wind import paths
+from wind.manifest import Checkout
+
+# `fail` means that traces would be lost, or could not be delivered until the person acts.
+Status = Literal["ok", "warn", "fail"]
+
+
+class Check(Struct, omit_defaults=True):
+    name: str
+    status: Status
+    detail: str
+    fix: str | None = None
+
+
+def anonymous(check: Check) -> Check:
+    return Check(check.name, check.status, _masked(check.detail), check.fix and _masked(check.fix))
+
+
+def _masked(text: str) -> str:
+    from wind.scrub.scrubber import Scrubber
+
+    checkout = Checkout.here()
+    places = {str(paths.home()): "$WIND_HOME", str(Path.home()): "~"}
+    if checkout:
+        places |= {str(checkout.root): "<checkout>", str(checkout.common_dir): "<git>"}
+    for place in sorted(places, key=len, reverse=True):
+        if place != "/":
+            text = text.replace(place, places[place])
+    text = re.sub(r"(https?://)[^\s/]*[^\s/:,.;]", r"\1<server>", text)
+    text = re.sub(r"[\w.+-]+@[\w.-]+\w", "<email>", text)
+    return Scrubber().text(text)  # The built-in rules alone: the settings may be what is broken.

@@ -1,0 +1,1 @@
+"""Making worktrees, and connecting them to sessions."""

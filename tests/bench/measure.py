@@ -1,0 +1,39 @@
+"""What the benchmarks share. Each prints ratios taken in one run, and none asserts a time."""
+
+import statistics
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.person import Person
+
+
+@contextmanager
+def someone():
+    with tempfile.TemporaryDirectory(prefix="wind-bench-") as folder:
+        with Person(Path(folder).resolve() / "home") as person:
+            yield person
+
+
+def seconds(action):
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def medians(actions, rounds, between=lambda: None):
+    """Interleaved, so that a busy moment costs every action alike. The first round warms up."""
+    times = {name: [] for name in actions}
+    for _ in range(rounds + 1):
+        for name, action in actions.items():
+            times[name].append(seconds(action))
+            between()
+    return {name: statistics.median(taken[1:]) for name, taken in times.items()}
+
+
+def report(what, ratio, target=None, detail=""):
+    verdict = (
+        "" if target is None else f"{'met' if ratio <= target else 'MISSED'}: at most {target}"
+    )
+    print(f"{what:<52} {ratio:6.2f}  {verdict:<22} {detail}".rstrip(), flush=True)

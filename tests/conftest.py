@@ -1,0 +1,44 @@
+import pytest
+
+from tests.support.person import Person
+from tests.support.server import Server
+
+
+@pytest.fixture(autouse=True)
+def no_real_home(tmp_path, monkeypatch):
+    """Code that a test calls in-process must not find the real home either."""
+    monkeypatch.setenv("HOME", str(tmp_path / "in-process-home"))
+    for name in ("WIND_HOME", "WIND_TRACE", "CLAUDE_CONFIG_DIR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def warm_cache(tmp_path_factory):
+    """The compiled scrub rules, made once so that each test's home need not."""
+    with Person(tmp_path_factory.mktemp("cache") / "home") as person:
+        person.wind("scrub", input="text")
+        return person.wind_home / "cache"
+
+
+@pytest.fixture
+def people(tmp_path, warm_cache):
+    made = []
+
+    def make(name):
+        made.append(Person(tmp_path / name, name, warm_cache))
+        return made[-1]
+
+    yield make
+    for person in made:
+        person.close()
+
+
+@pytest.fixture
+def ada(people):
+    return people("ada")
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(Person(tmp_path / "server")) as running:
+        yield running

@@ -1,0 +1,129 @@
+import itertools
+import random
+import socket
+import sqlite3
+
+import pytest
+
+from tests.support import bundles
+from tests.support.bundles import make, put
+
+
+@pytest.fixture
+def client(server):
+    return server.client(server.token("ada@example.com"))
+
+
+def listed(client):
+    return [
+        (x["document"]["id"], x["document"]["revision"]) for x in client.get("/v1/traces").json()
+    ]
+
+
+def test_every_route_but_health_needs_a_token(server, client):
+    trace_id, data = make(session := bundles.session())
+    put(client, trace_id, data)
+    routes = [("GET", "/v1/me"), ("GET", "/v1/traces"), ("GET", f"/v1/sessions/{session.id}")]
+    routes += [(method, f"/v1/traces/{trace_id}") for method in ("GET", "PUT", "DELETE")]
+    routes += [("GET", f"/v1/traces/{trace_id}/bundle")]
+
+    for token, (method, path) in itertools.product([None, "wind_wrong"], routes):
+        assert server.client(token).request(method, path).status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("options", "visibility"), [([], "private"), (["--org", "b"], "organization")]
+)
+def test_what_a_caller_may_not_read_does_not_exist(server, client, options, visibility):
+    trace_id, data = make(session := bundles.session(visibility))
+    put(client, trace_id, data)
+    other = server.client(server.token("eve@example.com", "--admin", *options))
+
+    paths = [
+        f"/v1/traces/{trace_id}",
+        f"/v1/traces/{trace_id}/bundle",
+        f"/v1/sessions/{session.id}",
+    ]
+    assert [other.get(path).status_code for path in paths] == [404] * 3
+    assert [client.get(path).status_code for path in paths] == [200] * 3
+    assert (other.delete(paths[0]).status_code, listed(other)) == (404, [])
+    put(other, *make(session, conversation="intruder"))
+    assert listed(client) == [(trace_id, 1)]
+
+
+def test_nobody_replaces_or_forgets_anothers_trace(server, client):
+    trace_id, data = make(session := bundles.session())
+    put(client, trace_id, data)
+    bob = server.client(server.token("bob@example.com"))
+
+    assert put(bob, *make(session, revision=2)).status_code == 409
+    assert bob.delete(f"/v1/traces/{trace_id}").status_code == 409
+    assert bob.get(f"/v1/traces/{trace_id}/bundle").content == data
+
+
+def test_in_any_order_and_however_often_the_highest_revision_stays(client):
+    session, order = bundles.session(), [1, 2, 3, 4] * 2
+    random.Random(5).shuffle(order)
+
+    receipts = [put(client, *make(session, revision=n)).json()["revision"] for n in order]
+
+    assert receipts == list(itertools.accumulate(order, max))
+    assert [revision for _, revision in listed(client)] == [4]
+    assert put(client, *make(session, revision=4, files={"x": [b"other"]})).status_code == 409
+
+
+def test_a_trace_that_cannot_be_parsed_is_still_stored(client):
+    trace_id, data = make(bundles.session(), harness="future", files={"x.bin": [b"\xff\0"]})
+
+    assert put(client, trace_id, data).status_code == 200
+    assert client.get(f"/v1/traces/{trace_id}/bundle").content == data
+
+
+def test_bad_uploads_are_refused_and_leave_nothing(server, client):
+    session = bundles.session()
+    trace_id, data = make(session)
+    zeros = [bytes(10**7)] * 26
+    rng = random.Random(1)
+
+    assert put(client, trace_id, data, **{"Wind-Sha256": "0" * 64}).status_code == 409
+    assert put(client, "0" * 32, data).status_code == 409
+    for name in ("../x", "/x", "trace.json", "a\x1bb"):
+        assert put(client, *make(session, files={name: [b"x"]})).status_code == 409
+    for cut in rng.sample(range(len(data)), 20):
+        assert put(client, trace_id, data[:cut]).status_code == 409
+    assert put(client, *make(session, sizes={"c.jsonl": 5 * 10**9})).status_code == 413
+    assert (
+        put(client, *make(session, files={"x": [b"\n" * 10**7]}, sizes={"x": 9})).status_code == 413
+    )
+    assert put(client, *make(session, files={"x": zeros})).status_code == 413
+
+    assert (listed(client), list(server.host.wind_home.glob("store/blobs/*/*/*"))) == ([], [])
+
+
+def test_a_flipped_byte_never_crashes_the_server(client):
+    trace_id, data = make(bundles.session())
+    rng = random.Random(3)
+
+    for place in rng.sample(range(len(data)), 150):
+        damaged = bytearray(data)
+        damaged[place] ^= 1 << rng.randrange(8)
+        assert put(client, trace_id, bytes(damaged)).status_code in (200, 409, 413), place
+
+
+def test_too_much_is_refused_before_the_body_is_sent(server):
+    token = server.token("ada@example.com")
+    head = f"PUT /v1/traces/x HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n"
+    head += "Content-Length: 1000000\r\nWind-Unpacked-Bytes: 4000000001\r\n\r\n"
+
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        connection.sendall(head.encode())
+
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_a_store_from_a_newer_wind_is_left_alone(server):
+    server.kill()
+    with sqlite3.connect(server.host.wind_home / "store/wind.db") as database:
+        database.execute("UPDATE schema_version SET version = 999")
+
+    assert "newer wind" in server.host.fails("serve", "--port", "0")

@@ -1,0 +1,185 @@
+"""Someone with a throwaway home, an environment built from nothing, and a repository."""
+
+import fcntl
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from wind.bundle import zstd
+
+ROOT = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+
+
+def wait_for(condition, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.02)
+    return value
+
+
+def needs(present, what):
+    """A missing program skips a test on a person's machine, and fails it in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return present
+
+
+class Person:
+    def __init__(self, home, name="ada", cache=None):
+        self.home, self.name, self.email = home, name, f"{name}@example.com"
+        self.wind_home = home / ".windstream"
+        self.settings = home / ".claude/settings.json"
+        self.repo = home / "app"
+        self.processes = []
+        self._cache = cache
+        (home / "bin").mkdir(parents=True)
+        (home / "tmp").mkdir()
+        (home / "bin/git").symlink_to(shutil.which("git"))
+        self.env = {
+            "HOME": str(home),
+            "PATH": f"{home}/bin:{BIN}:/usr/bin:/bin",
+            "TMPDIR": str(home / "tmp"),
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        (home / ".gitconfig").write_text(f"[user]\nname = {name.title()}\nemail = {self.email}\n")
+        self.repo.mkdir()
+        self.git("init", "-q", "-b", "main")
+        self.commit("First commit", {"README.md": "# App\n", ".gitignore": ".env\n"})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        self.close()
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+        self.settle()
+
+    def run(self, *command, cwd=None, env=None, check=True, input="", text=True):
+        done = subprocess.run(
+            [str(part) for part in command],
+            cwd=cwd or self.repo,
+            env={**self.env, **(env or {})},
+            input=input if text else input or b"",
+            capture_output=True,
+            text=text,
+            timeout=300,
+        )
+        assert not check or done.returncode == 0, f"{command}: {done.stderr}"
+        return done
+
+    def start(self, *command, cwd=None, env=None, **options):
+        options = {"stdin": subprocess.DEVNULL, **options}
+        environment = {**self.env, **(env or {})}
+        command = [str(part) for part in command]
+        process = subprocess.Popen(command, cwd=cwd or self.repo, env=environment, **options)
+        self.processes.append(process)
+        return process
+
+    def git(self, *arguments, **options):
+        return self.run("git", *arguments, **options).stdout.strip()
+
+    def commit(self, subject, files=None, cwd=None):
+        for name, content in (files or {}).items():
+            path = (cwd or self.repo) / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(content)
+            self.git("add", "--", name, cwd=cwd)
+        self.git("commit", "-q", "--allow-empty", "-m", subject, cwd=cwd)
+        return self.git("rev-parse", "HEAD", cwd=cwd)
+
+    def wind(self, *arguments, **options):
+        done = self.run(BIN / "wind", *arguments, **options)
+        assert "Traceback" not in str(done.stderr), done.stderr
+        assert "unexpected " not in str(done.stderr), done.stderr
+        return done
+
+    def fails(self, *arguments, status=1, **options):
+        """The message of a command that must fail, with a hint and no result."""
+        done = self.wind(*arguments, check=False, **options)
+        assert (done.returncode, done.stdout) == (status, ""), done.stderr
+        assert status != 1 or "hint: " in done.stderr
+        return done.stderr
+
+    def json(self, *arguments, **options):
+        return json.loads(self.wind(*arguments, "--json", **options).stdout)
+
+    def up(self, name="fix-login", *options):
+        path = Path(self.wind("up", name, "--no-launch", *options).stdout.removesuffix("\n"))
+        if self._cache and not (self.wind_home / "cache").exists():
+            self.wind_home.mkdir(mode=0o700, exist_ok=True)
+            shutil.copytree(self._cache, self.wind_home / "cache")
+        return path
+
+    def manifest_path(self, worktree):
+        return Path(self.git("rev-parse", "--absolute-git-dir", cwd=worktree), "wind/manifest.json")
+
+    def session(self, worktree):
+        return json.loads(self.manifest_path(worktree).read_text())["id"]
+
+    def configure(self, text):
+        self.wind_home.mkdir(mode=0o700, exist_ok=True)
+        (self.wind_home / "config.toml").write_text(text)
+
+    def fake_agent(self, script, name="claude"):
+        path = self.home / "bin" / name
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+
+    def settle(self):
+        """Wait until the hooks' workers have finished."""
+        lock = self.wind_home / "sessions/.workers.lock"
+        if lock.exists():
+            with lock.open() as held:
+                fcntl.flock(held, fcntl.LOCK_EX)
+
+    def traces(self, *options, **where):
+        self.settle()
+        return self.json("traces", *options, **where)
+
+    def flushed(self, *options, **where):
+        self.wind("flush")
+        return self.traces(*options, **where)
+
+    def export(self, trace, *options):
+        folder = self.home / f"export-{time.monotonic_ns()}"
+        self.wind("export", trace["id"], folder, *options)
+        found = (path for path in folder.rglob("*") if path.is_file())
+        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+        shutil.rmtree(folder)
+        return files
+
+    def exported(self, trace, *options):
+        return b"".join(self.export(trace, *options).values()).decode(errors="replace")
+
+    def spooled(self):
+        self.settle()
+        return sorted(self.wind_home.glob("spools/traces/*"))
+
+    def holders_of(self, text, under=""):
+        """The files in wind's home that hold `text`, packed or not."""
+        self.settle()
+        paths = (path for path in (self.wind_home / under).rglob("*") if path.is_file())
+        return [path for path in paths if text.encode() in unpacked(path)]
+
+
+def unpacked(path):
+    if not zipfile.is_zipfile(path):
+        return path.read_bytes()
+    with zipfile.ZipFile(path) as archive:
+        members = [(name, archive.read(name)) for name in archive.namelist()]
+    return b"".join(zstd.decompress(d) if name.endswith(".zst") else d for name, d in members)

@@ -1,0 +1,111 @@
+"""Runs the real agents, with nothing but loopback and a scripted API."""
+
+import json
+import os
+import shlex
+import shutil
+import socket
+from collections import Counter
+from pathlib import Path
+
+from tests.support.person import BIN, ROOT, needs, wait_for
+from tests.support.scripted import fake_token
+
+AGENTS = Path(os.environ.get("WIND_TEST_AGENTS") or ROOT / ".tools") / "node_modules/.bin"
+
+
+def equip_with_claude(person, api):
+    needs((AGENTS / "claude").exists(), "Claude Code: run tests/install-agents")
+    loopback_only = all(name == "lo" for _, name in socket.if_nameindex())
+    needs(loopback_only, "a network namespace with only loopback, which tests/run makes on Linux")
+    (person.home / "bin/claude").symlink_to((AGENTS / "claude").resolve())
+    key = fake_token("sk-ant-made-up-")
+    person.env |= {
+        "SHELL": "/bin/bash",
+        "TERM": "xterm-256color",
+        "ANTHROPIC_BASE_URL": api.url,
+        "ANTHROPIC_API_KEY": key,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_MAX_RETRIES": "1",
+        "CLAUDE_CODE_TMPDIR": str(person.home / "tmp"),
+    }
+    state = {
+        "hasCompletedOnboarding": True,
+        "theme": "dark",
+        "customApiKeyResponses": {"approved": [key[-20:]], "rejected": []},
+        "projects": {str(person.repo): {"hasTrustDialogAccepted": True}},
+    }
+    (person.home / ".claude.json").write_text(json.dumps(state))
+    allowed = {"allow": ["Bash", "Read", "Write", "Edit", "Agent"], "defaultMode": "default"}
+    person.settings.parent.mkdir()
+    person.settings.write_text(json.dumps({"permissions": allowed}))
+    return person
+
+
+def served(api, conversation, kind="main"):
+    """What the API's ledger says that a conversation used, as provenance gives it."""
+    models, tools = {}, Counter()
+    for row in api.ledger:
+        if (row["session_id"], row["kind"]) == (conversation, kind) and row.get("served") == "all":
+            usage = row["usage"]
+            models.setdefault(row["model"], Counter()).update(
+                input=usage["input_tokens"],
+                output=usage["output_tokens"],
+                cache_write=usage["cache_creation_input_tokens"],
+                cache_read=usage["cache_read_input_tokens"],
+                responses=1,
+            )
+            tools.update(tool["name"] for tool in row["tools"])
+    return {model: dict(use) for model, use in models.items()}, dict(tools)
+
+
+def assert_matches_ledger(trace, api):
+    found = trace["metadata"]["provenance"]
+    models = {
+        m: {k: n for k, n in use.items() if k != "turns"} for m, use in found["models"].items()
+    }
+    assert models, "the trace counted nothing"
+    assert (models, found["tools"]) == served(api, trace["conversation"])
+    subagents = found["subagents"]["models"], found["subagents"]["tools"]
+    assert subagents == served(api, trace["conversation"], "subagent")
+
+
+class Terminal:
+    """`wind ARGUMENTS` in a tmux of its own."""
+
+    def __init__(self, person, *arguments):
+        needs(shutil.which("tmux"), "tmux")
+        self.person = person
+        self._socket = f"wind-test-{os.getpid()}-{id(self)}"
+        command = shlex.join([str(BIN / "wind"), *arguments]) + '; echo "exited with $?"; sleep 600'
+        self._tmux("new-session", "-d", "-x", "160", "-y", "60", "sh", "-c", command)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        self._tmux("kill-server", check=False)
+
+    def _tmux(self, *arguments, **options):
+        command = ("tmux", "-u", "-L", self._socket, "-f", "/dev/null", *arguments)
+        return self.person.run(*command, **options).stdout
+
+    def screen(self):
+        return self._tmux("capture-pane", "-p", "-J")
+
+    def expect(self, text, times=1):
+        try:
+            wait_for(lambda: self.screen().count(text) >= times, 60)
+        except AssertionError:
+            raise AssertionError(f"no {text!r} on the screen:\n{self.screen()}") from None
+
+    def press(self, key):
+        self._tmux("send-keys", key)
+
+    def type(self, line, until):
+        before = self.screen()
+        self._tmux("send-keys", "-l", "--", line)
+        wait_for(lambda: self.screen() != before and line in self.screen())
+        self.person.run("sleep", "0.4")  # Enter straight after text counts as part of a paste.
+        self.press("Enter")
+        self.expect(until)

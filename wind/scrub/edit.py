@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from wind.scrub import jsonline
 from wind.scrub.rule import MARKER_START, Cut
+from wind.scrub.syntax import utf8_character
 
 
 def merged(cuts: Iterable[Cut]) -> list[Cut]:
@@ -48,18 +49,26 @@ def safe(block: bytes, cuts: Iterable[Cut]) -> Iterator[Cut]:
         if jsonline.is_json(block, start, end):
             yield from merged(jsonline.fitted(block, start, end, on_line))
         else:
-            yield from on_line
+            yield from merged(
+                cut.moved(
+                    utf8_character(block, cut.start)[0], utf8_character(block, cut.end - 1)[1]
+                )
+                for cut in on_line
+            )
 
 
-def applied(block: bytes, cuts: Iterable[Cut]) -> bytes:
+def applied(block: bytes, cuts: Iterable[Cut]) -> tuple[bytes, list[int]]:
+    """The block with its markers, and where each of them is."""
     source = memoryview(block)
     pieces: list[bytes | memoryview] = []
-    done = 0
+    places = []
+    done = size = 0
     for cut in cuts:
         marker = b"%s%s%s]%s" % (cut.quote, MARKER_START, cut.kind.encode(), cut.quote)
         pieces += source[done : cut.start], marker
+        places.append(size := size + cut.start - done + len(marker))
         done = cut.end
-    return b"".join([*pieces, source[done:]]) if pieces else block
+    return b"".join([*pieces, source[done:]]), places
 
 
 def _by_line(block: bytes, cuts: list[Cut]) -> Iterator[tuple[int, int, list[Cut]]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from wind.scrub.rule import Cut
-from wind.scrub.syntax import Pattern, backslashes_before
+from wind.scrub.syntax import Pattern, backslashes_before, utf8_character
 
 _STRING = rb'"(?:[^"\\\n]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
 _SCALAR = rb"-?\d[\d.eE+-]*+|true|false|null|NaN|-?Infinity"
@@ -60,9 +60,4 @@ def _character(data: bytes, at: int) -> tuple[int, int]:
         end = slash + (6 if data[slash + 1] == ord("u") else 2)
         if at < end:
             return slash, end
-    start, end = at, at + 1
-    while at - start < 3 and data[start] & 0xC0 == 0x80 and data[start - 1] >= 0x80:
-        start -= 1
-    while end - at < 4 and data[end] & 0xC0 == 0x80:
-        end += 1
-    return start, end
+    return utf8_character(data, at)

@@ -29,8 +29,8 @@ TOKEN = Name(Strength.TOKEN, "token")
 _SUFFIX = rb"(?:[A-Z0-9_-][\w-]*)?"
 TRIGGER = (
     rb"(?:(?i:pass(?:w(?:or[dt]|d)|phrase|code)s?|secrets?|token|credentials?|mnemonic|pwd|psk"
-    rb"|auth|authorization|creds|bearer|jwt|salt|pepper|phrase)%s|(?:PASS|Pass|KEY)%s"
-    rb"|(?:[\w.-]key|Key|(?i:api|access|secret|private|licen[cs]e) key)s?(?:[A-DF-Z0-9_-][\w-]*)?"
+    rb"|auth|authorization|creds|bearer|jwt|salt|pepper|phrase|erlang_cookie|access[ _]code)%s|(?:PASS|Pass|KEY)%s"
+    rb"|(?:[\w.-]key|Key|(?i:api|access|secret|private|licen[cs]e|unseal) key)s?(?:[A-DF-Z0-9_-][\w-]*)?"
     rb"|[\w.\"'-]pass\d?)" % (_SUFFIX, _SUFFIX)
 )
 
@@ -59,17 +59,17 @@ _FACTS = words("""
 _OPEN = words("public pub publishable site anon example dummy fake mock hashed encrypted")
 _NOT_SECRET = {
     b"key": words("""
-        primary foreign sort partition range hash cache idempotency idempotence object s row routing
+        foreign sort partition range hash cache idempotency idempotence object s row routing
         shard dedup dedupe deduplication unique lookup index map dict group order query storage
         translation message i n host gpg pgp known trusted authorized verify verification hot short
         mon don tur whis joc hoc meta ctrl shift alt registry reg project issue item node react tag
         label metric attribute property column field file blob bucket lock job task state event
-        correlation request trace build content asset resource websocket socket prompt
+        correlation request trace build content asset resource websocket socket prompt recv
     """),
     b"token": words("""
         page next continuation cursor pagination sync delta resume cancel cancellation idempotency
         pad eos bos unk sep cls mask special start end stop last prev first max min num design
-        color colour lexer change version lock fencing
+        color colour lexer change version lock fencing request starting sequence creation input output
     """),
     b"pass": words("""
         by com sur over under tres encom multi single low high band sub first second third last next
@@ -81,6 +81,12 @@ _NOT_SECRET = {
     b"pat": words("re regex"),
     b"password": words("no has is show use require ask get"),
 }
+_PAIRS = ([b"secret", b"id"], [b"erlang", b"cookie"], [b"access", b"code"], [b"auth", b"code"])
+_HAVE_PASSWORDS = words("""
+    db database sql mysql pg postgres mongo redis smtp imap mail email ftp sftp ssh vpn wifi ldap
+    proxy http auth user admin root sudo become key store keystore new old my app api require mq
+    rabbit rabbitmq login master client server service account site web cert zip
+""")
 _SECRET_KEYS = words("""
     api secret private priv access auth app application master signing sign encryption encrypt enc
     crypto cipher aes hmac jwt license licence subscription account shared preshared client consumer
@@ -99,16 +105,28 @@ def meaning(name: bytes) -> Name:
     parts = [part for word in split(name) for part in _unglued(word)]
     if parts[-2:] in ([b"pass", b"phrase"], [b"seed", b"phrase"], [b"recovery", b"phrase"]):
         return PASSWORD
+    if name == b"ClientToken" or parts[-3:] == [b"public", b"key", b"token"]:
+        return NOTHING  # AWS's name for an idempotency key; .NET's for a hash of a public key.
+    if parts[-2:] in _PAIRS and (name.isupper() or b"secret" not in parts):
+        return Name(Strength.MAYBE, "secret")
     places = [index for index, part in enumerate(parts) if part in _TELLING]
     if not places:
         return NOTHING
     before, word, after = parts[: places[-1]], parts[places[-1]], parts[places[-1] + 1 :]
     found = _meaning(before, word)
+    if word == b"pass" and before and not name.isupper() and before[-1] not in _HAVE_PASSWORDS:
+        found = Name(min(found.strength, Strength.MAYBE), found.kind)  # Compilers have passes.
     if all(part in _VARIANTS or len(part) == 1 for part in after):
         return found
     if _FACTS.intersection(after) or found.strength < Strength.TOKEN or word == b"pin":
         return NOTHING
-    return found if name.isupper() and before else Name(Strength.MAYBE, found.kind)
+    sure = name.isupper() and before and len(after) <= 2 and word not in (b"pass", b"psk")
+    return found if sure else Name(Strength.MAYBE, found.kind)
+
+
+def is_fact(name: bytes) -> bool:
+    """Whether it names something about a secret, such as its id."""
+    return not _FACTS.isdisjoint(split(name)[-1:])
 
 
 def _unglued(word: bytes) -> tuple[bytes, ...]:
@@ -120,6 +138,8 @@ def _unglued(word: bytes) -> tuple[bytes, ...]:
 
 def _meaning(before: list[bytes], word: bytes) -> Name:
     last = before[-1] if before else b""
+    if last == b"primary" and word == b"key":
+        return Name(Strength.FAINT, "key")  # A table's, or Azure's.
     if last in _NOT_SECRET.get(word, ()) or (last in _OPEN and word != b"secret"):
         return NOTHING
     if word in _PASSWORDS:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from wind.scrub import edit
@@ -12,10 +13,12 @@ from wind.scrub.rule import Cut
 from wind.scrub.syntax import Pattern, unescaped
 from wind.scrub.values import is_distinctive
 from wind.scrub.view import Swap, View
-from wind.scrub.windows import Window, windowed
+from wind.scrub.windows import Window, around, windowed
 
 KNOWN = "known-value"
 MOST_LEARNED = 5000  # Past this many, a secret still goes wherever a rule sees it.
+_MOST_ROUNDS = 4
+_LONGEST_LEARNED = 8192
 _MOST_REMEMBERED = 100_000  # Findings kept from the first pass; the rest are found again.
 
 _MARKER = Pattern(rb"\[REDACTED:[a-z0-9-]{1,40}\]")
@@ -43,13 +46,15 @@ class Scrubber:
         self._literals = Literals(encodings=True)
         self._known: dict[bytes, set[str]] = {}
         for value in allowed:
-            self._allowed.add(self._plain(value))
+            for spelling in self._spellings(value):
+                self._allowed.add(spelling)
         for value in known:
-            self._known.setdefault(plain := self._plain(value), set()).add(value)
-            self._literals.add(plain)
+            for spelling in self._spellings(value):
+                self._known.setdefault(spelling, set()).add(value)
+                self._literals.add(spelling)
         self._learned: dict[bytes, str] = {}
-        # By a window's length and hash: what the rules found, and its disguises if they are few.
-        self._findings: dict[tuple[int, int], tuple[list[Cut], list[Swap] | None]] = {}
+        # By a window's hash and place: what the rules found, and its disguises if they are few.
+        self._findings: dict[tuple[int, ...], tuple[list[Cut], list[Swap] | None]] = {}
         self._room = _MOST_REMEMBERED
         self._removed: dict[bytes, str] = {}
         self.known_found: set[str] = set()
@@ -75,62 +80,62 @@ class Scrubber:
         """Scrub one file, given and returned as blocks of whole lines."""
         for block, windows in windowed(blocks):
             cuts = [cut for window in windows for cut in self._cuts(block, window)]
-            cuts = list(edit.safe(block, cuts))
-            for cut in cuts:
-                self._removed.setdefault(cut.secret, cut.kind)
-            yield edit.applied(block, cuts)
+            # A marker can uncover a secret that was run together with the one it replaces.
+            for _ in range(_MOST_ROUNDS):
+                if not (cuts := list(edit.safe(block, cuts))):
+                    break
+                for cut in cuts:
+                    self._removed.setdefault(cut.secret, cut.kind)
+                block, markers = edit.applied(block, cuts)
+                cuts = [
+                    cut
+                    for window in around(block, markers)
+                    for cut in self._cuts(block, window, again=True)
+                ]
+            yield block
             del block, windows
 
     def text(self, text: str) -> str:
-        try:
-            errors, data = "surrogateescape", text.encode(errors="surrogateescape")
-        except UnicodeEncodeError:
-            errors, data = "surrogatepass", text.encode(errors="surrogatepass")
-        scrubbed = b"".join(self.blocks([data]))
-        return text if scrubbed == data else scrubbed.decode(errors=errors)
+        scrubbed = b"".join(self.blocks([text.encode(errors="surrogatepass")]))
+        return scrubbed.decode(errors="surrogatepass")
 
-    def _plain(self, value: str) -> bytes:
-        try:
-            data = value.encode(errors="surrogateescape")
-        except UnicodeEncodeError:
-            data = value.encode(errors="surrogatepass")
-        return self._finder.view(data.strip()).text
+    def _spellings(self, value: str) -> Iterator[bytes]:
+        """A value that is not UTF-8 has one spelling in a file, and another in `text`."""
+        for errors in ("surrogateescape", "surrogatepass") if not value.isascii() else ("strict",):
+            with suppress(UnicodeEncodeError):
+                yield self._finder.view(value.encode(errors=errors).strip()).text
 
-    def _recognise(self, view: View, window: Window) -> list[Cut]:
+    def _recognise(self, view: View, window: Window, *, again: bool = False) -> list[Cut]:
         """What the rules find in `view`. Distinctive values among it are learned."""
         text = view.text
-        found = [*self._finder.cuts(text), *self._custom.cuts(text)]
+        found = [*self._finder.cuts(text), *(() if again else self._custom.cuts(text))]
         cuts = []
         for cut in self._permitted(text, found):
-            value = unescaped(text[cut.start : cut.end])
-            cuts.append(cut._replace(secret=cut.secret or value))
-            # A value that the window's edge has torn is seen whole from the next one.
-            torn = (cut.start == 0 and window.start > 0) or (
-                cut.end == len(text) and window.offset + len(window.data) > window.end
-            )
-            if not torn and len(self._learned) < MOST_LEARNED and is_distinctive(value):
-                self._learned.setdefault(cut.secret or value, cut.kind)
-                self._literals.add(value, cut.secret)
+            if window.answers_for(view.in_source(cut)):
+                value = unescaped(text[cut.start : cut.end])
+                cuts.append(cut._replace(secret=cut.secret or value))
+                if len(self._learned) < MOST_LEARNED and _is_worth_learning(value):
+                    self._learned.setdefault(cut.secret or value, cut.kind)
+                    self._literals.add(value, cut.secret)
         return cuts
 
-    def _cuts(self, block: bytes, window: Window) -> Iterator[Cut]:
+    def _cuts(self, block: bytes, window: Window, *, again: bool = False) -> Iterator[Cut]:
         """All that must go from `window`, by its place in `block`."""
-        cuts, swaps = self._findings.get(_key(window), (None, None))
+        cuts, swaps = (None, None) if again else self._findings.get(_key(window), (None, None))
         if cuts == [] and not self._literals:
             return
         view = self._finder.view(window.data) if swaps is None else View(window.data, swaps)
         if cuts is None:
-            cuts = self._recognise(view, window)
+            cuts = self._recognise(view, window, again=again)
         literals = [
             cut._replace(kind=self._learned.get(cut.secret, KNOWN))
             for cut in self._literals.cuts(view.text)
         ]
         for cut in literals:
             self.known_found.update(self._known.get(cut.secret, ()))
-        for cut in [*cuts, *self._permitted(view.text, literals)]:
-            cut = view.in_source(cut)
-            start, end = cut.start + window.offset, cut.end + window.offset
-            if start < window.end and end > window.start:
+        for cut in map(view.in_source, [*cuts, *self._permitted(view.text, literals)]):
+            if window.answers_for(cut):
+                start, end = cut.start + window.offset, cut.end + window.offset
                 if cut.end == len(window.data) and (rest := _REST_OF_VALUE.match(block, end)):
                     end = rest.end()
                 yield cut.moved(max(start, 0), min(end, len(block)))
@@ -143,5 +148,9 @@ class Scrubber:
         yield from edit.outside(edit.uncovered(cuts, self._allowed.cuts(text)), markers)
 
 
-def _key(window: Window) -> tuple[int, int]:
-    return len(window.data), hash(window.data)
+def _is_worth_learning(value: bytes) -> bool:
+    return len(value) <= _LONGEST_LEARNED and is_distinctive(value)
+
+
+def _key(window: Window) -> tuple[int, ...]:
+    return hash(window.data), len(window.data), window.offset, window.start, window.end

@@ -91,6 +91,16 @@ def quote_depth(backslashes: int) -> int:
     return (~backslashes & (backslashes + 1)).bit_length() - 1
 
 
+def utf8_character(data: bytes, at: int) -> tuple[int, int]:
+    """The span of the character that holds byte `at`."""
+    start, end = at, at + 1
+    while start > max(0, at - 3) and data[start] & 0xC0 == 0x80 and data[start - 1] >= 0x80:
+        start -= 1
+    while end < min(len(data), at + 4) and data[at] >= 0x80 and data[end] & 0xC0 == 0x80:
+        end += 1
+    return start, end
+
+
 def base64_cores(value: bytes) -> Iterator[bytes]:
     """The characters that `value` alone decides in base64, for each of its three alignments."""
     for shift in range(3):

@@ -25,6 +25,11 @@ _ODD_TURN = Pattern(
     rb"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z](?![a-z]{2}))|[A-Z]{2}(?=[a-z](?![a-z]{2}))"
     rb"|[!#%+@^~|$&*?]"
 )
+_SNAKE = Pattern(
+    rb"(?:[a-z]{1,12}\d{0,4}_){2,}[a-z\d]{1,12}|(?:[A-Z]{1,12}\d{0,4}_){2,}[A-Z\d]{1,12}"
+)
+_NUMBER = Pattern(rb"0x[0-9a-fA-F]{1,8}[uUlL]*|![01](?:[,}].*)?")
+_CALL = Pattern(rb"[*&]*(\w{6,})\([\w*&:<>.,'\"\[\]=-]*\)*")
 _HEX = Pattern(rb"(?:0x)?(?:[0-9a-f]{16,}|[0-9A-F]{16,})")
 _UUID = Pattern(rb"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OBJECT_ID = Pattern(
@@ -52,6 +57,7 @@ _REFERENCE = Pattern(
     rb"|\\*(?:\$[({]|\$\d\Z|\{\{|\{%|<[%?]|%\(\w+\)|\(\(\w|\{\d?\}|\$\[\[?\s?\w+)"
     rb"|%[-\d.]*[a-z](?![A-Za-z0-9])|[\[({<]\Z|!(?:Ref|Sub|GetAtt|vault|secret|env|!)\b"
     rb"|(?:arn|op|vault|ref\+\w+|secretsmanager|ssm|env|file|keyring|resolve|classpath):"
+    rb"|&(?:#x?\w{2,3}|lt|[lr]dquo);|.*\{[a-z]{3,}(?:_[a-z]+)*[}.\[]|:?\w+:`"
     rb"|@Microsoft\.KeyVault|(?:process|import\.meta)\.env|os\.environ|projects/[\w-]+/secrets/"
 )
 _WORDY_REFERENCE = Pattern(
@@ -93,9 +99,12 @@ def is_random(value: bytes) -> bool:
         return False
     if _HEX.fullmatch(value) or _UUID.fullmatch(value):
         return True
-    odd = len(_ODD_TURN.compiled.findall(value))
+    odd, readable = len(_ODD_TURN.compiled.findall(value)), 0
     for word in split(value):
-        odd += sum(pair not in COMMON_PAIRS for pair in pairwise(word))
+        odd += (rare := sum(pair not in COMMON_PAIRS for pair in pairwise(word)))
+        readable += len(word) * (len(word) > 3 and not rare)
+    if readable > 0.6 * len(value) or (readable and _SNAKE.fullmatch(value)):
+        return False
     return odd >= 3 and odd > 0.24 * len(value)
 
 
@@ -180,7 +189,7 @@ def _is_key_material(value: bytes, strength: Strength, setting: Setting) -> bool
         return False
     if not is_random(value) or (setting < Setting.QUOTED and _is_code(value, setting)):
         # STRIPE_KEY=plum-tuesday-41, but not CACHE_KEY=users-v2.
-        made_up = strength is Strength.MAYBE and setting is Setting.ENV and len(value) >= 12
+        made_up = strength is Strength.MAYBE and setting is Setting.ENV and len(value) >= 9
         return made_up and _has_own_number(value) and not is_structural(value)
     if strength is Strength.MAYBE:
         return len(value) >= (12 if setting >= Setting.CONFIG else 16)
@@ -197,11 +206,14 @@ def _has_own_number(value: bytes) -> bool:
 def _is_secret_number(value: bytes, name: Name, setting: Setting) -> bool:
     if name.strength is Strength.PASSWORD:
         return setting > Setting.NEAR and len(value) >= (4 if name.kind == "pin" else 6)
-    return len(value) >= (10 if setting >= Setting.QUOTED else 16)
+    return len(value) >= (10 if setting >= Setting.CONFIG else 16)
 
 
 def _is_code(value: bytes, setting: Setting) -> bool:
     """Whether an unquoted value is a variable, an attribute, a call or a type."""
+    call = _CALL.fullmatch(value)
+    if _NUMBER.fullmatch(value) or (call and (setting < Setting.CONFIG or not is_random(call[1]))):
+        return True
     expression = _EXPRESSION.match(value)
     if not expression:
         return value[0] in b"([{/" and not is_random(value)
@@ -255,6 +267,8 @@ def _is_made_up(value: bytes, name: Name, setting: Setting) -> bool:
         if setting is Setting.CODE and _IDENTIFIER.fullmatch(value):
             return password and b"_" not in value and any(len(part) > 2 for part in unusual)
         return password or (setting > Setting.NEAR and _has_own_number(value))
+    if len(value) >= 8 and len(parts) > len(value) / 3 and value.isalpha() and len(unusual) > 1:
+        return setting is not Setting.CODE and (password or setting >= Setting.CONFIG)  # aQxTrbPw
     if not unusual or setting is Setting.NEAR:
         return False
     if setting is Setting.ENV:

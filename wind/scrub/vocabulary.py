@@ -52,7 +52,7 @@ TECHNICAL = words("""
     latin cp ascii hex crc uuid uuidv int uint i u f b float bytes char varchar str string v id d
     bit bits byte chars character characters digit digits rfc pep cve win python node ms s m h k
     fa le be url encoded hashed based r only long days day hours minutes seconds line lines arg
-    param value var item field input text step pass phase tmp temp
+    array clamped buffer param value var item field input text step pass phase tmp temp
 """)
 
 # Which letters often follow each letter, in English and in identifiers.

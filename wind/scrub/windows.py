@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from wind.scrub.rule import Cut
+
 CONTEXT = 1 << 15  # More than the longest private key.
 LEAST = 1 << 18
-MOST = 1 << 21
+MOST = 5 << 18
+_NEAR = 256
 
 
 class Window(NamedTuple):
@@ -13,6 +16,9 @@ class Window(NamedTuple):
     offset: int  # Of `data` in the block; negative where it begins in the block before.
     start: int  # The part of the block that this window answers for.
     end: int
+
+    def answers_for(self, cut: Cut) -> bool:
+        return cut.start + self.offset < self.end and cut.end + self.offset > self.start
 
 
 def windowed(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, Iterator[Window]]]:
@@ -28,6 +34,18 @@ def windowed(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, Iterator[Window]]
         del block
     if held:
         yield held, _windows(before, held, b"")
+
+
+def around(block: bytes, places: list[int]) -> Iterator[Window]:
+    """Small windows that answer for what is near the ordered `places`."""
+    first = 0
+    for index, at in enumerate(places):
+        following = places[index + 1] if index + 1 < len(places) else None
+        if following is None or following - at > 6 * _NEAR or following - places[first] > MOST:
+            start, end = max(0, places[first] - _NEAR), min(len(block), at + _NEAR)
+            offset = max(0, start - 2 * _NEAR)
+            yield Window(block[offset : end + 2 * _NEAR], offset, start, end)
+            first = index + 1
 
 
 def _gathered(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -21,7 +21,7 @@ from wind.scrub.values import Setting, is_random
 _GAP = rb"%s{0,80}+" % SPACE
 _TYPE = rb"(?:&(?:'static )?)?[A-Za-z][\w.]{0,30}(?:[\[<][\w., |]{0,40}[\]>])?[?!]?(?: ?\| ?\w+)?"
 _LINK = Pattern(
-    rb"(?P<quote>%s)?(?:\]|\[\d{0,4}\]|\*\*)?(?P<before>%s)" % (QUOTE, _GAP)
+    rb"(?P<quote>%s)?(?: \d(?=:)|\]|\[\d{0,4}\]|\*\*)?(?P<before>%s)" % (QUOTE, _GAP)
     + rb"(?P<sign>(?:\??: ?%s|(?<= )(?:string|String|As String|\[\]byte)) = " % _TYPE
     + rb"|[=!]==?(?= )|=>|:=|[?+|]{1,2}=|<-|:-(?=\w)|=|:(?!:)|\xef\xbc\x9a|\\+uff1[aA])"
     + rb"(?:\*\*(?= ))?(?P<after>%s)" % _GAP
@@ -34,10 +34,14 @@ _WRAPPER = Pattern(
 _LIST = Pattern(rb"\[ ?(?=%s)" % QUOTE)
 _NEXT_ITEM = Pattern(rb", ?(?=%s)" % QUOTE)
 _BLOCK = Pattern(rb"""(?:(?P<block>[|>][+-]?|(?:\\*+["']){3})|[(\[]|\\+(?=[\r\n]))?[ \t]*+""")
-_NEXT_LINE = Pattern(rb"\\{0,16}?%s(?P<margin>%s)(?P<item>- )?" % (BREAK, MARGIN))
+_NEXT_LINE = Pattern(
+    rb"\\{0,16}?(?:%s%s(?:```\w{0,12})?(?=%s)){0,2}%s(?P<margin>%s)(?P<item>- )?"
+    % (BREAK, MARGIN, BREAK, BREAK, MARGIN)
+)
 _WORDS = Pattern(rb"[a-z]{2,12}(?: [a-z\d]{2,12}){2,23}(?=[ \t]*+%s)" % LINE_END)
 _NUMBER_END = Pattern(rb" ?[,}\]]|[\r\n]|\\+[rn]")
 _SCHEME = Pattern(rb"(?i:bearer|basic|token) +")
+_GREP = Pattern(rb"[a-z]:\d+:\Z")
 _KEY_END = Pattern(rb"[ \t]*:")
 _MOST_LINES = 200
 
@@ -51,10 +55,12 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
     if sign == b":" and not link["quote"]:
         # An ARN, a path or a tag; a line of a test report; a branch of `a ? b : c`.
         glued = not link["after"] and before in (b":", b"/") and not ends_line(data, at)
+        glued = glued and not data.endswith(b" /", 0, named.start)  # A flag, on Windows.
+        glued = glued and not _GREP.search(data, max(0, named.start - 12), named.start)
         if glued or link["before"] == b" " and data.find(b" ? ", max(0, at - 60), at) >= 0:
             return
-        if named.text == b"PASS":
-            name = Name(Strength.FAINT, name.kind)
+    if sign == b":" and named.text == b"PASS":
+        name = Name(Strength.FAINT, name.kind)
     if sign == b":-" and not data.endswith(b"${", 0, named.start):
         at -= 1
     if sign[:2] in (b"==", b"!="):
@@ -84,21 +90,30 @@ def _beside(data: bytes, at: int, named: Named, link: dict[str, bytes]) -> Itera
         return
     tight = sign in (b"=", b":-") and not link["before"] and not link["after"]
     shouted = tight and named.text.isupper() and not link["quote"]
+    if named.text.lower() == b"signingkey" and value.end - value.start in (8, 16, 40):
+        return  # Git's setting holds the id of a public key.
     if shouted and name.strength is Strength.FAINT:
         name = Name(Strength.MAYBE, name.kind)
     if value.quoted:
+        if shouted and data[value.start - 1] == ord("`"):
+            return  # The shell runs it.
         yield from judged(data, value, name, Setting.ENV if shouted else Setting.QUOTED)
     elif link["quote"].endswith(b'"') and data[value.start : value.end].isdigit():
         if _NUMBER_END.match(data, value.end) and named.text != b"pass":
             for cut in judged(data, value, name, Setting.QUOTED):
                 yield cut._replace(quote=link["quote"])
-    elif name.kind == "password" and sign in b":=" and (phrase := _WORDS.match(data, at)):
-        if phrase[0].count(b" ") >= 3 or b"phrase" in named.text.lower():
-            yield from judged(
-                data, Value(at, phrase.end(), True, phrase.end()), name, Setting.QUOTED
-            )
+    elif phrase := _phrase_at(data, at, named):
+        yield from judged(data, phrase, name, Setting.QUOTED)
     else:
         yield from judged(data, value, name, _setting(data, named, value, link, shouted, tight))
+
+
+def _phrase_at(data: bytes, at: int, named: Named) -> Value | None:
+    """Unquoted words that fill the line."""
+    if named.name.kind == "password" and (phrase := _WORDS.match(data, at)):
+        if phrase[0].count(b" ") >= 3 or b"phrase" in named.text.lower():
+            return Value(at, phrase.end(), True, phrase.end())
+    return None
 
 
 def _setting(
@@ -112,13 +127,15 @@ def _setting(
     if link["quote"].endswith((b'"', b"'")) or len(link["sign"]) > 3:
         return Setting.CODE
     if not ends_line(data, value.end):
+        if tight and follower in b" &" and before != b"(":
+            return Setting.CONFIG  # A form's body, or a line of a log.
         return Setting.SAID if link["sign"] == b":" and follower in b" ." else Setting.CODE
     if link["sign"] == b":":
         return Setting.CONFIG if link["after"] else Setting.SAID
     # Code that assigns is indented, or sets an attribute; a settings file does neither.
     indented = run_start(data, named.start, b" ", 2) == named.start - 2
     attribute = not tight and b"." in named.text
-    return Setting.CODE if indented or attribute or before in b"$>(" != b"" else Setting.CONFIG
+    return Setting.CODE if indented or attribute or before in (b"$", b">", b"(") else Setting.CONFIG
 
 
 def _items(data: bytes, at: int, name: Name) -> Iterator[Cut]:
@@ -172,11 +189,11 @@ _CLOSERS = rb"""[\\"'`\]*]*"""
 
 RULES = [
     Rule(
-        rb"%s%s(?:\[\d*\])?%s*(?:[=:]|[?+!|]\|?=|\?:|<-|\xef\xbc\x9a|\\uff1[aA]| (?:As S|s|S)tring =)"
+        rb"%s%s(?:\[\d*\]| \d)?%s*(?:[=:]|[?+!|]\|?=|\?:|<-|\xef\xbc\x9a|\\uff1[aA]| (?:As S|s|S)tring =)"
         % (names.TRIGGER, _CLOSERS, SPACE),
         _read,
     ),
-    Rule(rb"""pass ?[=:]|key[\\"']* ?[=:]>? ?b?[\\"']*[\w+/-]{16}""", _read),
+    Rule(rb"""pass ?[=:]|keys?[\\"']* ?[=:]>? ?b?[\\"']*[\w+/-]{16}""", _read),
     Rule(rb"""tokens[\\"']* ?[=:] ?[^\d\s]""", _read),
     Rule(rb"""(?:[_.]pat|_PAT|(?i:pin)|[_."nN ]pw|PW|Pw)(?:=|:| =|"|'|\\")""", _read),
     Rule(rb"(?i:password|secret|token|key)\.(?:value|prod|dev|test|base|default)\w* ?[=:]", _read),

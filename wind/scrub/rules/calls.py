@@ -8,7 +8,10 @@ from wind.scrub.rules.reading import judged, name_at, value_at
 from wind.scrub.syntax import ALNUM, QUOTE, Pattern, run_start
 from wind.scrub.values import Setting
 
-_SECOND = Pattern(rb"%s, ?(?:default=)?(?=b?%s)" % (QUOTE, QUOTE))
+_THEN = (
+    rb"""(?:(?:\\*["'])?\])?\\*["'](?:, {0,24}(?:default=)?|\)\)?\.(?:fill|type|send_?[kK]eys)\()"""
+)
+_SECOND = Pattern(rb"%s(?=b?%s)" % (_THEN, QUOTE))
 _ONLY = Pattern(rb"(?:\(|\.equals\()(?=b?%s)" % QUOTE)
 _SETTER = Pattern(rb"(?i)(?:.*\.)?(?:set|with)|.*\.(?:password|api_?key|token|secret)\Z")
 _DEFINER = Pattern(
@@ -26,6 +29,14 @@ _LOGIN = Pattern(
     % (_ARGUMENT, _LOGINS, _ARGUMENT, QUOTE)
 )
 
+# Calls that take a key first, and calls that take one second.
+_KEY_FIRST = rb"(?:Fernet|hmac\.new|SecretKeySpec|hmacShaKeyFor|HMAC(?:256|512)|cookieParser"
+_KEY_FIRST += rb"|bcrypt\.(?:hash|hashSync|hashpw|compare))\("
+_KEY_SECOND = rb"(?:(?i:jwt)\.(?:sign|verify|encode|decode)|createHmac|createCipheriv)\("
+_KEY = Pattern(
+    rb"(?:%s|%s(?:\{[^{}\n]{0,200}+\}, ?|%s))(?=b?%s)" % (_KEY_FIRST, _KEY_SECOND, _ARGUMENT, QUOTE)
+)
+
 
 def _read_named(data: bytes, at: int) -> Iterator[Cut]:
     """`define("DB_PASSWORD", "value")` and `setPassword("value")`."""
@@ -34,7 +45,7 @@ def _read_named(data: bytes, at: int) -> Iterator[Cut]:
     if link := _SECOND.match(data, named.end):
         quote = run_start(data, named.start, b"\"'", 1)
         sure = named.text.startswith(b"--") or _DEFINER.search(data, max(0, quote - 40), quote)
-        if quote == named.start:
+        if quote == named.start and data[quote - 1 : quote] not in b"#=":  # Or a selector.
             return
         setting = Setting.QUOTED if sure else Setting.NEAR
     elif link := _ONLY.match(data, named.end):
@@ -55,7 +66,15 @@ def _read_login(data: bytes, at: int) -> Iterator[Cut]:
         yield from judged(data, value_at(data, login.end()), names.PASSWORD, setting)
 
 
+def _read_key(data: bytes, at: int) -> Iterator[Cut]:
+    if call := _KEY.match(data, at):
+        yield from judged(
+            data, value_at(data, call.end()), names.meaning(b"secret"), Setting.QUOTED
+        )
+
+
 RULES = [
-    Rule(rb"%s(?:%s, ?(?:default=)?|\()b?%s" % (names.TRIGGER, QUOTE, QUOTE), _read_named),
+    Rule(_KEY_FIRST + b"|" + _KEY_SECOND, _read_key),
+    Rule(rb"%s(?:%s|\()b?%s" % (names.TRIGGER, _THEN, QUOTE), _read_named),
     Rule(_LOGINS, _read_login),
 ]

@@ -28,6 +28,10 @@ _FLAGS = {
     rb"htpasswd": rb" -[a-zA-Z]{0,3}(?:n[a-zA-Z]{0,2}b|b[a-zA-Z]{0,2}n)[a-zA-Z]{0,3} %s "
     rb"| -[a-zA-Z]{0,3}b[a-zA-Z]{0,3}(?: -\w)* %s %s " % (_WORD, _WORD, _WORD),
     rb"rabbitmqctl": rb" (?:add_user|change_password) %s " % _WORD,
+    rb"secret set|secrets create": rb" (?:--value|--body|-b)[ =]",
+    rb"put-parameter": rb" --value[ =](?=.{0,300}? SecureString)| SecureString.{0,200}? --value[ =]",
+    rb"mc alias set": rb"(?<=set) %s %s %s " % (_WORD, _WORD, _WORD),
+    rb"doctl auth|snyk auth|codecov": rb" -t |(?<=snyk auth) ",
     rb"vault login": rb"(?<=login) (?!-)",
 }
 # A program, and what comes just before its user:password.
@@ -84,7 +88,7 @@ def _read_piped(data: bytes, at: int) -> Iterator[Cut]:
 def _read_sql(data: bytes, at: int) -> Iterator[Cut]:
     if (clause := _SQL.match(data, at)) and (value := value_at(data, clause.end())):
         shouted = clause[0][:8].isupper()
-        if value.quoted and (shouted or clause[0].endswith(b"by ")):
+        if value.quoted and (shouted or data[value.start - 1] == ord("'")):
             yield from judged(
                 data, value, names.PASSWORD, Setting.ENV if shouted else Setting.CONFIG
             )

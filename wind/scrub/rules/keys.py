@@ -111,7 +111,12 @@ def _lines_before(data: bytes, end: int) -> list[tuple[int, int]]:
 
 def _read_jwk(data: bytes, at: int) -> Iterator[Cut]:
     """The private fields of a JSON Web Key, on either side of its type."""
-    for field in _JWK_FIELD.compiled.finditer(data, max(0, at - 4096), at + 4096):
+    floor, following = max(0, at - 4096), data.find(b"kty", at + 3, at + 4096)
+    start, end = (
+        max(floor, data.rfind(b"kty", floor, at)),
+        at + 4096 if following < 0 else following,
+    )
+    for field in _JWK_FIELD.compiled.finditer(data, start, end):
         name = Name(Strength.MAYBE, KIND)
         yield from judged(data, value_at(data, field.end()), name, Setting.QUOTED)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
-from wind.scrub.rule import HARMLESS, Cut, Rule
+from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Value, ends_line, judged, name_at, secret_at, value_at
 from wind.scrub.syntax import BREAK, MARGIN, QUOTE, SPACE, Pattern
 from wind.scrub.values import Setting, is_placeholder, is_public, is_random
@@ -18,11 +18,12 @@ _TEXT = (
     )
 )
 _ELEMENT = Pattern(
-    rb"(?:%s?(?: [\w:-]{1,30}=%s[^<>\"']{0,160}%s){0,4}>|</\w{1,20}>%s<(?i:value|string)>)%s"
-    % (QUOTE, QUOTE, QUOTE, _BLANK, _TEXT)
+    rb"(?:%s?(?: [\w:-]{1,30}=%s[^<>\"']{0,160}%s){0,4}>|</\w{1,20}>(?=%s<))"
+    % (QUOTE, QUOTE, QUOTE, _BLANK)
+    + rb"(?P<inner>%s<(?i:value|string)>)?%s" % (_BLANK, _TEXT)
 )
 _OTHER_FIELD = (
-    rb"%s?(?i:type|description|sensitive|secret|enabled|id|class|nullable)%s? {0,20}[:=] ?"
+    rb"%s?(?i:type|description|permissions|sensitive|secret|enabled|id|class|nullable)%s? {0,20}[:=] ?"
     rb"(?:%s[^\"'\n\\]{0,120}+%s|\w{1,12}),?%s" % (QUOTE, QUOTE, QUOTE, QUOTE, _BLANK)
 )
 _VALUE_FIELD = Pattern(
@@ -35,12 +36,15 @@ _NAME_FIELD = Pattern(
     rb"""(?i)(?:name|key|id|type|variable|output|set)[\\"']*(?: *[:=] *| )[\\"'\w/.-]*\Z"""
 )
 
+_KEY_NAME = Pattern(rb"keyName%s?: ?%s?\w{1,20}" % (QUOTE, QUOTE))
+
 _SECRET_REACH = 8192
 _DATA = Pattern(rb"(?<![A-Za-z_-])(?:(?<=\\)[nt])?(?:data|stringData)%s?: ?\{?" % QUOTE)
-_NEW_OBJECT = Pattern(rb"apiVersion|kind%s?:|(?:\n|\\n|\d\t|\x92)---" % QUOTE)
+_NEW_OBJECT = Pattern(rb"kind%s?:|(?:\n|\\n|\d\t|\x92)---" % QUOTE)
 _ENTRY = Pattern(
     rb",?%s%s?(?P<name>[\w.-]{1,120}+)%s?: ?(?:[|>]-?%s)?" % (_BLANK, QUOTE, QUOTE, _BLANK)
 )
+_GROUP = Pattern(rb"%s?: ?\{?" % QUOTE)
 _NOT_ENTRIES = (b"kind", b"metadata", b"type", b"apiVersion", b"immutable", b"stringData", b"data")
 _BASE64 = Pattern(rb"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _BASE64_REST = Pattern(rb"[A-Za-z0-9+/=]*+")
@@ -56,7 +60,7 @@ def _read_element(data: bytes, at: int) -> Iterator[Cut]:
                 element.start("text") + len(element["text"].rstrip()),
             )
             # Markup also labels things: <label for="password">Password</label>.
-            sure = data[named.start - 1 : named.start] in b"<:>"
+            sure = element["inner"] or data[named.start - 1 : named.start] in b"<:"
             setting = Setting.QUOTED if sure else Setting.SAID
             yield from judged(data, Value(start, end, True, end), named.name, setting)
 
@@ -74,6 +78,13 @@ def _read_record(data: bytes, at: int) -> Iterator[Cut]:
         yield from secret_at(data, field.end(), named.name, bare)
 
 
+def _read_storage_key(data: bytes, at: int) -> Iterator[Cut]:
+    """What Azure's `keys list` prints."""
+    name = _KEY_NAME.match(data, at)
+    if name and (field := _VALUE_FIELD.match(data, name.end())):
+        yield from secret_at(data, field.end(), Name(Strength.MAYBE, "azure-key"), Setting.CODE)
+
+
 def _read_kubernetes(data: bytes, at: int) -> Iterator[Cut]:
     """Every entry of a Secret. kubectl sorts fields, so `data` may come before `kind`."""
     after = _NEW_OBJECT.search(data, at + 6, at + _SECRET_REACH)
@@ -82,7 +93,6 @@ def _read_kubernetes(data: bytes, at: int) -> Iterator[Cut]:
     start = max(start, data.rfind(b"kind", start, at), data.rfind(b"apiVersion", start, at))
     for section in _DATA.compiled.finditer(data, start, end):
         yield from _entries(data, section.end(), encoded=b"string" not in section[0])
-    yield Cut(at, min(end, at + 8), HARMLESS)
 
 
 def _entries(data: bytes, at: int, *, encoded: bool) -> Iterator[Cut]:
@@ -100,12 +110,35 @@ def _entries(data: bytes, at: int, *, encoded: bool) -> Iterator[Cut]:
             yield from judged(data, value, Name(Strength.MAYBE, "kubernetes-secret"), Setting.ENV)
 
 
+def _read_group(data: bytes, at: int) -> Iterator[Cut]:
+    """The entries under `secrets:` or `api_keys:`, whose own names say only whose they are."""
+    named = name_at(data, at)
+    if not named or not (opening := _GROUP.match(data, named.end)):
+        return
+    at, name = opening.end(), Name(Strength.MAYBE, named.name.kind)
+    for _ in range(50):
+        if not (entry := _ENTRY.match(data, at)) or not (value := value_at(data, entry.end())):
+            return
+        if not names.is_fact(entry["name"]):
+            if not (cuts := list(judged(data, value, name, Setting.SAID))):
+                return
+            yield from cuts
+        at = value.after
+
+
 RULES = [
-    Rule(rb"%s(?:%s?>|</\w+>| [\w:-]+=\\*\"[^<>\n]*>)" % (names.TRIGGER, QUOTE), _read_element),
+    Rule(rb"keyName%s?:" % QUOTE, _read_storage_key),
+    Rule(
+        rb"""(?i:secrets|passwords|tokens|api_?keys)[\\"']*:(?: ?\{|\r?\n|\\+[rn]|\\*",)""",
+        _read_group,
+    ),
+    Rule(
+        rb"%s(?:%s?>|</\w+>|\\*\"? [\w:-]+=\\*\"[^<>\n]*>)" % (names.TRIGGER, QUOTE), _read_element
+    ),
     # The field's name is spelt in classes: given a literal, hyperscan would search for that instead.
     Rule(
         rb"""%s(?:\\*["'](?:,|:? ?[:=]? ?\{| |\r?\n|\\+[rn])|:?(?:\r?\n|\\+[rn])|, | -| = \{)"""
-        rb"(?:[^A-Za-z]|\\[nrtu])*(?:[\w./-]+[:-]\d+[:-][^A-Za-z]*)?[vVdDPOatTsSbeicn][a-yV]{1,13}"
+        rb"(?:[^A-Za-z]|\\[nrtu])*(?:[\w./-]+[:-]\d+[:-][^A-Za-z]*)?[vVdDpPOatTsSbeicn][a-yV]{1,13}"
         rb"""[\\"' ]*[-:= ]""" % names.TRIGGER,
         _read_record,
     ),

@@ -12,8 +12,10 @@ from wind.scrub.values import Setting
 _ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
 _VERB = rb"(?: (?:is|was|are|to|be|as|ist|es|est|now|still|just|currently|actually|simply))"
 _SENTENCE = Pattern(
-    rb"[`*]{0,2}(?:(?: %s\b| \()[\w .'`@/()-]{0,70}?|(?: will| should| would| must)?)" % _ABOUT
-    + rb"(?:%s+:?|:|'s| -| \xe2\x80\x94| \\+u2014| ->) +(?!(?:is|was|to|be)\b)" % _VERB
+    rb"(?:[`*]{1,2}|\\*+\")?(?:(?: %s\b| \()(?:[\w .'`@/()-]|://){0,70}?|(?: will| should| would| must)?)"
+    % _ABOUT
+    + rb"(?:%s+:?|:|'s| -| \xe2\x80[\x93\x94]| \\+u201[34]| ->| \xe2\x86\x92| \\+u2192) +(?!(?:is|was|to|be)\b)"
+    % _VERB
 )
 _SPACES = Pattern(rb"[`*]{0,2}%s{1,80}+(?:(?:\||\xe2\x94\x82|\\+u2502)%s{1,80}+)?" % (SPACE, SPACE))
 _COMMAND_GOES_ON = Pattern(rb" +(?:--?\w|[|>&]|\\+[\r\n]|\\{2,}n)")
@@ -21,13 +23,13 @@ _DIRECTIVE = Pattern(
     rb"(?:ENV|ARG|#define|setenv|setx|SetEnv|set(?: -\w+)?|login \S{1,80}|user \S{1,80}) +\Z"
 )
 _ALWAYS = (b"requirepass", b"masterauth", b"auth_pass", b"rootpw", b"bindpw")
-_AFTERWARDS = Pattern(rb" (?:as|is) (?:the|my|our|your) ((?:\w{1,20} ){0,2}\w{1,20})")
+_AFTERWARDS = Pattern(rb" (?:as|is|for) (?:the|my|our|your) ((?:\w{1,20} ){0,2}\w{1,20})")
 _VALUE_CHARACTERS = ALNUM + b"_-+/=.!@#$%^&*~"
 
 _STRONG = rb"(?:(?i:pass(?:w(?:or[dt]|d)|phrase|code)|secret|token|key|credentials?|pwd|pw|pin))"
 # Some digit, symbol or turn of case, or a quote: plain words are too many to look at.
 _NOT_A_WORD = (
-    rb"""(?:%s[^\s,"\\]|[^\s"\\(]*(?:\d|[a-z][A-Z]|[A-Za-z][!@#$%%^&*]|-[a-z]+-)|[A-Z]{16}|[a-z]{16})"""
+    rb"""(?:%s[^\s,"\\]|[^\s"\\(]{0,24}(?:\d|[a-z][A-Z]|[A-Za-z][!@#$%%^&*]|-[a-z]+-)|[A-Z]{16}|[a-z]{16})"""
     % QUOTE
 )
 
@@ -42,6 +44,8 @@ def _read_sentence(data: bytes, at: int) -> Iterator[Cut]:
             if value := value_at(data, link.end()):
                 sure = value.quoted and named.name.kind == "password" and len(link[0]) < 12
                 setting = Setting.QUOTED if sure else Setting.SAID
+                if link[0].endswith(b" to ") and named.name.kind != "password":
+                    setting = Setting.NEAR  # "Give the token to the deploy-bot-2 job."
                 yield from judged(data, value, _in_prose(named), setting)
             start = link.end()
 
@@ -73,6 +77,8 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
         name, setting = named.name, Setting.CONFIG if last or value.quoted else Setting.SAID
     elif value.quoted and named.text.isupper() and name.kind == "password":
         setting = Setting.CONFIG
+    elif last and named.text == b"secret":
+        name = named.name
     elif len(link[0]) > 1 and name.strength >= Strength.TOKEN:
         setting = Setting.SAID
     if value.quoted and setting is Setting.CONFIG:
@@ -98,11 +104,38 @@ def _read_afterwards(data: bytes, at: int) -> Iterator[Cut]:
     yield from judged(data, value, name, Setting.NEAR)
 
 
+def _read_nearby(data: bytes, at: int) -> Iterator[Cut]:
+    """Whatever the words between, a long random value soon after a telling name."""
+    named = name_at(data, at)
+    if named and named.name.strength >= Strength.TOKEN and (gap := _WORDS.match(data, named.end)):
+        if not any(map(names.is_fact, gap[0].split())):
+            name = Name(Strength.FAINT, named.name.kind)
+            yield from judged(data, value_at(data, gap.end()), name, Setting.NEAR)
+
+
+_WORDS = Pattern(rb"[,.!?]?(?: [A-Za-z][a-z']{0,11}[,.:]?){1,10}(?: -)? ")
+
+
+def _read_login(data: bytes, at: int) -> Iterator[Cut]:
+    """`the credentials are admin / X`."""
+    if login := _LOGIN.match(data, at):
+        yield from judged(data, value_at(data, login.end()), names.PASSWORD, Setting.NEAR)
+
+
+_LOGIN_START = rb"(?i:(?:creds|credentials|login)(?: are| is|:)|(?:log ?in|sign in) (?:with|as)) "
+_LOGIN = Pattern(rb"%s`?[\w.@-]{2,60}+`?(?: / |[/:](?!/))" % _LOGIN_START)
+
 RULES = [
     Rule(
-        rb"(?:%s|_KEY|_TOKEN|(?i:phrase|jwt))[`*]*(?:(?: %s[ :]| \()[\w .'`@/()-]*| will| should| would| must)?"
+        rb"(?i:password|secret|token|api key)[,.!?]? [A-Za-z ',.:-]* [\\\"'`]*[\w+/-]{20}",
+        _read_nearby,
+    ),
+    Rule(rb"%s`?[\w.@-]+`? ?[/:]" % _LOGIN_START, _read_login),
+    Rule(
+        rb"(?:%s|_KEY|_TOKEN|(?i:phrase|jwt|access code))[`*\\\"]*(?:(?: %s[ :]| \()[\w .'`@/():-]*| will| should| would| must)?"
         % (_STRONG, _ABOUT)
-        + rb"(?:%s:?|:|'s| -| \xe2\x80\x94| \\+u2014| ->) +%s" % (_VERB, _NOT_A_WORD),
+        + rb"(?:%s:?|:|'s| -| \xe2\x80[\x93\x94]| \\+u201[34]| ->| \xe2\x86\x92| \\+u2192) +%s"
+        % (_VERB, _NOT_A_WORD),
         _read_sentence,
     ),
     Rule(
@@ -113,7 +146,7 @@ RULES = [
     Rule(rb"(?:password|PASSWORD|passphrase|-pass|-secret|_SECRET) +[a-z]", _read_spaced),
     Rule(rb"(?:%s) \S" % b"|".join(_ALWAYS), _read_directive),
     Rule(
-        rb" (?:as|is) (?:the|my|our|your) (?:\w+ )?(?:\w+ )?(?i:password|token|key|secret)",
+        rb" (?:as|is|for) (?:the|my|our|your) (?:\w+ )?(?:\w+ )?(?i:password|token|key|secret)",
         _read_afterwards,
     ),
 ]

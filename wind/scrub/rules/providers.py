@@ -103,7 +103,7 @@ TOKENS = (
     ("resend-key", "re_", "<a>{8}_<a>{20,}"),
     ("mailersend-key", r"mlsn\.", "<h>{40,}"),
     ("facebook-token", "EAA", "<a>{80,}"),
-    ("twitter-token", "AAAAAAAAAAAAAAAAAAAAA", "[A-Za-z0-9]{1,12}AAAAA[A-Za-z0-9%=]{50,}"),
+    ("twitter-token", "AAAAAAAAAAAAAAAAAAAAA", "[B-Za-z0-9%]{1}[A-Za-z0-9%=]{70,}"),
     # Payments and shops
     ("stripe-key", "[sr]k_(?:live|test|prod)_", "<a>{16,}"),
     ("webhook-secret", "whsec_", "<b>{24,}"),

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
-from wind.scrub.rule import Cut
+from wind.scrub.rule import MARKER_START, Cut
 from wind.scrub.syntax import ALNUM, LINE_END, SPACE, Pattern, quote_depth, run_start, unescaped
 from wind.scrub.values import Setting, is_secret
 
 JUDGED = 256  # A longer value is judged by this much of it, and then goes whole.
 
 _NAME_CHARACTERS = ALNUM + b"_.-"
-_TWO_WORDS = Pattern(rb"(?i:api|access|secret|private|licen[cs]e) (?=(?i:key))")
+# Some triggers begin a little before the name.
+_LEAD = Pattern(rb"""["' .]|(?i:(?:api|access|secret|private|licen[cs]e|unseal) (?=key|code))""")
 _NAME_REST = Pattern(rb"[\w-]{0,200}+(?:\.[\w-]{1,60}+){0,8}+")
 _OPENING = Pattern(rb"""(?:[bruf@LN$]|rb|br|u8)?((\\*+)(["'`]))(?:\1\1)?""")
 _QUOTE_OR_BREAK = Pattern(rb"""(?<!\\)(\\*+)(?:(["'`])|[\r\n]|(?<=\\)[nr])""")
@@ -25,13 +26,13 @@ _BETWEEN_STRINGS = Pattern(
 # Typographic punctuation and box drawing end a value, in UTF-8 or escaped.
 _BARE_CHARACTER = (
     rb"""(?:[^\s"'`\\\x00-\x1f\xc2\xe2\xe3\xef]|\xe2[^\x80-\x97]|\xe3[^\x80]|\xef[^\xbc]"""
-    rb"""|\xc2[^\xa0]|\\*+["'`](?=[A-Za-z0-9])|\\++(?![nrt"'`\s]|u(?:2[0-5]|30[0-3]|(?i:ff|00a0))))"""
+    rb"""|\xc2[^\xa0]|\\*+["'`](?=[A-Za-z0-9])|\\++(?![nrt"'`\s]|\Z|u(?:00[01]|2[0-5]|30[0-3]|(?i:ff|00a0))))"""
 )
 _BARE = Pattern(rb"%s{1,%d}+" % (_BARE_CHARACTER, JUDGED))
 _REST = Pattern(rb"[\w+/=.~%|:-]*+")
 _NEXT_SETTING = Pattern(
-    rb"(?:[&;,|]|%26)(?:[A-Za-z_][a-z_.-]{2,}[A-Za-z_]*|[A-Z_]{3,})(?: [A-Za-z]+){0,2}="
-    rb"|&&|</\w+[>:]|<br|/>|\]\]>"
+    rb"[&;,|](?:[A-Za-z_][a-z_.-]{2,}[A-Za-z_]*|[A-Z_]{3,})(?: [A-Za-z]+){0,2}="
+    rb"|%26\w+=|&&|</\w+[>:]|<br|/>|\]\]>"
 )
 _QUERY_END = Pattern(rb"[&#<>]|%26")
 _DECORATION = Pattern(rb"\*\*|\xe2\x80[\x9c\x98]|\\+u201[8cC]|\xc2\xab|\xe3\x80\x8c")
@@ -56,16 +57,17 @@ class Value(NamedTuple):
 
 def name_at(data: bytes, at: int) -> Named | None:
     """The telling name that holds offset `at`."""
-    at += data[at : at + 1] in b"\"'" or data.startswith(b"\\n", at - 1)
-    if spaced := _TWO_WORDS.match(data, at):
-        at = spaced.end()
-    start = run_start(data, at, _NAME_CHARACTERS, 80)
+    if lead := _LEAD.match(data, at):
+        at = lead.end()
     end = rest.end() if (rest := _NAME_REST.match(data, at)) else at
+    start = run_start(data, end, _NAME_CHARACTERS, end - at + 80)
+    if data.endswith(MARKER_START, 0, start):
+        return None
     name = names.meaning(text := data[start:end])
-    if name.strength < Strength.TOKEN and data[start - 1 : start] == b" " and text.isalpha():
+    if data[start - 1 : start] == b" " and text.lower() in (b"key", b"phrase", b"code"):
         first = run_start(data, start - 1, ALNUM, 20)  # "API key", "seed phrase", "public key"
         both = names.meaning(data[first:end])
-        if both.strength >= Strength.TOKEN or not both.strength:
+        if both.strength >= Strength.TOKEN or not both.strength or not name.strength:
             name = both
     return Named(start, end, text, name) if name.strength else None
 

@@ -50,7 +50,8 @@ def _read_token(kind: str, shape: Pattern, data: bytes, at: int) -> Iterator[Cut
     telling = (
         len(prefix) >= 4 and _PUNCTUATION.search(prefix) and prefix[:3] not in (b"key", b"sk_")
     )
-    if not telling and not starts_word(data, at):
+    in_run = prefix.endswith(b"AA") and data[at - 1 : at] in (b"+", b"/", b",")  # Zeros, in base64.
+    if not telling and (in_run or not starts_word(data, at)):
         yield (
             Cut(at, at + len(prefix), HARMLESS)
             if len(token[0]) < 256
@@ -79,7 +80,7 @@ def _inside_noise(data: bytes, at: int) -> bool:
     """Whether `at` is in the middle of an image or a ciphertext, where any prefix turns up."""
     start = run_start(data, at, BASE64 + b"_-", 48)
     before = data[start:at]
-    return len(before) >= 40 and not before.islower() and is_random(before)
+    return len(before) >= 40 and not before.islower() and (is_random(before) or b"AAA" in before)
 
 
 def _read_marked(kind: str, head: Pattern, tail: Pattern, data: bytes, at: int) -> Iterator[Cut]:

@@ -1,12 +1,13 @@
 """Files and tables where a column's place says that it holds a secret."""
 
 from collections.abc import Iterator
+from itertools import cycle, islice
 
 from wind.scrub import names
 from wind.scrub.names import Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Value, bare_at, ends_line, judged
-from wind.scrub.syntax import ALNUM, BREAK, Pattern, run_start
+from wind.scrub.syntax import ALNUM, BREAK, MARGIN, Pattern, run_start
 from wind.scrub.values import Setting, is_random
 
 _PGPASS = Pattern(
@@ -18,10 +19,18 @@ _SOURCE_FILE = Pattern(rb".*\.(?:py|[jt]sx?|go|rs|rb|c|h|cpp|java|php|txt|log|md
 _AWS_ID = Pattern(rb"A[KS]IA[A-Z0-9]{16}")
 _AWS_SECRET = Pattern(rb"(?:(?<=\\[nt])|(?<![A-Za-z0-9+/\\]))[A-Za-z0-9+/]{40}(?![A-Za-z0-9+/=])")
 
-_REST_OF_ROW = Pattern(rb'(?:[^\r\n\\"]|\\++t){0,600}+')
+_REST_OF_ROW = Pattern(rb'(?:[^\r\n\\"]|\\++[tu]){0,600}+')
 _ROW = Pattern(BREAK)
 _RULER = Pattern(rb"[-+|:= ]+")
 _HEADING = Pattern(rb"[A-Za-z][\w .-]{0,40}|")
+_BLANK = rb"(?:[ \t]|%s%s){0,8}+" % (BREAK, MARGIN)
+_INSERT = Pattern(
+    rb"""(?i:insert into )[\w."`\\]{1,80}+ ?\(([\w ,"`\\]{1,600}+)\)%s(?i:values)%s\("""
+    % (_BLANK, _BLANK)
+)
+_SQL_CELL = Pattern(
+    rb"%s(?:'([^'\n]{0,400}+)'|[\w.$?:-]{1,40}+(?:\(\))?)(?:,|\)(?:,%s\()?)" % (_BLANK, _BLANK)
+)
 _TITLE = rb"(?:password|secret|token|(?:api|access)[ _]?key)"
 _ROW_CHARACTERS = ALNUM + b" _.,|-"
 
@@ -31,8 +40,9 @@ def _read_pgpass(data: bytes, at: int) -> Iterator[Cut]:
     host = data[run_start(data, at, _HOST_CHARACTERS, 200) : at]
     if host and not host.isdigit() and not _SOURCE_FILE.fullmatch(host):
         fields = _PGPASS.match(data, at)
-        if fields and (value := bare_at(data, fields.end())) and ends_line(data, value.end):
-            yield from judged(data, value, names.PASSWORD, Setting.ENV)
+        if fields and (value := bare_at(data, fields.end())):
+            last = ends_line(data, value.end) or data[value.end] in b"\\\"'"
+            yield from judged(data, value, names.PASSWORD, Setting.ENV if last else Setting.NEAR)
 
 
 def _read_aws_pair(data: bytes, at: int) -> Iterator[Cut]:
@@ -80,11 +90,25 @@ def _read_column(data: bytes, at: int) -> Iterator[Cut]:
             yield from judged(data, Value(start, end, False, end), name, Setting.SAID)
 
 
+def _read_insert(data: bytes, at: int) -> Iterator[Cut]:
+    """The values that an INSERT gives to telling columns."""
+    if not (insert := _INSERT.match(data, at)):
+        return
+    meanings, at = [names.meaning(column) for column in insert[1].split(b",")], insert.end()
+    for name in islice(cycle(meanings), 2000) if max(meanings).strength >= Strength.TOKEN else ():
+        if not (cell := _SQL_CELL.match(data, at)):
+            return
+        if cell[1] and name.strength >= Strength.TOKEN:
+            yield from judged(data, Value(*cell.span(1), True, cell.end()), name, Setting.QUOTED)
+        at = cell.end()
+
+
 def _is_title(cell: bytes) -> bool:
     return bool(_HEADING.fullmatch(cell.strip())) and not any(map(cell.count, b"0123456789"))
 
 
 RULES = [
+    Rule(rb"(?i:insert into )", _read_insert),
     Rule(rb":(?:\d?[56]43\d|543\d\d|6543|26257|25060|\*):[\w*-]+:[\w.@*-]+:\S", _read_pgpass),
     Rule(rb"A[KS]IA[A-Z0-9]{16}", _read_aws_pair),
     Rule(

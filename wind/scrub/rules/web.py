@@ -11,7 +11,7 @@ from wind.scrub.syntax import ALNUM, QUOTE, SPACE, Pattern, run_start, unescaped
 from wind.scrub.values import Setting, is_placeholder, is_random
 from wind.scrub.vocabulary import COMMON
 
-_IN_URL = rb"""[^\s"`\\<>]"""
+_IN_URL = rb"""[^\s"`\\]"""
 _HOST = rb"(?:[\w.-]{1,200}+|\[[\da-f:]+\]|\$\{?\w+\}?|\{\w+\}|<[\w-]+>|(?=/))"
 # People leave @, / and # unescaped in passwords, so the last @ before a host ends one.
 _USERINFO = Pattern(
@@ -30,7 +30,7 @@ _AUTHORIZATION = Pattern(
     % (QUOTE, SPACE, QUOTE)
 )
 _SCHEMES = Pattern(rb"(?i)bearer|basic|token|bot|negotiate|ntlm|oauth|ssws|splunk|[\w-]*key")
-_CREDENTIAL = Pattern(rb"[\w+/=.~:|%!*-]{6,}+(?![({$<])")
+_CREDENTIAL = Pattern(rb"[\w+/=.~:|%!*-][\w+/=.~:|%!*@#^-]{5,}+(?![({$<])")
 _BEARER = Pattern(rb"(?:[Bb]earer|Basic) +")
 _SIGNED = Pattern(rb"(?:, ?Signature|, response|oauth_signature)=%s?([\w+/=%%-]{20,}+)" % QUOTE)
 
@@ -164,7 +164,7 @@ RULES = [
     Rule(rb"(?::thin:|sqlplus (?:-\w )?)\w+/", _read_oracle),
     Rule(rb"(?:[?&]|Amz-|Goog-|SharedAccess)%s[\w%%]" % _QUERY_NAMES, _read_query),
     Rule(rb"(?i:authorization)[\\\"'`\]]*[ :=,]", _read_authorization),
-    Rule(rb"(?:[Bb]earer|Basic) +[\w+/=.~:|%!*-]{8}", _read_bearer),
+    Rule(rb"(?:[Bb]earer|Basic) +[\w+/=.~:|%!*@#^-]{8}", _read_bearer),
     Rule(rb"auth%s? ?[:=] ?%s?[A-Za-z0-9+/]{8}" % (QUOTE, QUOTE), _read_basic_field),
     Rule(rb"(?:, ?Signature|, response|oauth_signature)=", _read_signed),
     Rule(

@@ -1,0 +1,75 @@
+"""The labelled cases, each in every setting."""
+
+import json
+import random
+import re
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from tests.scrub import corpus, fakes
+from wind import files
+from wind.scrub.scrubber import Scrubber
+
+SECRETS = ["tokens", "secrets", "second-secrets", "third-secrets"]
+HARMLESS = ["harmless", "second-harmless", "third-harmless"]
+# Cases in which the words before the made-up part belong to the value too.
+VALUE_BEGINS_EARLIER = ("APP_KEY=", "BASIC_AUTH=", "DJANGO_SECRET_KEY=", '{"SecretString"', "MII")
+
+
+def summary(failures):
+    return sorted({case.template for _, case in failures})
+
+
+@pytest.mark.parametrize("name", SECRETS)
+def test_secrets_go(name):
+    missed, tried = corpus.misses(name, seed=1)
+    assert len(missed) <= 0.02 * tried, summary(missed)
+
+
+@pytest.mark.parametrize("name", HARMLESS)
+def test_look_alikes_stay(name):
+    changed, _ = corpus.false_alarms(name, seed=1)
+    assert summary(changed) == []
+
+
+@pytest.mark.parametrize("name", SECRETS)
+def test_only_the_value_goes(name):
+    for case in corpus.cases(name, seed=2):
+        output = corpus.scrub(case.text)
+        around = corpus.SLOT.sub(" ", case.template).replace("⏎", "\n").replace("⇥", "\t")
+        lost = set(re.findall(r"[A-Za-z]{4,}", around)) - set(re.findall(r"[A-Za-z]{4,}", output))
+        assert not lost or case.text.startswith(VALUE_BEGINS_EARLIER), case.template
+
+
+@pytest.mark.parametrize("name", SECRETS)
+def test_plain_text_and_json_give_the_same_result(name):
+    for case in corpus.cases(name, seed=3):
+        from_json = json.loads(corpus.scrub(json.dumps({"text": case.text})))["text"]
+        assert from_json == corpus.scrub(case.text), case.template
+
+
+@pytest.mark.parametrize("name", SECRETS)
+def test_json_stays_valid_and_a_second_pass_changes_nothing(name):
+    for case in corpus.cases(name, seed=4):
+        for setting in ("plain", "patch lines", "colour", "nested", "html-safe json"):
+            once = corpus.scrub(corpus.SETTINGS[setting](case.text))
+            assert corpus.scrub(once) == once, (setting, case.template)
+            if setting != "plain":
+                assert isinstance(json.loads(once), dict)
+
+
+def test_ordinary_source_is_left_alone():
+    sources = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    before = b"".join(path.read_bytes() for path in sources)
+    after = b"".join(Scrubber().blocks([before]))
+    pairs = list(zip(before.split(b"\n"), after.split(b"\n"), strict=True))
+    assert sum(old != new for old, new in pairs) < len(pairs) / 20_000
+
+
+def test_images_and_ciphertext_are_left_alone():
+    rng = random.Random(5)
+    blobs = [fakes.b64(rng.randbytes(3 << 20), url=url).encode() for url in (False, True)]
+    data = b"".join(b'{"data":"%s"}\n' % blob for blob in blobs) + rng.randbytes(3 << 20)
+    assert b"".join(Scrubber().blocks(files.line_blocks([data]))) == data

@@ -18,9 +18,25 @@ class Scrub(Section):
     allow: list[str] = field(default_factory=list)
 
 
+class Worktrees(Section):
+    location: str = "../worktrees/{repo}-{name}"  # From the main checkout.
+
+
+class Miner(Section):
+    turn_end: bool = False
+    router_url: str = ""
+
+    @property
+    def is_on(self) -> bool:
+        return self.turn_end and bool(self.router_url)
+
+
 class Config(Section):
     version: int = 1
+    agent: str = "claude"
     scrub: Scrub = field(default_factory=Scrub)
+    worktrees: Worktrees = field(default_factory=Worktrees)
+    miner: Miner = field(default_factory=Miner)
 
 
 class RepositoryScrub(Section):
@@ -29,8 +45,13 @@ class RepositoryScrub(Section):
     patterns: list[str] = field(default_factory=list)
 
 
+class Setup(Section):
+    command: str = ""
+
+
 class RepositoryConfig(Section):
     version: int = 1
+    setup: Setup = field(default_factory=Setup)
     scrub: RepositoryScrub = field(default_factory=RepositoryScrub)
 
 
@@ -40,5 +61,5 @@ def load() -> Config:
 
 
 def load_repository(path: Path) -> RepositoryConfig:
-    hint = "mend it; a repository can add scrub.patterns, and only config.toml can allow values"
+    hint = "mend it; its keys are setup.command and scrub.patterns"
     return formats.read_toml(path, RepositoryConfig, hint=hint) or RepositoryConfig()

@@ -33,6 +33,10 @@ def spool() -> Path:
     return home() / "spools" / "traces"
 
 
+def remarks() -> Path:
+    return home() / "spools" / "notes"
+
+
 def problems() -> Path:
     return home() / lookup.PROBLEMS
 

@@ -15,6 +15,7 @@ Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,127}\Z")]  # Safe
 
 LOCAL = "local"  # The name of the local stream, where a server has its URL.
 PROVENANCE_VERSION = 1
+MAX_REMARK_LENGTH = 20_000
 
 
 class Record(Struct, omit_defaults=True):
@@ -127,6 +128,17 @@ class Descriptor(Struct, frozen=True):
     stream: str
     account: str | None = None
     joined: bool = False  # Someone else's id: a delivery must find it, never create it.
+    issue: Annotated[int, Meta(ge=1, lt=2**31)] | None = None
+
+
+class Remark(Struct):
+    """A person's closing note on a session."""
+
+    id: Id
+    session: Descriptor
+    text: Annotated[str, Meta(max_length=MAX_REMARK_LENGTH)]
+    time: Annotated[str, Meta(max_length=40)]
+    version: int = 1
 
 
 class Receipt(Struct):
@@ -148,12 +160,20 @@ class Account(Struct):
     admin: bool
 
 
+class RemarkInfo(Struct):
+    by: str
+    time: str
+    text: str
+
+
 class SessionInfo(Struct):
     id: str
     title: str
     visibility: Visibility
     project: str
     owner: str
+    issue: int | None = None
+    notes: list[RemarkInfo] = []  # Only where one session or one trace was asked for.
 
 
 class Listed(Struct):

@@ -11,9 +11,11 @@ from tests.support.person import Person
 
 @contextmanager
 def someone():
-    with tempfile.TemporaryDirectory(prefix="wind-bench-") as folder:
-        with Person(Path(folder).resolve() / "home") as person:
-            yield person
+    with (
+        tempfile.TemporaryDirectory(prefix="wind-bench-") as folder,
+        Person(Path(folder).resolve() / "home") as person,
+    ):
+        yield person
 
 
 def seconds(action):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
@@ -10,6 +10,8 @@ from wind.agents.events import Event
 from wind.agents.runs import Run
 from wind.errors import WindError
 from wind.records import Billing, Json
+
+Attention = Literal["working", "waiting", "idle"]
 
 
 class Part(Struct):
@@ -82,6 +84,11 @@ class Agent(Protocol):
 
     def billing(self) -> Billing:
         """Called with the environment that the hook had."""
+
+    def resume_arguments(self, conversation: str) -> list[str]: ...
+
+    def attention(self, runs: Sequence[Run], run: Run) -> Attention:
+        """What the transcript's tail says of a live `run` whose turn no hook has closed."""
 
     def select(
         self, conversation: str, runs: Sequence[Run], others: Sequence[Sequence[Run]]

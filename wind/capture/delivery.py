@@ -1,16 +1,22 @@
 """Sends spooled traces to their streams. An entry goes only once its stream has confirmed it."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BufferedReader
+from pathlib import Path
 
-from wind import log
+from wind import formats, log
 from wind.bundle import Bundle
 from wind.capture import notes, problems, spool
 from wind.capture.spool import Entry
 from wind.errors import Forgotten, Unavailable, explain
-from wind.records import LOCAL
+from wind.records import LOCAL, Descriptor, Remark
 from wind.stream import choose
 from wind.stream.base import Stream
+
+Route = tuple[str, str | None]  # A stream, and the account to use there.
+_HERE: Route = (LOCAL, None)
 
 
 class Courier:
@@ -21,12 +27,25 @@ class Courier:
         self.delivered: list[str] = []
         self._patience = patience
         self._to_local = to_local
-        self._streams: dict[tuple[str, str | None], Stream] = {}
-        self._down: dict[tuple[str, str | None], Unavailable] = {}
+        self._streams: dict[Route, Stream] = {}
+        self._down: dict[Route, Unavailable] = {}
 
     def drain(self) -> None:
         for entry in spool.entries():
             self.deliver(entry)
+        for path in spool.remarks():
+            self.deliver_remark(path)
+
+    def deliver_remark(self, path: Path) -> None:
+        try:
+            remark = formats.read_json(path, Remark, hint="delete it")
+            if remark:  # Otherwise another process has just delivered it.
+                with self._stream(self._route(remark.session)) as stream:
+                    stream.remark(remark)
+            problems.clear(path.stem, "delivery")
+            path.unlink(missing_ok=True)
+        except Exception as error:
+            problems.record(path.stem, "delivery", explain(error))
 
     def deliver(self, entry: Entry) -> None:
         try:
@@ -44,25 +63,31 @@ class Courier:
 
     def _send(self, entry: Entry, source: BufferedReader) -> None:
         bundle = Bundle(source)
-        session = bundle.session
-        related = notes.find(session=session.id, conversation=bundle.trace.conversation)
-        stays_here = self._to_local or any(note.disconnected for note in related)
-        route = (LOCAL, None) if stays_here else (session.stream, session.account)
+        related = notes.find(session=bundle.session.id, conversation=bundle.trace.conversation)
+        disconnected = any(note.disconnected for note in related)
+        with self._stream(_HERE if disconnected else self._route(bundle.session)) as stream:
+            source.seek(0)
+            sha256 = hashlib.file_digest(source, "sha256").hexdigest()
+            receipt = stream.deliver(source, bundle, sha256)
+            if (receipt.id, receipt.sha256) != (entry.trace_id, sha256):
+                raise Unavailable(
+                    f"{stream.name} confirmed something other than what was sent",
+                    hint="check the proxy in front of it, then run: wind flush",
+                )
+        self.delivered.append(entry.trace_id)
+        log.write(f"delivered {entry.trace_id} revision {entry.revision}")
+
+    def _route(self, session: Descriptor) -> Route:
+        return _HERE if self._to_local else (session.stream, session.account)
+
+    @contextmanager
+    def _stream(self, route: Route) -> Iterator[Stream]:
         if route in self._down:
             raise self._down[route]
-        source.seek(0)
-        sha256 = hashlib.file_digest(source, "sha256").hexdigest()
         try:
             if route not in self._streams:
                 self._streams[route] = choose.open_stream(*route)
-            receipt = self._streams[route].deliver(source, bundle, sha256)
-            if (receipt.id, receipt.sha256) != (entry.trace_id, sha256):
-                raise Unavailable(
-                    f"{route[0]} confirmed something other than what was sent",
-                    hint="check the proxy in front of it, then run: wind flush",
-                )
+            yield self._streams[route]
         except Unavailable as error:
             self._down[route] = error
             raise
-        self.delivered.append(entry.trace_id)
-        log.write(f"delivered {entry.trace_id} revision {entry.revision}")

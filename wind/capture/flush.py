@@ -44,11 +44,13 @@ def flush() -> Outcome:
 
 def move_to_local(prefix: str) -> Outcome:
     chosen = [entry for entry in spool.entries() if prefix and entry.trace_id.startswith(prefix)]
-    if not chosen:
+    if not (chosen or (prefix and spool.remarks(prefix))):
         raise NotFound(f"no trace {prefix} is waiting in the spool", hint="run: wind flush")
     courier = Courier(None, to_local=True)
     for entry in chosen:
         courier.deliver(entry)
+    for path in spool.remarks(prefix):
+        courier.deliver_remark(path)
     left = [problem for problem in problems.held_up() if problem.trace_id.startswith(prefix)]
     return Outcome(len(courier.delivered), left)
 

@@ -10,6 +10,7 @@ from wind import bundle, files, log, records
 from wind.agents import totals
 from wind.agents.base import Agent, Selection
 from wind.agents.totals import Totals
+from wind.capture import secrets
 from wind.capture.facts import scrubbed
 from wind.records import Descriptor, Metadata, Trace
 from wind.scrub.scrubber import Scrubber
@@ -39,11 +40,11 @@ def pack(
         # Counted from the scrubbed files, exactly as a stream would count them.
         counted = log.best_effort("totals", lambda: totals.add_up(agent.read(writer)))
         metadata = msgspec.convert(scrubbed(describe(counted), scrubber), Metadata)
-        title, project = scrubber.text(session.title), scrubber.text(session.project)
+        session = secrets.scrubbed_session(session, scrubber)
         metadata.provenance.redactions = dict(scrubber.redactions)
         trace_id = records.trace_id(session.id, agent.HARNESS, conversation)
         trace = Trace(trace_id, revision, session.id, conversation, metadata)
-        writer.seal(msgspec.structs.replace(session, title=title, project=project), trace)
+        writer.seal(session, trace)
     return trace
 
 

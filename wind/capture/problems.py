@@ -41,7 +41,7 @@ def current() -> list[Problem]:
 
 def held_up() -> list[Problem]:
     """Every trace that is not yet in its stream, with the reason where one is known."""
-    waiting = {entry.trace_id for entry in spool.entries()}
+    waiting = spool.waiting()
     known = [p for p in current() if p.stage == "capture" or p.trace_id in waiting]
     unexplained = sorted(waiting - {problem.trace_id for problem in known})
     return known + [

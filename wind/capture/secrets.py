@@ -19,6 +19,7 @@ from wind.agents import registry
 from wind.capture import notes
 from wind.capture.notes import Note
 from wind.errors import WindError
+from wind.records import Descriptor
 from wind.scrub import known
 
 if TYPE_CHECKING:
@@ -71,6 +72,11 @@ def scrubber(worktree: Path | None, note: Note | None = None) -> "Scrubber":
         allowed=settings.allow,
         cache=paths.cache(),
     )
+
+
+def scrubbed_session(session: Descriptor, scrubber: "Scrubber") -> Descriptor:
+    title, project = scrubber.text(session.title), scrubber.text(session.project)
+    return msgspec.structs.replace(session, title=title, project=project)
 
 
 def hold(note: Note, found: set[str]) -> None:

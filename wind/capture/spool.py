@@ -29,6 +29,15 @@ def entries(trace_id: str = "*") -> list[Entry]:
     return sorted(Entry(name[1], int(name[2])) for name in names if name)
 
 
+def remarks(prefix: str = "") -> list[Path]:
+    return [path for path in sorted(paths.remarks().glob("*.json")) if path.name.startswith(prefix)]
+
+
+def waiting() -> set[str]:
+    """The ids of the traces and the closing notes that are in the spool."""
+    return {entry.trace_id for entry in entries()} | {path.stem for path in remarks()}
+
+
 @contextmanager
 def adding(trace_id: str, revision: int, *, drafts: Path) -> Iterator[IO[bytes]]:
     with files.replacing(Entry(trace_id, revision).path, drafts=drafts) as out:

@@ -63,7 +63,7 @@ def capture_everything() -> None:
     noted = {note.trace_id: note for note in every_note}
     for problem in problems.current():
         note = noted.get(problem.trace_id)
-        if problem.stage == "delivery" and not spool.entries(problem.trace_id):
+        if problem.stage == "delivery" and problem.trace_id not in spool.waiting():
             problems.clear(problem.trace_id, "delivery")
         elif problem.stage == "capture" and (note is None or _is_settled(note)):
             problems.clear(problem.trace_id, "capture")

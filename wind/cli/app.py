@@ -12,14 +12,27 @@ from wind.errors import explain
 
 # Section, then command: its module under `wind.cli`.
 SECTIONS = {
-    "Work": {"up": "up", "connect": "connect", "disconnect": "connect"},
+    "Work": {
+        "up": "up",
+        "ls": "ls",
+        "down": "down",
+        "prune": "down",
+        "connect": "connect",
+        "disconnect": "connect",
+    },
     "History": {"traces": "traces", "show": "show", "export": "traces", "forget": "traces"},
     "Privacy": {"preview": "show", "scrub": "scrub"},
-    "Upkeep": {"setup": "setup", "flush": "flush", "doctor": "doctor", "config": "config"},
+    "Upkeep": {
+        "setup": "setup",
+        "flush": "flush",
+        "doctor": "doctor",
+        "config": "config",
+        "shell-init": "shell",
+    },
     "Teams": {"auth": "auth", "serve": "serve", "admin": "serve"},
 }
 _LISTED = {name: module for section in SECTIONS.values() for name, module in section.items()}
-_MODULES = {**_LISTED, "worker": "flush"}
+_MODULES = {**_LISTED, "worker": "flush", "cd": "shell"}
 
 
 class _Commands(click.Group):

@@ -56,9 +56,8 @@ def _name(held_up: Sequence[Problem], label: str, at_most: int) -> None:
     for (stage, cause, hint), ids in list(by_cause.items())[:at_most]:
         named = ", ".join(ids[:at_most]) + (", …" if ids[at_most:] else "")
         state = "kept in the spool" if stage == "delivery" else "not captured yet"
-        output.problem(
-            label, f"{output.plural(len(ids), 'trace')} {state} ({named}): {cause}", hint
-        )
+        noun = "note" if all(one.startswith("note-") for one in ids) else "trace"
+        output.problem(label, f"{output.plural(len(ids), noun)} {state} ({named}): {cause}", hint)
 
 
 def _tell_of_dropped() -> None:

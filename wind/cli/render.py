@@ -113,6 +113,9 @@ def _facts(trace: Trace, session: SessionInfo | None) -> Iterator[tuple[str, str
     yield "Trace", f"{trace.id} (revision {trace.revision})"
     about = (session.title, _READERS[session.visibility]) if session else ()
     yield "Session", _joined(trace.session, *about)
+    if session:
+        yield "Issue", f"#{session.issue}" if session.issue else None
+        yield from (("Note", note.text) for note in session.notes)
     harness = f"{known.harness.name} {known.harness.version or ''}".strip()
     yield "Agent", _joined(harness, f"conversation {trace.conversation}")
     if identity:

@@ -38,7 +38,7 @@ def show(
     newest trace of this worktree's session is shown, or else the stream's newest.
     """
     source = traces.reading(stream)
-    found = source.trace(trace) if trace else _newest(source)
+    found = source.trace(trace or _newest(source).document["id"])
     if as_json:
         output.emit_json(found.document)
         return

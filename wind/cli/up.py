@@ -41,9 +41,9 @@ def up(
     if no_launch and arguments:
         raise click.UsageError("ARGS are for the agent, and --no-launch runs none.")
     repository = Checkout.require()
-    config.load()
+    settings = config.load()
     create.check_name(repository, name)
-    agent = registry.get(agent_name or registry.DEFAULT)
+    agent = registry.get(agent_name or settings.agent)
     wish = connection.Wish(stream, session, private)
     worktree = create.find(repository, name)
     start = None if worktree else create.starting_point(repository, name, base)

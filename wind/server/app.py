@@ -5,7 +5,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Awaitable, Callable, Iterator
-from typing import IO
+from typing import IO, TypeVar
 
 import msgspec
 from starlette.applications import Starlette
@@ -17,14 +17,16 @@ from starlette.routing import Route
 
 from wind import bundle, files
 from wind.errors import Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError
-from wind.records import Account, Failure
+from wind.records import Account, Failure, Remark
 from wind.store import accounts, ingest, sessions, traces
 from wind.store.access import Caller
 from wind.store.database import Store
 from wind.stream.base import PAGE
 
+MAX_JSON_BYTES = 16_000_000
 _STATUSES = {NotFound: 404, Refused: 409, Forgotten: 410, TooLarge: 413}
 
+T = TypeVar("T")
 Handler = Callable[[Request, Store, Caller], Awaitable[object]]
 
 logger = logging.getLogger("wind.server")
@@ -46,6 +48,7 @@ def create(store: Store) -> Starlette:
             Route("/healthz", lambda request: _json({"status": "ok"})),
             route("GET", "/v1/me", _me),
             route("GET", "/v1/sessions/{id}", _session),
+            route("POST", "/v1/notes", _remark),
             route("GET", "/v1/traces", _list),
             route("PUT", "/v1/traces/{id}", _upload),
             route("GET", "/v1/traces/{id}", _trace),
@@ -69,6 +72,12 @@ async def _me(request: Request, store: Store, caller: Caller) -> object:
 
 async def _session(request: Request, store: Store, caller: Caller) -> object:
     return await run_in_threadpool(sessions.get, store, caller, request.path_params["id"])
+
+
+async def _remark(request: Request, store: Store, caller: Caller) -> object:
+    remark = await _body(request, Remark)
+    await run_in_threadpool(sessions.add_remark, store, caller, remark)
+    return {"id": remark.id}
 
 
 async def _list(request: Request, store: Store, caller: Caller) -> object:
@@ -112,6 +121,18 @@ async def _upload(request: Request, store: Store, caller: Caller) -> object:
         if (await run_in_threadpool(bundle.Bundle, upload)).trace.id != request.path_params["id"]:
             raise Refused("the upload is another trace than its URL says", hint="upgrade wind")
         return await run_in_threadpool(ingest.put, store, caller, upload, digest.hexdigest())
+
+
+async def _body(request: Request, kind: type[T]) -> T:
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > MAX_JSON_BYTES:
+            raise TooLarge("the request is too large", hint="see docs/api.md")
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"the request is not valid: {error}", hint="see docs/api.md") from None
 
 
 def _sent(source: IO[bytes]) -> Iterator[bytes]:

@@ -41,8 +41,17 @@ MIGRATIONS = [
         owner_id INTEGER NOT NULL REFERENCES users,
         title TEXT NOT NULL,
         visibility TEXT NOT NULL CHECK (visibility IN ('private', 'organization')),
+        issue INTEGER,
         created_at TEXT NOT NULL,
         UNIQUE (organization_id, uid)
+    );
+    CREATE TABLE remarks (
+        session_id INTEGER NOT NULL REFERENCES sessions,
+        uid TEXT NOT NULL,
+        owner_id INTEGER NOT NULL REFERENCES users,
+        time TEXT NOT NULL,
+        text TEXT NOT NULL,
+        PRIMARY KEY (session_id, uid)
     );
     CREATE TABLE traces (
         id INTEGER PRIMARY KEY,
@@ -85,8 +94,9 @@ users = _table("users", "id organization_id email admin")
 tokens = _table("tokens", "id user_id sha256 created_at revoked_at")
 projects = _table("projects", "id organization_id name")
 sessions = _table(
-    "sessions", "id organization_id uid project_id owner_id title visibility created_at"
+    "sessions", "id organization_id uid project_id owner_id title visibility issue created_at"
 )
+remarks = _table("remarks", "session_id uid owner_id time text")
 traces = _table(
     "traces",
     "id organization_id uid session_id owner_id revision sha256 harness conversation ended_at"

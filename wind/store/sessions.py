@@ -3,10 +3,10 @@
 from typing import Any
 
 from wind.errors import NotFound, Refused
-from wind.records import Descriptor, SessionInfo
+from wind.records import Descriptor, Remark, RemarkInfo, SessionInfo
 from wind.store.access import Caller, visible_to
 from wind.store.database import Row, Store, now
-from wind.store.schema import projects, sessions, users
+from wind.store.schema import projects, remarks, sessions, users
 
 _owners = users.alias("session_owners")
 
@@ -19,6 +19,7 @@ def visible(caller: Caller, *columns: Any) -> Any:
             sessions.uid.alias("session"),
             sessions.title,
             sessions.visibility,
+            sessions.issue,
             projects.name.alias("project"),
             _owners.email.alias("session_owner"),
             *columns,
@@ -30,16 +31,34 @@ def visible(caller: Caller, *columns: Any) -> Any:
 
 
 def info(row: Row) -> SessionInfo:
-    return SessionInfo(
-        row["session"], row["title"], row["visibility"], row["project"], row["session_owner"]
+    names = ("session", "title", "visibility", "project", "session_owner", "issue")
+    return SessionInfo(*(row[name] for name in names))
+
+
+def with_notes(store: Store, row: Row) -> SessionInfo:
+    query = (
+        remarks.select(users.email.alias("by"), remarks.time, remarks.text)
+        .join(users, on=users.id == remarks.owner_id)
+        .where(remarks.session_id == row["session_row"])
+        .order_by(remarks.time)
     )
+    session = info(row)
+    session.notes = [RemarkInfo(**note) for note in store.rows(query)]
+    return session
+
+
+def add_remark(store: Store, caller: Caller, remark: Remark) -> None:
+    with store.writing():
+        row = admit(store, caller, remark.session) or create(store, caller, remark.session)
+        values = {"uid": remark.id, "owner_id": caller.id, "time": remark.time, "text": remark.text}
+        store.run(remarks.insert(session_id=row, **values).on_conflict_ignore())
 
 
 def get(store: Store, caller: Caller, uid: str) -> SessionInfo:
     row = store.row(visible(caller).where(sessions.uid == uid))
     if row is None:
         raise _unknown(uid)
-    return info(row)
+    return with_notes(store, row)
 
 
 def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
@@ -76,6 +95,7 @@ def create(store: Store, caller: Caller, wanted: Descriptor) -> int:
             owner_id=caller.id,
             title=wanted.title,
             visibility=wanted.visibility,
+            issue=wanted.issue,
             created_at=now(),
         )
     )

@@ -27,7 +27,8 @@ def page(
 
 
 def get(store: Store, caller: Caller, reference: str) -> Listed:
-    return _listed(_find(store, caller, reference))
+    row = _find(store, caller, reference)
+    return msgspec.structs.replace(_listed(row), session=sessions.with_notes(store, row))
 
 
 def open_bundle(store: Store, caller: Caller, reference: str) -> IO[bytes]:

@@ -3,7 +3,7 @@
 from typing import IO, Protocol
 
 from wind.bundle import Bundle
-from wind.records import Listed, Receipt, SessionInfo
+from wind.records import Listed, Receipt, Remark, SessionInfo
 
 PAGE = 200  # The most traces that one call lists.
 
@@ -15,6 +15,8 @@ class Stream(Protocol):
 
     def deliver(self, source: IO[bytes], bundle: Bundle, sha256: str) -> Receipt:
         """Returns only once the bundle in `source` is durable."""
+
+    def remark(self, remark: Remark) -> None: ...
 
     def session(self, session: str) -> SessionInfo: ...
 

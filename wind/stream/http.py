@@ -14,7 +14,7 @@ import wind
 from wind import credentials, files
 from wind.bundle import Bundle
 from wind.errors import BadToken, Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError
-from wind.records import Account, Failure, Listed, Receipt, SessionInfo
+from wind.records import Account, Failure, Listed, Receipt, Remark, SessionInfo
 
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 20
@@ -66,6 +66,10 @@ class HttpStream:
             timeout=self._timeout(unpacked),
         )
 
+    def remark(self, remark: Remark) -> None:
+        if self._post(dict[str, str], "/v1/notes", remark) != {"id": remark.id}:
+            raise Unavailable(f"{self.name} did not confirm the note", hint="run: wind flush")
+
     def session(self, session: str) -> SessionInfo:
         return self._call(SessionInfo, "GET", f"/v1/sessions/{_segment(session)}")
 
@@ -88,6 +92,10 @@ class HttpStream:
     def _timeout(self, unpacked_bytes: int) -> httpx.Timeout:
         silence = self._patience + unpacked_bytes / UNPACKED_BYTES_A_SECOND
         return httpx.Timeout(self._patience, read=silence, connect=min(CONNECT_SECONDS, silence))
+
+    def _post(self, kind: type[T], path: str, body: object) -> T:
+        headers = {"Content-Type": "application/json"}
+        return self._call(kind, "POST", path, content=msgspec.json.encode(body), headers=headers)
 
     def _call(self, kind: type[T], method: str, path: str, **options: Any) -> T:
         with self._request(method, path, **options) as response:

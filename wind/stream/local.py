@@ -6,7 +6,7 @@ from typing import IO
 import msgspec
 
 from wind.bundle import Bundle
-from wind.records import LOCAL, Listed, Receipt, SessionInfo
+from wind.records import LOCAL, Descriptor, Listed, Receipt, Remark, SessionInfo
 from wind.store import ingest, sessions, traces
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
@@ -19,14 +19,11 @@ class LocalStream:
         self._store = Store(folder)
 
     def deliver(self, source: IO[bytes], bundle: Bundle, sha256: str) -> Receipt:
-        # After a disconnect the bundle names a server's session, which is new to this store.
-        session = msgspec.structs.replace(
-            bundle.session,
-            visibility="private",
-            account=None,
-            joined=bundle.session.joined and bundle.session.stream == LOCAL,
-        )
-        return ingest.put(self._store, LOCAL_PERSON, source, sha256, session)
+        return ingest.put(self._store, LOCAL_PERSON, source, sha256, _as_local(bundle.session))
+
+    def remark(self, remark: Remark) -> None:
+        ours = msgspec.structs.replace(remark, session=_as_local(remark.session))
+        sessions.add_remark(self._store, LOCAL_PERSON, ours)
 
     def session(self, session: str) -> SessionInfo:
         return sessions.get(self._store, LOCAL_PERSON, session)
@@ -42,3 +39,9 @@ class LocalStream:
 
     def forget(self, reference: str) -> None:
         traces.forget(self._store, LOCAL_PERSON, reference)
+
+
+def _as_local(session: Descriptor) -> Descriptor:
+    """After a disconnect it is a server's session, which is new to this store."""
+    joined = session.joined and session.stream == LOCAL
+    return msgspec.structs.replace(session, visibility="private", account=None, joined=joined)

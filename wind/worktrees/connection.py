@@ -23,6 +23,7 @@ class Wish(Struct):
     stream: str | None = None
     session: str | None = None
     private: bool = False
+    issue: int | None = None
 
 
 class Plan(Struct):
@@ -56,6 +57,7 @@ def plan(checkout: Checkout, title: str, wish: Wish, ask: Ask, *, from_start: bo
         stream=choice.stream,
         account=account,
         joined=wish.session is not None,
+        issue=wish.issue,
         from_start=from_start,
     )
     return Plan(made, choice, warning)

@@ -1,7 +1,7 @@
 """Claude Code, as an `Agent`."""
 
 from wind.agents.base import Hooks
-from wind.agents.claude import login, reader, selection, settings
+from wind.agents.claude import login, reader, selection, settings, tail
 
 NAME = "claude"
 HARNESS = "claude-code"
@@ -19,3 +19,8 @@ hooks: Hooks = settings
 billing = login.billing
 select = selection.select
 read = reader.read
+attention = tail.attention
+
+
+def resume_arguments(conversation: str) -> list[str]:
+    return ["--resume", conversation]

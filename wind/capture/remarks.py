@@ -1,0 +1,24 @@
+"""The note that a person leaves on a session when they close its worktree."""
+
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+from wind import formats, paths
+from wind.capture import secrets
+from wind.errors import TooLarge
+from wind.manifest import Manifest
+from wind.records import MAX_REMARK_LENGTH, Remark, rfc3339
+
+
+def spool(manifest: Manifest, worktree: Path | None, text: str) -> Path:
+    """Scrubbed and durable on return. Call it while the worktree and its .env still exist."""
+    scrubber = secrets.scrubber(worktree)
+    clean = scrubber.text(text.encode(errors="replace").decode())
+    if len(clean) > MAX_REMARK_LENGTH:
+        raise TooLarge(f"a note holds {MAX_REMARK_LENGTH:,} characters at most", hint="shorten it")
+    session = secrets.scrubbed_session(manifest.descriptor(), scrubber)
+    remark = Remark(f"note-{uuid.uuid4().hex}", session, clean, rfc3339(datetime.now(UTC)))
+    path = paths.remarks() / f"{remark.id}.json"
+    formats.write_json(path, remark)
+    return path

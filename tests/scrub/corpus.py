@@ -1,7 +1,7 @@
 """Model-labelled cases, the settings that an agent meets them in, and how they are scored.
 
-A case is a line of a file in `cases/`. ⏎ is a newline and ⇥ a tab. «x» is a secret and ‹x› a harmless
-value, where x is a maker's name or a shape from `fakes`.
+A case is a line of a file in `cases/`. ⏎ is a newline and ⇥ a tab. «x» is a secret and ⟨x⟩ a
+harmless value, where x is a maker's name or a shape from `fakes`.
 """
 
 import json
@@ -14,8 +14,10 @@ from tests.scrub import fakes
 from wind.scrub.scrubber import Scrubber
 
 CASES = Path(__file__).with_name("cases")
+SECRETS = ["tokens", "secrets", "second-secrets", "third-secrets"]
+HARMLESS = ["harmless", "second-harmless", "third-harmless"]
 MARKER = re.compile(r"\[REDACTED:[a-z0-9-]+\]")
-SLOT = re.compile("«(.*?)»|‹(.*?)›")
+SLOT = re.compile("«(.*?)»|⟨(.*?)⟩")
 
 
 class Case(NamedTuple):
@@ -55,6 +57,10 @@ def record(content):
     message = {"role": "user", "content": [{"type": "tool_result", "content": content}]}
     line = {"type": "user", "message": message, "version": "2.1.0", "gitBranch": "main"}
     return json.dumps(line, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+def content(line):
+    return json.loads(line)["message"]["content"][0]["content"]
 
 
 def _html_safe(text):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.scrub import corpus, fakes
-from tests.scrub.test_coverage import HARMLESS, SECRETS
+from tests.scrub.corpus import HARMLESS, SECRETS
 from wind.scrub import finder
 from wind.scrub.rules import assignments, calls, pairs, shapes
 from wind.scrub.rules.providers import TOKENS
@@ -16,10 +16,11 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=3
 
 CASES = [case.text for name in SECRETS + HARMLESS for case in corpus.cases(name, seed=5)]
 PUNCTUATION = [*"\"'`\\ \n\t,:={}[]<>&;@é\x1b", "\\n", "\\u0022", "\x1b[0m", "password", "token="]
+cases = st.integers(0, len(CASES) - 1).map(lambda index: CASES[index])
 pieces = st.one_of(
-    st.sampled_from(CASES),
+    cases,
     st.sampled_from(PUNCTUATION),
-    st.tuples(st.sampled_from(CASES), st.integers(0, 60)).map(lambda cut: cut[0][: cut[1]]),
+    st.tuples(cases, st.integers(0, 60)).map(lambda cut: cut[0][: cut[1]]),
     st.text(max_size=6),
 )
 texts = st.lists(pieces, max_size=5).map("".join)

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from wind.scrub import jsonline
 from wind.scrub.rule import MARKER_START, Cut
-from wind.scrub.syntax import utf8_character
+from wind.scrub.syntax import Pattern, utf8_character
+
+_MARKER = Pattern(rb"\[REDACTED:[a-z0-9-]{1,40}\]")
 
 
 def merged(cuts: Iterable[Cut]) -> list[Cut]:
@@ -29,18 +31,16 @@ def uncovered(cuts: Iterable[Cut], spared: Iterable[Cut]) -> Iterator[Cut]:
             yield cut
 
 
-def outside(cuts: Iterable[Cut], spared: list[Cut]) -> Iterator[Cut]:
-    """The parts of `cuts` that none of the ordered `spared` overlaps."""
-    for cut in cuts:
-        at = cut.start
-        index = bisect_right(spared, at, key=lambda span: span.end)
-        while index < len(spared) and spared[index].start < cut.end:
-            if at < spared[index].start:
-                yield cut.moved(at, spared[index].start)
-            at = spared[index].end
-            index += 1
-        if at < cut.end:
-            yield cut.moved(at, cut.end)
+def outside_markers(text: bytes, cut: Cut) -> Iterator[Cut]:
+    """The parts of `cut` that are not markers already."""
+    at = cut.start
+    for marker in _MARKER.compiled.finditer(text, max(0, at - 52), cut.end + 52):
+        if marker.end() > at and marker.start() < cut.end:
+            if at < marker.start():
+                yield cut.moved(at, marker.start())
+            at = marker.end()
+    if at < cut.end:
+        yield cut.moved(at, cut.end)
 
 
 def safe(block: bytes, cuts: Iterable[Cut]) -> Iterator[Cut]:

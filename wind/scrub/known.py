@@ -183,7 +183,7 @@ def _is_unnamed_secret(name: bytes, value: bytes) -> bool:
     if _OPEN_NAMES.intersection(parts[-1:]) or b"public" in parts or b"publishable" in parts:
         return False
     if values.is_random(value) and len(value) >= 16 and b" " not in value:
-        return not _OPEN_VALUE.fullmatch(value) or value.count(b"/") > 0 and not value.islower()
+        return not _OPEN_VALUE.fullmatch(value) or (value.count(b"/") > 0 and not value.islower())
     if _OPEN_VALUE.fullmatch(value) or values.is_structural(value) or b"," in value:
         return False
     unusual = [part for part in names.split(value) if part not in COMMON | TECHNICAL]

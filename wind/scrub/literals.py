@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wind.scrub import matcher
 from wind.scrub.rule import Cut
 from wind.scrub.syntax import BASE64, NEWLINE, Pattern, base64_cores, run_start, starts_word
-from wind.scrub.values import is_distinctive, is_structural
+from wind.scrub.values import is_distinctive, is_random, is_structural
 
 _TRIGGER_LENGTH = 32
 _SHORT_TEXT = 1 << 14
@@ -19,7 +19,8 @@ _NAMED_ESCAPES = {"\t": b"t", "\b": b"b", "\f": b"f", "\r": b"r"}
 _ENTITIES = {"<": b"&lt;", ">": b"&gt;", '"': b"'", "'": rb"""&#x27;|&apos;|'\\+''|''"""}
 _BASE64_END = Pattern(rb"[A-Za-z0-9+/]{0,2}={0,2}")
 _KEY_END = Pattern(rb'[\w.-]{0,60}"[ ]?:')
-_NUMBER_START = Pattern(rb'": ?[\[\d,. -]{0,80}\Z')
+_NUMBER_START = Pattern(rb'(?<!\\)": ?[\[\d,. -]{0,80}\Z')
+_MODEL_START = Pattern(rb'[{,\s]"model": ?"[\w./:-]{0,60}\Z')
 # The fields that provenance is read from, with the start of their value.
 _STRUCTURE = Pattern(
     rb'[{,\s]"(?:\w{0,30}(?:(?i:type|role|model|name|reason|tier|mode|status|version|uuid|branch)'
@@ -139,6 +140,8 @@ def _confirmed(data: bytes, end: int, needle: _Needle) -> Cut | None:
     if needle.encoded and (rest := _BASE64_END.match(data, end)):
         start, end = run_start(data, start, BASE64, 3), rest.end()
     if needle.common and not _stands_alone(data, start, end):
+        return None
+    if _MODEL_START.search(data, max(0, start - 80), start) and not is_random(needle.text):
         return None
     return Cut(start, end, "", needle.secret)
 

@@ -39,8 +39,8 @@ def cached(expressions: Sequence[bytes], folder: Path | None, *, starts: bool) -
     """Like `compiled`, but kept in `folder`. The cache only ever saves time."""
     if folder is None:
         return compiled(expressions, starts=starts)
-    system = os.uname()
-    build = f"{hyperscan.__version__} {system.sysname} {system.machine} {starts}"
+    system, version = os.uname(), hyperscan.__version__  # type: ignore[attr-defined]
+    build = f"{version} {system.sysname} {system.machine} {starts}"
     # The file begins with all that it was made from, so stale rules can never be taken for these.
     key = b"\n".join([build.encode(), *expressions, b"\0"])
     path = folder / f"rules-{zlib.crc32(key):08x}.hyperscan"

@@ -26,12 +26,14 @@ TOKEN = Name(Strength.TOKEN, "token")
 
 # For hyperscan: from the telling word to the end of the name. Some are too frequent to look at
 # each time, so they are left to the rules that want them: `tokens`, `KeyError`, a lone `key`.
-_SUFFIX = rb"(?:[A-Z0-9_-][\w-]*)?"
+_SUFFIX = rb"(?:[A-Z0-9_-][\w-]{0,31})?"
 TRIGGER = (
-    rb"(?:(?i:pass(?:w(?:or[dt]|d)|phrase|code)s?|secrets?|token|credentials?|mnemonic|pwd|psk"
-    rb"|auth|authorization|creds|bearer|jwt|salt|pepper|phrase|erlang_cookie|access[ _]code)%s|(?:PASS|Pass|KEY)%s"
-    rb"|(?:[\w.-]key|Key|(?i:api|access|secret|private|licen[cs]e|unseal) key)s?(?:[A-DF-Z0-9_-][\w-]*)?"
-    rb"|[\w.\"'-]pass\d?)" % (_SUFFIX, _SUFFIX)
+    rb"(?:(?:(?i:pass(?:w(?:or[dt]|d)|phrase|code)s?|secrets?|token|credentials?|mnemonic|pwd|psk"
+    rb"|auth|authorization|creds|bearer|jwt|salt|pepper|phrase|erlang_cookie|access[ _]code)"
+    rb"|PASS|Pass|KEY)%s"
+    rb"|(?:[\w.-]key|Key|(?i:api|access|secret|private|licen[cs]e|unseal) key)s?"
+    rb"(?:[A-DF-Z0-9_-][\w-]{0,31})?"
+    rb"|[\w.\"'-]pass\d?)" % _SUFFIX
 )
 
 _WORD = Pattern(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -69,7 +71,8 @@ _NOT_SECRET = {
     b"token": words("""
         page next continuation cursor pagination sync delta resume cancel cancellation idempotency
         pad eos bos unk sep cls mask special start end stop last prev first max min num design
-        color colour lexer change version lock fencing request starting sequence creation input output
+        color colour lexer change version lock fencing request starting sequence creation
+        input output
     """),
     b"pass": words("""
         by com sur over under tres encom multi single low high band sub first second third last next

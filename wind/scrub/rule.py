@@ -20,7 +20,10 @@ class Cut(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """Hyperscan finds where `trigger` starts; `read` looks there and decides."""
+    """`read` is called at the start of each match of `trigger`, and decides.
+
+    Both hyperscan and RE2 must accept the trigger. It may match too much, never too little.
+    """
 
     trigger: bytes
     read: Callable[[bytes, int], Iterable[Cut]]

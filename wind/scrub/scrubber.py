@@ -21,7 +21,6 @@ _MOST_ROUNDS = 4
 _LONGEST_LEARNED = 8192
 _MOST_REMEMBERED = 100_000  # Findings kept from the first pass; the rest are found again.
 
-_MARKER = Pattern(rb"\[REDACTED:[a-z0-9-]{1,40}\]")
 _REST_OF_VALUE = Pattern(rb"[\w+/=.~-]*+")
 
 
@@ -79,21 +78,9 @@ class Scrubber:
     def blocks(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         """Scrub one file, given and returned as blocks of whole lines."""
         for block, windows in windowed(blocks):
-            cuts = [cut for window in windows for cut in self._cuts(block, window)]
-            # A marker can uncover a secret that was run together with the one it replaces.
-            for _ in range(_MOST_ROUNDS):
-                if not (cuts := list(edit.safe(block, cuts))):
-                    break
-                for cut in cuts:
-                    self._removed.setdefault(cut.secret, cut.kind)
-                block, markers = edit.applied(block, cuts)
-                cuts = [
-                    cut
-                    for window in around(block, markers)
-                    for cut in self._cuts(block, window, again=True)
-                ]
+            block = self._replace(block, windows)
             yield block
-            del block, windows
+            del block, windows  # Before the next is read, since a line can be huge.
 
     def text(self, text: str) -> str:
         scrubbed = b"".join(self.blocks([text.encode(errors="surrogatepass")]))
@@ -104,6 +91,18 @@ class Scrubber:
         for errors in ("surrogateescape", "surrogatepass") if not value.isascii() else ("strict",):
             with suppress(UnicodeEncodeError):
                 yield self._finder.view(value.encode(errors=errors).strip()).text
+
+    def _replace(self, block: bytes, windows: Iterable[Window]) -> bytes:
+        # A marker can uncover a secret that was run together with the one it stands for.
+        for turn in range(_MOST_ROUNDS):
+            found = [cut for each in windows for cut in self._cuts(block, each, again=turn > 0)]
+            if not (cuts := list(edit.safe(block, found))):
+                break
+            for cut in cuts:
+                self._removed.setdefault(cut.secret, cut.kind)
+            block, markers = edit.applied(block, cuts)
+            windows = around(block, markers)
+        return block
 
     def _recognise(self, view: View, window: Window, *, again: bool = False) -> list[Cut]:
         """What the rules find in `view`. Distinctive values among it are learned."""
@@ -142,10 +141,9 @@ class Scrubber:
 
     def _permitted(self, text: bytes, cuts: list[Cut]) -> Iterator[Cut]:
         """`cuts`, apart from allowed values and markers that are already there."""
-        if not cuts:
-            return
-        markers = [Cut(*marker.span(), "") for marker in _MARKER.compiled.finditer(text)]
-        yield from edit.outside(edit.uncovered(cuts, self._allowed.cuts(text)), markers)
+        if cuts:
+            for cut in edit.uncovered(cuts, self._allowed.cuts(text)):
+                yield from edit.outside_markers(text, cut)
 
 
 def _is_worth_learning(value: bytes) -> bool:

@@ -35,7 +35,7 @@ _UUID = Pattern(rb"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OBJECT_ID = Pattern(
     rb"(?:toolu|srvtoolu|msg|req|call|resp|rs|fc|ses|prt|evt|cus|pi|pm|ch|sub|price|prod|acct|run"
     rb"|asst|thread|file|org|user|usr|proj|chatcmpl|tok|txn|ord|inv)[_-][A-Za-z0-9]{12,}"
-    rb"|[0-7][0-9A-HJKMNP-TV-Z]{25}|c[a-z0-9]{24}"
+    rb"|[0-7][0-9A-HJKMNP-TV-Z]{25}|c[a-z0-9]{24}|mcp__[\w-]+"
 )
 _MODEL = Pattern(
     rb"(?i)(?:[\w.-]{1,30}[/.])?(?:claude|gpt|o[1-9]|gemini|gemma|llama|mistral|mixtral|codestral"
@@ -61,8 +61,9 @@ _REFERENCE = Pattern(
     rb"|@Microsoft\.KeyVault|(?:process|import\.meta)\.env|os\.environ|projects/[\w-]+/secrets/"
 )
 _WORDY_REFERENCE = Pattern(
-    rb"\\*[$@:*&]%s|\$\w+(?:->|\[|/).*|%%%s%%|@%s@|__\w+__|[\w:/.-]*(?:\{[\w.\[\]()'\" !:]+\}[\w:/.-]*)+"
-    rb"|[\w-]*<[^<>]+>[\w-]*|<[\w -]+|\[[\w .-]+\]|\([\w .-]+\)|&lt;.*|[\w-]*\$[A-Z_]{3,}\w*|[\w-]+%%s"
+    rb"\\*[$@:*&]%s|\$\w+(?:->|\[|/).*|%%%s%%|@%s@|__\w+__|&lt;.*"
+    rb"|[\w:/.-]*(?:\{[\w.\[\]()'\" !:]+\}[\w:/.-]*)+"
+    rb"|[\w-]*<[^<>]+>[\w-]*|<[\w -]+|\[[\w .-]+\]|\([\w .-]+\)|[\w-]*\$[A-Z_]{3,}\w*|[\w-]+%%s"
     % (_NAME, _NAME, _NAME)
 )
 _MASK = Pattern(rb"\*{3,}|[xX]{4,}|\.{3}|#{4,}|_{4,}|\xe2\x80[\xa2\xa6]|\xe2\x97\x8f|0{12,}")
@@ -248,8 +249,10 @@ def _is_made_up(value: bytes, name: Name, setting: Setting) -> bool:
     """Whether something short or wordy, with no spaces, is a secret that a person chose."""
     parts = split(value)
     password = name.strength is Strength.PASSWORD
-    if not parts or _VERSION.fullmatch(value) or _MODEL.fullmatch(value):
-        return not parts and setting is Setting.ENV
+    if _VERSION.fullmatch(value) or _MODEL.fullmatch(value) or _TIME.fullmatch(value):
+        return False
+    if not parts:  # Digits with symbols, or with another script's letters.
+        return password and setting >= Setting.CONFIG and len(value) >= 8
     if _CONSTANT.fullmatch(value) and (setting < Setting.ENV or TELLING.intersection(parts)):
         return False
     unusual = [part for part in parts if part not in COMMON]

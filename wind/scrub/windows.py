@@ -64,10 +64,18 @@ def _gathered(blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _windows(before: bytes, block: bytes, after: bytes) -> Iterator[Window]:
+    before, after = before * _may_go_on(before, block), after * _may_go_on(block, after)
+    if len(block) <= MOST and not before and not after:
+        yield Window(block, 0, 0, len(block))
+        return
     for start in range(0, len(block), MOST):
         end = min(start + MOST, len(block))
         head = block[start - CONTEXT : start] if start else before
         tail = (block[end : end + CONTEXT] + after)[:CONTEXT]
-        yield Window(
-            b"".join([head, memoryview(block)[start:end], tail]), start - len(head), start, end
-        )
+        data = b"".join([head, memoryview(block)[start:end], tail])
+        yield Window(data, start - len(head), start, end)
+
+
+def _may_go_on(first: bytes, second: bytes) -> bool:
+    """No secret runs from one JSON record into the next."""
+    return not (first.endswith(b"}\n") and second.startswith(b'{"'))

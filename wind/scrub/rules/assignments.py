@@ -1,5 +1,6 @@
 """NAME = VALUE, in the spellings of env files, shells, YAML, JSON, TOML, INI and code."""
 
+import re
 from collections.abc import Iterator
 
 from wind.scrub import names
@@ -29,7 +30,8 @@ _LINK = Pattern(
 _WRAPPER = Pattern(
     rb"(?:new )?(?:Secret(?:Str|String|Bytes)?(?:::new|::from)?|String(?:::from)?|Some|str|bytes"
     rb"|\[\]byte|Buffer\.from|aws\.String|sensitive|ConvertTo-SecureString(?: -String)?"
-    rb"|(?:base64\.)?b64decode|bytes\.fromhex|Field|TEXT|_T)[( ](?:default=)?|&\w+ +|!!\w+ +|\(|\{(?=\\*\")"
+    rb"|(?:base64\.)?b64decode|bytes\.fromhex|Field|TEXT|_T)[( ](?:default=)?"
+    rb"|&\w+ +|!!\w+ +|\(|\{(?=\\*\")"
 )
 _LIST = Pattern(rb"\[ ?(?=%s)" % QUOTE)
 _NEXT_ITEM = Pattern(rb", ?(?=%s)" % QUOTE)
@@ -41,8 +43,11 @@ _NEXT_LINE = Pattern(
 _WORDS = Pattern(rb"[a-z]{2,12}(?: [a-z\d]{2,12}){2,23}(?=[ \t]*+%s)" % LINE_END)
 _NUMBER_END = Pattern(rb" ?[,}\]]|[\r\n]|\\+[rn]")
 _SCHEME = Pattern(rb"(?i:bearer|basic|token) +")
-_GREP = Pattern(rb"[a-z]:\d+:\Z")
+_FLAG_OR_GREP = Pattern(rb"(?: /|[a-z]:\d+:)\Z")
 _KEY_END = Pattern(rb"[ \t]*:")
+_GPG_ID = Pattern(rb"[0-9A-F]{8,40}")
+_OR = rb"(?: *(?:\|\||\?\?|\?:| or ) *|\.unwrap_or\()"
+_FALLBACK = Pattern(rb"%s?[\])]?%s(?=%s)" % (QUOTE, _OR, QUOTE))
 _MOST_LINES = 200
 
 
@@ -52,14 +57,9 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
         return
     name, at, sign = named.name, link.end(), link["sign"]
     before = data[named.start - 1 : named.start]
-    if sign == b":" and not link["quote"]:
-        # An ARN, a path or a tag; a line of a test report; a branch of `a ? b : c`.
-        glued = not link["after"] and before in (b":", b"/") and not ends_line(data, at)
-        glued = glued and not data.endswith(b" /", 0, named.start)  # A flag, on Windows.
-        glued = glued and not _GREP.search(data, max(0, named.start - 12), named.start)
-        if glued or link["before"] == b" " and data.find(b" ? ", max(0, at - 60), at) >= 0:
-            return
-    if sign == b":" and named.text == b"PASS":
+    if sign == b":" and not link["quote"] and not _colon_assigns(data, named, link):
+        return
+    if sign == b":" and named.text == b"PASS":  # A line of a test report.
         name = Name(Strength.FAINT, name.kind)
     if sign == b":-" and not data.endswith(b"${", 0, named.start):
         at -= 1
@@ -82,6 +82,16 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
         yield from _beside(data, at, named._replace(name=name), link.groupdict(b""))
 
 
+def _colon_assigns(data: bytes, named: Named, link: re.Match[bytes]) -> bool:
+    """Not in `a ? b : c`, nor in the middle of an ARN, a path or a tag."""
+    start = named.start
+    if link["before"] == b" ":
+        return data.find(b" ? ", max(0, start - 50), start) < 0
+    if link["after"] or not data.endswith((b":", b"/"), 0, start) or ends_line(data, link.end()):
+        return True
+    return bool(_FLAG_OR_GREP.search(data, max(0, start - 12), start))
+
+
 def _beside(data: bytes, at: int, named: Named, link: dict[str, bytes]) -> Iterator[Cut]:
     name, sign = named.name, link["sign"]
     if scheme := _SCHEME.match(data, at):
@@ -90,7 +100,7 @@ def _beside(data: bytes, at: int, named: Named, link: dict[str, bytes]) -> Itera
         return
     tight = sign in (b"=", b":-") and not link["before"] and not link["after"]
     shouted = tight and named.text.isupper() and not link["quote"]
-    if named.text.lower() == b"signingkey" and value.end - value.start in (8, 16, 40):
+    if named.text.lower() == b"signingkey" and _GPG_ID.fullmatch(data, at, value.end):
         return  # Git's setting holds the id of a public key.
     if shouted and name.strength is Strength.FAINT:
         name = Name(Strength.MAYBE, name.kind)
@@ -110,9 +120,9 @@ def _beside(data: bytes, at: int, named: Named, link: dict[str, bytes]) -> Itera
 
 def _phrase_at(data: bytes, at: int, named: Named) -> Value | None:
     """Unquoted words that fill the line."""
-    if named.name.kind == "password" and (phrase := _WORDS.match(data, at)):
-        if phrase[0].count(b" ") >= 3 or b"phrase" in named.text.lower():
-            return Value(at, phrase.end(), True, phrase.end())
+    phrase = _WORDS.match(data, at) if named.name.kind == "password" else None
+    if phrase and (phrase[0].count(b" ") >= 3 or b"phrase" in named.text.lower()):
+        return Value(at, phrase.end(), True, phrase.end())
     return None
 
 
@@ -182,23 +192,15 @@ def _read_fallback(data: bytes, at: int) -> Iterator[Cut]:
         yield from secret_at(data, link.end(), named.name, Setting.QUOTED)
 
 
-_FALLBACK = Pattern(
-    rb"%s?[\])]?(?: *(?:\|\||\?\?|\?:| or ) *|\.unwrap_or\()(?=%s)" % (QUOTE, QUOTE)
-)
-_CLOSERS = rb"""[\\"'`\]*]*"""
-
 RULES = [
     Rule(
-        rb"%s%s(?:\[\d*\]| \d)?%s*(?:[=:]|[?+!|]\|?=|\?:|<-|\xef\xbc\x9a|\\uff1[aA]| (?:As S|s|S)tring =)"
-        % (names.TRIGGER, _CLOSERS, SPACE),
+        rb"""%s[\\"'`\]*]*(?:\[\d*\]| \d)?%s*""" % (names.TRIGGER, SPACE)
+        + rb"(?:[=:]|[?+!|]\|?=|\?:|<-|\xef\xbc\x9a|\\uff1[aA]| (?:As S|s|S)tring =)",
         _read,
     ),
     Rule(rb"""pass ?[=:]|keys?[\\"']* ?[=:]>? ?b?[\\"']*[\w+/-]{16}""", _read),
     Rule(rb"""tokens[\\"']* ?[=:] ?[^\d\s]""", _read),
     Rule(rb"""(?:[_.]pat|_PAT|(?i:pin)|[_."nN ]pw|PW|Pw)(?:=|:| =|"|'|\\")""", _read),
     Rule(rb"(?i:password|secret|token|key)\.(?:value|prod|dev|test|base|default)\w* ?[=:]", _read),
-    Rule(
-        rb"""%s[\\"'\])]*(?: *(?:\|\||\?\?|\?:| or ) *|\.unwrap_or\()%s""" % (names.TRIGGER, QUOTE),
-        _read_fallback,
-    ),
+    Rule(rb"""%s[\\"'\])]*%s%s""" % (names.TRIGGER, _OR, QUOTE), _read_fallback),
 ]

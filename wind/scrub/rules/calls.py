@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import judged, name_at, value_at
-from wind.scrub.syntax import ALNUM, QUOTE, Pattern, run_start
+from wind.scrub.syntax import QUOTE, Pattern, run_start
 from wind.scrub.values import Setting
 
 _THEN = (
@@ -30,8 +30,10 @@ _LOGIN = Pattern(
 )
 
 # Calls that take a key first, and calls that take one second.
-_KEY_FIRST = rb"(?:Fernet|hmac\.new|SecretKeySpec|hmacShaKeyFor|HMAC(?:256|512)|cookieParser"
-_KEY_FIRST += rb"|bcrypt\.(?:hash|hashSync|hashpw|compare))\("
+_KEY_FIRST = (
+    rb"(?:Fernet|hmac\.new|SecretKeySpec|hmacShaKeyFor|HMAC(?:256|512)|cookieParser"
+    rb"|bcrypt\.(?:hash|hashSync|hashpw|compare))\("
+)
 _KEY_SECOND = rb"(?:(?i:jwt)\.(?:sign|verify|encode|decode)|createHmac|createCipheriv)\("
 _KEY = Pattern(
     rb"(?:%s|%s(?:\{[^{}\n]{0,200}+\}, ?|%s))(?=b?%s)" % (_KEY_FIRST, _KEY_SECOND, _ARGUMENT, QUOTE)
@@ -53,17 +55,15 @@ def _read_named(data: bytes, at: int) -> Iterator[Cut]:
     else:
         return
     value = value_at(data, link.end())
-    if value and value.quoted and data[value.after : value.after + 1] != b":":
-        if not data[value.start : value.end].startswith(b"-"):
-            yield from judged(data, value, named.name, setting)
+    # Not the next key of an object, nor the next flag.
+    if value and not data.startswith(b":", value.after) and data[value.start] != ord("-"):
+        yield from judged(data, value, named.name, setting)
 
 
 def _read_login(data: bytes, at: int) -> Iterator[Cut]:
     """`auth=("user", "password")`."""
     if login := _LOGIN.match(data, at):
-        sure = b"uth" in data[run_start(data, at, ALNUM, 20) : login.end()].partition(b'"')[0]
-        setting = Setting.QUOTED if sure else Setting.CONFIG
-        yield from judged(data, value_at(data, login.end()), names.PASSWORD, setting)
+        yield from judged(data, value_at(data, login.end()), names.PASSWORD, Setting.CONFIG)
 
 
 def _read_key(data: bytes, at: int) -> Iterator[Cut]:

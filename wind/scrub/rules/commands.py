@@ -29,7 +29,8 @@ _FLAGS = {
     rb"| -[a-zA-Z]{0,3}b[a-zA-Z]{0,3}(?: -\w)* %s %s " % (_WORD, _WORD, _WORD),
     rb"rabbitmqctl": rb" (?:add_user|change_password) %s " % _WORD,
     rb"secret set|secrets create": rb" (?:--value|--body|-b)[ =]",
-    rb"put-parameter": rb" --value[ =](?=.{0,300}? SecureString)| SecureString.{0,200}? --value[ =]",
+    rb"put-parameter": rb" --value[ =](?=.{0,300}? SecureString)"
+    rb"| SecureString.{0,200}? --value[ =]",
     rb"mc alias set": rb"(?<=set) %s %s %s " % (_WORD, _WORD, _WORD),
     rb"doctl auth|snyk auth|codecov": rb" -t |(?<=snyk auth) ",
     rb"vault login": rb"(?<=login) (?!-)",
@@ -53,9 +54,9 @@ _SQL = Pattern(
 
 
 def _read_flag(flag: Pattern, data: bytes, at: int) -> Iterator[Cut]:
-    if starts_word(data, at) and (found := flag.match(data, at)):
-        if data[found.end() : found.end() + 1] != b"-":
-            yield from secret_at(data, found.end(), names.PASSWORD, Setting.ENV)
+    found = flag.match(data, at) if starts_word(data, at) else None
+    if found and not data.startswith(b"-", found.end()):
+        yield from secret_at(data, found.end(), names.PASSWORD, Setting.ENV)
 
 
 def _read_login(flag: Pattern, data: bytes, at: int) -> Iterator[Cut]:

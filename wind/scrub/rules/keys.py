@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from wind.scrub.names import Name, Strength
 from wind.scrub.rule import HARMLESS, Cut, Rule
 from wind.scrub.rules.reading import judged, value_at
-from wind.scrub.names import Name, Strength
 from wind.scrub.syntax import BASE64, BREAK, QUOTE, Pattern, run_start
 from wind.scrub.values import Setting, is_random
 
@@ -23,6 +23,7 @@ _RUN = Pattern(
 _BREAK = Pattern(BREAK)
 _NEW_FIELD = Pattern(rb'\\*":|Private-MAC|\[REDACTED')
 _HEADER = Pattern(rb"DEK-Info|Proc-Type|Comment|Version")
+_MARGIN = Pattern(rb"\++|\d{1,7}")
 _HEX = Pattern(rb"[0-9a-f]+|[0-9A-F]+")
 _LAST_ON_LINE = Pattern(rb"""[ \t$]*+(?:[\r\n]|\\++[rn"]|["']|-----|\.\.\.|\xe2\x80\xa6|\Z)""")
 # How the DER of PKCS #8, PKCS #1 and SEC 1 keys, and OpenSSH's format, begin in base64.
@@ -78,10 +79,13 @@ def lines_from(data: bytes, at: int, *, hexadecimal: bool = False) -> list[tuple
         elif run and _HEADER.match(data, piece.start()):
             line_break = _BREAK.search(data, at, at + _GAP)
             last = at = line_break.start() if line_break else at
-        elif run and _LAST_ON_LINE.match(data, at) and (lines or is_random(run)):
-            if run.strip(b"+") and (not run.isdigit() or len(run) > 7):
-                short.append(piece.span())
+        elif run and (lines or is_random(run)) and _ends_line(data, run, at):
+            short.append(piece.span())
     return lines + [(start, end) for start, end in short[:1] if _is_torn_line(data[start:end])]
+
+
+def _ends_line(data: bytes, run: bytes, end: int) -> bool:
+    return not _MARGIN.fullmatch(run) and bool(_LAST_ON_LINE.match(data, end))
 
 
 def _is_line(run: bytes, *, hexadecimal: bool = False) -> bool:

@@ -10,21 +10,16 @@ from wind.scrub.syntax import BREAK, MARGIN, QUOTE, SPACE, Pattern
 from wind.scrub.values import Setting, is_placeholder, is_public, is_random
 
 _BLANK = rb"(?:%s%s|[ \t]){0,6}+" % (BREAK, MARGIN)
-_TEXT = (
-    rb"%s(?:<!\[CDATA\[)?(?P<text>(?:[^<\\\r\n\]]|\](?!\]>)|\\++(?![nr])){1,4096}+)(?:\]\]>)?%s</"
-    % (
-        _BLANK,
-        _BLANK,
-    )
-)
+_CHARACTERS = rb"(?:[^<\\\r\n\]]|\](?!\]>)|\\++(?![nr])){1,4096}+"
+_TEXT = rb"%s(?:<!\[CDATA\[)?(?P<text>%s)(?:\]\]>)?%s</" % (_BLANK, _CHARACTERS, _BLANK)
 _ELEMENT = Pattern(
     rb"(?:%s?(?: [\w:-]{1,30}=%s[^<>\"']{0,160}%s){0,4}>|</\w{1,20}>(?=%s<))"
     % (QUOTE, QUOTE, QUOTE, _BLANK)
     + rb"(?P<inner>%s<(?i:value|string)>)?%s" % (_BLANK, _TEXT)
 )
 _OTHER_FIELD = (
-    rb"%s?(?i:type|description|permissions|sensitive|secret|enabled|id|class|nullable)%s? {0,20}[:=] ?"
-    rb"(?:%s[^\"'\n\\]{0,120}+%s|\w{1,12}),?%s" % (QUOTE, QUOTE, QUOTE, QUOTE, _BLANK)
+    rb"%s?(?i:type|description|permissions|sensitive|secret|enabled|id|class|nullable)%s?"
+    rb" {0,20}[:=] ?(?:%s[^\"'\n\\]{0,120}+%s|\w{1,12}),?%s" % (QUOTE, QUOTE, QUOTE, QUOTE, _BLANK)
 )
 _VALUE_FIELD = Pattern(
     rb"%s?(?P<opens> ?[:=]? ?\{|:(?=[\r\n\\]))?,?%s(?:%s){0,3}" % (QUOTE, _BLANK, _OTHER_FIELD)
@@ -53,16 +48,15 @@ _BASE64_REST = Pattern(rb"[A-Za-z0-9+/=]*+")
 def _read_element(data: bytes, at: int) -> Iterator[Cut]:
     """`<password>X</password>`, and `<key>Password</key><string>X</string>`."""
     named = name_at(data, at)
-    if named and data[named.start - 1 : named.start] != b"/":
-        if element := _ELEMENT.match(data, named.end):
-            start, end = (
-                element.start("text"),
-                element.start("text") + len(element["text"].rstrip()),
-            )
-            # Markup also labels things: <label for="password">Password</label>.
-            sure = element["inner"] or data[named.start - 1 : named.start] in b"<:"
-            setting = Setting.QUOTED if sure else Setting.SAID
-            yield from judged(data, Value(start, end, True, end), named.name, setting)
+    if not named or data.endswith(b"/", 0, named.start):
+        return
+    if element := _ELEMENT.match(data, named.end):
+        start = element.start("text")
+        end = start + len(element["text"].rstrip())
+        # Markup also labels things: <label for="password">Password</label>.
+        sure = element["inner"] or data.endswith((b"<", b":"), 0, named.start)
+        setting = Setting.QUOTED if sure else Setting.SAID
+        yield from judged(data, Value(start, end, True, end), named.name, setting)
 
 
 def _read_record(data: bytes, at: int) -> Iterator[Cut]:
@@ -135,7 +129,7 @@ RULES = [
     Rule(
         rb"%s(?:%s?>|</\w+>|\\*\"? [\w:-]+=\\*\"[^<>\n]*>)" % (names.TRIGGER, QUOTE), _read_element
     ),
-    # The field's name is spelt in classes: given a literal, hyperscan would search for that instead.
+    # The next field is spelt in classes: given a literal, hyperscan would search for that.
     Rule(
         rb"""%s(?:\\*["'](?:,|:? ?[:=]? ?\{| |\r?\n|\\+[rn])|:?(?:\r?\n|\\+[rn])|, | -| = \{)"""
         rb"(?:[^A-Za-z]|\\[nrtu])*(?:[\w./-]+[:-]\d+[:-][^A-Za-z]*)?[vVdDpPOatTsSbeicn][a-yV]{1,13}"

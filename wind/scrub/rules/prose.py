@@ -11,12 +11,16 @@ from wind.scrub.values import Setting
 
 _ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
 _VERB = rb"(?: (?:is|was|are|to|be|as|ist|es|est|now|still|just|currently|actually|simply))"
+_WILL = rb" (?:will|should|would|must)"
+_LINK = rb"(?:%s+:?|:|'s| ->?| \xe2\x80[\x93\x94]| \xe2\x86\x92| \\+u(?:201[34]|2192)) +" % _VERB
 _SENTENCE = Pattern(
-    rb"(?:[`*]{1,2}|\\*+\")?(?:(?: %s\b| \()(?:[\w .'`@/()-]|://){0,70}?|(?: will| should| would| must)?)"
-    % _ABOUT
-    + rb"(?:%s+:?|:|'s| -| \xe2\x80[\x93\x94]| \\+u201[34]| ->| \xe2\x86\x92| \\+u2192) +(?!(?:is|was|to|be)\b)"
-    % _VERB
+    rb"(?:[`*]{1,2}|\\*+\")?(?:(?: %s\b| \()(?:[\w .'`@/()-]|://){0,70}?|(?:%s)?)" % (_ABOUT, _WILL)
+    + rb"%s(?!(?:is|was|to|be)\b)" % _LINK
 )
+_LATER_VERB = Pattern(rb"[\w .'@/-]{1,60}?(?: is:?| was:?| to|:) +")
+_WORDS = Pattern(rb"[,.!?]?(?: [A-Za-z][a-z']{0,11}[,.:]?){1,10}(?: -)? ")
+_LOGIN_START = rb"(?i:(?:creds|credentials|login)(?: are| is|:)|(?:log ?in|sign in) (?:with|as)) "
+_LOGIN = Pattern(rb"%s`?[\w.@-]{2,60}+`?(?: / |[/:](?!/))" % _LOGIN_START)
 _SPACES = Pattern(rb"[`*]{0,2}%s{1,80}+(?:(?:\||\xe2\x94\x82|\\+u2502)%s{1,80}+)?" % (SPACE, SPACE))
 _COMMAND_GOES_ON = Pattern(rb" +(?:--?\w|[|>&]|\\+[\r\n]|\\{2,}n)")
 _DIRECTIVE = Pattern(
@@ -29,8 +33,8 @@ _VALUE_CHARACTERS = ALNUM + b"_-+/=.!@#$%^&*~"
 _STRONG = rb"(?:(?i:pass(?:w(?:or[dt]|d)|phrase|code)|secret|token|key|credentials?|pwd|pw|pin))"
 # Some digit, symbol or turn of case, or a quote: plain words are too many to look at.
 _NOT_A_WORD = (
-    rb"""(?:%s[^\s,"\\]|[^\s"\\(]{0,24}(?:\d|[a-z][A-Z]|[A-Za-z][!@#$%%^&*]|-[a-z]+-)|[A-Z]{16}|[a-z]{16})"""
-    % QUOTE
+    rb"""(?:%s[^\s,"\\]|[A-Z]{16}|[a-z]{16}"""
+    rb"""|[^\s"\\(]{0,24}(?:\d|[a-z][A-Z]|[A-Za-z][!@#$%%^&*]|-[a-z]+-))""" % QUOTE
 )
 
 
@@ -48,9 +52,6 @@ def _read_sentence(data: bytes, at: int) -> Iterator[Cut]:
                     setting = Setting.NEAR  # "Give the token to the deploy-bot-2 job."
                 yield from judged(data, value, _in_prose(named), setting)
             start = link.end()
-
-
-_LATER_VERB = Pattern(rb"[\w .'@/-]{1,60}?(?: is:?| was:?| to|:) +")
 
 
 def _in_prose(named: Named) -> Name:
@@ -107,13 +108,12 @@ def _read_afterwards(data: bytes, at: int) -> Iterator[Cut]:
 def _read_nearby(data: bytes, at: int) -> Iterator[Cut]:
     """Whatever the words between, a long random value soon after a telling name."""
     named = name_at(data, at)
-    if named and named.name.strength >= Strength.TOKEN and (gap := _WORDS.match(data, named.end)):
-        if not any(map(names.is_fact, gap[0].split())):
-            name = Name(Strength.FAINT, named.name.kind)
-            yield from judged(data, value_at(data, gap.end()), name, Setting.NEAR)
-
-
-_WORDS = Pattern(rb"[,.!?]?(?: [A-Za-z][a-z']{0,11}[,.:]?){1,10}(?: -)? ")
+    if not named or named.name.strength < Strength.TOKEN:
+        return
+    gap = _WORDS.match(data, named.end)
+    if gap and not any(map(names.is_fact, gap[0].split())):
+        name = Name(Strength.FAINT, named.name.kind)
+        yield from judged(data, value_at(data, gap.end()), name, Setting.NEAR)
 
 
 def _read_login(data: bytes, at: int) -> Iterator[Cut]:
@@ -122,9 +122,6 @@ def _read_login(data: bytes, at: int) -> Iterator[Cut]:
         yield from judged(data, value_at(data, login.end()), names.PASSWORD, Setting.NEAR)
 
 
-_LOGIN_START = rb"(?i:(?:creds|credentials|login)(?: are| is|:)|(?:log ?in|sign in) (?:with|as)) "
-_LOGIN = Pattern(rb"%s`?[\w.@-]{2,60}+`?(?: / |[/:](?!/))" % _LOGIN_START)
-
 RULES = [
     Rule(
         rb"(?i:password|secret|token|api key)[,.!?]? [A-Za-z ',.:-]* [\\\"'`]*[\w+/-]{20}",
@@ -132,10 +129,8 @@ RULES = [
     ),
     Rule(rb"%s`?[\w.@-]+`? ?[/:]" % _LOGIN_START, _read_login),
     Rule(
-        rb"(?:%s|_KEY|_TOKEN|(?i:phrase|jwt|access code))[`*\\\"]*(?:(?: %s[ :]| \()[\w .'`@/():-]*| will| should| would| must)?"
-        % (_STRONG, _ABOUT)
-        + rb"(?:%s:?|:|'s| -| \xe2\x80[\x93\x94]| \\+u201[34]| ->| \xe2\x86\x92| \\+u2192) +%s"
-        % (_VERB, _NOT_A_WORD),
+        rb"(?:%s|(?i:phrase|jwt|access code))[`*\\\"]*" % _STRONG
+        + rb"(?:(?: %s[ :]| \()[\w .'`@/():-]*|%s)?%s%s" % (_ABOUT, _WILL, _LINK, _NOT_A_WORD),
         _read_sentence,
     ),
     Rule(
@@ -146,7 +141,9 @@ RULES = [
     Rule(rb"(?:password|PASSWORD|passphrase|-pass|-secret|_SECRET) +[a-z]", _read_spaced),
     Rule(rb"(?:%s) \S" % b"|".join(_ALWAYS), _read_directive),
     Rule(
-        rb" (?:as|is|for) (?:the|my|our|your) (?:\w+ )?(?:\w+ )?(?i:password|token|key|secret)",
+        rb" (?:as|is|for) (?:the|my|our|your) "
+        rb"(?i:(?:admin |root |db |database |new |api |access |auth |secret )?"
+        rb"(?:password|token|key|secret))",
         _read_afterwards,
     ),
 ]

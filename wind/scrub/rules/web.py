@@ -26,12 +26,13 @@ _QUERY_NAMES = rb"(?i:sig|signature|code|hmac|sas|appid|ticket|otp|sessionid|ses
 _QUERY = Pattern(rb"(?:[?&]|Amz-|Goog-|SharedAccess)(%s)" % _QUERY_NAMES)
 
 _AUTHORIZATION = Pattern(
-    rb"(?i:authorization)%s?\]?(?: ?(?:=>|[:=,])| )%s{0,40}\[?f?%s?(?:(?P<scheme>[A-Za-z][\w-]{1,24}) +)?"
-    % (QUOTE, SPACE, QUOTE)
+    rb"(?i:authorization)%s?\]?(?: ?(?:=>|[:=,])| )%s{0,40}\[?f?%s?"
+    rb"(?:(?P<scheme>[A-Za-z][\w-]{1,24}) +)?" % (QUOTE, SPACE, QUOTE)
 )
 _SCHEMES = Pattern(rb"(?i)bearer|basic|token|bot|negotiate|ntlm|oauth|ssws|splunk|[\w-]*key")
 _CREDENTIAL = Pattern(rb"[\w+/=.~:|%!*-][\w+/=.~:|%!*@#^-]{5,}+(?![({$<])")
 _BEARER = Pattern(rb"(?:[Bb]earer|Basic) +")
+_BASIC_FIELD = Pattern(rb"auth%s? ?[:=] ?%s?([A-Za-z0-9+/]{8,1024}+=*)" % (QUOTE, QUOTE))
 _SIGNED = Pattern(rb"(?:, ?Signature|, response|oauth_signature)=%s?([\w+/=%%-]{20,}+)" % QUOTE)
 
 _COOKIE_HEADER = Pattern(
@@ -122,9 +123,6 @@ def _read_basic_field(data: bytes, at: int) -> Iterator[Cut]:
     """Docker's `"auth": "..."` and npm's `_auth=`, however short."""
     if (field := _BASIC_FIELD.match(data, at)) and _is_basic(field[1]):
         yield Cut(*field.span(1), "basic-auth")
-
-
-_BASIC_FIELD = Pattern(rb"auth%s? ?[:=] ?%s?([A-Za-z0-9+/]{8,1024}+=*)" % (QUOTE, QUOTE))
 
 
 def _read_signed(data: bytes, at: int) -> Iterator[Cut]:

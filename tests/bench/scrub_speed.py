@@ -89,5 +89,6 @@ def hostile(size=100_000):
 
 
 if __name__ == "__main__":
+    Scrubber()  # Compiles the rules, which a cache spares the product.
     transcripts(float(sys.argv[1]) if sys.argv[1:] else 100)
     hostile()

@@ -14,8 +14,8 @@ from tests.scrub import fakes
 from wind.scrub.scrubber import Scrubber
 
 CASES = Path(__file__).with_name("cases")
-SECRETS = ["tokens", "secrets", "second-secrets", "third-secrets"]
-HARMLESS = ["harmless", "second-harmless", "third-harmless"]
+SECRETS = ["tokens", "secrets", "second-secrets", "third-secrets", "fourth-secrets"]
+HARMLESS = ["harmless", "second-harmless", "third-harmless", "fourth-harmless"]
 MARKER = re.compile(r"\[REDACTED:[a-z0-9-]+\]")
 SLOT = re.compile("«(.*?)»|⟨(.*?)⟩")
 

@@ -145,6 +145,9 @@ def test_allowed_values_stay(rng, token):
         (r'^id "(.*)"$', 'x\nid "a b"\ny', 'x\nid "[REDACTED:custom]"\ny'),
         (r"^note: .*", "note: all of it", "[REDACTED:custom]"),
         (r"Zoë\d", "is Zoë7", "is [REDACTED:custom]"),
+        (r"ab?c|xyz", "one\nxyz ac", "one\n[REDACTED:custom] [REDACTED:custom]"),
+        (r"(?i)abc?\d", "one\nAB1", "one\n[REDACTED:custom]"),
+        (r"[A-Z]{2}\s\d$", "AB\t1\nAB 12", "[REDACTED:custom]\nAB 12"),
         (r"q*", "nothing", "nothing"),
     ],
 )

@@ -13,23 +13,31 @@ from wind.scrub.view import View
 KIND = "custom"
 _DEEPEST = 8
 
-_ESCAPE = Pattern(rb'(?:\\u[0-9a-fA-F]{4})++|\\["\\nrt]|"')
-_WIDE_ESCAPES = Pattern(rb"(?:\\u[0-9a-fA-F]{4})++")
+_ESCAPE = Pattern(rb'(?:\\u[0-9a-fA-F]{4}){1,500}|\\["\\nrt]|"')
+_WIDE_ESCAPES = Pattern(rb"(?:\\u[0-9a-fA-F]{4}){1,500}")
 # A string's own quotes become line breaks, so that ^, $ and .* stop where its text does.
 _DECODED = {b"\\\\": b"\\", b'\\"': b'"', b"\\n": b"\n", b"\\r": b"\r", b"\\t": b"\t", b'"': b"\n"}
+_ENCODED_LINE = Pattern(rb'(?m)^(?:[ \t]*+[{\["]|[^\\\n]*+\\).*')
+_LEAD = re.compile(r"(?:\(\?[ims]+\))?(?:\^|\\b)?([A-Za-z0-9_-]*)(?![?*{])")
 _BARE_QUOTE = Pattern(rb'(?<!\\)"')
 
 
 class CustomPatterns:
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._patterns = [_compiled(pattern) for pattern in patterns]
+        sources = list(patterns)
+        self._patterns = [_compiled(source) for source in sources]
+        self._leads = [_lead(source) for source in sources]
 
     def cuts(self, text: bytes, depth: int = 0) -> Iterator[Cut]:
-        if not self._patterns:
+        if not self._has_a_lead(text):
             return
         yield from self._plain_cuts(text)
-        if depth < _DEEPEST and (b'"' in text or b"\\" in text) and self._may_hide_a_match(text):
+        if depth < _DEEPEST:
             yield from self._decoded_cuts(text, depth)
+
+    def _has_a_lead(self, text: bytes) -> bool:
+        lower = text.lower() if any(self._leads) else text
+        return any(lead in lower for lead in self._leads)
 
     def _plain_cuts(self, text: bytes) -> Iterator[Cut]:
         for pattern in self._patterns:
@@ -46,7 +54,7 @@ class CustomPatterns:
     def _decoded_cuts(self, text: bytes, depth: int) -> Iterator[Cut]:
         start = 0
         for line in text.split(b"\n"):
-            if (b'"' in line or b"\\" in line) and self._may_hide_a_match(line):
+            if _is_encoded(line) and self._has_a_lead(line) and self._may_hide_a_match(line):
                 in_json = jsonline.is_json(line, 0, len(line))
                 if in_json or b"\\" in line:
                     view = _decoded(line, in_json)
@@ -65,7 +73,7 @@ class CustomPatterns:
             text = text.replace(b"\xfe", b'"').replace(b"\xff", b"\\")
             if any(pattern.search(text) for pattern in self._patterns):
                 return True
-            if b"\\" not in text and b'"' not in text:
+            if not (text := b"\n".join(_ENCODED_LINE.compiled.findall(text))):
                 break
         return False
 
@@ -85,6 +93,16 @@ def _compiled(pattern: str) -> Any:
             f"the scrub pattern `{pattern}` is not valid: {reason}",
             hint="write it in RE2 syntax, which has no lookaround and no backreferences",
         ) from None
+
+
+def _lead(pattern: str) -> bytes:
+    """Letters that every match begins with, and that JSON never escapes; it may be none."""
+    lead = _LEAD.match(pattern)
+    return lead[1].lower().encode() if lead and "|" not in pattern else b""
+
+
+def _is_encoded(line: bytes) -> bool:
+    return b'"' in line or b"\\" in line
 
 
 def _spans(match: re.Match[bytes], groups: int) -> list[tuple[int, int]]:

@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Iterator
 
 from wind.scrub.rule import Cut
-from wind.scrub.syntax import Pattern, backslashes_before, utf8_character
+from wind.scrub.syntax import Pattern, backslashes_before, possessive, utf8_character
 
-_STRING = rb'"(?:[^"\\\n]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
+_STRING = b'"%s"' % possessive(rb'[^"\\\n]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4}', b"*")
 _SCALAR = rb"-?\d[\d.eE+-]*+|true|false|null|NaN|-?Infinity"
 _PUNCTUATION = rb"[{}\[\],: \t\r]"
 # Tokens alone, with no grammar: depth costs nothing, and a line of pretty-printed JSON passes too.
 _LINE = Pattern(
-    rb'(?:\xef\xbb\xbf)?[ \t]*+(?=[{\["])(?:%s++|%s|%s)*+' % (_PUNCTUATION, _STRING, _SCALAR)
+    rb'(?:\xef\xbb\xbf)?[ \t]*+(?=[{\["])'
+    + possessive(rb"%s++|%s|%s" % (_PUNCTUATION, _STRING, _SCALAR), b"*")
 )
 _WHOLE_TOKENS = Pattern(
-    rb"(?:\xef\xbb\xbf|%s++|%s|(?:%s)(?=%s))*+" % (_PUNCTUATION, _STRING, _SCALAR, _PUNCTUATION)
+    possessive(
+        rb"\xef\xbb\xbf|%s++|%s|(?:%s)(?=%s)" % (_PUNCTUATION, _STRING, _SCALAR, _PUNCTUATION), b"*"
+    )
 )
 _TOKEN = Pattern(rb"%s|%s" % (_STRING, _SCALAR))
 

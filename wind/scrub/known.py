@@ -32,7 +32,7 @@ _HIDDEN_BUT_READ = frozenset({".devcontainer", ".docker", ".config", ".vercel", 
 _ASSIGNMENT = Pattern(
     rb"(?m)^[ \t]*+(?P<comment>#++[ \t]*+)?(?:(?:export|set|declare -x)[ \t]++)?"
     rb"""['"]?(?P<name>[A-Za-z_][\w.-]*+)['"]?[ \t]*+(?:=|:(?= ))[ \t]*+"""
-    rb"""(?:"(?P<double>(?:[^"\\]|\\[\s\S]){0,32768}+)"|'(?P<single>[^']{0,32768}+)'"""
+    rb"""(?:"(?P<double>(?>(?:[^"\\]|\\[\s\S]){0,32768}))"|'(?P<single>[^']{0,32768}+)'"""
     rb"|`(?P<back>[^`]{0,32768}+)`|(?P<bare>))(?(bare)(?P<rest>.*)|[ \t;]*+(?:#.*)?$)"
 )
 _ESCAPE = Pattern(rb"""\\([nrt"\\$'])""")

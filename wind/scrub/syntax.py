@@ -14,19 +14,30 @@ from functools import cached_property
 ALNUM = (string.ascii_letters + string.digits).encode()
 BASE64 = ALNUM + b"+/"
 
+
+def possessive(body: bytes, count: bytes) -> bytes:
+    """`body` repeated, with no way back. Use this for anything wider than one character.
+
+    Before Python 3.11.5, `re` keeps what a failed last repeat consumed; an empty branch resets it.
+    """
+    return b"(?:%s|(?!))%s+" % (body, count)
+
+
 # Hyperscan and `re` both read these three.
 SPACE = rb"(?:[ \t]|\\+t)"
 NEWLINE = rb"(?:\r?\n|(?:\\+r)?\\+n)"
 QUOTE = rb"""(?:\\*["'`])"""
 
+SPACES = possessive(SPACE, b"{0,80}")
 # Agents also keep a file as a JSON array of its lines.
 BREAK = rb'(?:%s|\\*+",\s{0,40}+\\*+")' % NEWLINE
 # What a viewer puts before a line: grep's file name, a line number, a diff's sign, the indent.
 MARGIN = (
     rb"(?:[\w./-]{0,120}[./]\w{1,12}(?::\d{1,7}:|-\d{1,7}-|[:-](?=[ \t]))"
     rb"| {0,8}\d{1,7}(?:\xe2\x86\x92|\\+u2192|\t|\\+t|[:|-](?= )| +(?:\||\xe2\x94\x82)))?"
-    rb"(?:\+|[>-](?=[ \t<]))?%s{0,80}+" % SPACE
+    rb"(?:\+|[>-](?=[ \t<]))?%s" % SPACES
 )
+BLANK = possessive(rb"%s%s|[ \t]" % (BREAK, MARGIN), b"{0,8}")
 # A line ends at its break, or where the JSON string that holds it does.
 LINE_END = rb'(?:[\r\n]|\\++[rn]|\\*+"[,}\]]|\\*+"(?:[\r\n]|\Z)|\Z)'
 

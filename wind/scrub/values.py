@@ -252,7 +252,7 @@ def _is_made_up(value: bytes, name: Name, setting: Setting) -> bool:
     if _VERSION.fullmatch(value) or _MODEL.fullmatch(value) or _TIME.fullmatch(value):
         return False
     if not parts:  # Digits with symbols, or with another script's letters.
-        return password and setting >= Setting.CONFIG and len(value) >= 8
+        return password and setting >= Setting.CONFIG and bool(value.strip(b"0123456789.-"))
     if _CONSTANT.fullmatch(value) and (setting < Setting.ENV or TELLING.intersection(parts)):
         return False
     unusual = [part for part in parts if part not in COMMON]

@@ -16,16 +16,15 @@ from wind.scrub.rules.reading import (
     secret_at,
     value_at,
 )
-from wind.scrub.syntax import BREAK, LINE_END, MARGIN, QUOTE, SPACE, Pattern, run_start
+from wind.scrub.syntax import BREAK, LINE_END, MARGIN, QUOTE, SPACE, SPACES, Pattern, run_start
 from wind.scrub.values import Setting, is_random
 
-_GAP = rb"%s{0,80}+" % SPACE
 _TYPE = rb"(?:&(?:'static )?)?[A-Za-z][\w.]{0,30}(?:[\[<][\w., |]{0,40}[\]>])?[?!]?(?: ?\| ?\w+)?"
 _LINK = Pattern(
-    rb"(?P<quote>%s)?(?: \d(?=:)|\]|\[\d{0,4}\]|\*\*)?(?P<before>%s)" % (QUOTE, _GAP)
+    rb"(?P<quote>%s)?(?: \d(?=:)|\]|\[\d{0,4}\]|\*\*)?(?P<before>%s)" % (QUOTE, SPACES)
     + rb"(?P<sign>(?:\??: ?%s|(?<= )(?:string|String|As String|\[\]byte)) = " % _TYPE
     + rb"|[=!]==?(?= )|=>|:=|[?+|]{1,2}=|<-|:-(?=\w)|=|:(?!:)|\xef\xbc\x9a|\\+uff1[aA])"
-    + rb"(?:\*\*(?= ))?(?P<after>%s)" % _GAP
+    + rb"(?:\*\*(?= ))?(?P<after>%s)" % SPACES
 )
 _WRAPPER = Pattern(
     rb"(?:new )?(?:Secret(?:Str|String|Bytes)?(?:::new|::from)?|String(?:::from)?|Some|str|bytes"

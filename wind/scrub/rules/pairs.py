@@ -6,23 +6,22 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Value, ends_line, judged, name_at, secret_at, value_at
-from wind.scrub.syntax import BREAK, MARGIN, QUOTE, SPACE, Pattern
+from wind.scrub.syntax import BLANK, QUOTE, SPACE, Pattern, possessive
 from wind.scrub.values import Setting, is_placeholder, is_public, is_random
 
-_BLANK = rb"(?:%s%s|[ \t]){0,6}+" % (BREAK, MARGIN)
-_CHARACTERS = rb"(?:[^<\\\r\n\]]|\](?!\]>)|\\++(?![nr])){1,4096}+"
-_TEXT = rb"%s(?:<!\[CDATA\[)?(?P<text>%s)(?:\]\]>)?%s</" % (_BLANK, _CHARACTERS, _BLANK)
+_CHARACTERS = possessive(rb"[^<\\\r\n\]]|\](?!\]>)|\\++(?![nr])", b"{1,4096}")
+_TEXT = rb"%s(?:<!\[CDATA\[)?(?P<text>%s)(?:\]\]>)?%s</" % (BLANK, _CHARACTERS, BLANK)
 _ELEMENT = Pattern(
     rb"(?:%s?(?: [\w:-]{1,30}=%s[^<>\"']{0,160}%s){0,4}>|</\w{1,20}>(?=%s<))"
-    % (QUOTE, QUOTE, QUOTE, _BLANK)
-    + rb"(?P<inner>%s<(?i:value|string)>)?%s" % (_BLANK, _TEXT)
+    % (QUOTE, QUOTE, QUOTE, BLANK)
+    + rb"(?P<inner>%s<(?i:value|string)>)?%s" % (BLANK, _TEXT)
 )
 _OTHER_FIELD = (
     rb"%s?(?i:type|description|permissions|sensitive|secret|enabled|id|class|nullable)%s?"
-    rb" {0,20}[:=] ?(?:%s[^\"'\n\\]{0,120}+%s|\w{1,12}),?%s" % (QUOTE, QUOTE, QUOTE, QUOTE, _BLANK)
+    rb" {0,20}[:=] ?(?:%s[^\"'\n\\]{0,120}+%s|\w{1,12}),?%s" % (QUOTE, QUOTE, QUOTE, QUOTE, BLANK)
 )
 _VALUE_FIELD = Pattern(
-    rb"%s?(?P<opens> ?[:=]? ?\{|:(?=[\r\n\\]))?,?%s(?:%s){0,3}" % (QUOTE, _BLANK, _OTHER_FIELD)
+    rb"%s?(?P<opens> ?[:=]? ?\{|:(?=[\r\n\\]))?,?%s(?:%s){0,3}" % (QUOTE, BLANK, _OTHER_FIELD)
     + rb"(?:--|%s)?(?:Parameter|Option|android:)?(?i:value|default|secret-?string|body)%s?"
     % (QUOTE, QUOTE)
     + rb"(?: {0,20}(?:=>|[:=])%s{0,20}|(?P<flag> ))" % SPACE
@@ -37,11 +36,11 @@ _SECRET_REACH = 8192
 _DATA = Pattern(rb"(?<![A-Za-z_-])(?:(?<=\\)[nt])?(?:data|stringData)%s?: ?\{?" % QUOTE)
 _NEW_OBJECT = Pattern(rb"kind%s?:|(?:\n|\\n|\d\t|\x92)---" % QUOTE)
 _ENTRY = Pattern(
-    rb",?%s%s?(?P<name>[\w.-]{1,120}+)%s?: ?(?:[|>]-?%s)?" % (_BLANK, QUOTE, QUOTE, _BLANK)
+    rb",?%s%s?(?P<name>[\w.-]{1,120}+)%s?: ?(?:[|>]-?%s)?" % (BLANK, QUOTE, QUOTE, BLANK)
 )
 _GROUP = Pattern(rb"%s?: ?\{?" % QUOTE)
 _NOT_ENTRIES = (b"kind", b"metadata", b"type", b"apiVersion", b"immutable", b"stringData", b"data")
-_BASE64 = Pattern(rb"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+_BASE64 = Pattern(rb"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _BASE64_REST = Pattern(rb"[A-Za-z0-9+/=]*+")
 
 
@@ -66,7 +65,8 @@ def _read_record(data: bytes, at: int) -> Iterator[Cut]:
         return
     if field["flag"] and b"--" not in field[0]:
         return
-    if field["opens"] or _NAME_FIELD.search(data, max(0, named.start - 80), named.start):
+    element = data.endswith(b"<", 0, named.start)
+    if element or field["opens"] or _NAME_FIELD.search(data, max(0, named.start - 80), named.start):
         value = value_at(data, field.end())
         bare = Setting.CONFIG if value and ends_line(data, value.end) else Setting.CODE
         yield from secret_at(data, field.end(), named.name, bare)
@@ -136,5 +136,6 @@ RULES = [
         rb"""[\\"' ]*[-:= ]""" % names.TRIGGER,
         _read_record,
     ),
+    Rule(rb"(?i:password|secret|token|key) (?i:value)=", _read_record),
     Rule(rb"kind%s?: ?%s?Secret[^A-Za-z]" % (QUOTE, QUOTE), _read_kubernetes),
 ]

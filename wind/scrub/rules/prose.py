@@ -6,7 +6,7 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Named, bare_at, ends_line, judged, name_at, value_at
-from wind.scrub.syntax import ALNUM, QUOTE, SPACE, Pattern, run_start
+from wind.scrub.syntax import ALNUM, QUOTE, SPACE, SPACES, Pattern, run_start
 from wind.scrub.values import Setting
 
 _ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
@@ -14,14 +14,14 @@ _VERB = rb"(?: (?:is|was|are|to|be|as|ist|es|est|now|still|just|currently|actual
 _WILL = rb" (?:will|should|would|must)"
 _LINK = rb"(?:%s+:?|:|'s| ->?| \xe2\x80[\x93\x94]| \xe2\x86\x92| \\+u(?:201[34]|2192)) +" % _VERB
 _SENTENCE = Pattern(
-    rb"(?:[`*]{1,2}|\\*+\")?(?:(?: %s\b| \()(?:[\w .'`@/()-]|://){0,70}?|(?:%s)?)" % (_ABOUT, _WILL)
+    rb"(?:[`*]{1,2}|\\*+\")?(?:(?:%s)?|(?: %s\b| \()(?:[\w .'`@/()-]|://){0,70}?)" % (_WILL, _ABOUT)
     + rb"%s(?!(?:is|was|to|be)\b)" % _LINK
 )
 _LATER_VERB = Pattern(rb"[\w .'@/-]{1,60}?(?: is:?| was:?| to|:) +")
 _WORDS = Pattern(rb"[,.!?]?(?: [A-Za-z][a-z']{0,11}[,.:]?){1,10}(?: -)? ")
 _LOGIN_START = rb"(?i:(?:creds|credentials|login)(?: are| is|:)|(?:log ?in|sign in) (?:with|as)) "
 _LOGIN = Pattern(rb"%s`?[\w.@-]{2,60}+`?(?: / |[/:](?!/))" % _LOGIN_START)
-_SPACES = Pattern(rb"[`*]{0,2}%s{1,80}+(?:(?:\||\xe2\x94\x82|\\+u2502)%s{1,80}+)?" % (SPACE, SPACE))
+_SPACES = Pattern(rb"[`*]{0,2}%s(?:(?:\||\xe2\x94\x82|\\+u2502)%s)?" % ((SPACE + SPACES,) * 2))
 _COMMAND_GOES_ON = Pattern(rb" +(?:--?\w|[|>&]|\\+[\r\n]|\\{2,}n)")
 _DIRECTIVE = Pattern(
     rb"(?:ENV|ARG|#define|setenv|setx|SetEnv|set(?: -\w+)?|login \S{1,80}|user \S{1,80}) +\Z"

@@ -6,7 +6,16 @@ from typing import NamedTuple
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import MARKER_START, Cut
-from wind.scrub.syntax import ALNUM, LINE_END, SPACE, Pattern, quote_depth, run_start, unescaped
+from wind.scrub.syntax import (
+    ALNUM,
+    LINE_END,
+    SPACES,
+    Pattern,
+    possessive,
+    quote_depth,
+    run_start,
+    unescaped,
+)
 from wind.scrub.values import Setting, is_secret
 
 JUDGED = 256  # A longer value is judged by this much of it, and then goes whole.
@@ -14,7 +23,7 @@ JUDGED = 256  # A longer value is judged by this much of it, and then goes whole
 _NAME_CHARACTERS = ALNUM + b"_.-"
 # Some triggers begin a little before the name.
 _LEAD = Pattern(rb"""["' .]|(?i:(?:api|access|secret|private|licen[cs]e|unseal) (?=key|code))""")
-_NAME_REST = Pattern(rb"[\w-]{0,200}+(?:\.[\w-]{1,60}+){0,8}+")
+_NAME_REST = Pattern(rb"[\w-]{0,200}+(?:\.[\w-]{1,60}+){0,8}")
 _OPENING = Pattern(rb"""(?:[bruf@LN$]|rb|br|u8)?((\\*+)(["'`]))(?:\1\1)?""")
 _QUOTE_OR_BREAK = Pattern(rb"""(?<!\\)(\\*+)(?:(["'`])|[\r\n]|(?<=\\)[nr])""")
 _ENDS_STRING = Pattern(rb'[,}\]]+(?: ?["{\[]|\r?\n|\Z)')
@@ -28,15 +37,15 @@ _BARE_CHARACTER = (
     rb"""(?:[^\s"'`\\\x00-\x1f\xc2\xe2\xe3\xef]|\xe2[^\x80-\x97]|\xe3[^\x80]|\xef[^\xbc]"""
     rb"""|\xc2[^\xa0]|\\*+["'`](?=[A-Za-z0-9])|\\++(?![nrt"'`\s]|\Z|u(?:00[01]|2[0-5]|30[0-3]|(?i:ff|00a0))))"""
 )
-_BARE = Pattern(rb"%s{1,%d}+" % (_BARE_CHARACTER, JUDGED))
+_BARE = Pattern(possessive(_BARE_CHARACTER, b"{1,%d}" % JUDGED))
 _REST = Pattern(rb"[\w+/=.~%|:-]*+")
 _NEXT_SETTING = Pattern(
     rb"[&;,|](?:[A-Za-z_][a-z_.-]{2,}[A-Za-z_]*|[A-Z_]{3,})(?: [A-Za-z]+){0,2}="
     rb"|%26\w+=|&&|</\w+[>:]|<br|/>|\]\]>"
 )
-_QUERY_END = Pattern(rb"[&#<>]|%26")
+_QUERY_END = Pattern(rb"[&<>]|%26|#(?=/|\w+=)")
 _DECORATION = Pattern(rb"\*\*|\xe2\x80[\x9c\x98]|\\+u201[8cC]|\xc2\xab|\xe3\x80\x8c")
-_AT_LINE_END = Pattern(rb"%s{0,80}+(?:%s|(?<=[ \t])#)" % (SPACE, LINE_END))
+_AT_LINE_END = Pattern(rb"%s(?:%s|(?<=[ \t])#)" % (SPACES, LINE_END))
 _BRACKETS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
 _SCHEME = Pattern(rb"(?i:bearer|basic|token|bot|key|apikey|api-key|oauth|ssws|splunk) +(?=\S{8})")
 

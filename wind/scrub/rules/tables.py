@@ -7,7 +7,7 @@ from wind.scrub import names
 from wind.scrub.names import Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Value, bare_at, ends_line, judged
-from wind.scrub.syntax import ALNUM, BREAK, MARGIN, Pattern, run_start
+from wind.scrub.syntax import ALNUM, BLANK, BREAK, Pattern, possessive, run_start
 from wind.scrub.values import Setting, is_random
 
 _PGPASS = Pattern(
@@ -19,17 +19,16 @@ _SOURCE_FILE = Pattern(rb".*\.(?:py|[jt]sx?|go|rs|rb|c|h|cpp|java|php|txt|log|md
 _AWS_ID = Pattern(rb"A[KS]IA[A-Z0-9]{16}")
 _AWS_SECRET = Pattern(rb"(?:(?<=\\[nt])|(?<![A-Za-z0-9+/\\]))[A-Za-z0-9+/]{40}(?![A-Za-z0-9+/=])")
 
-_REST_OF_ROW = Pattern(rb'(?:[^\r\n\\"]|\\++[tu]){0,600}+')
+_REST_OF_ROW = Pattern(possessive(rb'[^\r\n\\"]|\\++[tu]', b"{0,600}"))
 _ROW = Pattern(BREAK)
 _RULER = Pattern(rb"[-+|:= ]+")
 _HEADING = Pattern(rb"[A-Za-z][\w .-]{0,40}|")
-_BLANK = rb"(?:[ \t]|%s%s){0,8}+" % (BREAK, MARGIN)
 _INSERT = Pattern(
     rb"""(?i:insert into )[\w."`\\]{1,80}+ ?\(([\w ,"`\\]{1,600}+)\)%s(?i:values)%s\("""
-    % (_BLANK, _BLANK)
+    % (BLANK, BLANK)
 )
 _SQL_CELL = Pattern(
-    rb"%s(?:'([^'\n]{0,400}+)'|[\w.$?:-]{1,40}+(?:\(\))?)(?:,|\)(?:,%s\()?)" % (_BLANK, _BLANK)
+    rb"%s(?:'([^'\n]{0,400}+)'|[\w.$?:-]{1,40}+(?:\(\))?)(?:,|\)(?:,%s\()?)" % (BLANK, BLANK)
 )
 _TITLE = rb"(?:password|secret|token|(?:api|access)[ _]?key)"
 _ROW_CHARACTERS = ALNUM + b" _.,|-"
@@ -109,7 +108,10 @@ def _is_title(cell: bytes) -> bool:
 
 RULES = [
     Rule(rb"(?i:insert into )", _read_insert),
-    Rule(rb":(?:\d?[56]43\d|543\d\d|6543|26257|25060|\*):[\w*-]+:[\w.@*-]+:\S", _read_pgpass),
+    Rule(
+        rb":(?:\d?[56]43\d|543\d\d|6543|26257|2506\d|\d\d?000|\*):[\w*-]+:[\w.@*-]+:\S",
+        _read_pgpass,
+    ),
     Rule(rb"A[KS]IA[A-Z0-9]{16}", _read_aws_pair),
     Rule(
         rb"(?i:%s(?: *\||,[a-z])|[,|] ?(?:[a-z]+[ _]){0,2}%s *(?:\r?\n|\\+[rn]))"

@@ -157,7 +157,7 @@ def _cookie(data: bytes, name: bytes, start: int, end: int) -> Iterator[Cut]:
 
 
 RULES = [
-    Rule(rb"""://[^\s"'`\\/?#]*(?:@|:[^\s"`]*@)""", _read_url),
+    Rule(rb"""://[^\s"'`\\/?#:@]*(?:@|:[^\s"`@]*@)""", _read_url),
     Rule(rb"@(?:tcp|unix)\(", _read_go_dsn),
     Rule(rb"(?::thin:|sqlplus (?:-\w )?)\w+/", _read_oracle),
     Rule(rb"(?:[?&]|Amz-|Goog-|SharedAccess)%s[\w%%]" % _QUERY_NAMES, _read_query),

@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from tests.support.person import Person
-from tests.support.server import Server
+from tests.support.server import Front, Server
 
 
 @pytest.fixture(autouse=True)
@@ -42,3 +44,19 @@ def ada(people):
 def server(tmp_path):
     with Server(Person(tmp_path / "server")) as running:
         yield running
+
+
+@pytest.fixture
+def router(ada, server):
+    """The server behind a front that records requests, with Ada's turn record on."""
+    with Front(server) as front:
+        server.sign_in(ada, url=front.url)
+        ada.configure(f'[miner]\nturn_end = true\nrouter_url = "{front.url}"\n')
+
+        def posted(path):
+            ada.settle()
+            return [json.loads(x[3]) for x in front.requests if x[:2] == ("POST", path)]
+
+        front.records = lambda: posted("/v1/turns")
+        front.searches = lambda: posted("/v1/search")
+        yield front

@@ -4,7 +4,6 @@ It is a plain zip that holds `envelope.json`, and each of the transcript's files
 `files/<name>.zst`.
 """
 
-import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,13 +13,9 @@ import msgspec
 from msgspec import Struct
 
 from wind import files
+from wind.compression import zstd
 from wind.errors import Refused, TooLarge
 from wind.records import Descriptor, Json, Trace
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 VERSION = 1
 MAX_ENVELOPE_BYTES = 8_000_000

@@ -11,6 +11,10 @@ class WindError(Exception):
         self.hint = hint
 
 
+class Harmless(WindError):
+    """Worth mending, though no trace is lost to it."""
+
+
 class TooLarge(WindError):
     """Past a stated limit."""
 

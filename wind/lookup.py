@@ -3,6 +3,7 @@
 import os
 import sys
 
+OWN_PROGRAM = "from wind.__main__ import main; main()"
 MANIFEST = "wind/manifest.json"  # Inside a worktree's own git directory.
 
 # Under the home directory.
@@ -14,6 +15,7 @@ PROBLEMS = "spools/problems"
 # Inside a note.
 NOTE_EVENTS = "events.jsonl"
 NOTE_MANIFEST = "manifest.json"
+NOTE_MARKS = "marks"
 NOTE_OBSERVING_LOCK = "observing.lock"
 
 
@@ -48,4 +50,4 @@ def own_command(*arguments: str) -> list[str]:
 
     `-m` and older console scripts import enough to slow a hook by half.
     """
-    return [sys.executable, "-EPc", "from wind.__main__ import main; main()", *arguments]
+    return [sys.executable, "-EPc", OWN_PROGRAM, *arguments]

@@ -191,3 +191,11 @@ def trace_id(session: str, harness: str, conversation: str) -> str:
 
 def rfc3339(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def utc(text: str | None) -> str | None:
+    """A time in the one spelling that sorts; None if it is no time."""
+    try:
+        return rfc3339(datetime.fromisoformat(text or ""))
+    except (ValueError, OverflowError):
+        return None

@@ -32,7 +32,7 @@ def test_a_trace_outlives_a_server_that_is_down_and_its_own_transcript(ada, serv
 
     assert [trace["conversation"] for trace in ada.traces()] == [claude.id]
     assert ada.spooled() == []
-    assert Claude(ada, ada.up("later")).greeting == ""
+    assert "systemMessage" not in Claude(ada, ada.up("later")).greeting
 
 
 def test_a_server_that_never_answers_holds_up_neither_the_hook_nor_the_trace(ada, server):

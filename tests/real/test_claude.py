@@ -9,10 +9,8 @@ import pytest
 
 from tests.support.mock_anthropic import MockAPI, bash, reply, thinking, tool
 from tests.support.person import BIN, ROOT, wait_for
-from tests.support.real import Terminal, assert_matches_ledger, equip_with_claude
+from tests.support.real import PROMPT, Terminal, assert_matches_ledger, equip_with_claude
 from tests.support.scripted import shapeless
-
-PROMPT = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
 
 
 @pytest.fixture
@@ -140,8 +138,7 @@ def test_interactive_with_the_question_an_interrupt_compaction_branch_and_clear(
         terminal.type("Beta", until="Answered beta.")
         terminal.type("/branch", until="Branched")
         terminal.type("Gamma", until="Answered gamma.")
-        terminal.type("/clear", until=PROMPT)
-        wait_for(lambda: "Answered gamma." not in terminal.screen())
+        terminal.clear(gone="Answered gamma.")
         terminal.type("Delta", until="Answered delta.")
         terminal.type("/exit", until="exited with 0")
         assert terminal.screen().count("wind show") == 3

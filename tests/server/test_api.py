@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import bundles
 from tests.support.bundles import make, put
+from wind.server.app import ROUTES
 
 
 @pytest.fixture
@@ -21,11 +22,9 @@ def listed(client):
 
 
 def test_every_route_but_health_needs_a_token(server, client):
-    trace_id, data = make(session := bundles.session())
+    trace_id, data = make(bundles.session())
     put(client, trace_id, data)
-    routes = [("GET", "/v1/me"), ("GET", "/v1/traces"), ("GET", f"/v1/sessions/{session.id}")]
-    routes += [(method, f"/v1/traces/{trace_id}") for method in ("GET", "PUT", "DELETE")]
-    routes += [("GET", f"/v1/traces/{trace_id}/bundle")]
+    routes = [(method, path.format(id=trace_id, number=1)) for method, path, _ in ROUTES]
 
     for token, (method, path) in itertools.product([None, "wind_wrong"], routes):
         assert server.client(token).request(method, path).status_code == 401
@@ -44,8 +43,9 @@ def test_what_a_caller_may_not_read_does_not_exist(server, client, options, visi
         f"/v1/traces/{trace_id}/bundle",
         f"/v1/sessions/{session.id}",
     ]
-    assert [other.get(path).status_code for path in paths] == [404] * 3
-    assert [client.get(path).status_code for path in paths] == [200] * 3
+    paths.append(f"/v1/traces/{trace_id}/turns/1")
+    assert [other.get(path).status_code for path in paths] == [404] * 4
+    assert [client.get(path).status_code for path in paths] == [200] * 4
     assert (other.delete(paths[0]).status_code, listed(other)) == (404, [])
     put(other, *make(session, conversation="intruder"))
     assert listed(client) == [(trace_id, 1)]

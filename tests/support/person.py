@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from wind.bundle import zstd
+from wind.compression import zstd
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent

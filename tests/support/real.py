@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.support.person import BIN, ROOT, needs, wait_for
 from tests.support.scripted import fake_token
 
+PROMPT = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
 AGENTS = Path(os.environ.get("WIND_TEST_AGENTS") or ROOT / ".tools") / "node_modules/.bin"
 
 
@@ -109,3 +110,7 @@ class Terminal:
         self.person.run("sleep", "0.4")  # Enter straight after text counts as part of a paste.
         self.press("Enter")
         self.expect(until)
+
+    def clear(self, gone):
+        self.type("/clear", until=PROMPT)
+        wait_for(lambda: gone not in self.screen())

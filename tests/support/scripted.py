@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shlex
 import shutil
 import string
 import uuid
@@ -111,6 +112,24 @@ class Claude:
         self.line("user", {"content": [block]}, path)
         return self
 
+    def search(self, *words, said=None, options=(), check=True):
+        """Run `wind search` as a Bash call, between the hooks that the real one would run."""
+        call, command = f"toolu_{uuid.uuid4().hex}", shlex.join(["wind", "search", *words])
+        use = {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": command}}
+        self.respond(*([said] if said else []), use)
+        about = {"tool_name": "Bash", "tool_input": use["input"], "tool_use_id": call}
+        self.hook("PreToolUse", **about)
+        done = self.shell("search", *words, *options, check=check)
+        self.hook("PostToolUse", **about, duration_ms=42)
+        block = {"type": "tool_result", "tool_use_id": call, "content": done.stdout}
+        self.line("user", {"content": [block]})
+        self.call, self.found = call, done.stdout
+        return self
+
+    def shell(self, *arguments, **options):
+        env = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": self.id, **(self.env or {})}
+        return self.person.wind(*arguments, **{"cwd": self.directory, "env": env, **options})
+
     def subagent(self, task, answer, folder="subagents"):
         path = self.path.with_suffix("") / folder / f"agent-{uuid.uuid4().hex[:17]}.jsonl"
         self.line("user", {"content": task}, path)
@@ -152,7 +171,7 @@ class Claude:
         self._parent = None
 
 
-def replay(person, recording, directory, *, gradually=True):
+def replay(person, recording, directory, *, gradually=True, after=lambda payload: None):
     """Fire a recording's hooks, with each transcript as long as it was at that hook."""
     config = person.home / ".claude"
     shutil.copytree(recording / "projects", config / "projects", dirs_exist_ok=True)
@@ -171,5 +190,6 @@ def replay(person, recording, directory, *, gradually=True):
             if count is None:
                 path.unlink()
         fire(person, payload, directory, process.pid)
+        after(payload)
     process.kill()
     process.wait()

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from wind.agents.events import Event
-from wind.agents.runs import Run
+from wind.agents.runs import Noted, Run
 from wind.errors import WindError
 from wind.records import Billing, Json
 
@@ -26,6 +26,26 @@ class Part(Struct):
 class Selection(Struct):
     parts: list[Part]
     partial: bool  # Some of the conversation was written while not connected, and is left out.
+
+
+class Earlier(Struct):
+    """A conversation that the agent has on disk, for `wind import`."""
+
+    conversation: str
+    cwd: Path
+    branch: str | None
+    time: float  # When it was last written to.
+    size: int
+    select: Callable[[], Selection | None]
+
+
+class Searching(Struct):
+    """Where in a conversation a search is being made."""
+
+    turn: str
+    call: str | None
+    by_subagent: bool = False
+    launched_by: str | None = None  # For a subagent: the call, in that turn, that started it.
 
 
 class TranscriptFiles(Protocol):
@@ -48,10 +68,16 @@ class HookReader(Protocol):
     def agent_pid(self) -> int | None: ...
 
     def parse(self, payload: Json) -> tuple[str, dict[str, Any]] | None:
-        """The conversation's id and the fields of a `runs.Noted`; None to pass the event over."""
+        """The conversation's id and the fields of a `runs.Noted`; None to pass the event over.
 
-    def notice(self, message: str) -> str:
-        """What a start hook prints to show the person a message."""
+        One more field, `content`, is a dict that is not noted: it goes to `Turns.await_end`.
+        """
+
+    def reply(self, for_model: str, for_person: str) -> str:
+        """What a start hook prints. Either text may be empty."""
+
+    def conversation_in_shell(self) -> str | None:
+        """If this agent ran the present process as a command: its id, or "" if it gives none."""
 
 
 class Hooks(Protocol):
@@ -60,7 +86,11 @@ class Hooks(Protocol):
     def install(self) -> bool:
         """Add or update wind's hooks; False if they were already right."""
 
-    def remove(self) -> bool: ...
+    def register_mcp(self, *, only_mend: bool) -> bool:
+        """Add or update `wind mcp` among its servers; False if nothing was written."""
+
+    def remove(self) -> bool:
+        """The hooks and the MCP server."""
 
     def installed_command(self) -> str | None: ...
 
@@ -68,6 +98,24 @@ class Hooks(Protocol):
         """Whatever would keep the hooks from running there."""
 
     def canary(self, worktree: Path, scratch: Path, text: str) -> Canary: ...
+
+
+class Turns(Protocol):
+    """One turn of a conversation that is going on, for the turn record."""
+
+    REPORTS_INTERRUPTED: bool
+
+    def conversation_in_mcp(self, meta: Json) -> str | None:
+        """From a tool call's `_meta`, or from this MCP server's environment."""
+
+    def locate(self, runs: Sequence[Run], query: str, meta: Json | None) -> Searching | None:
+        """`meta` is None for a search from the shell. None if the search marks no turn."""
+
+    def read(self, runs: Sequence[Run], turn: str) -> list[Event]:
+        """The turn's main thread as far as it is on disk, from its prompt on."""
+
+    def await_end(self, runs: Sequence[Run], stop: Noted, content: Json) -> list[Event] | None:
+        """The turn that `stop` closed, once it is on disk; None if it went on after all."""
 
 
 class Agent(Protocol):
@@ -81,6 +129,7 @@ class Agent(Protocol):
     OLDEST_VERSION: tuple[int, ...]
     KEY_VARIABLES: tuple[str, ...]  # Their values are never written down.
     hooks: Hooks
+    turns: Turns
 
     def billing(self) -> Billing:
         """Called with the environment that the hook had."""
@@ -100,3 +149,6 @@ class Agent(Protocol):
 
     def read(self, transcript: TranscriptFiles) -> Iterator[Event]:
         """The main conversation, then each subagent's. Unreadable lines are passed over."""
+
+    def earlier(self) -> Iterator[Earlier]:
+        """Every conversation on this machine, cheaply: the work is left to its `select`."""

@@ -14,6 +14,7 @@ class Thread(Struct):
     subagent: str | None = None  # None for the main conversation.
     title: str = ""
     inherited: bool = False  # History that a fork copied: shown, and never counted.
+    launched_by: str | None = None  # The id of the call that started the subagent.
 
 
 class Prompt(Struct):
@@ -50,6 +51,7 @@ class ToolResult(Struct):
     call: str
     ok: bool
     text: Callable[[], str]
+    duration_ms: int | None = None  # Only where the transcript has the true figure.
 
 
 class Response(Struct):

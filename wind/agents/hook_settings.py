@@ -19,7 +19,32 @@ def command(agent: str) -> str:
 def is_ours(handler: object) -> bool:
     """By the command alone: agents drop the keys they do not know when they save their settings."""
     text = handler.get("command") if isinstance(handler, dict) else None
-    return isinstance(text, str) and "from wind.__main__ import main; main()' hook " in text
+    return isinstance(text, str) and f"{lookup.OWN_PROGRAM}' hook " in text
+
+
+def mcp_server(agent: str) -> Json:
+    program, *arguments = lookup.own_command("mcp", "--agent", agent)
+    return {"command": program, "args": arguments}
+
+
+def set_mcp_server(path: Path, key: str, entry: Json | None, *, only_mend: bool = False) -> bool:
+    """Set or remove the server named `wind` under `key`. Someone else's of that name is left."""
+    settings = load(path)
+    servers = settings.get(key) or {}
+    if not isinstance(servers, dict):
+        raise WindError(f'"{key}" in {path} is not an object', hint="mend it, then run: wind setup")
+    present = servers.get("wind")
+    if (present is None and only_mend) or (present and lookup.OWN_PROGRAM not in str(present)):
+        return False
+    wanted = entry and {**(present or {}), **entry}  # The person may have added an `env`.
+    if wanted == present:
+        return False
+    others = {name: server for name, server in servers.items() if name != "wind"}
+    settings[key] = others | {"wind": wanted} if wanted else others
+    if not settings[key]:
+        del settings[key]
+    save(path, settings)
+    return True
 
 
 def load(path: Path) -> Json:

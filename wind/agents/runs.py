@@ -5,11 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from wind.messages import Status
+
 LOST = "lost"
 FRESH_SOURCES = ("startup", "clear", "fork")  # The transcript begins with such a start.
 
 # `gone`: the process was found dead at some later time, so nothing is known of the transcript.
-Kind = Literal["start", "prompt", "tool", "stop", "end", "gone", "disconnect", "connect"]
+# `call` comes before a tool runs, and `tool` after.
+Kind = Literal["start", "prompt", "call", "tool", "stop", "end", "gone", "disconnect", "connect"]
 
 
 class Noted(Struct, omit_defaults=True):
@@ -25,6 +28,11 @@ class Noted(Struct, omit_defaults=True):
     turn: str | None = None
     model: str | None = None
     mcp_server: str | None = None
+    status: Status | None = None  # Of the turn that a `stop` closes.
+    call: str | None = None
+    searching: int = 0  # Whether the call looks like a wind search.
+    subagent: str | None = None
+    duration_ms: float | None = None
 
     @property
     def begins_run(self) -> bool:

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import msgspec
+
 from wind.agents import events
-from wind.records import ModelUse
+from wind.records import ModelUse, Tokens
 
 
 @dataclass
@@ -33,10 +35,7 @@ class Tally:
             used = [answer.tokens for answer in self.responses.values() if answer.model == model]
             if used:
                 models[model] = ModelUse(
-                    input=_sum(one.input for one in used),
-                    output=_sum(one.output for one in used),
-                    cache_write=_sum(one.cache_write for one in used),
-                    cache_read=_sum(one.cache_read for one in used),
+                    **msgspec.structs.asdict(summed(used)),
                     responses=len(used),
                     turns=len(turns) if with_turns else None,
                 )
@@ -75,6 +74,10 @@ def add_up(conversation: Iterable[events.Event]) -> Totals:
             totals.summary = event
         tally.add(event)
     return totals
+
+
+def summed(used: list[Tokens]) -> Tokens:
+    return Tokens(*(_sum(getattr(one, name) for one in used) for name in Tokens.__struct_fields__))
 
 
 def _sum(counts: Iterable[int | None]) -> int | None:

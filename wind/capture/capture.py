@@ -7,6 +7,8 @@ import time
 from contextlib import suppress
 from typing import IO
 
+import msgspec
+
 from wind import files, log, lookup
 from wind.agents.base import Selection
 from wind.agents.runs import Run
@@ -38,6 +40,21 @@ def capture(note: Note) -> Trace | None:
 def select(note: Note, runs: list[Run]) -> Selection | None:
     others = [log.best_effort("a sibling's note", other.runs) or [] for other in note.siblings()]
     return note.agent.select(note.conversation, runs, others)
+
+
+def so_far(note: Note) -> tuple[list[Run], Selection | None]:
+    """The runs, and what they have written, as if they all ended now."""
+    runs = [msgspec.structs.replace(run, ended=True) for run in note.runs()]
+    return runs, select(note, runs)
+
+
+def informed_scrubber(note: Note) -> Scrubber:
+    """For text taken from a running conversation: it knows every secret that the trace would."""
+    scrubber = secrets.scrubber(note.worktree(), note)
+    selection = so_far(note)[1]
+    for part in selection.parts if selection else ():
+        scrubber.learn(files.line_blocks(part.chunks()))
+    return scrubber
 
 
 def write(

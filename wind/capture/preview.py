@@ -4,8 +4,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import msgspec
-
 from wind.bundle import Bundle
 from wind.capture import capture, notes
 from wind.capture.notes import Note
@@ -30,8 +28,7 @@ def latest(session: str, conversation: str | None) -> Note:
 
 @contextmanager
 def packed(note: Note) -> Iterator[Bundle]:
-    runs = [msgspec.structs.replace(run, ended=True) for run in note.runs()]
-    selection = capture.select(note, runs)
+    runs, selection = capture.so_far(note)
     if selection is None:
         raise NotFound("the conversation holds nothing to capture yet", hint="send a prompt first")
     with tempfile.TemporaryFile() as out:

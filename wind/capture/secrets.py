@@ -48,7 +48,9 @@ def gather(note: Note, worktree: Path | None, env_files: Iterable[bytes]) -> Non
         _add(note, [*at_hand, *_in_worktree(worktree)])
 
 
-def scrubber(worktree: Path | None, note: Note | None = None) -> "Scrubber":
+def scrubber(
+    worktree: Path | None, note: Note | None = None, *, conversation: str | None = None
+) -> "Scrubber":
     """The one way to get a scrubber. It raises if a setting is unreadable, so nothing ships."""
     from wind.scrub.scrubber import Scrubber
 
@@ -60,11 +62,12 @@ def scrubber(worktree: Path | None, note: Note | None = None) -> "Scrubber":
         values |= {value for _, value in _in_worktree(worktree)}
         if (worktree / config.REPOSITORY_FILE).is_file():
             repository_file = worktree / config.REPOSITORY_FILE
-    if note:
-        # A fork repeats its parent's lines, and a resume in another session remembers them.
-        for related in [*note.siblings(), *notes.find(conversation=note.conversation)]:
-            saved = _load(related)
-            values |= {*saved.met, *saved.held}
+    # A fork repeats its parent's lines, and a resume in another session remembers them.
+    related = note.siblings() if note else []
+    if conversation := note.conversation if note else conversation:
+        related += notes.find(conversation=conversation)
+    for saved in map(_load, related):
+        values |= {*saved.met, *saved.held}
     patterns = config.load_repository(repository_file).scrub.patterns if repository_file else []
     return Scrubber(
         known=values,

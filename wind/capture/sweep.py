@@ -1,6 +1,7 @@
 """Finds conversations that have ended, with or without a word, and captures them."""
 
 import os
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -12,6 +13,7 @@ from wind.capture import notes, problems, spool
 from wind.capture.notes import Note
 from wind.errors import explain
 
+UNSENT_RECORD_SECONDS = 300
 CLOCK_SLACK_SECONDS = 5  # A process's start time is derived from the boot time, which drifts.
 
 
@@ -59,6 +61,10 @@ def capture_everything() -> None:
         if marker.name.isdigit() and not psutil.pid_exists(int(marker.name)):
             with suppress(FileNotFoundError):
                 os.unlink(marker)
+    for record in paths.sessions().glob("turn-*.json"):  # Its sender was killed.
+        with suppress(FileNotFoundError):
+            if time.time() - record.stat().st_mtime > UNSENT_RECORD_SECONDS:
+                record.unlink()
     # The person may have given up on a trace by deleting its note or its entry.
     noted = {note.trace_id: note for note in every_note}
     for problem in problems.current():

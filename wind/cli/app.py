@@ -20,7 +20,16 @@ SECTIONS = {
         "connect": "connect",
         "disconnect": "connect",
     },
-    "History": {"traces": "traces", "show": "show", "export": "traces", "forget": "traces"},
+    "History": {
+        "search": "search",
+        "traces": "traces",
+        "show": "show",
+        "turns": "turns",
+        "import": "importing",
+        "export": "traces",
+        "forget": "traces",
+        "mcp": "search",
+    },
     "Privacy": {"preview": "show", "scrub": "scrub"},
     "Upkeep": {
         "setup": "setup",
@@ -32,7 +41,7 @@ SECTIONS = {
     "Teams": {"auth": "auth", "serve": "serve", "admin": "serve"},
 }
 _LISTED = {name: module for section in SECTIONS.values() for name, module in section.items()}
-_MODULES = {**_LISTED, "worker": "flush", "cd": "shell"}
+_MODULES = {**_LISTED, "worker": "flush", "turn-end": "turns", "cd": "shell"}
 
 
 class _Commands(click.Group):

@@ -7,7 +7,7 @@ from wind.agents import registry
 from wind.agents.base import Agent
 from wind.cli import output
 from wind.credentials import Login
-from wind.errors import WindError
+from wind.errors import WindError, explain
 from wind.manifest import Checkout, Manifest
 from wind.records import LOCAL
 from wind.worktrees import connection
@@ -76,8 +76,19 @@ def ask(login: Login) -> bool:
 
 
 def install_hooks(agent: Agent) -> None:
+    had_hooks = agent.hooks.installed_command() is not None
     if agent.hooks.install():
         output.say(f"Installed {agent.TITLE}'s hooks in {agent.hooks.settings_path()}.", dim=True)
+        register_mcp(agent, only_mend=had_hooks)  # Someone who took it out is not overruled.
+
+
+def register_mcp(agent: Agent, *, only_mend: bool) -> None:
+    try:
+        if agent.hooks.register_mcp(only_mend=only_mend):
+            output.say(f"Registered wind's search with {agent.TITLE}, over MCP.", dim=True)
+    except (WindError, OSError) as error:  # Capture does not depend on it.
+        failure = explain(error)
+        output.problem("warning", f"search is not registered over MCP: {failure}", failure.hint)
 
 
 def warn_of_silenced_hooks(agent: Agent, checkout: Checkout) -> None:

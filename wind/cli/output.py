@@ -3,19 +3,17 @@
 import io
 import json
 import os
-import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
 import msgspec
 
-# Colour codes are common in tool output, and only noise once disarmed.
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}m")
-# C0 but for tab and newline, DEL, C1, line separators, and the marks that reorder text.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from wind.quoting import local_time, one_line, printable
+
+__all__ = ["local_time", "one_line", "printable"]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 stream_option = click.option(
@@ -27,15 +25,6 @@ def prepare() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-
-
-def printable(text: str) -> str:
-    plain = _COLOUR.sub("", text).replace("\r\n", "\n")
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), plain)
-
-
-def one_line(text: str) -> str:
-    return " ".join(printable(text).split())
 
 
 def styled(text: str, **style: Any) -> str:
@@ -99,13 +88,6 @@ def secrets_removed(redactions: Mapping[str, int]) -> str:
     return f"{plural(sum(redactions.values()), 'secret')} removed ({counted(redactions)})"
 
 
-def local_time(text: str | None) -> str:
-    try:
-        return datetime.fromisoformat(text or "").astimezone().strftime("%Y-%m-%d %H:%M")
-    except (ValueError, OverflowError):
-        return "unknown"
-
-
 def short(trace_id: str) -> str:
     return trace_id[:10]
 
@@ -114,3 +96,11 @@ def confirm(question: str, *, without_terminal: Exception) -> bool:
     if not (sys.stdin and sys.stdin.isatty()):
         raise without_terminal
     return click.confirm(printable(question), err=True)
+
+
+@contextmanager
+def progress(total: int, label: str) -> Iterator[Callable[[int], None]]:
+    """Gives the function that advances the bar. Without a terminal there is no bar."""
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(length=total, label=label, file=sys.stderr, hidden=hidden) as bar:
+        yield bar.update

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wind.agents import events, registry
+from wind.agents import events, numbering, registry
 from wind.cli import output
 from wind.records import Billing, Environment, Json, ModelUse, SessionInfo, Trace
 
@@ -38,16 +38,10 @@ def conversation(bundle: "Bundle", *, turn: int | None, full: bool) -> None:
     if agent is None:
         output.say(f"This wind cannot read {harness}'s transcripts; `wind export` writes them out.")
         return
-    thread, number = events.Thread(), 0
-    for event in agent.read(bundle):
-        if isinstance(event, events.Thread):
-            thread = event
-        is_main = not (thread.subagent or thread.inherited)
-        opens_turn = is_main and isinstance(event, events.Prompt)
-        number += opens_turn
-        if turn and not (is_main and number == turn):
+    for number, thread, event in numbering.numbered(agent.read(bundle)):
+        if turn not in (None, number):
             continue
-        if isinstance(event, events.Prompt) and opens_turn:
+        if isinstance(event, events.Prompt) and not (thread.subagent or thread.inherited):
             heading(f"Turn {number} · {output.local_time(event.time)}")
         _print(event, full)
 

@@ -63,6 +63,54 @@ def add_user(email: str, org: str | None, is_admin: bool) -> None:
     output.say("This token is shown once. Sign in with it: wind auth login URL", dim=True)
 
 
+@admin.group()
+def project() -> None:
+    """A project's settings. A project is a repository."""
+
+
+@project.command("set")
+@click.argument("name", metavar="PROJECT")
+@click.option(
+    "--retain",
+    type=click.Choice(["none", "all"]),
+    required=True,
+    help="none keeps status and counts, and no text.",
+)
+@click.option("--org", metavar="NAME", help="The organization, if there are several.")
+def set_project(name: str, retain: str, org: str | None) -> None:
+    """Set what is kept of PROJECT from now on.
+
+    PROJECT is the repository as traces name it, such as github.com/team/app.
+    """
+    from wind.store import upkeep
+
+    known = upkeep.set_retention(_store(), name, org, retain=retain == "all")
+    kept = "everything" if retain == "all" else "status and counts only; what it has already stays"
+    output.say(f"From now on, {name} retains {kept}.")
+    if not known:
+        hint = "check that it is spelt as `metadata.repository` in `wind show --json`"
+        output.problem("warning", "nothing has come from a project of that name yet", hint)
+
+
+@admin.command()
+def reindex() -> None:
+    """Rebuild the search index from the stored transcripts.
+
+    Turn records, searches and notes cannot be derived, and are left alone.
+    """
+    from wind.store import upkeep
+
+    store = _store()
+    outcomes = []
+    with output.progress(upkeep.count_traces(store), "Indexing") as advance:
+        for outcome in upkeep.reindex(store):
+            outcomes.append(outcome)
+            advance(1)
+    output.say(f"Indexed {output.plural(outcomes.count(None), 'trace')}.")
+    if unread := ", ".join(filter(None, outcomes)):
+        raise WindError(f"these could not be read: {unread}", hint="restore them from a backup")
+
+
 def _store() -> "Store":
     from wind.store.database import Store
 

@@ -4,7 +4,7 @@ import click
 
 from wind import files, paths
 from wind.agents import registry
-from wind.cli import output
+from wind.cli import connect, output
 
 
 @click.command()
@@ -17,7 +17,7 @@ from wind.cli import output
 )
 @click.option("--remove", is_flag=True, help="Remove wind's hooks.")
 def setup(names: tuple[str, ...], remove: bool) -> None:
-    """Install or remove the agents' hooks.
+    """Install or remove the agents' hooks and search tools.
 
     Hooks do nothing outside connected worktrees. `wind up` installs them when they are missing.
     """
@@ -28,7 +28,9 @@ def setup(names: tuple[str, ...], remove: bool) -> None:
         else:
             done = "hooks installed in" if agent.hooks.install() else "hooks are up to date in"
         output.say(f"{agent.TITLE}: {done} {agent.hooks.settings_path()}")
-        for problem in [] if remove else agent.hooks.problems(None):
-            output.problem("warning", str(problem), problem.hint)
+        if not remove:
+            connect.register_mcp(agent, only_mend=False)
+            for problem in agent.hooks.problems(None):
+                output.problem("warning", str(problem), problem.hint)
     if not remove and not paths.config().exists() and not paths.config().is_symlink():
         files.write(paths.config(), paths.template("config.toml").read_bytes())

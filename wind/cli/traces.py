@@ -7,9 +7,9 @@ import click
 import msgspec
 
 from wind import files
+from wind.capture import asker
 from wind.cli import output
 from wind.errors import WindError
-from wind.manifest import Checkout
 from wind.records import Listed, Trace
 from wind.stream import choose
 from wind.stream.base import PAGE, Stream
@@ -18,7 +18,7 @@ TABLE_ROWS = 30
 
 
 def reading(stream: str | None) -> Stream:
-    return choose.open_stream(choose.for_reading(stream, Checkout.here()))
+    return asker.in_shell().open_stream(stream)
 
 
 @click.command()

@@ -16,7 +16,7 @@ from wind.agents.base import Agent
 from wind.capture import notes, problems, secrets, sweep
 from wind.doctor import canary
 from wind.doctor.report import Check, Status
-from wind.errors import BadToken, Unavailable, WindError, explain
+from wind.errors import BadToken, Harmless, Unavailable, WindError, explain
 from wind.manifest import Checkout
 from wind.records import LOCAL
 from wind.stream import choose
@@ -33,6 +33,7 @@ def run_all() -> Iterator[Check]:
         **{f"{a.NAME} hooks": partial(_agent, a, checkout) for a in registry.present()},
         "manifest": partial(_manifest, checkout),
         "stream": partial(_stream, checkout),
+        "turn record": partial(_turn_record, checkout),
         "spool": _spool,
         "files": _files,
     }
@@ -70,7 +71,9 @@ def _agent(agent: Agent, checkout: Checkout | None) -> Iterator[Check]:
     name = f"{agent.NAME} hooks"
     found = agent.hooks.problems(checkout.root if checkout else None)
     for problem in found:
-        yield Check(name, "fail", str(problem), problem.hint)
+        yield Check(
+            name, "warn" if isinstance(problem, Harmless) else "fail", str(problem), problem.hint
+        )
     if not found:
         yield Check(name, "ok", f"installed in {agent.hooks.settings_path()}")
     if command := agent.hooks.installed_command():
@@ -127,6 +130,30 @@ def _stream(checkout: Checkout | None) -> Iterator[Check]:
     else:
         yield Check("token", "ok", f"signed in as {credentials.require(name).account}")
         yield Check("server", "ok", f"{name} answers")
+
+
+def _turn_record(checkout: Checkout | None) -> Iterator[Check]:
+    miner, name = config.load().miner, "turn record"
+    if not miner.is_on:
+        if miner.turn_end or miner.router_url:
+            has, lacks = (
+                ("turn_end", "router_url") if miner.turn_end else ("router_url", "turn_end")
+            )
+            detail = f"it is off: miner.{has} is set, and miner.{lacks} is not"
+            yield Check(name, "warn", detail, f"set both in {paths.config()}, or neither")
+        return
+    manifest = checkout.manifest() if checkout else None
+    try:
+        router = credentials.require(credentials.server_url(miner.router_url)).url
+    except WindError as error:
+        yield Check(name, "warn", f"miner.router_url: {error}", error.hint)
+        return
+    if manifest and manifest.stream != router:
+        stream = choose.describe(manifest.stream)
+        detail = f"it is off here: miner.router_url is {router}, and this stream is {stream}"
+        yield Check(name, "warn", detail, f"wind up NAME --stream {router}")
+    else:
+        yield Check(name, "ok", f"turns that search are reported to {router}")
 
 
 def _spool() -> Iterator[Check]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from wind import paths
 from wind.manifest import Checkout
+from wind.scrub.scrubber import Scrubber
 
 # `fail` means that traces would be lost, or could not be delivered until the person acts.
 Status = Literal["ok", "warn", "fail"]
@@ -25,8 +26,6 @@ def anonymous(check: Check) -> Check:
 
 
 def _masked(text: str) -> str:
-    from wind.scrub.scrubber import Scrubber
-
     checkout = Checkout.here()
     places = {str(paths.home()): "$WIND_HOME", str(Path.home()): "~"}
     if checkout:

@@ -1,33 +1,42 @@
 """The routes of docs/api.md."""
 
-import hashlib
 import logging
-import os
-import tempfile
-from collections.abc import Awaitable, Callable, Iterator
-from typing import IO, TypeVar
+from collections.abc import Awaitable, Callable
 
 import msgspec
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 from starlette.routing import Route
 
-from wind import bundle, files
 from wind.errors import Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError
-from wind.records import Account, Failure, Remark
-from wind.store import accounts, ingest, sessions, traces
+from wind.records import Failure
+from wind.server import search_routes, trace_routes
+from wind.store import accounts, sessions
 from wind.store.access import Caller
 from wind.store.database import Store
-from wind.stream.base import PAGE
 
-MAX_JSON_BYTES = 16_000_000
 _STATUSES = {NotFound: 404, Refused: 409, Forgotten: 410, TooLarge: 413}
 
-T = TypeVar("T")
 Handler = Callable[[Request, Store, Caller], Awaitable[object]]
+
+ROUTES: list[tuple[str, str, Handler]] = [
+    ("GET", "/v1/me", trace_routes.me),
+    ("GET", "/v1/sessions/{id}", trace_routes.session),
+    ("POST", "/v1/notes", trace_routes.add_note),
+    ("POST", "/v1/conversations", trace_routes.held),
+    ("GET", "/v1/traces", trace_routes.listing),
+    ("PUT", "/v1/traces/{id}", trace_routes.upload),
+    ("GET", "/v1/traces/{id}", trace_routes.trace),
+    ("DELETE", "/v1/traces/{id}", trace_routes.forget),
+    ("GET", "/v1/traces/{id}/bundle", trace_routes.download),
+    ("GET", "/v1/traces/{id}/turns/{number}", search_routes.turn),
+    ("POST", "/v1/search", search_routes.search),
+    ("POST", "/v1/turns", search_routes.add_record),
+    ("GET", "/v1/turns", search_routes.searching_turns),
+]
 
 logger = logging.getLogger("wind.server")
 
@@ -43,19 +52,8 @@ def create(store: Store) -> Starlette:
 
         return Route(path, endpoint, methods=[method])
 
-    return Starlette(
-        routes=[
-            Route("/healthz", lambda request: _json({"status": "ok"})),
-            route("GET", "/v1/me", _me),
-            route("GET", "/v1/sessions/{id}", _session),
-            route("POST", "/v1/notes", _remark),
-            route("GET", "/v1/traces", _list),
-            route("PUT", "/v1/traces/{id}", _upload),
-            route("GET", "/v1/traces/{id}", _trace),
-            route("DELETE", "/v1/traces/{id}", _forget),
-            route("GET", "/v1/traces/{id}/bundle", _download),
-        ]
-    )
+    health = Route("/healthz", lambda request: _json({"status": "ok"}))
+    return Starlette(routes=[health, *(route(*entry) for entry in ROUTES)])
 
 
 async def _caller(request: Request, store: Store) -> Caller:
@@ -63,89 +61,10 @@ async def _caller(request: Request, store: Store) -> Caller:
     caller = await run_in_threadpool(accounts.authenticate, store, token.strip())
     if caller is None or scheme.lower() != "bearer":
         raise HTTPException(401, headers={"WWW-Authenticate": "Bearer"})
+    if agent_of := request.headers.get("Wind-Agent-Of"):
+        session, _, visibility = agent_of.partition(" ")
+        return await run_in_threadpool(sessions.as_agent_of, store, caller, session, visibility)
     return caller
-
-
-async def _me(request: Request, store: Store, caller: Caller) -> object:
-    return Account(caller.email, caller.organization, caller.admin)
-
-
-async def _session(request: Request, store: Store, caller: Caller) -> object:
-    return await run_in_threadpool(sessions.get, store, caller, request.path_params["id"])
-
-
-async def _remark(request: Request, store: Store, caller: Caller) -> object:
-    remark = await _body(request, Remark)
-    await run_in_threadpool(sessions.add_remark, store, caller, remark)
-    return {"id": remark.id}
-
-
-async def _list(request: Request, store: Store, caller: Caller) -> object:
-    query = request.query_params
-    return await run_in_threadpool(
-        traces.page,
-        store,
-        caller,
-        session=query.get("session"),
-        limit=min(_count(query.get("limit"), "limit", PAGE), PAGE),
-        offset=_count(query.get("offset"), "offset", 0),
-    )
-
-
-async def _trace(request: Request, store: Store, caller: Caller) -> object:
-    return await run_in_threadpool(traces.get, store, caller, request.path_params["id"])
-
-
-async def _forget(request: Request, store: Store, caller: Caller) -> object:
-    await run_in_threadpool(traces.forget, store, caller, request.path_params["id"])
-    return {"status": "forgotten"}
-
-
-async def _download(request: Request, store: Store, caller: Caller) -> object:
-    source = await run_in_threadpool(traces.open_bundle, store, caller, request.path_params["id"])
-    length = {"Content-Length": str(os.fstat(source.fileno()).st_size)}
-    return StreamingResponse(_sent(source), headers=length, media_type="application/zip")
-
-
-async def _upload(request: Request, store: Store, caller: Caller) -> object:
-    for header in ("Content-Length", "Wind-Unpacked-Bytes"):  # Refuse before reading any of it.
-        bundle.check_size(_count(request.headers.get(header), header, 0))
-    digest = hashlib.sha256()
-    with tempfile.TemporaryFile(dir=store.folder) as upload:  # Nameless, so a kill leaves nothing.
-        async for piece in request.stream():
-            bundle.check_size(upload.tell() + len(piece))
-            digest.update(piece)
-            upload.write(piece)
-        if digest.hexdigest() != request.headers.get("Wind-Sha256"):
-            raise Refused("the upload does not match its checksum", hint="run: wind flush")
-        if (await run_in_threadpool(bundle.Bundle, upload)).trace.id != request.path_params["id"]:
-            raise Refused("the upload is another trace than its URL says", hint="upgrade wind")
-        return await run_in_threadpool(ingest.put, store, caller, upload, digest.hexdigest())
-
-
-async def _body(request: Request, kind: type[T]) -> T:
-    body = bytearray()
-    async for piece in request.stream():
-        body += piece
-        if len(body) > MAX_JSON_BYTES:
-            raise TooLarge("the request is too large", hint="see docs/api.md")
-    try:
-        return msgspec.json.decode(body, type=kind)
-    except (ValueError, RecursionError) as error:
-        raise Refused(f"the request is not valid: {error}", hint="see docs/api.md") from None
-
-
-def _sent(source: IO[bytes]) -> Iterator[bytes]:
-    with source:
-        yield from files.chunks(source)
-
-
-def _count(text: str | None, name: str, default: int) -> int:
-    if text is None:
-        return default
-    if not (text.isascii() and text.isdigit() and len(text) < 19):
-        raise Refused(f"{name} must be a whole number", hint="see docs/api.md")
-    return int(text)
 
 
 def _failure(error: Exception) -> Response:

@@ -13,6 +13,8 @@ class Caller(Struct, frozen=True):
     email: str
     organization: str
     admin: bool
+    # Set for an agent whose transcript the whole organization can read: what it reads, they read.
+    shared_only: bool = False
 
 
 # Whoever uses the local stream. They have an organization to themselves and can have no token,
@@ -22,6 +24,6 @@ LOCAL_PERSON = Caller(0, 0, "local", "", admin=False)
 
 def visible_to(caller: Caller) -> Any:
     """The condition on `sessions` for reading one, and for adding one's own traces to it."""
-    return (sessions.organization_id == caller.organization_id) & (
-        (sessions.owner_id == caller.id) | (sessions.visibility == "organization")
-    )
+    shared = sessions.visibility == "organization"
+    readable = shared if caller.shared_only else shared | (sessions.owner_id == caller.id)
+    return (sessions.organization_id == caller.organization_id) & readable

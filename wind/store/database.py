@@ -29,6 +29,7 @@ class Store:
         self.blobs = Blobs(folder / "blobs")
         self._path = folder / "wind.db"
         self._database = peewee.SqliteDatabase(str(self._path), pragmas=_PRAGMAS, timeout=60)
+        self._database.register_function(str.casefold, "casefold", 1)  # lower() knows only ASCII.
         if not self._path.exists():  # SQLite would make it readable by all.
             self._path.touch(mode=0o600)
         with self._translating():

@@ -1,70 +1,75 @@
 """Takes a bundle into the store, once, however often and by whomever it is sent."""
 
-from datetime import datetime
 from typing import IO
 
 import msgspec
 
-from wind import log, records
-from wind.agents import events, registry
+from wind import log, messages, records
+from wind.agents import events, numbering, registry
 from wind.bundle import Bundle, Damaged
 from wind.errors import Forgotten, Refused
-from wind.records import Descriptor, Receipt
-from wind.store import sessions
+from wind.records import Descriptor, Json, Receipt
+from wind.store import sessions, tombstones
 from wind.store.access import Caller
 from wind.store.blobs import Key
 from wind.store.database import Row, Store, now
-from wind.store.schema import tombstones, traces
+from wind.store.schema import passages, traces
+from wind.store.search import index
 
 OPENING_LENGTH = 200
+
+# What is left of a trace's metadata in a project that retains no content.
+_COUNTS_AND_TIMES = ("model", "repository", "started_at", "ended_at", "provenance")
 
 
 def put(
     store: Store, caller: Caller, source: IO[bytes], sha256: str, session: Descriptor | None = None
 ) -> Receipt:
-    """`session` stands in for the bundle's own descriptor."""
+    """`session` stands in for the bundle's own descriptor.
+
+    The receipt waits for the index, so a client's retry also finishes what a crash cut short.
+    """
     bundle = Bundle(source)
     trace, session = bundle.trace, session or bundle.session
     harness = trace.metadata.provenance.harness.name
-    if (trace.id, trace.session) != (
-        records.trace_id(session.id, harness, trace.conversation),
-        session.id,
-    ):
+    fitting_id = records.trace_id(session.id, harness, trace.conversation)
+    if (trace.id, trace.session) != (fitting_id, session.id):
         raise Damaged("its id does not fit its session and conversation")
     key = Key(caller.organization_id, trace.id, trace.revision, sha256)
 
     _, held = _admit(store, caller, session, bundle, key)
-    if held and held["revision"] > trace.revision:
-        return Receipt(trace.id, held["revision"], sha256)
-    if not (held and held["revision"] == trace.revision and store.blobs.exists(key)):
-        bundle.verify()
-        columns = _columns(bundle, sha256)
-        # The blob comes first: a row must never name a blob that a crash could lose.
+    if held is None or held["revision"] < trace.revision:
+        held = _write(store, caller, session, source, bundle, key)
+    if held["revision"] == trace.revision and held["retained"] and held["indexed"] != index.DONE:
+        index.add_trace(store, held["id"], bundle)
+    store.blobs.delete_earlier(msgspec.structs.replace(key, revision=held["revision"]))
+    return Receipt(trace.id, held["revision"], sha256)
+
+
+def _write(
+    store: Store, caller: Caller, session: Descriptor, source: IO[bytes], bundle: Bundle, key: Key
+) -> Row:
+    bundle.verify()
+    retained = sessions.would_retain_content(store, caller, session)
+    columns = _columns(bundle, key, retained)
+    if retained:  # The blob comes first: a row must never name a blob that a crash could lose.
         store.blobs.put(key, source)
-        try:
-            with store.writing():
-                session_row, held = _admit(store, caller, session, bundle, key)
-                if held is None:
-                    columns["session_id"] = session_row or sessions.create(store, caller, session)
-                    owner = {"organization_id": caller.organization_id, "owner_id": caller.id}
-                    store.run(traces.insert(**columns, **owner))
-                elif held["revision"] < trace.revision:
-                    store.run(traces.update(**columns).where(traces.id == held["id"]))
-        except (Refused, Forgotten):
-            store.blobs.delete(key)
-            raise
-    latest = max(trace.revision, held["revision"] if held else 0)
-    store.blobs.delete_earlier(msgspec.structs.replace(key, revision=latest))
-    return Receipt(trace.id, latest, sha256)
-
-
-def is_forgotten(store: Store, owner_id: int, harness: str, conversation: str) -> bool:
-    buried = tombstones.select(tombstones.owner_id).where(
-        tombstones.owner_id == owner_id,
-        tombstones.harness == harness,
-        tombstones.conversation == conversation,
-    )
-    return store.row(buried) is not None
+    try:
+        with store.writing():
+            session_row, held = _admit(store, caller, session, bundle, key)
+            if held is None:
+                columns["session_id"] = session_row or sessions.create(store, caller, session)
+                owner = {"organization_id": caller.organization_id, "owner_id": caller.id}
+                return columns | {"id": store.run(traces.insert(**columns, **owner))}
+            if held["revision"] >= key.revision:
+                return held
+            store.run(traces.update(**columns).where(traces.id == held["id"]))
+            if not retained:
+                index.remove(store, passages.trace_id == held["id"])
+            return held | columns
+    except (Refused, Forgotten):
+        store.blobs.delete(key)
+        raise
 
 
 def _admit(
@@ -72,53 +77,49 @@ def _admit(
 ) -> tuple[int | None, Row | None]:
     """The session's row and the trace as it is held now, if `caller` may write it."""
     trace = bundle.trace
-    if is_forgotten(store, caller.id, trace.metadata.provenance.harness.name, trace.conversation):
+    if tombstones.covers(store, caller.id, messages.hashed(trace.conversation)):
         raise Forgotten(f"trace {trace.id} was forgotten", hint="no copy of it can be stored")
     session_row = sessions.admit(store, caller, session)
-    held = store.row(
-        traces.select(traces.id, traces.owner_id, traces.revision, traces.sha256).where(
-            traces.organization_id == caller.organization_id, traces.uid == trace.id
-        )
-    )
+    same = (traces.organization_id == caller.organization_id) & (traces.uid == trace.id)
+    held = store.row(traces.select().where(same))
     hint = f"keep this one with: wind flush --to-local {trace.id[:12]}"
     if held and held["owner_id"] != caller.id:
         raise Refused(f"trace {trace.id} belongs to someone else", hint=hint)
     if held and held["revision"] == trace.revision and held["sha256"] != key.sha256:
-        raise Refused(
-            f"the stream already holds another revision {trace.revision} of this trace",
-            hint=hint,
-        )
+        raise Refused(f"the stream holds another revision {trace.revision} of it", hint=hint)
     return session_row, held
 
 
-def _columns(bundle: Bundle, sha256: str) -> Row:
-    trace = bundle.trace
+def _columns(bundle: Bundle, key: Key, retained: bool) -> Row:
+    trace, metadata = bundle.trace, bundle.trace.metadata
+    identity = metadata.provenance.identity or records.Identity()
+    opening = log.best_effort("a trace's opening", lambda: _opening(bundle)) if retained else None
+    document = bundle.document if retained else _without_content(bundle.document)
     return {
         "uid": trace.id,
         "revision": trace.revision,
-        "sha256": sha256,
-        "harness": trace.metadata.provenance.harness.name,
-        "conversation": trace.conversation,
-        "ended_at": _sortable(trace.metadata.ended_at),
+        "sha256": key.sha256,
+        "retained": retained,
+        "indexed": "",
+        "harness": metadata.provenance.harness.name,
+        "conversation_hash": messages.hashed(trace.conversation),
+        "branch": (retained and metadata.branch) or "",
+        "person": " ".join(filter(None, [identity.name, identity.email and f"<{identity.email}>"])),
+        "ended_at": records.utc(metadata.ended_at) or now(),
         "received_at": now(),
-        "opening": log.best_effort("a trace's opening", lambda: _opening(bundle)) or "",
-        "document": msgspec.json.encode(bundle.document).decode(),
+        "opening": opening or "",
+        "document": msgspec.json.encode(document).decode(),
     }
 
 
-def _sortable(time: str | None) -> str:
-    try:
-        return records.rfc3339(datetime.fromisoformat(time or ""))
-    except (ValueError, OverflowError):
-        return now()
+def _without_content(document: Json) -> Json:
+    kept = {key: value for key, value in document["metadata"].items() if key in _COUNTS_AND_TIMES}
+    return document | {"metadata": kept}
 
 
 def _opening(bundle: Bundle) -> str | None:
     agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
-    inherited = False
-    for event in agent.read(bundle) if agent else ():
-        if isinstance(event, events.Thread):
-            inherited = event.inherited
-        elif isinstance(event, events.Prompt) and event.typed and not inherited:
+    for _, thread, event in numbering.numbered(agent.read(bundle) if agent else ()):
+        if isinstance(event, events.Prompt) and event.typed and not thread.inherited:
             return " ".join(event.text[: OPENING_LENGTH * 4].split())[:OPENING_LENGTH]
     return None

@@ -31,6 +31,7 @@ MIGRATIONS = [
         id INTEGER PRIMARY KEY,
         organization_id INTEGER NOT NULL REFERENCES organizations,
         name TEXT NOT NULL,
+        retain BOOLEAN NOT NULL DEFAULT TRUE,
         UNIQUE (organization_id, name)
     );
     CREATE TABLE sessions (
@@ -61,8 +62,12 @@ MIGRATIONS = [
         owner_id INTEGER NOT NULL REFERENCES users,
         revision INTEGER NOT NULL,
         sha256 TEXT NOT NULL,
+        retained BOOLEAN NOT NULL,
+        indexed TEXT NOT NULL,
         harness TEXT NOT NULL,
-        conversation TEXT NOT NULL,
+        conversation_hash TEXT NOT NULL,
+        branch TEXT NOT NULL,
+        person TEXT NOT NULL,
         ended_at TEXT NOT NULL,
         received_at TEXT NOT NULL,
         opening TEXT NOT NULL,
@@ -71,13 +76,59 @@ MIGRATIONS = [
     );
     CREATE INDEX traces_by_time ON traces (organization_id, ended_at);
     CREATE INDEX traces_by_session ON traces (session_id);
-    CREATE INDEX traces_by_conversation ON traces (owner_id, conversation);
+    CREATE INDEX traces_by_conversation ON traces (conversation_hash);
     CREATE TABLE tombstones (
         owner_id INTEGER NOT NULL REFERENCES users,
-        harness TEXT NOT NULL,
-        conversation TEXT NOT NULL,
+        conversation_hash TEXT NOT NULL,
         forgotten_at TEXT NOT NULL,
-        PRIMARY KEY (owner_id, harness, conversation)
+        PRIMARY KEY (owner_id, conversation_hash)
+    );
+    CREATE TABLE searching_turns (
+        id INTEGER PRIMARY KEY,
+        uid TEXT NOT NULL UNIQUE,
+        session_id INTEGER NOT NULL REFERENCES sessions,
+        owner_id INTEGER NOT NULL REFERENCES users,
+        conversation_hash TEXT NOT NULL,
+        turn_hash TEXT NOT NULL,
+        time TEXT NOT NULL,
+        record TEXT,
+        UNIQUE (owner_id, conversation_hash, turn_hash)
+    );
+    CREATE TABLE searches (
+        id INTEGER PRIMARY KEY,
+        turn_id INTEGER NOT NULL REFERENCES searching_turns,
+        call_hash TEXT,
+        query TEXT,
+        text TEXT,
+        hits INTEGER NOT NULL,
+        time TEXT NOT NULL
+    );
+    CREATE INDEX searches_by_turn ON searches (turn_id);
+    CREATE TABLE passages (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        session_id INTEGER NOT NULL REFERENCES sessions,
+        owner_id INTEGER NOT NULL REFERENCES users,
+        trace_id INTEGER REFERENCES traces,
+        number INTEGER,
+        record_id INTEGER REFERENCES searching_turns,
+        conversation_hash TEXT NOT NULL,
+        turn_hash TEXT,
+        time TEXT NOT NULL,
+        harness TEXT NOT NULL,
+        models TEXT NOT NULL,
+        branch TEXT NOT NULL,
+        person TEXT NOT NULL
+    );
+    CREATE INDEX passages_by_trace ON passages (trace_id, number);
+    CREATE INDEX passages_by_record ON passages (record_id);
+    CREATE INDEX passages_by_turn ON passages (turn_hash);
+    CREATE TABLE passage_texts (
+        id INTEGER PRIMARY KEY REFERENCES passages,
+        packed BLOB NOT NULL
+    );
+    CREATE VIRTUAL TABLE passage_terms USING fts5 (
+        prompt, answer, command, output,
+        content = '', tokenize = 'porter unicode61 remove_diacritics 2'
     );
     INSERT INTO organizations (id, name) VALUES (0, '');
     INSERT INTO users (id, organization_id, email, admin) VALUES (0, 0, 'local', FALSE)
@@ -92,17 +143,27 @@ def _table(name: str, columns: str) -> Any:  # A Table's columns are attributes 
 organizations = _table("organizations", "id name")
 users = _table("users", "id organization_id email admin")
 tokens = _table("tokens", "id user_id sha256 created_at revoked_at")
-projects = _table("projects", "id organization_id name")
+projects = _table("projects", "id organization_id name retain")
 sessions = _table(
     "sessions", "id organization_id uid project_id owner_id title visibility issue created_at"
 )
 remarks = _table("remarks", "session_id uid owner_id time text")
 traces = _table(
     "traces",
-    "id organization_id uid session_id owner_id revision sha256 harness conversation ended_at"
-    " received_at opening document",
+    "id organization_id uid session_id owner_id revision sha256 retained indexed harness"
+    " conversation_hash branch person ended_at received_at opening document",
 )
-tombstones = _table("tombstones", "owner_id harness conversation forgotten_at")
+tombstones = _table("tombstones", "owner_id conversation_hash forgotten_at")
+searching_turns = _table(
+    "searching_turns", "id uid session_id owner_id conversation_hash turn_hash time record"
+)
+searches = _table("searches", "id turn_id call_hash query text hits time")
+passages = _table(
+    "passages",
+    "id session_id owner_id trace_id number record_id conversation_hash turn_hash time harness"
+    " models branch person",
+)
+passage_texts = _table("passage_texts", "id packed")
 
 
 def version(database: Database) -> int:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 from wind.errors import NotFound, Refused
 from wind.records import Descriptor, Remark, RemarkInfo, SessionInfo
 from wind.store.access import Caller, visible_to
@@ -50,7 +52,8 @@ def with_notes(store: Store, row: Row) -> SessionInfo:
 def add_remark(store: Store, caller: Caller, remark: Remark) -> None:
     with store.writing():
         row = admit(store, caller, remark.session) or create(store, caller, remark.session)
-        values = {"uid": remark.id, "owner_id": caller.id, "time": remark.time, "text": remark.text}
+        text = remark.text if retains_content(store, row) else ""
+        values = {"uid": remark.id, "owner_id": caller.id, "time": remark.time, "text": text}
         store.run(remarks.insert(session_id=row, **values).on_conflict_ignore())
 
 
@@ -59,6 +62,26 @@ def get(store: Store, caller: Caller, uid: str) -> SessionInfo:
     if row is None:
         raise _unknown(uid)
     return with_notes(store, row)
+
+
+def as_agent_of(store: Store, caller: Caller, uid: str, visibility: str) -> Caller:
+    """`caller`, held to what that session's readers may read. Of two visibilities, the wider."""
+    row = store.row(visible(caller).where(sessions.uid == uid))
+    private = visibility == "private" and (row is None or row["visibility"] == "private")
+    return msgspec.structs.replace(caller, shared_only=not private)
+
+
+def retains_content(store: Store, session_row: int) -> bool:
+    of_session = sessions.select(sessions.project_id).where(sessions.id == session_row)
+    return _retains(store, projects.id.in_(of_session))
+
+
+def would_retain_content(store: Store, caller: Caller, wanted: Descriptor) -> bool:
+    """For a session that may not exist yet."""
+    session_row = admit(store, caller, wanted)
+    if session_row:
+        return retains_content(store, session_row)
+    return _retains(store, _project(caller, wanted))
 
 
 def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
@@ -84,8 +107,7 @@ def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
 
 def create(store: Store, caller: Caller, wanted: Descriptor) -> int:
     organization = caller.organization_id
-    named = (projects.organization_id == organization) & (projects.name == wanted.project)
-    project = store.row(projects.select(projects.id).where(named))
+    project = store.row(projects.select(projects.id).where(_project(caller, wanted)))
     new_project = projects.insert(organization_id=organization, name=wanted.project)
     return store.run(
         sessions.insert(
@@ -99,6 +121,14 @@ def create(store: Store, caller: Caller, wanted: Descriptor) -> int:
             created_at=now(),
         )
     )
+
+
+def _project(caller: Caller, wanted: Descriptor) -> Any:
+    return (projects.organization_id == caller.organization_id) & (projects.name == wanted.project)
+
+
+def _retains(store: Store, which: Any) -> bool:
+    return all(row["retain"] for row in store.rows(projects.select(projects.retain).where(which)))
 
 
 def _unknown(uid: str) -> NotFound:

@@ -6,13 +6,15 @@ from typing import IO, Any
 import msgspec
 
 from wind.errors import NotFound, Refused
+from wind.messages import TurnText, hashed
 from wind.records import Listed
-from wind.store import sessions
+from wind.store import sessions, tombstones, turns
 from wind.store.access import Caller
 from wind.store.blobs import Key
-from wind.store.database import Row, Store, now
+from wind.store.database import Row, Store
+from wind.store.schema import passages, traces, users
 from wind.store.schema import sessions as session_table
-from wind.store.schema import tombstones, traces, users
+from wind.store.search import fulltext, index, queries
 
 SHORTEST_PREFIX = 4
 
@@ -32,27 +34,49 @@ def get(store: Store, caller: Caller, reference: str) -> Listed:
 
 
 def open_bundle(store: Store, caller: Caller, reference: str) -> IO[bytes]:
+    row = _find(store, caller, reference)
+    if not row["retained"]:
+        raise NotFound("its project retains no content", hint="`wind show --json` has its counts")
     try:
-        return store.blobs.open(_key(_find(store, caller, reference)))
+        return store.blobs.open(key_of(row))
     except FileNotFoundError:  # A new revision replaced it between the two steps.
-        return store.blobs.open(_key(_find(store, caller, reference)))
+        return store.blobs.open(key_of(_find(store, caller, reference)))
+
+
+def turn(store: Store, caller: Caller, reference: str, number: int, page: int) -> TurnText:
+    return queries.turn_text(store, _find(store, caller, reference)["id"], number, page)
+
+
+def held(store: Store, caller: Caller, hashes: list[str]) -> set[str]:
+    """Which of the caller's own conversations the store has, or has forgotten."""
+    theirs = traces.select(traces.conversation_hash).where(
+        traces.owner_id == caller.id, traces.conversation_hash.in_(hashes)
+    )
+    stored = {row["conversation_hash"] for row in store.rows(theirs)}
+    return stored | tombstones.among(store, caller.id, hashes)
 
 
 def forget(store: Store, caller: Caller, reference: str) -> None:
-    """Removes every trace that its owner has of that conversation, and bars any later copy."""
+    """Removes all that its owner has stored of that conversation, and bars any later copy."""
     with store.writing():
         row = _find(store, caller, reference)
-        if row["owner_id"] != caller.id and not caller.admin:
+        owner, conversation = row["owner_id"], row["conversation_hash"]
+        if owner != caller.id and not caller.admin:
             raise Refused("only its owner or an admin can forget a trace", hint="ask one of them")
-        which = {name: row[name] for name in ("owner_id", "harness", "conversation")}
-        same = [getattr(traces, name) == value for name, value in which.items()]
-        copies = store.rows(_visible(caller).where(*same))
-        store.run(tombstones.insert(**which, forgotten_at=now()).on_conflict_ignore())
-        for copy in copies:
+        tombstones.add(store, owner, conversation)
+        turns.remove(store, owner, conversation)
+        same = (traces.owner_id == owner) & (traces.conversation_hash == conversation)
+        for copy in store.rows(_visible(caller).where(same)):
+            index.remove(store, passages.trace_id == copy["id"])
             store.run(traces.delete().where(traces.id == copy["id"]))
             # Before the commit: after a crash the trace can be forgotten again, a stray blob not.
-            store.blobs.delete_trace(_key(copy))
+            store.blobs.delete_trace(key_of(copy))
+        fulltext.purge_removed(store)
     store.erase_journal()
+
+
+def key_of(row: Row) -> Key:
+    return Key(row["organization_id"], row["uid"], row["revision"], row["sha256"])
 
 
 def _visible(caller: Caller) -> Any:
@@ -72,17 +96,14 @@ def _find(store: Store, caller: Caller, reference: str) -> Row:
     if re.fullmatch(f"[0-9a-f]{{{SHORTEST_PREFIX},32}}", reference):
         starts_so = traces.uid.between(reference, reference.ljust(32, "f"))
         rows = store.rows(_visible(caller).where(starts_so).limit(2))
-    if not rows and reference.isascii():
-        rows = store.rows(_visible(caller).where(traces.conversation == reference).limit(2))
+    if not rows:
+        named = traces.conversation_hash == hashed(reference)
+        rows = store.rows(_visible(caller).where(named).limit(2))
     if not rows:
         raise NotFound(f"there is no trace {reference} that you can see", hint="run: wind traces")
     if len(rows) > 1:
         raise Refused(f"{reference} fits more than one trace", hint="give more of the trace's id")
     return rows[0]
-
-
-def _key(row: Row) -> Key:
-    return Key(row["organization_id"], row["uid"], row["revision"], row["sha256"])
 
 
 def _listed(row: Row) -> Listed:

@@ -1,9 +1,12 @@
 """What every stream can do."""
 
-from typing import IO, Protocol
+from typing import IO, TYPE_CHECKING, Protocol
 
-from wind.bundle import Bundle
+from wind.messages import Found, Query, SearchingTurn, TurnText
 from wind.records import Listed, Receipt, Remark, SessionInfo
+
+if TYPE_CHECKING:
+    from wind.bundle import Bundle
 
 PAGE = 200  # The most traces that one call lists.
 
@@ -13,7 +16,7 @@ class Stream(Protocol):
 
     name: str
 
-    def deliver(self, source: IO[bytes], bundle: Bundle, sha256: str) -> Receipt:
+    def deliver(self, source: IO[bytes], bundle: "Bundle", sha256: str) -> Receipt:
         """Returns only once the bundle in `source` is durable."""
 
     def remark(self, remark: Remark) -> None: ...
@@ -28,3 +31,12 @@ class Stream(Protocol):
     def open_bundle(self, reference: str) -> IO[bytes]: ...
 
     def forget(self, reference: str) -> None: ...
+
+    def held(self, hashes: list[str]) -> set[str]:
+        """Which of the caller's conversations, by hashed id, it has or has forgotten."""
+
+    def search(self, query: Query) -> Found: ...
+
+    def turn(self, reference: str, number: int, page: int) -> TurnText: ...
+
+    def searching_turns(self, *, prefix: str, limit: int) -> list[SearchingTurn]: ...

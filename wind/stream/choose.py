@@ -1,10 +1,15 @@
 """Which stream a command means, and opening it."""
 
+from typing import TYPE_CHECKING
+
 from wind import credentials, manifest, paths
 from wind.errors import BadToken
 from wind.manifest import Checkout
-from wind.records import LOCAL
+from wind.records import LOCAL, Descriptor
 from wind.stream.base import Stream
+
+if TYPE_CHECKING:
+    from wind.stream.http import HttpStream
 
 
 def named(typed: str) -> str:
@@ -20,21 +25,34 @@ def for_reading(typed: str | None, checkout: Checkout | None) -> str:
     return logins[-1].url if logins else LOCAL
 
 
-def open_stream(name: str, account: str | None = None, *, patience: float | None = None) -> Stream:
-    """With `account`, only as that account. Each kind is imported on demand: both are slow to."""
-    if name == LOCAL:
+def open_stream(
+    name: str,
+    account: str | None = None,
+    *,
+    patience: float | None = None,
+    agent_of: Descriptor | None = None,
+) -> Stream:
+    """With `account`, only as that account. Each kind is slow to import, so only one is."""
+    if name == LOCAL:  # It has one reader, so an agent can be shown all of it.
         from wind.stream.local import LocalStream
 
         return LocalStream(paths.store())
-    login = credentials.require(name)
+    server = open_server(name, account, patience=patience)
+    if agent_of:
+        server.read_for(agent_of)
+    return server
+
+
+def open_server(url: str, account: str | None, *, patience: float | None = None) -> "HttpStream":
+    login = credentials.require(url)
     if account not in (None, login.account):
         raise BadToken(
-            f"the worktree was connected to {name} as {account}, and you are now {login.account}",
-            hint=f"sign in as {account}: {credentials.login_command(name)}",
+            f"the worktree was connected to {url} as {account}, and you are now {login.account}",
+            hint=f"sign in as {account}: {credentials.login_command(url)}",
         )
     from wind.stream.http import SILENCE_SECONDS, HttpStream
 
-    return HttpStream(name, login.token, patience or SILENCE_SECONDS)
+    return HttpStream(url, login.token, patience or SILENCE_SECONDS)
 
 
 def describe(name: str) -> str:

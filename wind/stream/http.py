@@ -5,20 +5,23 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import httpx
 import msgspec
 
 import wind
 from wind import credentials, files
-from wind.bundle import Bundle
 from wind.errors import BadToken, Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError
-from wind.records import Account, Failure, Listed, Receipt, Remark, SessionInfo
+from wind.messages import Conversations, Found, Query, SearchingTurn, TurnRecord, TurnText
+from wind.records import Account, Descriptor, Failure, Listed, Receipt, Remark, SessionInfo
+
+if TYPE_CHECKING:
+    from wind.bundle import Bundle
 
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 20
-UNPACKED_BYTES_A_SECOND = 5_000_000  # The least that a server checks and stores before it answers.
+UNPACKED_BYTES_A_SECOND = 2_000_000  # The least that a server checks and indexes before it answers.
 
 _REFUSALS = {404: NotFound, 409: Refused, 410: Forgotten, 413: TooLarge, 500: Refused}
 
@@ -48,7 +51,7 @@ class HttpStream:
     def account(self) -> Account:
         return self._call(Account, "GET", "/v1/me")
 
-    def deliver(self, source: IO[bytes], bundle: Bundle, sha256: str) -> Receipt:
+    def deliver(self, source: IO[bytes], bundle: "Bundle", sha256: str) -> Receipt:
         unpacked = sum(bundle.sizes.values())
         headers = {
             "Content-Type": "application/zip",
@@ -88,6 +91,27 @@ class HttpStream:
 
     def forget(self, reference: str) -> None:
         self._call(dict[str, str], "DELETE", _trace_path(reference))
+
+    def held(self, hashes: list[str]) -> set[str]:
+        return set(self._post(Conversations, "/v1/conversations", Conversations(hashes)).hashes)
+
+    def search(self, query: Query) -> Found:
+        return self._post(Found, "/v1/search", query)
+
+    def turn(self, reference: str, number: int, page: int) -> TurnText:
+        path = f"{_trace_path(reference)}/turns/{number}"
+        return self._call(TurnText, "GET", path, params={"page": page})
+
+    def searching_turns(self, *, prefix: str, limit: int) -> list[SearchingTurn]:
+        query = {"id": _segment(prefix) if prefix else "", "limit": limit}
+        return self._call(list[SearchingTurn], "GET", "/v1/turns", params=query)
+
+    def report_turn(self, record: TurnRecord) -> None:
+        self._post(dict[str, str], "/v1/turns", record)
+
+    def read_for(self, session: Descriptor) -> None:
+        """From now on, get only what that session's readers may read."""
+        self._client.headers["Wind-Agent-Of"] = f"{session.id} {session.visibility}"
 
     def _timeout(self, unpacked_bytes: int) -> httpx.Timeout:
         silence = self._patience + unpacked_bytes / UNPACKED_BYTES_A_SECOND

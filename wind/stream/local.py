@@ -1,15 +1,19 @@
 """The stream that is this machine's own store."""
 
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import msgspec
 
-from wind.bundle import Bundle
+from wind.messages import Found, Query, SearchingTurn, TurnText
 from wind.records import LOCAL, Descriptor, Listed, Receipt, Remark, SessionInfo
-from wind.store import ingest, sessions, traces
+from wind.store import sessions, traces, turns
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
+from wind.store.search import queries
+
+if TYPE_CHECKING:
+    from wind.bundle import Bundle
 
 
 class LocalStream:
@@ -18,7 +22,9 @@ class LocalStream:
     def __init__(self, folder: Path) -> None:
         self._store = Store(folder)
 
-    def deliver(self, source: IO[bytes], bundle: Bundle, sha256: str) -> Receipt:
+    def deliver(self, source: IO[bytes], bundle: "Bundle", sha256: str) -> Receipt:
+        from wind.store import ingest  # With the readers, which a search has no time for.
+
         return ingest.put(self._store, LOCAL_PERSON, source, sha256, _as_local(bundle.session))
 
     def remark(self, remark: Remark) -> None:
@@ -39,6 +45,18 @@ class LocalStream:
 
     def forget(self, reference: str) -> None:
         traces.forget(self._store, LOCAL_PERSON, reference)
+
+    def held(self, hashes: list[str]) -> set[str]:
+        return traces.held(self._store, LOCAL_PERSON, hashes)
+
+    def search(self, query: Query) -> Found:
+        return queries.search(self._store, LOCAL_PERSON, query)
+
+    def turn(self, reference: str, number: int, page: int) -> TurnText:
+        return traces.turn(self._store, LOCAL_PERSON, reference, number, page)
+
+    def searching_turns(self, *, prefix: str, limit: int) -> list[SearchingTurn]:
+        return turns.page(self._store, LOCAL_PERSON, prefix=prefix, limit=limit)
 
 
 def _as_local(session: Descriptor) -> Descriptor:

@@ -1,7 +1,7 @@
 """Claude Code, as an `Agent`."""
 
-from wind.agents.base import Hooks
-from wind.agents.claude import login, reader, selection, settings, tail
+from wind.agents.base import Hooks, Turns
+from wind.agents.claude import archive, live_turns, login, reader, selection, settings, tail
 
 NAME = "claude"
 HARNESS = "claude-code"
@@ -16,6 +16,8 @@ KEY_VARIABLES: tuple[str, ...] = (
 )
 
 hooks: Hooks = settings
+turns: Turns = live_turns
+earlier = archive.earlier
 billing = login.billing
 select = selection.select
 read = reader.read

@@ -4,7 +4,7 @@ Hooks give sizes, and sizes are not enough: a kill leaves no last size, a turn's
 before it is on disk, and a fork's file begins with lines that another conversation wrote.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from wind.agents.claude import lines
@@ -44,7 +44,7 @@ def _last_byte(path: Path, run: Run, unknown: Span) -> int:
     """How far into `unknown` the run went on: up to the first input that no hook announced."""
     heard = [event for event in run.events if event.kind != "gone"]
     turns = run.turns
-    in_turn = heard[-1].kind in ("prompt", "tool") or heard[-1].source == "compact"
+    in_turn = heard[-1].kind in ("prompt", "call", "tool") or heard[-1].source == "compact"
     unnamed_prompt = heard[-1].kind == "prompt" and not heard[-1].turn
     # With only a start noted, a typed prompt shows that the prompt hook is not running at all.
     unhooked = len(heard) == 1 and run.source in FRESH_SOURCES
@@ -73,15 +73,22 @@ def _last_byte(path: Path, run: Run, unknown: Span) -> int:
     return unknown[1]
 
 
-def own_start(path: Path, conversation: str, turns: set[str], size: int) -> int:
+def own_start(
+    path: Path,
+    conversation: str,
+    size: int,
+    *,
+    turns: Collection[str] = (),
+    inherited_ids: Collection[str] = (),
+) -> int:
     """Where a fork's own lines begin; 0 if it inherited nothing.
 
-    `turns` are all of its own prompts' ids, or empty if they are not known. Version 2.1.196
-    leaves no other sign.
+    Version 2.1.196 marks nothing, so it takes the ids of all the fork's own prompts (`turns`), or
+    those of its parent's lines.
     """
     start: int | None = 0
     for (offset, _), line in lines.scan(path, (0, size)):
-        if _is_inherited(line, conversation, turns):
+        if line.uuid in inherited_ids or _is_inherited(line, conversation, turns):
             start = None
         elif start is None and line.starts_input:
             start = offset
@@ -90,7 +97,7 @@ def own_start(path: Path, conversation: str, turns: set[str], size: int) -> int:
     return size if start is None else start
 
 
-def _is_inherited(line: Line, conversation: str, turns: set[str]) -> bool:
+def _is_inherited(line: Line, conversation: str, turns: Collection[str]) -> bool:
     if line.forked_from or line.request_session_id not in (None, conversation):
         return True
     if not (line.opens_turn and line.prompt_id):

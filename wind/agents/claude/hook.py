@@ -9,12 +9,14 @@ if TYPE_CHECKING:
 KINDS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
+    "PreToolUse": "call",
     "PostToolUse": "tool",
     "PostToolUseFailure": "tool",
     "Stop": "stop",
     "StopFailure": "stop",
     "SessionEnd": "end",
 }
+MCP_SEARCH = "mcp__wind__search"
 
 
 def launch_directory() -> str | None:
@@ -34,7 +36,7 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
     source = payload.get("source")
     if source == "resume" and not os.path.exists(path):
         path = _moved(path)
-    event = {
+    event: dict[str, Any] = {
         "kind": kind,
         "transcript": path,
         "size": os.path.getsize(path) if os.path.isfile(path) else None,
@@ -46,14 +48,38 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
         event["model"] = model.removesuffix("[1m]")
     if isinstance(server := payload.get("mcp_server"), dict):
         event["mcp_server"] = server.get("name")
+    if kind in ("call", "tool"):
+        event |= _call(payload)
+    elif payload["hook_event_name"] == "Stop":
+        event |= {"status": "completed", "content": {"text": payload.get("last_assistant_message")}}
+    elif kind == "stop":
+        event["status"] = "failed"
     return payload["session_id"], event
 
 
-def notice(message: str) -> str:
-    """Shown to the person, and not to the model."""
+def reply(for_model: str, for_person: str) -> str:
     from _json import encode_basestring_ascii as quote
 
-    return f'{{"systemMessage": {quote(message)}}}\n'
+    context = f'{{"hookEventName": "SessionStart", "additionalContext": {quote(for_model)}}}'
+    parts = [f'"hookSpecificOutput": {context}'] if for_model else []
+    parts += [f'"systemMessage": {quote(for_person)}'] if for_person else []
+    return f"{{{', '.join(parts)}}}\n"
+
+
+def conversation_in_shell() -> str | None:
+    return os.environ.get("CLAUDE_CODE_SESSION_ID", "" if os.environ.get("CLAUDECODE") else None)
+
+
+def _call(payload: "dict[str, Any]") -> "dict[str, Any]":
+    arguments = payload.get("tool_input")
+    command = str(arguments.get("command")) if isinstance(arguments, dict) else ""
+    searching = payload.get("tool_name") == MCP_SEARCH or "search" in command.partition("wind")[2]
+    return {
+        "call": payload.get("tool_use_id"),
+        "searching": int(searching),
+        "subagent": payload.get("agent_id"),
+        "duration_ms": payload.get("duration_ms"),
+    }
 
 
 def _moved(path: str) -> str:

@@ -63,6 +63,7 @@ class Line(Struct, rename="camel", gc=False):
     timestamp: str | None = None
     version: Any = None
     cwd: str | None = None
+    git_branch: str | None = None
     message: Message | None = None
     attachment: Attachment | None = None
     prompt_id: str | None = None

@@ -17,6 +17,10 @@ _FIELDS = {
 }
 
 
+def state_path() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+
+
 def billing() -> Billing:
     found = log.best_effort("login state", _account) or {}
     subscribed = "subscription" in found.get("billing_type", "")
@@ -28,8 +32,7 @@ def billing() -> Billing:
 
 
 def _account() -> dict[str, str]:
-    path = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
-    account = json.loads(formats.read_text(path) or "{}").get("oauthAccount") or {}
+    account = json.loads(formats.read_text(state_path()) or "{}").get("oauthAccount") or {}
     return {
         field: account[key] for key, field in _FIELDS.items() if isinstance(account.get(key), str)
     }

@@ -17,11 +17,15 @@ from wind.records import Json, Tokens
 
 FORK_FILE = "wind-fork.json"  # Says where a fork's own lines begin, which the transcript may not.
 SUBAGENT_FILE = re.compile(r"[^/]+/subagents/(?:.+/)?agent-([^/]+)\.jsonl")
+MAX_SPILL_BYTES = 32_000_000
+_SPILL = re.compile(
+    r"<persisted-output>.{0,2000}?/([\w-]+/tool-results/[\w.-]+\.(?:txt|json))", re.S
+)
 
 
 def read(transcript: TranscriptFiles) -> Iterator[Event]:
     names = transcript.names()
-    reader = _Reader()
+    reader = Reader(transcript)
     for name in names:
         if "/" not in name and name.endswith(".jsonl"):
             rest = transcript.lines(name)
@@ -29,16 +33,27 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
             if inherited := fork.get("inherited_lines"):
                 yield from reader.thread(events.Thread(inherited=True), islice(rest, inherited))
             yield from reader.thread(events.Thread(), rest)
-    for name in names:
-        if match := SUBAGENT_FILE.fullmatch(name):
-            meta = _side_record(transcript, name.removesuffix(".jsonl") + ".meta.json")
-            title = ": ".join(str(meta[key]) for key in ("agentType", "description") if key in meta)
-            yield from reader.thread(events.Thread(match[1], title), transcript.lines(name))
+    for thread, name in _subagents(transcript):
+        yield from reader.thread(thread, transcript.lines(name))
     yield events.Summary(reader.version, reader.started_at, reader.ended_at)
 
 
-class _Reader:
-    def __init__(self) -> None:
+def _subagents(transcript: TranscriptFiles) -> list[tuple[events.Thread, str]]:
+    """Each comes after the one that launched it."""
+    found = []
+    for name in transcript.names():
+        if match := SUBAGENT_FILE.fullmatch(name):
+            meta = _side_record(transcript, name.removesuffix(".jsonl") + ".meta.json")
+            title = ": ".join(str(meta[key]) for key in ("agentType", "description") if key in meta)
+            thread = events.Thread(match[1], title, launched_by=str(meta.get("toolUseId")))
+            found.append((str(meta.get("spawnDepth")).zfill(9), name, thread))
+    return [(thread, name) for _, name, thread in sorted(found)]
+
+
+class Reader:
+    def __init__(self, transcript: TranscriptFiles | None = None) -> None:
+        """With `transcript`, a result that was spilled to a side file is read from there."""
+        self._transcript = transcript
         self.version: str | None = None
         self.started_at: str | None = None
         self.ended_at: str | None = None
@@ -54,6 +69,10 @@ class _Reader:
                     responses.add(line.message.id or "")
                     yield from _assistant(line)
             elif line.type == "user":
+                for block in line.blocks:
+                    if block.type == "tool_result" and block.tool_use_id:
+                        text = partial(self._result, block.content)
+                        yield events.ToolResult(block.tool_use_id, not block.is_error, text)
                 yield from _user(line, in_subagent=thread.subagent is not None)
             elif line.attachment and line.attachment.type == "queued_command":
                 if _is_human(line.attachment.origin):
@@ -63,6 +82,18 @@ class _Reader:
             if line.type in ("user", "assistant") and not thread.inherited:
                 self._observe(line)
         self._earlier_responses |= responses
+
+    def _result(self, content: msgspec.Raw) -> str:
+        text = _text_of(content)
+        spill = _SPILL.match(text)
+        if spill and self._transcript and spill[1] in self._transcript.names():
+            whole = bytearray()
+            for line in self._transcript.lines(spill[1]):
+                whole += line + b"\n"
+                if len(whole) > MAX_SPILL_BYTES:
+                    break
+            return whole[:MAX_SPILL_BYTES].decode(errors="replace")
+        return text
 
     def _observe(self, line: Line) -> None:
         if time := line.timestamp:  # Lines are not in time order.
@@ -105,10 +136,6 @@ def _assistant(line: Line) -> Iterator[Event]:
 
 
 def _user(line: Line, *, in_subagent: bool) -> Iterator[Event]:
-    for block in line.blocks:
-        if block.type == "tool_result" and block.tool_use_id:
-            text_on_demand = partial(_text_of, block.content)
-            yield events.ToolResult(block.tool_use_id, not block.is_error, text_on_demand)
     text = line.text
     if line.opens_turn:
         yield _prompt(line, text, in_subagent)

@@ -46,13 +46,30 @@ def select(
     elif not running:
         kept = [(0, size)]
 
-    parts = [_part(f"{conversation}.jsonl", path, kept)]
-    if inherited:
-        parts.append(_fork_part(conversation, path, kept, own_start))
     whole = not (is_partial or running)
+    fork_start = own_start if inherited else 0
+    return Selection(_parts(conversation, path, kept, fork_start, whole=whole), is_partial)
+
+
+def everything(path: Path, inherited_ids: set[str]) -> Selection | None:
+    """For an import. `inherited_ids` are the lines of the conversations that it may have forked."""
+    size = path.stat().st_size
+    bundle.check_size(size)
+    own_start = history.own_start(path, path.stem, size, inherited_ids=inherited_ids)
+    if not any(_speaks(line) for _, line in lines.scan(path, (own_start, size))):
+        return None
+    return Selection(_parts(path.stem, path, [(0, size)], own_start, whole=True), partial=False)
+
+
+def _parts(
+    conversation: str, path: Path, kept: list[Span], own_start: int, *, whole: bool
+) -> list[Part]:
+    parts = [_part(f"{conversation}.jsonl", path, kept)]
+    if own_start:
+        parts.append(_fork_part(conversation, path, kept, own_start))
     for name, side_path, spans in side_files.select(path, None if whole else kept):
         parts.append(_part(f"{conversation}/{name}", side_path, spans))
-    return Selection(parts, is_partial)
+    return parts
 
 
 def _part(name: str, path: Path, spans: list[Span]) -> Part:
@@ -75,7 +92,7 @@ def _own_start(
     forked = first.source == "fork" or first.events[0].size is None or parent_resumed
     prompts_heard = any(event.kind == "prompt" for event in first.events)
     turns = {turn for run in runs for turn in run.turns} if forked and prompts_heard else set()
-    return history.own_start(path, conversation, turns, size)
+    return history.own_start(path, conversation, size, turns=turns)
 
 
 def _connected_ids(others: Sequence[Sequence[Run]]) -> set[str]:

@@ -6,10 +6,12 @@ import uuid
 from copy import deepcopy
 from pathlib import Path
 
+from wind import config
 from wind.agents import hook_settings
 from wind.agents.base import Canary
-from wind.agents.claude.hook import KINDS
-from wind.errors import WindError
+from wind.agents.claude import login
+from wind.agents.claude.hook import KINDS, MCP_SEARCH
+from wind.errors import Harmless, WindError
 from wind.records import Json
 
 TIMEOUT_SECONDS = 10
@@ -29,12 +31,27 @@ def settings_path() -> Path:
     return config_dir() / "settings.json"
 
 
+def sources(worktree: Path | None) -> list[Path]:
+    """The settings files that apply there. The later wins."""
+    names = ("settings.json", "settings.local.json")
+    project = [worktree / ".claude" / name for name in names] if worktree else []
+    return [settings_path(), *project, *MANAGED_SETTINGS]
+
+
 def install() -> bool:
-    return _set(_wanted())
+    return _set(_wanted(config.load().miner.is_on))
+
+
+def register_mcp(*, only_mend: bool) -> bool:
+    entry = {"type": "stdio", **hook_settings.mcp_server("claude")}
+    return hook_settings.set_mcp_server(
+        login.state_path(), "mcpServers", entry, only_mend=only_mend
+    )
 
 
 def remove() -> bool:
-    return _set({})
+    removed = _set({})
+    return hook_settings.set_mcp_server(login.state_path(), "mcpServers", None) or removed
 
 
 def installed_command() -> str | None:
@@ -45,15 +62,19 @@ def installed_command() -> str | None:
 
 
 def problems(worktree: Path | None) -> list[WindError]:
-    found = []
+    found: list[WindError] = []
     settings = hook_settings.load(settings_path())
-    if _with(settings, _wanted()) != settings:
+    hint, turn_end = "run: wind setup --agent claude", config.load().miner.is_on
+    if _with(settings, _wanted(not turn_end)) == settings:
+        state = "on" if turn_end else "off"
+        found.append(
+            Harmless(f"the hooks are not yet updated for turn_end being {state}", hint=hint)
+        )
+    elif _with(settings, _wanted(turn_end)) != settings:
         state = "are out of date" if installed_command() else "are not installed"
-        found.append(WindError(f"wind's hooks {state}", hint="run: wind setup --agent claude"))
-    names = ("settings.json", "settings.local.json")
-    project = [worktree / ".claude" / name for name in names] if worktree else []
+        found.append(WindError(f"wind's hooks {state}", hint=hint))
     silenced_by = None
-    for path in [settings_path(), *project, *MANAGED_SETTINGS]:  # The later file wins.
+    for path in sources(worktree):
         try:
             other = hook_settings.load(path)
         except (WindError, OSError):
@@ -83,13 +104,16 @@ def canary(worktree: Path, scratch: Path, text: str) -> Canary:
     )
 
 
-def _wanted() -> dict[str, Json]:
+def _wanted(turn_end: bool) -> dict[str, Json]:
     command = hook_settings.command("claude")
     group = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}
-    return {
-        event: {"matcher": MCP_TOOLS, **group} if kind == "tool" else group
-        for event, kind in KINDS.items()
-    }
+    wanted = {event: group for event, kind in KINDS.items() if kind not in ("call", "tool")}
+    after_tools = [event for event, kind in KINDS.items() if kind == "tool"]
+    if not turn_end:
+        return wanted | {event: {"matcher": MCP_TOOLS, **group} for event in after_tools}
+    # The turn record needs every tool's true duration, and the ids of a call that may search.
+    searching = {"PreToolUse": {"matcher": f"Bash|{MCP_SEARCH}", **group}}
+    return wanted | searching | dict.fromkeys(after_tools, group)
 
 
 def _set(wanted: dict[str, Json]) -> bool:

@@ -1,0 +1,178 @@
+"""One turn of a running Claude Code conversation: which it is, and what it holds so far."""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from wind import files, formats, log
+from wind.agents import events, hook_settings
+from wind.agents.base import Searching
+from wind.agents.claude import history, lines, settings
+from wind.agents.claude.reader import Reader
+from wind.agents.events import Event
+from wind.agents.runs import Noted, Run
+from wind.records import Json
+
+REPORTS_INTERRUPTED = False  # An interrupt fires no hook.
+FLUSH_SECONDS = 5
+OTHER_HOOKS_SECONDS = 90
+POLL_SECONDS = 0.03
+STOP_FEEDBACK = "Stop hook feedback"
+
+
+def conversation_in_mcp(meta: Json) -> str | None:
+    return os.environ.get("CLAUDE_CODE_SESSION_ID")
+
+
+def locate(runs: Sequence[Run], query: str, meta: Json | None) -> Searching | None:
+    """No variable names the call, so it is found among those that the hook saw begin."""
+    path = history.transcript_of(runs)
+    noted = [event for run in runs if not run.ended for event in run.events]
+    named = (meta or {}).get("claudecode/toolUseId")
+    calls = [event for event in noted if event.kind == "call" and event.call == named]
+    calls = calls or _running_calls(noted)
+    if len(calls) > 1 and path:
+        calls = [call for call in calls if _mentions(path, call, query)] or calls
+    if not calls:
+        return None
+    call = calls[-1]
+    if call.subagent:
+        return _of_subagent(path, call) if path else None
+    return Searching(call.turn, call.call) if call.turn else None
+
+
+def read(runs: Sequence[Run], turn: str) -> list[Event]:
+    return _events(_lines_of(runs, turn))
+
+
+def await_end(runs: Sequence[Run], stop: Noted, content: Json) -> list[Event] | None:
+    text = content.get("text") if isinstance(content.get("text"), str) else None
+    began = time.monotonic()
+    # Another Stop hook can send the model back to work. Its verdict comes with the summary line.
+    may_go_on = stop.status == "completed" and _others_hook_stop(stop)
+    while True:
+        raw_lines = _lines_of(runs, stop.turn or "")
+        turn = _events(raw_lines)
+        on_disk = _is_whole(turn, stop.status, text)
+        went_on, judged = _after_stop(raw_lines, runs, stop)
+        waited = time.monotonic() - began
+        if went_on:
+            return None
+        if on_disk and (judged or not may_go_on or waited > OTHER_HOOKS_SECONDS):
+            return turn
+        if not on_disk and waited > FLUSH_SECONDS:
+            return [*turn, events.Said(text)] if text else turn
+        time.sleep(POLL_SECONDS + waited / 20)
+
+
+def _running_calls(noted: list[Noted]) -> list[Noted]:
+    finished = {event.call for event in noted if event.kind == "tool"}
+    current = next((e.turn for e in reversed(noted) if e.kind in ("prompt", "call", "stop")), None)
+    marks = [index for index, event in enumerate(noted) if event.kind == "stop"]
+    # An interrupted call is never finished, so the agent's own count only in the turn under way.
+    own = [e for e in noted[max(marks, default=0) :] if e.turn == current and not e.subagent]
+    begun = [e for e in noted if e.kind == "call" and (e.subagent or e in own)]
+    running = [event for event in begun if event.call not in finished]
+    in_background = [event for event in begun if event.searching and not event.subagent]
+    return [event for event in running if event.searching] or running or in_background
+
+
+def _mentions(main: Path, call: Noted, query: str) -> bool:
+    """Whether that call's line in the transcript has the query's words."""
+    path = _subagent_file(main, call.subagent) if call.subagent else main
+    if path is None or call.call is None:
+        return False
+    size = path.stat().st_size
+    for raw in _raw(path, max(size - files.BLOCK_BYTES, 0)):
+        if call.call.encode() in raw and all(_escaped(word) in raw for word in query.split()):
+            return True
+    return False
+
+
+def _escaped(word: str) -> bytes:
+    return json.dumps(word, ensure_ascii=False)[1:-1].encode(errors="replace")
+
+
+def _of_subagent(main: Path, call: Noted) -> Searching | None:
+    """A background subagent's hooks name whichever turn is current; its own file knows better."""
+    agent, launched_by, seen = call.subagent, None, set()
+    path = None
+    while agent and agent not in seen and (found := _subagent_file(main, agent)):
+        seen.add(agent)
+        path = found
+        meta = log.best_effort("a subagent's meta file", partial(_meta, found)) or {}
+        agent, launched_by = meta.get("parentAgentId"), meta.get("toolUseId")
+    prompts = (line.prompt_id for line in map(lines.parse, _raw(path, 0))) if path else iter(())
+    turn = next(filter(None, prompts), call.turn)
+    return Searching(turn, call.call, True, launched_by) if turn else None
+
+
+def _meta(subagent_file: Path) -> Json:
+    return dict(json.loads(formats.read_text(subagent_file.with_suffix(".meta.json")) or "{}"))
+
+
+def _subagent_file(main: Path, agent: str) -> Path | None:
+    found = (main.with_suffix("") / "subagents").rglob("agent-*.jsonl")
+    return next((path for path in found if path.name == f"agent-{agent}.jsonl"), None)
+
+
+def _raw(path: Path, start: int) -> Iterator[bytes]:
+    return files.lines(files.line_blocks(files.read_spans(path, [(start, path.stat().st_size)])))
+
+
+def _lines_of(runs: Sequence[Run], turn: str) -> list[bytes]:
+    path = history.transcript_of(runs)
+    if path is None:
+        return []
+    noted = [event for run in runs for event in run.events]
+    first = next((index for index, event in enumerate(noted) if event.turn == turn), 0)
+    near = noted[first - 1].size if first else None
+    return _turn_in(_raw(path, near or 0), turn) or _turn_in(_raw(path, 0), turn)
+
+
+def _turn_in(raw_lines: Iterator[bytes], turn: str) -> list[bytes]:
+    """The last that has this id: a fork gives its first prompt's id to all that it inherited."""
+    found: list[bytes] = []
+    for raw in raw_lines:
+        line = lines.parse(raw)
+        if line.opens_turn and line.prompt_id == turn:
+            found = [raw]
+        elif found and line.opens_turn:
+            break
+        elif found:
+            found.append(raw)
+    return found
+
+
+def _events(raw_lines: list[bytes]) -> list[Event]:
+    return list(Reader().thread(events.Thread(), raw_lines))
+
+
+def _is_whole(turn: list[Event], status: str | None, text: str | None) -> bool:
+    if status == "failed":
+        return any(isinstance(e, events.Notice) and e.kind == "failed" for e in turn)
+    responses = [event for event in turn if isinstance(event, events.Response)]
+    said = [event.text.strip() for event in turn if isinstance(event, events.Said)]
+    return bool(responses and responses[-1].final) and (not text or said[-1:] == [text.strip()])
+
+
+def _after_stop(raw_lines: list[bytes], runs: Sequence[Run], stop: Noted) -> tuple[bool, bool]:
+    """Whether a hook blocked this stop, and whether all hooks have had their say."""
+    stops = [e for run in runs for e in run.events if e.kind == "stop" and e.turn == stop.turn]
+    number = sum(event.time <= stop.time for event in stops)
+    parsed = list(map(lines.parse, raw_lines))
+    blocks = sum(bool(line.is_meta) and line.text.startswith(STOP_FEEDBACK) for line in parsed)
+    summaries = sum(line.subtype == "stop_hook_summary" for line in parsed)
+    return blocks >= number, summaries >= number
+
+
+def _others_hook_stop(stop: Noted) -> bool:
+    def has_one(path: Path) -> bool:
+        groups = hook_settings.load(path).get("hooks", {}).get("Stop", [])
+        return any(not hook_settings.is_ours(one) for group in groups for one in group["hooks"])
+
+    sources = settings.sources(Path(stop.worktree) if stop.worktree else None)
+    return any(log.best_effort("settings", partial(has_one, path)) for path in sources)

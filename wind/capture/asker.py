@@ -1,0 +1,79 @@
+"""Who is reading history: a person, or an agent whose transcript will hold whatever it reads."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from wind import paths
+from wind.agents import registry
+from wind.errors import WindError
+from wind.manifest import Checkout, Manifest
+from wind.records import Json
+from wind.stream import choose
+from wind.stream.base import Stream
+
+if TYPE_CHECKING:
+    from wind.capture.notes import Note
+
+
+class Asker(Struct):
+    checkout: Checkout | None
+    session: Manifest | None = None  # Set for an agent whose conversation is connected.
+    note: "Note | None" = None
+    meta: Json | None = None  # An MCP call's; None from the shell.
+
+    def open_stream(self, typed: str | None = None) -> Stream:
+        if self.session is None:
+            return choose.open_stream(choose.for_reading(typed, self.checkout))
+        if typed is not None and choose.named(typed) != self.session.stream:
+            raise WindError(
+                "an agent reads only its own session's stream, since what it reads is sent there",
+                hint="leave --stream out, or run this in a terminal of your own",
+            )
+        return choose.open_stream(self.session.stream, self.session.account, agent_of=self.session)
+
+
+def in_shell() -> Asker:
+    checkout = Checkout.here()
+    named = [reader.conversation_in_shell() for reader in registry.HOOK_READERS.values()]
+    if all(conversation is None for conversation in named):
+        return Asker(checkout)
+    return _agent(checkout, [note for one in named for note in _notes_of(one)], None)
+
+
+def in_mcp(agent: str | None, launched_in: Path, meta: Json) -> Asker:
+    agents = [registry.get(agent)] if agent else registry.every()
+    named = [note for one in agents for note in _notes_of(one.turns.conversation_in_mcp(meta))]
+    checkout = Checkout.find(launched_in)
+    asker = _agent(checkout, named, meta)
+    # A variable is as old as this server, and the agent may have moved to another conversation.
+    return asker if asker.note else _agent(checkout, _notes_of_parent(), meta)
+
+
+def _agent(checkout: Checkout | None, candidates: list["Note"], meta: Json | None) -> Asker:
+    """Its conversation decides, not the directory that it has wandered to."""
+    going_on = [note for note in candidates if any(not run.ended for run in note.runs())]
+    if not going_on:
+        return Asker(checkout, checkout.manifest() if checkout else None, None, meta)
+    note = max(going_on, key=lambda one: one.events()[-1].time)  # One agent can run another.
+    worktree = note.worktree()
+    return Asker(Checkout.find(worktree) if worktree else None, note.manifest, note, meta)
+
+
+def _notes_of(conversation: str | None) -> list["Note"]:
+    from wind.capture import notes
+
+    if not re.fullmatch(r"[\w-]+", conversation or ""):
+        return []
+    return list(notes.find(conversation=conversation or ""))
+
+
+def _notes_of_parent() -> list["Note"]:
+    try:
+        name = (paths.running() / str(os.getppid())).read_bytes().partition(b"\n")[0]
+    except FileNotFoundError:
+        return []
+    return _notes_of(name.decode().rpartition(".")[2])

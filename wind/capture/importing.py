@@ -1,0 +1,158 @@
+"""Takes in conversations from before wind was there."""
+
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from wind import git, log, paths, records
+from wind.agents import registry
+from wind.agents.base import Agent, Earlier
+from wind.agents.totals import Totals
+from wind.capture import notes, packing, provenance, secrets, spool
+from wind.capture.delivery import Courier
+from wind.capture.facts import Facts
+from wind.errors import WindError, explain
+from wind.manifest import Checkout
+from wind.messages import hashed
+from wind.records import Descriptor, Metadata, Visibility
+from wind.stream.base import Stream
+
+ASKED_AT_ONCE = 500
+_NAMESPACE = uuid.UUID("5d0f4a52-6f0e-4a7e-9d55-7b1d6c1f0a10")
+
+
+class Candidate(Struct):
+    agent: Agent
+    earlier: Earlier
+    checkout: Checkout | None  # None where its directory has since been removed.
+    repository: str | None
+    session: Descriptor
+
+    @property
+    def trace_id(self) -> str:
+        return records.trace_id(self.session.id, self.agent.HARNESS, self.earlier.conversation)
+
+
+class Outcome(Struct):
+    candidate: Candidate
+    taken: bool
+    redactions: dict[str, int] = {}
+    error: WindError | None = None
+
+
+def find(
+    only: Checkout | None, stream: str, account: str | None, visibility: Visibility
+) -> list[Candidate]:
+    """The conversations of that repository, or of every repository, oldest first."""
+    named = cache(lambda common_dir: log.best_effort("remote", lambda: git.repository(common_dir)))
+    found = {}
+    for agent in registry.every():
+        for earlier in agent.earlier():
+            checkout = _checkout_of(earlier.cwd)
+            home = checkout or _former_home(earlier.cwd)
+            if only and not (home and home.common_dir == only.common_dir):
+                continue
+            if home is None and earlier.cwd.exists():  # Not in a repository.
+                continue
+            repository = named(home.common_dir) if home else None
+            key = f"{stream} {account} {agent.HARNESS} {earlier.conversation}"
+            session = Descriptor(
+                id=str(uuid.uuid5(_NAMESPACE, key)),  # The same on every run.
+                title=(earlier.branch or "imported")[:500],
+                visibility=visibility,
+                project=repository or earlier.cwd.name.encode(errors="replace").decode(),
+                stream=stream,
+                account=account,
+            )
+            found[session.id] = Candidate(agent, earlier, home, repository, session)
+    return sorted(found.values(), key=lambda candidate: candidate.earlier.time)
+
+
+def missing_from(stream: Stream, candidates: list[Candidate]) -> list[Candidate]:
+    """Less those that it holds or has forgotten, and those that a capture is bringing to it."""
+    hashes = [hashed(candidate.earlier.conversation) for candidate in candidates]
+    skipped: set[str] = set()
+    for start in range(0, len(hashes), ASKED_AT_ONCE):
+        skipped |= stream.held(hashes[start : start + ASKED_AT_ONCE])
+    for note in notes.find():
+        underway = not note.is_at_rest() or spool.entries(note.trace_id)
+        if underway and note.manifest.stream == stream.name:
+            skipped.add(hashed(note.conversation))
+    return [one for one, digest in zip(candidates, hashes, strict=True) if digest not in skipped]
+
+
+def take(candidates: list[Candidate]) -> Iterator[Outcome]:
+    """Each goes through the spool, so an interrupt loses nothing and a second run goes on."""
+    courier = Courier(None)
+    with ThreadPoolExecutor(1) as ahead:  # Scrubs the next while this one is stored and indexed.
+        upcoming = ahead.submit(_spool, candidates[0]) if candidates else None
+        for following in [*candidates[1:], None]:
+            if upcoming is None:
+                return
+            outcome = upcoming.result()
+            upcoming = ahead.submit(_spool, following) if following else None
+            for entry in spool.entries(outcome.candidate.trace_id):
+                courier.deliver(entry)
+            yield outcome
+
+
+def _spool(candidate: Candidate) -> Outcome:
+    if spool.entries(candidate.trace_id):  # From a run that was interrupted.
+        return Outcome(candidate, taken=True)
+    agent, earlier = candidate.agent, candidate.earlier
+
+    def describe(totals: Totals | None) -> Metadata:
+        # Today's identity, billing, machine and git log would say nothing true of that time.
+        facts = Facts(repository=candidate.repository, branch=earlier.branch)
+        metadata = provenance.metadata(agent.HARNESS, totals, [], facts, partial=False)
+        metadata.cwd = str(earlier.cwd)
+        return metadata
+
+    try:
+        selection = earlier.select()
+        if selection is None:
+            return Outcome(candidate, taken=False)
+        worktree = candidate.checkout.root if candidate.checkout else None
+        scrubber = secrets.scrubber(worktree, conversation=earlier.conversation)
+        with spool.adding(candidate.trace_id, 1, drafts=paths.spool().parent) as out:
+            packing.pack(
+                out,
+                selection,
+                scrubber,
+                agent=agent,
+                session=candidate.session,
+                conversation=earlier.conversation,
+                revision=1,
+                describe=describe,
+            )
+        return Outcome(candidate, True, dict(scrubber.redactions))
+    except Exception as error:  # One bad transcript must not stop the others.
+        return Outcome(candidate, taken=False, error=explain(error))
+
+
+def _checkout_of(cwd: Path) -> Checkout | None:
+    try:
+        return Checkout.find(cwd)
+    except (OSError, ValueError):
+        return None
+
+
+def _former_home(cwd: Path) -> Checkout | None:
+    """The repository of a directory that is gone: one around it, or one beside `worktrees/`."""
+    if cwd.exists():
+        return None
+    for place in [cwd, *cwd.parents]:
+        if place.parent.name == "worktrees" and place.parent.parent.is_dir():
+            siblings = [
+                x for x in place.parent.parent.iterdir() if place.name.startswith(f"{x.name}-")
+            ]
+            for sibling in sorted(siblings, key=lambda path: -len(path.name)):
+                if (sibling / ".git").exists():
+                    return _checkout_of(sibling)
+        if place.exists():
+            return _checkout_of(place)
+    return None

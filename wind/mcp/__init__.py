@@ -1,0 +1,1 @@
+"""`wind mcp`: search for agents, over stdio."""

@@ -1,0 +1,54 @@
+"""Search, reading a turn, and the turn record."""
+
+from contextlib import suppress
+
+import msgspec
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+from wind.errors import Forgotten, NotFound, Refused
+from wind.messages import Found, Query, TurnRecord
+from wind.server.requests import body, count
+from wind.store import sessions, traces, turns
+from wind.store.access import Caller
+from wind.store.database import Store
+from wind.store.search import queries
+from wind.stream.base import PAGE
+
+
+async def search(request: Request, store: Store, caller: Caller) -> object:
+    return await run_in_threadpool(_search, store, caller, await body(request, Query))
+
+
+async def turn(request: Request, store: Store, caller: Caller) -> object:
+    number = count(request.path_params["number"], "the turn", 1)
+    page = max(count(request.query_params.get("page"), "page", 1), 1)
+    reference = request.path_params["id"]
+    return await run_in_threadpool(traces.turn, store, caller, reference, number, page)
+
+
+async def add_record(request: Request, store: Store, caller: Caller) -> object:
+    record = await body(request, TurnRecord)
+    return {"id": await run_in_threadpool(turns.add_record, store, caller, record)}
+
+
+async def searching_turns(request: Request, store: Store, caller: Caller) -> object:
+    limit = min(count(request.query_params.get("limit"), "limit", PAGE), PAGE)
+    prefix = request.query_params.get("id", "")
+    return await run_in_threadpool(turns.page, store, caller, prefix=prefix, limit=limit)
+
+
+def _search(store: Store, caller: Caller, query: Query) -> Found:
+    session = query.session
+    if session is None:
+        return queries.search(store, caller, query)
+    found = queries.search(
+        store, sessions.as_agent_of(store, caller, session.id, session.visibility), query
+    )
+    if query.call:
+        writer = msgspec.structs.replace(caller, shared_only=False)
+        # The hits are good even where the search cannot be filed under its session.
+        with suppress(NotFound, Refused, Forgotten):
+            turns.add_search(store, writer, session, query.call, query.query, len(found.hits))
+            found.recorded = True
+    return found

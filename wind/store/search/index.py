@@ -1,0 +1,112 @@
+"""Keeps the index equal to what the traces and the turn records say."""
+
+import secrets
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from wind import log, messages, records
+from wind.compression import zstd
+from wind.messages import Item
+from wind.store.database import Row, Store
+from wind.store.schema import passage_texts, passages, traces
+from wind.store.search import fulltext
+
+if TYPE_CHECKING:
+    from wind.bundle import Bundle
+    from wind.store.search.passages import Passage
+
+BATCH_LENGTH = 4_000_000  # Characters in one transaction, so that other writers get their turn.
+DONE = "done"
+
+
+def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
+    """Replaces the trace's passages. Until it finishes, the trace's `indexed` is not DONE."""
+    claim = secrets.token_hex(8)  # A later indexer of the same trace takes over from this one.
+    this_revision = (traces.id == trace_row) & (traces.revision == bundle.trace.revision)
+    trace = None
+    for batch, is_last in _batches(bundle):
+        prepared = [(one, _packed(one.items), fulltext.columns(one.items)) for one in batch]
+        with store.writing():
+            ours = this_revision & (traces.indexed == claim) if trace else this_revision
+            if not store.run(traces.update(indexed=DONE if is_last else claim).where(ours)):
+                return
+            if trace is None:
+                trace = store.rows(traces.select().where(traces.id == trace_row))[0]
+                remove(store, passages.trace_id == trace_row)
+            for passage, packed, content in prepared:
+                row = _row(trace, passage)
+                if row["turn_hash"]:  # The turn itself now stands in for its record.
+                    remove(store, same_turn(row) & passages.trace_id.is_null())
+                _insert(store, row, packed, content)
+
+
+def add(store: Store, row: Row, items: list[Item]) -> None:
+    _insert(store, row, _packed(items), fulltext.columns(items))
+
+
+def remove(store: Store, which: Any) -> None:
+    for row in store.rows(passages.select(passages.id).where(which)):
+        fulltext.remove(store, row["id"], fulltext.columns(items_of(store, row["id"])))
+        store.run(passage_texts.delete().where(passage_texts.id == row["id"]))
+        store.run(passages.delete().where(passages.id == row["id"]))
+
+
+def clear(store: Store) -> None:
+    fulltext.clear(store)
+    store.run(passage_texts.delete())
+    store.run(passages.delete())
+    store.run(traces.update(indexed=""))
+
+
+def items_of(store: Store, passage: int) -> list[Item]:
+    row = store.row(passage_texts.select(passage_texts.packed).where(passage_texts.id == passage))
+    return msgspec.msgpack.decode(zstd.decompress(row["packed"]), type=list[Item]) if row else []
+
+
+def same_turn(row: Row) -> Any:
+    names = ("owner_id", "conversation_hash", "turn_hash")
+    owner, conversation, turn = (getattr(passages, name) == row[name] for name in names)
+    return owner & conversation & turn
+
+
+def _insert(store: Store, row: Row, packed: bytes, content: fulltext.Columns) -> None:
+    passage = store.run(passages.insert(**row))
+    store.run(passage_texts.insert(id=passage, packed=packed))
+    fulltext.add(store, passage, content)
+
+
+def _packed(items: list[Item]) -> bytes:
+    return zstd.compress(msgspec.msgpack.encode(items))
+
+
+def _row(trace: Row, passage: "Passage") -> Row:
+    turn = passage.turn
+    copied = ("session_id", "owner_id", "harness", "conversation_hash", "branch", "person")
+    return {
+        **{name: trace[name] for name in copied},
+        "trace_id": trace["id"],
+        "number": turn.number,
+        "turn_hash": messages.hashed(turn.id) if turn.id else None,
+        "time": records.utc(turn.time) or trace["ended_at"],
+        "models": " ".join(turn.models),
+    }
+
+
+def _batches(bundle: "Bundle") -> Iterator[tuple[list["Passage"], bool]]:
+    from wind.agents import registry
+    from wind.store.search.passages import of
+
+    agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
+    found = of(agent.read(bundle) if agent else ())
+    batch: list[Passage] = []
+    length = 0
+    # A transcript that stops making sense is searchable up to there.
+    while passage := log.best_effort("reading for the index", lambda: next(found, None)):
+        batch.append(passage)
+        length += passage.length
+        if length > BATCH_LENGTH:
+            yield batch, False
+            batch, length = [], 0
+    yield batch, True

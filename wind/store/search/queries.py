@@ -1,0 +1,180 @@
+"""Answers a search, and reads a turn, within what the caller may see."""
+
+from collections import Counter
+from typing import Any
+
+from peewee import JOIN, fn
+
+from wind.errors import NotFound
+from wind.messages import Filters, Found, Hit, Item, Query, TurnText
+from wind.store.access import LOCAL_PERSON, Caller, visible_to
+from wind.store.database import Row, Store
+from wind.store.schema import passages, projects, searching_turns, sessions, traces, users
+from wind.store.search import fulltext, index, snippets, terms
+from wind.store.search.terms import Word
+
+LOOSE_FROM_WORDS = 4
+LOOSE_SHARE = 0.7
+TURN_PAGE_LENGTH = 16_000
+OUTPUT_LENGTH = 1500
+PASSAGES_TRIED = 20
+
+_TURN = (passages.id, passages.trace_id, passages.number)
+
+
+def search(store: Store, caller: Caller, query: Query) -> Found:
+    typed = terms.words(query.query)
+    words = terms.telling(typed)
+    if not words:
+        return Found([])
+
+    def ranked(expression: str, *conditions: Any) -> list[Row]:
+        candidates = _permitted(fulltext.matching(expression, *_TURN), caller, query)
+        rows = store.rows(candidates.where(*conditions) if conditions else candidates)
+        return sorted(rows, key=lambda row: row["rank"])
+
+    # What was asked or concluded comes before what a tool printed, and a phrase before its words.
+    forms = [fulltext.phrase(typed)] if len(typed) > 1 else []
+    forms.append(fulltext.every(words))
+    best: dict[object, Row] = {}
+    for expression in [*map(fulltext.in_prose, forms), *forms]:
+        if len(best) < query.limit:
+            _keep_one_a_turn(best, ranked(expression))
+    if not best:
+        _keep_one_a_turn(best, ranked(fulltext.every(words, unfinished=True)))
+    loose = not best and len(words) >= LOOSE_FROM_WORDS
+    if loose:  # A pasted error has paths and numbers that nobody else's had.
+        rows = ranked(fulltext.any_of(words))[:200]
+        among = (passages.id + 0).in_([row["id"] for row in rows])
+        matched = Counter(r["id"] for word in words for r in ranked(fulltext.every([word]), among))
+        enough = [row for row in rows if matched[row["id"]] >= LOOSE_SHARE * len(words)]
+        _keep_one_a_turn(best, sorted(enough, key=lambda row: -matched[row["id"]]))
+    hits = (_hit(store, row["id"], words) for row in list(best.values())[: query.limit])
+    found = [hit for hit in hits if hit]
+    return Found(found, loose=loose and bool(found))
+
+
+def turn_text(store: Store, trace_row: int, number: int, page: int) -> TurnText:
+    """Prompts and answers whole, and tools' text by its two ends, a page at a time."""
+    which = (passages.trace_id == trace_row) & (passages.number == number)
+    rows = store.rows(passages.select(passages.id).where(which).order_by(passages.id))
+    if not rows:
+        raise NotFound(f"that trace has no text for a turn {number}", hint="check the number")
+    items: list[Item] = []
+    start, end = (page - 1) * TURN_PAGE_LENGTH, page * TURN_PAGE_LENGTH
+    for row in rows:
+        for kind, text in index.items_of(store, row["id"]):
+            if end <= 0:
+                return TurnText(items, more=True)
+            if kind in ("command", "output") and len(text) > OUTPUT_LENGTH:
+                text = f"{text[: OUTPUT_LENGTH // 2]}\n[…]\n{text[-OUTPUT_LENGTH // 2 :]}"
+            if piece := text[max(start, 0) : end]:
+                items.append((kind, piece))
+            start, end = start - len(text), end - len(text)
+    return TurnText(items, more=end < 0)
+
+
+def _keep_one_a_turn(best: dict[object, Row], rows: list[Row]) -> None:
+    for row in rows:
+        best.setdefault((row["trace_id"], row["number"]) if row["trace_id"] else row["id"], row)
+
+
+def _permitted(matching: Any, caller: Caller, query: Query) -> Any:
+    matching = (
+        matching.join(sessions, JOIN.CROSS)
+        .where(sessions.id == passages.session_id)
+        .where(visible_to(caller), *_conditions(query.filters))
+    )
+    if query.call:  # The turn that is asking.
+        own = index.same_turn(
+            {
+                "owner_id": caller.id,
+                "conversation_hash": query.call.session_id,
+                "turn_hash": query.call.turn_id,
+            }
+        )
+        matching = matching.where(passages.turn_hash.is_null() | ~own)
+    return matching
+
+
+def _conditions(filters: Filters) -> list[Any]:
+    def holds(column: Any, part: str) -> Any:
+        return fn.instr(fn.casefold(column), part.casefold()) > 0
+
+    conditions = []
+    if filters.repository:
+        named = projects.select(projects.id).where(holds(projects.name, filters.repository))
+        conditions.append(sessions.project_id.in_(named))
+    if filters.person:
+        members = users.select(users.id).where(users.id != LOCAL_PERSON.id)
+        owners = members.where(holds(users.email, filters.person))
+        conditions.append(passages.owner_id.in_(owners) | holds(passages.person, filters.person))
+    if filters.harness:
+        conditions.append(passages.harness == filters.harness)
+    if filters.model:
+        conditions.append(holds(passages.models, filters.model))
+    if filters.since:
+        conditions.append(passages.time >= filters.since)
+    if filters.until:
+        conditions.append(passages.time < filters.until)
+    return conditions
+
+
+def _hit(store: Store, passage: int, words: list[Word]) -> Hit | None:
+    named = (
+        "trace_id",
+        "number",
+        "time",
+        "harness",
+        "models",
+        "branch",
+        "person",
+        "conversation_hash",
+    )
+    row = store.row(
+        passages.select(
+            *(getattr(passages, name) for name in named),
+            traces.uid.alias("trace"),
+            searching_turns.uid.alias("record"),
+            users.email,
+            projects.name.alias("project"),
+        )
+        .join(sessions, on=sessions.id == passages.session_id)
+        .join(projects, on=projects.id == sessions.project_id)
+        .join(users, on=users.id == passages.owner_id)
+        .join(traces, JOIN.LEFT_OUTER, on=traces.id == passages.trace_id)
+        .join(searching_turns, JOIN.LEFT_OUTER, on=searching_turns.id == passages.record_id)
+        .where(passages.id == passage)
+    )
+    items = index.items_of(store, passage)
+    if not (row and items):  # Replaced or forgotten since it matched.
+        return None
+    found_in, snippet = snippets.best(items, words)
+    conclusion = _conclusion(store, row, items)
+    who = (row["person"] or "you") if row["email"] == LOCAL_PERSON.email else row["email"]
+    return Hit(
+        trace=row["trace"],
+        turn=row["number"],
+        snippet=snippet,
+        found_in=found_in,
+        conclusion=None if conclusion == snippet else conclusion,
+        who=who[:200],
+        time=row["time"],
+        repository=row["project"][:200],
+        branch=row["branch"][:200],
+        harness=row["harness"][:200],
+        model=row["models"].partition(" ")[0][:200],
+        conversation=row["conversation_hash"],
+        record=row["record"],
+    )
+
+
+def _conclusion(store: Store, hit: Row, its_items: list[Item]) -> str | None:
+    which = (passages.trace_id == hit["trace_id"]) & (passages.number == hit["number"])
+    newest_first = passages.select(passages.id).where(which).order_by(passages.id.desc())
+    rows = store.rows(newest_first.limit(PASSAGES_TRIED)) if hit["trace_id"] else []
+    for items in (index.items_of(store, row["id"]) for row in rows) if rows[1:] else [its_items]:
+        for kind, text in reversed(items):
+            if kind == "answer":
+                return snippets.excerpt(text, 0)
+    return None

@@ -1,0 +1,67 @@
+"""How text and queries become terms. SQLite's tokenizer splits and stems; this does the rest.
+
+Deleting from the index needs the very terms that went in, so a change to `for_index` needs a
+migration that rebuilds the index.
+"""
+
+import re
+import unicodedata
+
+from msgspec import Struct
+
+MAX_WORDS = 40
+LONGEST_IDENTIFIER = 64
+
+# Scripts written without spaces. Each character is a term, so a phrase finds any run of them.
+_UNSPACED = re.compile(
+    "[\u0e01-\u0eff\u1780-\u17d2\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff"
+    "\U00020000-\U000323af]+"
+)
+_NON_ASCII = re.compile("[^\x00-\x7f]+")
+_ONLY_ALPHANUMERIC = bytes(b if chr(b).isalnum() and b < 128 else 32 for b in range(256))
+_HUMP = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_TOKEN = re.compile(r"[^\W_]+")
+_FILLER = re.compile(
+    "a|an|and|are|as|at|be|by|can|did|do|does|for|from|how|i|in|is|it|of|on|or|that|the|this|to|was"
+    "|we|were|what|when|where|which|who|why|with"
+)
+
+
+class Word(Struct):
+    typed: str  # In lower case, for finding it in a snippet.
+    spellings: list[list[str]]  # Each a run of terms.
+
+
+def for_index(text: str) -> str:
+    """`text`, followed by the parts of its camelCase identifiers."""
+    if not text.isascii():
+        text = _NON_ASCII.sub(lambda run: _spaced(run[0]), text)
+    words = set(text.encode().translate(_ONLY_ALPHANUMERIC).decode().split())
+    humped = [
+        word
+        for word in words
+        if not (word.islower() or word.istitle() or word.isupper() or word.isdigit())
+        and len(word) <= LONGEST_IDENTIFIER
+    ]
+    return f"{text}\n{_HUMP.sub(' ', ' '.join(sorted(humped)))}" if humped else text
+
+
+def words(query: str) -> list[Word]:
+    """Punctuation only ever separates terms, so no query is a syntax error."""
+    found = []
+    for typed in query.split():
+        spaced = _spaced(typed)
+        whole, parts = _TOKEN.findall(spaced), _TOKEN.findall(_HUMP.sub(" ", spaced))
+        if whole:
+            bare = re.sub(r"^[\W_]+|[\W_]+$", "", typed).lower()
+            found.append(Word(bare, [whole] if parts == whole else [whole, parts]))
+    return found[:MAX_WORDS]
+
+
+def telling(all_words: list[Word]) -> list[Word]:
+    return [word for word in all_words if not _FILLER.fullmatch(word.typed)] or all_words
+
+
+def _spaced(text: str) -> str:
+    normal = unicodedata.normalize("NFKC", text)
+    return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", normal)

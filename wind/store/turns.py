@@ -1,0 +1,138 @@
+"""Turns that searched: their searches, and the record that tells what came of them."""
+
+import re
+import secrets
+from typing import Any
+
+import msgspec
+
+from wind.errors import Forgotten, NotFound
+from wind.messages import Call, Item, PastSearch, SearchingTurn, ToolStep, TurnRecord
+from wind.records import Descriptor
+from wind.store import sessions, tombstones
+from wind.store.access import Caller
+from wind.store.database import Row, Store, now
+from wind.store.schema import passages, searches, searching_turns, users
+from wind.store.schema import sessions as session_table
+from wind.store.search import index
+
+
+def add_search(
+    store: Store, caller: Caller, session: Descriptor, call: Call, query: str, hits: int
+) -> None:
+    with store.writing():
+        if tombstones.covers(store, caller.id, call.session_id):
+            raise Forgotten("this conversation was forgotten", hint="nothing of it is stored")
+        turn = _find(store, caller, call.session_id, call.turn_id)
+        session_row = sessions.admit(store, caller, session)
+        session_row = session_row or sessions.create(store, caller, session)
+        new_turn = searching_turns.insert(
+            uid=secrets.token_hex(8),
+            session_id=session_row,
+            owner_id=caller.id,
+            conversation_hash=call.session_id,
+            turn_hash=call.turn_id,
+            time=now(),
+        )
+        retained = sessions.retains_content(store, session_row)
+        store.run(
+            searches.insert(
+                turn_id=turn["id"] if turn else store.run(new_turn),
+                call_hash=call.call_id,
+                query=query if retained else None,
+                text=call.text if retained else None,
+                hits=hits,
+                time=now(),
+            )
+        )
+
+
+def add_record(store: Store, caller: Caller, record: TurnRecord) -> str:
+    """The turn's id. Its first record stands, so sending one twice changes nothing."""
+    with store.writing():
+        turn = _find(store, caller, record.session_id, record.turn_id)
+        if turn is None:
+            raise NotFound("no search of yours has those ids", hint="only such turns are reported")
+        if turn["record"] is None:
+            if not sessions.retains_content(store, turn["session_id"]):
+                record = _without_text(record)
+            turn["record"] = msgspec.json.encode(record).decode()
+            update = searching_turns.update(record=turn["record"])
+            store.run(update.where(searching_turns.id == turn["id"]))
+            index_record(store, turn)
+    return str(turn["uid"])
+
+
+def index_record(store: Store, turn: Row) -> None:
+    """Makes the conclusion searchable until the turn's own trace arrives."""
+    record = msgspec.json.decode(turn["record"], type=TurnRecord)
+    texts: list[Item] = [("prompt", record.user_text or ""), ("answer", record.final_text or "")]
+    items = [item for item in texts if item[1]]
+    if not items or store.row(passages.select(passages.id).where(index.same_turn(turn))):
+        return
+    title = session_table.select(session_table.title).where(session_table.id == turn["session_id"])
+    copied = ("session_id", "owner_id", "conversation_hash", "turn_hash", "time")
+    row = {name: turn[name] for name in copied} | {
+        "record_id": turn["id"],
+        "harness": record.harness,
+        "models": record.model or "",
+        "branch": store.rows(title)[0]["title"],
+        "person": "",
+    }
+    index.add(store, row, items)
+
+
+def page(store: Store, caller: Caller, *, prefix: str, limit: int) -> list[SearchingTurn]:
+    """Newest first."""
+    if not re.fullmatch("[0-9a-f]*", prefix):
+        return []
+    columns = (searching_turns.id, searching_turns.uid, searching_turns.time)
+    query = (
+        sessions.visible(caller, *columns, searching_turns.record, users.email)
+        .join(searching_turns, on=searching_turns.session_id == session_table.id)
+        .join(users, on=users.id == searching_turns.owner_id)
+        .where(searching_turns.uid.between(prefix, prefix.ljust(16, "f")))
+        .order_by(searching_turns.id.desc())
+    )
+    return [_listed(store, row) for row in store.rows(query.limit(limit))]
+
+
+def remove(store: Store, owner_id: int, conversation_hash: str) -> None:
+    which = searching_turns.select(searching_turns.id).where(_of(owner_id, conversation_hash))
+    index.remove(store, passages.record_id.in_(which))
+    store.run(searches.delete().where(searches.turn_id.in_(which)))
+    store.run(searching_turns.delete().where(_of(owner_id, conversation_hash)))
+
+
+def _of(owner_id: int, conversation_hash: str) -> Any:
+    conversation = searching_turns.conversation_hash == conversation_hash
+    return (searching_turns.owner_id == owner_id) & conversation
+
+
+def _find(store: Store, caller: Caller, conversation_hash: str, turn_hash: str) -> Row | None:
+    which = _of(caller.id, conversation_hash) & (searching_turns.turn_hash == turn_hash)
+    return store.row(searching_turns.select().where(which))
+
+
+def _without_text(record: TurnRecord) -> TurnRecord:
+    steps = [step for step in record.steps if isinstance(step, ToolStep)]
+    return msgspec.structs.replace(record, final_text=None, user_text=None, steps=steps)
+
+
+def _listed(store: Store, row: Row) -> SearchingTurn:
+    record = msgspec.json.decode(row["record"], type=TurnRecord) if row["record"] else None
+    columns = (searches.query, searches.hits, searches.time, searches.text)
+    made = searches.select(*columns, searches.call_hash.alias("call_id"))
+    made = made.where(searches.turn_id == row["id"]).order_by(searches.id)
+    return SearchingTurn(
+        id=row["uid"],
+        session=row["session"],
+        title=row["title"],
+        project=row["project"],
+        who=row["email"],
+        time=row["time"],
+        searches=[PastSearch(**search) for search in store.rows(made)],
+        status=record.status if record else None,
+        conclusion=record.final_text if record else None,
+        record=record,
+    )

@@ -40,11 +40,10 @@ def _note(agent: str, parent: int, payload: bytes) -> None:
     pid = reader.agent_pid() or parent
     launched_in = reader.launch_directory() or _loads(payload)["cwd"]
     home = lookup.home()
-    running = f"{home}/{lookup.RUNNING}/{pid}"
+    process = f"{home}/{lookup.RUNNING}/{pid}"  # Exists once this process has been noted.
     checkout = lookup.checkout(launched_in)
     manifest = checkout and _read(f"{checkout[1]}/{lookup.MANIFEST}")
-    earlier = _read(running)
-    if manifest is None and earlier is None:
+    if manifest is None and not os.path.exists(process):
         return
     parsed = reader.parse(_loads(payload))
     if parsed is None:
@@ -52,7 +51,8 @@ def _note(agent: str, parent: int, payload: bytes) -> None:
     conversation, event = parsed
     suffix = f".{agent}.{_checked_id(conversation)}"
     starting = event["kind"] == "start"
-    content = event.pop("content", {})
+    earlier = _read(process + suffix)
+    handover = {"content": event.pop("content", {}), "journal": event.pop("journal", None)}
     first, for_model = False, ""
     if checkout and manifest is not None:
         try:
@@ -62,38 +62,49 @@ def _note(agent: str, parent: int, payload: bytes) -> None:
             if starting:
                 os.write(1, reader.reply("", BROKEN_MANIFEST).encode())
             return
-        note = f"{home}/{lookup.SESSIONS}/{name}"
         event["worktree"] = checkout[0]
         for_model = INTRODUCTION.format(title=str(session.get("title"))[:200], id=session["id"])
         run = os.fsencode(f"{name}\n{launched_in}")
         first = earlier != run
-        for folder in (home, f"{home}/{lookup.SESSIONS}", f"{home}/{lookup.RUNNING}", note):
-            os.makedirs(folder, exist_ok=True)
-        if not os.path.exists(f"{note}/{lookup.NOTE_MANIFEST}"):
-            _write(f"{note}/{lookup.NOTE_MANIFEST}", manifest)
+        _make_note(home, name, manifest)
         if first:
-            _write(running, run)
+            _write(process, b"")
+            _write(process + suffix, run)
     else:
         # The worktree was removed under a conversation that began connected: follow it to its end.
         name, _, directory = os.fsdecode(earlier or b"").partition("\n")
-        if starting or not name.endswith(suffix) or directory != launched_in:
+        if starting or not name or directory != launched_in:
             return
-        note = f"{home}/{lookup.SESSIONS}/{name}"
 
-    has_work = first or event["kind"] in ("start", "stop", "end")
-    if event["kind"] == "prompt":  # The turn before may have ended with no hook to report it.
-        has_work = has_work or _count(f"{note}/{lookup.NOTE_MARKS}", ".waiting") > 0
+    handover["observe"] = first or event["kind"] in ("start", "stop", "end")
+    _record(home, f"{home}/{lookup.SESSIONS}/{name}", event, pid, handover)
+    if event["kind"] == "end":
+        os.unlink(process + suffix)
+    if starting:
+        held_up = "" if event.get("source") == "compact" else _held_up(f"{home}/{lookup.PROBLEMS}")
+        os.write(1, reader.reply(for_model, held_up).encode())
+
+
+def _make_note(home: str, name: str, manifest: bytes) -> None:
+    note = f"{home}/{lookup.SESSIONS}/{name}"
+    for folder in (home, f"{home}/{lookup.SESSIONS}", f"{home}/{lookup.RUNNING}", note):
+        os.makedirs(folder, exist_ok=True)
+    if not os.path.exists(f"{note}/{lookup.NOTE_MANIFEST}"):
+        _write(f"{note}/{lookup.NOTE_MANIFEST}", manifest)
+
+
+def _record(
+    home: str, note: str, event: "dict[str, Any]", pid: int, handover: "dict[str, Any]"
+) -> None:
+    # Before a prompt, a marked turn may have ended with no hook to report it.
+    marked = event["kind"] == "prompt" and _count(f"{note}/{lookup.NOTE_MARKS}", ".waiting")
+    has_work = handover["observe"] or handover["journal"] or marked
     # Both locks pass to the child. The first holds a capture back until the secrets are known.
     observing = _share_lock(f"{note}/{lookup.NOTE_OBSERVING_LOCK}") if has_work else -1
     _append(f"{note}/{lookup.NOTE_EVENTS}", event, pid)
     if has_work:
         _share_lock(f"{home}/{lookup.WORKERS_LOCK}")
-        _detach(note, event, content, observing)
-    if event["kind"] == "end":
-        os.unlink(running)
-    if starting:
-        held_up = "" if event.get("source") == "compact" else _held_up(f"{home}/{lookup.PROBLEMS}")
-        os.write(1, reader.reply(for_model, held_up).encode())
+        _detach(note, event, handover, observing)
 
 
 def _append(path: str, event: "dict[str, Any]", pid: int) -> None:
@@ -110,7 +121,7 @@ def _append(path: str, event: "dict[str, Any]", pid: int) -> None:
         events.write(("\n{" + ",".join(fields) + "}\n").encode())
 
 
-def _detach(note: str, event: "dict[str, Any]", content: "dict[str, Any]", observing: int) -> None:
+def _detach(note: str, event: "dict[str, Any]", handover: "dict[str, Any]", observing: int) -> None:
     # Read now: the worktree may be gone by the time the child has its imports.
     env_files = _env_files(event["worktree"]) if "worktree" in event else []
     if os.fork():
@@ -125,7 +136,7 @@ def _detach(note: str, event: "dict[str, Any]", content: "dict[str, Any]", obser
         os.nice(5)
         from wind.capture import worker
 
-        worker.take_over(note, event, content, env_files, observing)
+        worker.take_over(note, event, env_files, observing, **handover)
     finally:
         os._exit(0)
 

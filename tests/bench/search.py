@@ -17,7 +17,7 @@ QUIET = {"AGENTSVIEW_TELEMETRY_ENABLED": "0", "AGENTSVIEW_DISABLE_UPDATE_CHECK":
 
 
 def add_corpus(person, seeds):
-    """Conversations of 1 MB each, as Claude Code would have left them in the person's repository."""
+    """Conversations of 1 MB each, as Claude Code would have left them in the repository."""
     folder = person.home / ".claude/projects/app"
     folder.mkdir(parents=True, exist_ok=True)
     for seed in seeds:

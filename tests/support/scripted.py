@@ -14,6 +14,7 @@ from tests.support.person import ROOT
 
 RECORDINGS = ROOT / "tests/recordings"
 MODEL = "claude-opus-5-6"
+PER_RESPONSE = {"input": 100, "output": 10, "cache_write": 5, "cache_read": 1000}
 
 
 def fake_token(prefix="ghp_", length=36):
@@ -46,6 +47,9 @@ def fire(person, payload, launched_in, pid, env=None):
 
 class Claude:
     """One process's run in a conversation."""
+
+    HARNESS = "claude-code"
+    TOOL = "Bash"
 
     def __init__(self, person, directory, *, resume=None, fork=None, env=None):
         self.person, self.directory, self.env = person, directory, env
@@ -156,6 +160,10 @@ class Claude:
     def kill(self):
         self.process.kill()
         self.process.wait()
+        return self
+
+    def from_the_future(self):
+        self.write({"type": "from-the-future", "note": "UNKNOWN RECORD"})
         return self
 
     def records(self):

@@ -70,7 +70,8 @@ class HookReader(Protocol):
     def parse(self, payload: Json) -> tuple[str, dict[str, Any]] | None:
         """The conversation's id and the fields of a `runs.Noted`; None to pass the event over.
 
-        One more field, `content`, is a dict that is not noted: it goes to `Turns.await_end`.
+        Two more fields are dicts, and are not noted. `content` goes to `Turns.await_end`. `journal`
+        is for what the transcript lacks: it is scrubbed and added to the run's `journal` file.
         """
 
     def reply(self, for_model: str, for_person: str) -> str:
@@ -81,6 +82,9 @@ class HookReader(Protocol):
 
 
 class Hooks(Protocol):
+    def config_dir(self) -> Path:
+        """The agent's own folder, which shows that it has been used here."""
+
     def settings_path(self) -> Path: ...
 
     def install(self) -> bool:
@@ -95,7 +99,7 @@ class Hooks(Protocol):
     def installed_command(self) -> str | None: ...
 
     def problems(self, worktree: Path | None) -> list[WindError]:
-        """Whatever would keep the hooks from running there."""
+        """Whatever would keep the hooks from running there. A `Harmless` one loses no trace."""
 
     def canary(self, worktree: Path, scratch: Path, text: str) -> Canary: ...
 
@@ -128,10 +132,18 @@ class Agent(Protocol):
     HOW_TO_INSTALL: str
     OLDEST_VERSION: tuple[int, ...]
     KEY_VARIABLES: tuple[str, ...]  # Their values are never written down.
+    OWNS_TRANSCRIPT: bool  # False where the file that hooks name holds more than the conversation.
+    ADVICE: str  # Something that `wind doctor` always says of it, or "".
     hooks: Hooks
     turns: Turns
 
-    def billing(self) -> Billing:
+    def launch_arguments(self, arguments: list[str]) -> list[str]:
+        """What `wind up` passes it, given the person's own arguments."""
+
+    def environment_is_own(self, run: Run) -> bool:
+        """False where hooks inherit another terminal's. Called with the hook's environment."""
+
+    def billing(self, runs: Sequence[Run]) -> Billing:
         """Called with the environment that the hook had."""
 
     def resume_arguments(self, conversation: str) -> list[str]: ...

@@ -1,33 +1,28 @@
-"""The agents that wind knows."""
+"""The agents that wind knows: each package beside this file is one."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+import importlib
+import os
+from typing import TYPE_CHECKING, cast
 
-from wind.agents.claude import hook as claude_hook
 from wind.errors import WindError
 
 if TYPE_CHECKING:
     from wind.agents.base import Agent, HookReader
 
 DEFAULT = "claude"
-
-
-def _claude() -> "Agent":
-    from wind.agents.claude import adapter
-
-    return adapter
-
-
-# Adapters are slow to import, so each waits until it is asked for.
-_ADAPTERS: dict[str, Callable[[], "Agent"]] = {"claude": _claude}
-HOOK_READERS: dict[str, "HookReader"] = {"claude": claude_hook}
-NAMES = tuple(_ADAPTERS)
+_HERE = os.path.dirname(__file__)
+NAMES = tuple(sorted(x for x in os.listdir(_HERE) if os.path.isfile(f"{_HERE}/{x}/adapter.py")))
 
 
 def get(name: str) -> "Agent":
-    if name not in _ADAPTERS:
+    if name not in NAMES:
         raise WindError(f"unknown agent: {name}", hint=f"use one of: {', '.join(NAMES)}")
-    return _ADAPTERS[name]()
+    return cast("Agent", importlib.import_module(f"wind.agents.{name}.adapter"))
+
+
+def hook_reader(name: str) -> "HookReader":
+    """Quick to import, unlike the adapter."""
+    return cast("HookReader", importlib.import_module(f"wind.agents.{name}.hook"))
 
 
 def every() -> list["Agent"]:
@@ -38,11 +33,9 @@ def present() -> list["Agent"]:
     """Those that are installed, or have been used, here; failing that, the default."""
     import shutil
 
-    found = [
-        a for a in every() if shutil.which(a.PROGRAM) or a.hooks.settings_path().parent.is_dir()
-    ]
+    found = [a for a in every() if shutil.which(a.PROGRAM) or a.hooks.config_dir().is_dir()]
     return found or [get(DEFAULT)]
 
 
 def for_harness(harness: str) -> "Agent | None":
-    return next((agent for agent in every() if harness == agent.HARNESS), None)
+    return next((agent for agent in map(get, NAMES) if harness == agent.HARNESS), None)

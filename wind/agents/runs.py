@@ -1,6 +1,7 @@
 """What hooks noted about a conversation, grouped into runs: one process's time in it."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -29,6 +30,7 @@ class Noted(Struct, omit_defaults=True):
     model: str | None = None
     mcp_server: str | None = None
     status: Status | None = None  # Of the turn that a `stop` closes.
+    ends: int = 0  # Set on a `stop` by an agent whose end cannot be relied on: capture now.
     call: str | None = None
     searching: int = 0  # Whether the call looks like a wind search.
     subagent: str | None = None
@@ -38,11 +40,18 @@ class Noted(Struct, omit_defaults=True):
     def begins_run(self) -> bool:
         return self.kind == "start" and self.source != "compact"
 
+    @property
+    def closes_run(self) -> bool:
+        return self.kind in ("end", "gone") or bool(self.ends)
+
 
 class Run(Struct):
     events: list[Noted]
     adopted: bool = False  # First heard of in its middle, and to be taken from its start.
     ended: bool = False
+    journal: Path | None = (
+        None  # JSON lines of {"time", "pid", "entry"}, in no order; may not exist.
+    )
 
     @property
     def pid(self) -> int:
@@ -65,6 +74,8 @@ class Run(Struct):
     @property
     def end_reason(self) -> str:
         ends = [event.reason or "unknown" for event in self.events if event.kind == "end"]
+        if self.events[-1].ends and not ends:
+            return self.events[-1].reason or "unknown"
         return ends[-1] if ends else LOST
 
     @property
@@ -89,15 +100,15 @@ def group(events: Iterable[Noted], *, from_start: bool) -> list[Run]:
                 continue
             if event.pid in latest:
                 latest[event.pid].ended = True
-            run = Run([event], may_adopt and not event.begins_run, ended=event.kind == "end")
+            run = Run([event], may_adopt and not event.begins_run, ended=event.closes_run)
             latest[event.pid] = run
             runs.append(run)
             connected, may_adopt = True, False
         elif connected:
             run = latest[event.pid]
             run.events.append(event)
-            if event.kind in ("end", "gone", "prompt"):  # A prompt: it was not dead after all.
-                run.ended = event.kind != "prompt"
+            if event.closes_run or event.kind == "prompt":  # A prompt: it was not over after all.
+                run.ended = event.closes_run
     return runs
 
 

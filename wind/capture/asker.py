@@ -38,7 +38,7 @@ class Asker(Struct):
 
 def in_shell() -> Asker:
     checkout = Checkout.here()
-    named = [reader.conversation_in_shell() for reader in registry.HOOK_READERS.values()]
+    named = [registry.hook_reader(name).conversation_in_shell() for name in registry.NAMES]
     if all(conversation is None for conversation in named):
         return Asker(checkout)
     return _agent(checkout, [note for one in named for note in _notes_of(one)], None)
@@ -72,8 +72,6 @@ def _notes_of(conversation: str | None) -> list["Note"]:
 
 
 def _notes_of_parent() -> list["Note"]:
-    try:
-        name = (paths.running() / str(os.getppid())).read_bytes().partition(b"\n")[0]
-    except FileNotFoundError:
-        return []
-    return _notes_of(name.decode().rpartition(".")[2])
+    markers = list(paths.running().glob(f"{os.getppid()}.*.*"))
+    # A process that is in several conversations does not say which of them is calling.
+    return _notes_of(markers[0].name.rpartition(".")[2]) if len(markers) == 1 else []

@@ -18,6 +18,7 @@ from wind.errors import TooLarge, WindError, explain
 from wind.records import Trace
 from wind.scrub.scrubber import Scrubber
 
+JOURNAL_SECONDS = 90 * 24 * 3600  # For a conversation that has no transcript but its journal.
 _KEPT = "kept"
 OBSERVER_PATIENCE_SECONDS = 60
 SPENT_AFTER_SECONDS = 24 * 3600  # Long after any worker that could still be using the note.
@@ -117,7 +118,7 @@ def _digest(selection: Selection) -> str:
 def _keep_locally(note: Note, error: TooLarge) -> TooLarge:
     """A second name for the agent's own file, so that its clean-up cannot take the only copy."""
     kept = files.private_dir(note.folder / _KEPT)
-    for path in note.transcripts():
+    for path in note.transcripts() if note.agent.OWNS_TRANSCRIPT else ():
         with suppress(OSError):
             os.link(path, kept / path.name)
     place = kept if any(kept.iterdir()) else ", ".join(map(str, note.transcripts()))
@@ -131,7 +132,11 @@ def discard_if_spent(note: Note) -> None:
     """A note lasts as long as its transcript, which a resume could still add to."""
     with note.locked("capture", 0) as free:
         events = note.events()
-        if not (free and events) or note.transcripts() or spool.entries(note.trace_id):
+        if not (free and events) or spool.entries(note.trace_id):
+            return
+        if note.transcripts() not in ([], [note.journal]):
+            return
+        if note.journal.exists() and time.time() - events[-1].time < JOURNAL_SECONDS:
             return
         if note.is_at_rest():
             (note.folder / secrets.SAVED).unlink(missing_ok=True)

@@ -50,11 +50,18 @@ def with_git(facts: Facts, worktree: Path) -> Facts:
 
 def with_surroundings(facts: Facts, note: Note) -> Facts:
     """Only for a process that has the hook's environment."""
-    billing = log.best_effort("billing", note.agent.billing) or facts.billing
+    runs = note.runs()
+    billing = log.best_effort("billing", lambda: note.agent.billing(runs)) or facts.billing
     if billing and facts.billing and not (billing.account_id or billing.account_email):
         # A conversation that ends in a logout was still billed to that login.
         billing = msgspec.structs.replace(facts.billing, api_key_present=billing.api_key_present)
     environment = log.best_effort("environment", _environment) or facts.environment
+    own = log.best_effort("whose environment", lambda: note.agent.environment_is_own(runs[-1]))
+    if not own:
+        if billing:
+            billing.api_key_present = None
+        if environment:
+            environment.terminal = environment.ci = None
     return msgspec.structs.replace(facts, billing=billing, environment=environment)
 
 

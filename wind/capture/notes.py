@@ -61,7 +61,14 @@ class Note:
 
     def runs(self) -> list[Run]:
         events = self.events()
-        return runs.group(events, from_start=self.manifest.from_start) if events else []
+        grouped = runs.group(events, from_start=self.manifest.from_start) if events else []
+        for run in grouped:
+            run.journal = self.journal
+        return grouped
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "journal.jsonl"
 
     @property
     def disconnected(self) -> bool:
@@ -103,7 +110,7 @@ class Note:
 
     def transcripts(self) -> list[Path]:
         named = {event.transcript for event in self.events() if event.transcript}
-        return [Path(path) for path in sorted(named) if os.path.exists(path)]
+        return [path for path in [*map(Path, sorted(named)), self.journal] if os.path.exists(path)]
 
     def locked(self, purpose: str, patience: float | None = None) -> AbstractContextManager[bool]:
         return files.locked(self.folder / f"{purpose}.lock", patience)

@@ -15,7 +15,6 @@ import msgspec
 from msgspec import Struct, field
 
 from wind import config, credentials, files, formats, paths
-from wind.agents import registry
 from wind.capture import notes
 from wind.capture.notes import Note
 from wind.errors import WindError
@@ -77,6 +76,15 @@ def scrubber(
     )
 
 
+def stopgap_scrubber(note: Note) -> "Scrubber":
+    """Needs no settings, so it cannot fail on them. Only for what is scrubbed again to leave."""
+    from wind.scrub.scrubber import Scrubber
+
+    saved = _load(note)
+    values = {*saved.met, *saved.held, *(value for _, value in known.in_environment(os.environ))}
+    return Scrubber(known=values, cache=paths.cache())
+
+
 def scrubbed_session(session: Descriptor, scrubber: "Scrubber") -> Descriptor:
     title, project = scrubber.text(session.title), scrubber.text(session.project)
     return msgspec.structs.replace(session, title=title, project=project)
@@ -85,7 +93,7 @@ def scrubbed_session(session: Descriptor, scrubber: "Scrubber") -> Descriptor:
 def hold(note: Note, found: set[str]) -> None:
     """Keep the values that the transcript holds, for the capture that follows a resume."""
     worktree = note.worktree()
-    keys = _agent_keys(_in_worktree(worktree) if worktree and found else ())
+    keys = _agent_keys(note, _in_worktree(worktree) if worktree and found else ())
     keys |= {login.token for login in credentials.logins()}
     with note.locked("known"):
         saved = _load(note)
@@ -104,8 +112,8 @@ def _in_worktree(worktree: Path) -> Iterator[tuple[str, str]]:
             yield from known.in_env_file(path.read_bytes())
 
 
-def _agent_keys(pairs: Iterable[tuple[str, str]]) -> set[str]:
-    names = {name for agent in registry.every() for name in agent.KEY_VARIABLES}
+def _agent_keys(note: Note, pairs: Iterable[tuple[str, str]]) -> set[str]:
+    names = note.agent.KEY_VARIABLES
     return {value.strip() for name, value in [*pairs, *os.environ.items()] if name in names}
 
 
@@ -118,7 +126,7 @@ def _without(keys: set[str], values: set[str]) -> list[str]:
 def _add(note: Note, pairs: list[tuple[str, str]]) -> None:
     with note.locked("known"):
         saved = _load(note)
-        met = _without(_agent_keys(pairs), {*saved.met, *(value for _, value in pairs)})
+        met = _without(_agent_keys(note, pairs), {*saved.met, *(value for _, value in pairs)})
         if met != saved.met:
             _save(note, _Saved(met=met, held=saved.held))
 

@@ -58,7 +58,8 @@ def capture_everything() -> None:
     every_note = list(notes.find())
     capture_ended(every_note)
     for marker in paths.running().glob("*"):
-        if marker.name.isdigit() and not psutil.pid_exists(int(marker.name)):
+        pid = marker.name.partition(".")[0]
+        if pid.isdigit() and not psutil.pid_exists(int(pid)):
             with suppress(FileNotFoundError):
                 os.unlink(marker)
     for record in paths.sessions().glob("turn-*.json"):  # Its sender was killed.

@@ -1,27 +1,46 @@
 """The detached process that a hook leaves behind."""
 
+import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
-from wind import log, lookup
+from wind import files, log, lookup
 from wind.capture import facts, marks, secrets
 from wind.capture.notes import Note
 from wind.records import Json
 
+COALESCE_SECONDS = 2  # Stops that come this close together lead to one capture.
+
 
 def take_over(
-    folder: str, event: Json, content: Json, env_files: list[bytes], observing: int
+    folder: str,
+    event: Json,
+    env_files: list[bytes],
+    observing: int,
+    *,
+    observe: bool,
+    content: Json,
+    journal: Json | None,
 ) -> None:
     """Runs in the hook's child: saves what only this moment and this environment can tell."""
     note, kind = Note(Path(folder)), event["kind"]
     log.best_effort("syncing a note", note.sync)
-    log.best_effort("gathering secrets", lambda: secrets.gather(note, note.worktree(), env_files))
-    log.best_effort("saving facts", lambda: _save_facts(note, with_git=kind != "end"))
+    worktree = note.worktree() if observe else None
+    log.best_effort("gathering secrets", lambda: secrets.gather(note, worktree, env_files))
+    if journal:
+        log.best_effort("the journal", lambda: _add_to_journal(note, event, journal))
+    if observe:
+        log.best_effort("saving facts", lambda: _save_facts(note, with_git=kind != "end"))
     os.close(observing)
     if kind in ("prompt", "stop", "end") and marks.waiting(note):
         log.best_effort("turn records", lambda: _report_turns(note, event, content))
-    if kind in ("start", "end"):
+    if event.get("ends"):
+        time.sleep(COALESCE_SECONDS)
+        if any(later.closes_run and later.time > event["time"] for later in note.events()):
+            return
+    if kind in ("start", "end") or event.get("ends"):
         # A fresh interpreter: on macOS, a forked one may not look up proxies.
         command = lookup.own_command("worker", note.folder.name)
         os.execv(command[0], command)
@@ -52,3 +71,11 @@ def _report_turns(note: Note, event: Json, content: Json) -> None:
     noted = next(one for one in note.events() if one.time == event["time"])
     for path in turn_records.write_due(note, noted, content):
         subprocess.run(lookup.own_command("turn-end", str(path)), check=False)
+
+
+def _add_to_journal(note: Note, event: Json, entry: Json) -> None:
+    line = json.dumps({"time": event["time"], "pid": event["pid"], "entry": entry}).encode() + b"\n"
+    scrubber = secrets.stopgap_scrubber(note)
+    with note.locked("journal"):
+        files.append(note.journal, b"".join(scrubber.blocks([line])))
+    files.sync(note.journal)

@@ -7,7 +7,7 @@ from wind.agents import registry
 from wind.agents.base import Agent
 from wind.cli import output
 from wind.credentials import Login
-from wind.errors import WindError, explain
+from wind.errors import Harmless, WindError, explain
 from wind.manifest import Checkout, Manifest
 from wind.records import LOCAL
 from wind.worktrees import connection
@@ -93,7 +93,9 @@ def register_mcp(agent: Agent, *, only_mend: bool) -> None:
 
 def warn_of_silenced_hooks(agent: Agent, checkout: Checkout) -> None:
     for problem in agent.hooks.problems(checkout.root):
-        output.problem("warning", f"nothing will be captured: {problem}", problem.hint)
+        if not isinstance(problem, Harmless):
+            said = f"nothing will be captured from {agent.TITLE}: {problem}"
+            output.problem("warning", said, problem.hint)
 
 
 def announce(headline: str, manifest: Manifest, warning: str | None = None) -> None:

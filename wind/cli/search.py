@@ -74,7 +74,7 @@ def mcp(agent: str | None) -> None:
 
     `wind setup` registers it. In a directory that is not connected it offers no tools.
     """
-    directory = registry.HOOK_READERS[agent].launch_directory() if agent else None
+    directory = registry.hook_reader(agent).launch_directory() if agent else None
     checkout = Checkout.find(Path(directory)) if directory else Checkout.here()
     if checkout and checkout.manifest_path.exists():
         from wind.mcp import server

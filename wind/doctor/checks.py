@@ -68,6 +68,8 @@ def _settings(checkout: Checkout | None) -> Iterator[Check]:
 
 def _agent(agent: Agent, checkout: Checkout | None) -> Iterator[Check]:
     yield _version(agent)
+    if agent.ADVICE:
+        yield Check(f"{agent.NAME} note", "ok", agent.ADVICE)
     name = f"{agent.NAME} hooks"
     found = agent.hooks.problems(checkout.root if checkout else None)
     for problem in found:

@@ -1,7 +1,10 @@
 """Claude Code, as an `Agent`."""
 
-from wind.agents.base import Hooks, Turns
+from typing import TYPE_CHECKING
+
+from wind.agents.base import Agent, HookReader, Hooks, Turns
 from wind.agents.claude import archive, live_turns, login, reader, selection, settings, tail
+from wind.agents.runs import Run
 
 NAME = "claude"
 HARNESS = "claude-code"
@@ -14,6 +17,8 @@ KEY_VARIABLES: tuple[str, ...] = (
     "ANTHROPIC_AUTH_TOKEN",
     "CLAUDE_CODE_OAUTH_TOKEN",
 )
+OWNS_TRANSCRIPT = True
+ADVICE = ""
 
 hooks: Hooks = settings
 turns: Turns = live_turns
@@ -26,3 +31,17 @@ attention = tail.attention
 
 def resume_arguments(conversation: str) -> list[str]:
     return ["--resume", conversation]
+
+
+def launch_arguments(arguments: list[str]) -> list[str]:
+    return arguments
+
+
+def environment_is_own(run: Run) -> bool:
+    return True
+
+
+if TYPE_CHECKING:  # The registry finds these by name, so mypy checks here that they fit.
+    from wind.agents.claude import adapter, hook
+
+    _FITS: tuple[Agent, HookReader] = (adapter, hook)

@@ -2,9 +2,11 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from wind import formats, log
+from wind.agents.runs import Run
 from wind.records import Billing
 
 _FIELDS = {
@@ -21,7 +23,7 @@ def state_path() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
 
 
-def billing() -> Billing:
+def billing(runs: Sequence[Run]) -> Billing:
     found = log.best_effort("login state", _account) or {}
     subscribed = "subscription" in found.get("billing_type", "")
     return Billing(

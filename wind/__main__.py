@@ -9,9 +9,16 @@ def main() -> None:
 
         hook.main(sys.argv[2:])
     else:
+        import gc
+
+        # Collecting during the imports, and again at the exit, is a fifth of a search's time.
+        gc.set_threshold(100_000)
         from wind.cli import app
 
-        app.main()
+        try:
+            app.main()
+        finally:
+            gc.freeze()
 
 
 if __name__ == "__main__":

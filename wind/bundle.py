@@ -54,7 +54,9 @@ class Files:
 
     def chunks(self, name: str) -> Iterator[bytes]:
         with _unpacking(), self._archive.open(_member(name)) as packed:
-            yield from files.chunks(zstd.ZstdFile(packed))
+            unpacked = zstd.ZstdFile(packed)
+            while chunk := unpacked.read1(files.BLOCK_BYTES):
+                yield chunk
 
     def lines(self, name: str) -> Iterator[bytes]:
         return files.lines(files.line_blocks(self.chunks(name)))

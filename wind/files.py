@@ -1,9 +1,7 @@
 """Atomic owner-only writes, locks, and reading by whole lines."""
 
 import fcntl
-import io
 import os
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -40,7 +38,8 @@ def sync(path: Path) -> None:
 def replacing(path: Path, *, mode: int = 0o600, drafts: Path | None = None) -> Iterator[IO[bytes]]:
     """Write a file that appears at `path` whole and durable, or not at all."""
     folder = private_dir(drafts or path.parent)
-    descriptor, draft = tempfile.mkstemp(dir=folder, prefix=f".{path.name}.", suffix=".draft")
+    draft = folder / f".{path.name}.{os.urandom(4).hex()}.draft"
+    descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         with open(descriptor, "w+b") as out:
             os.fchmod(descriptor, mode)
@@ -97,7 +96,7 @@ def locked(path: Path, patience: float | None = None) -> Iterator[bool]:
         os.close(descriptor)
 
 
-def chunks(source: IO[bytes] | io.BufferedIOBase) -> Iterator[bytes]:
+def chunks(source: IO[bytes]) -> Iterator[bytes]:
     while chunk := source.read(BLOCK_BYTES):
         yield chunk
 

@@ -1,6 +1,5 @@
 """Reads wind's own JSON and TOML files into typed records, naming whatever is wrong."""
 
-import difflib
 import re
 from pathlib import Path
 from typing import Any, TypeVar
@@ -49,6 +48,8 @@ def read_toml(path: Path, kind: type[T], *, hint: str, version: int = 1) -> T | 
         )
         if not unknown:
             raise WindError(f"{path}: {str(error).replace('$.', '')}", hint=hint) from None
+        import difflib
+
         key = ".".join(filter(None, [unknown[2], unknown[1]]))
         meant = difflib.get_close_matches(key, list(_keys(kind)), n=1, cutoff=0.5)
         raise WindError(

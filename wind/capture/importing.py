@@ -1,5 +1,7 @@
 """Takes in conversations from before wind was there."""
 
+import sys
+import threading
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +24,7 @@ from wind.records import Descriptor, Metadata, Visibility
 from wind.stream.base import Stream
 
 ASKED_AT_ONCE = 500
+THREADS = 3
 _NAMESPACE = uuid.UUID("5d0f4a52-6f0e-4a7e-9d55-7b1d6c1f0a10")
 
 
@@ -88,16 +91,21 @@ def missing_from(stream: Stream, candidates: list[Candidate]) -> list[Candidate]
 def take(candidates: list[Candidate]) -> Iterator[Outcome]:
     """Each goes through the spool, so an interrupt loses nothing and a second run goes on."""
     courier = Courier(None)
-    with ThreadPoolExecutor(1) as ahead:  # Scrubs the next while this one is stored and indexed.
-        upcoming = ahead.submit(_spool, candidates[0]) if candidates else None
-        for following in [*candidates[1:], None]:
-            if upcoming is None:
-                return
-            outcome = upcoming.result()
-            upcoming = ahead.submit(_spool, following) if following else None
-            for entry in spool.entries(outcome.candidate.trace_id):
-                courier.deliver(entry)
-            yield outcome
+    scrubbing = threading.Lock()  # One is scrubbed while others are stored and indexed.
+
+    def take_one(candidate: Candidate) -> Outcome:
+        with scrubbing:
+            outcome = _spool(candidate)
+        for entry in spool.entries(candidate.trace_id):
+            courier.deliver(entry)
+        return outcome
+
+    sys.setswitchinterval(0.0005)  # The threads mostly wait in C, and must get back in quickly.
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        yield from pool.map(take_one, candidates)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _spool(candidate: Candidate) -> Outcome:

@@ -1,5 +1,6 @@
 """A store's database and blobs, opened and brought up to date."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -30,6 +31,7 @@ class Store:
         self._path = folder / "wind.db"
         self._database = peewee.SqliteDatabase(str(self._path), pragmas=_PRAGMAS, timeout=60)
         self._database.register_function(str.casefold, "casefold", 1)  # lower() knows only ASCII.
+        weakref.finalize(self, self._database.close)  # Closing folds the journal into the file.
         if not self._path.exists():  # SQLite would make it readable by all.
             self._path.touch(mode=0o600)
         with self._translating():
@@ -41,7 +43,9 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with self._translating(), self._database.atomic("IMMEDIATE"):
+        # SQLite's own wait is a series of ever longer sleeps; a lock wakes the next writer at once.
+        queue = files.locked(self.folder / "writers.lock")
+        with queue, self._translating(), self._database.atomic("IMMEDIATE"):
             yield
 
     def rows(self, query: Any) -> list[Row]:

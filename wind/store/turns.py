@@ -1,7 +1,7 @@
 """Turns that searched: their searches, and the record that tells what came of them."""
 
+import os
 import re
-import secrets
 from typing import Any
 
 import msgspec
@@ -27,7 +27,7 @@ def add_search(
         session_row = sessions.admit(store, caller, session)
         session_row = session_row or sessions.create(store, caller, session)
         new_turn = searching_turns.insert(
-            uid=secrets.token_hex(8),
+            uid=os.urandom(8).hex(),
             session_id=session_row,
             owner_id=caller.id,
             conversation_hash=call.session_id,

@@ -1,6 +1,6 @@
 """Keeps the index equal to what the traces and the turn records say."""
 
-import secrets
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ DONE = "done"
 
 def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
     """Replaces the trace's passages. Until it finishes, the trace's `indexed` is not DONE."""
-    claim = secrets.token_hex(8)  # A later indexer of the same trace takes over from this one.
+    claim = os.urandom(8).hex()  # A later indexer of the same trace takes over from this one.
     this_revision = (traces.id == trace_row) & (traces.revision == bundle.trace.revision)
     trace = None
     for batch, is_last in _batches(bundle):
@@ -78,7 +78,7 @@ def _insert(store: Store, row: Row, packed: bytes, content: fulltext.Columns) ->
 
 
 def _packed(items: list[Item]) -> bytes:
-    return zstd.compress(msgspec.msgpack.encode(items))
+    return zstd.compress(msgspec.msgpack.encode(items), level=1)
 
 
 def _row(trace: Row, passage: "Passage") -> Row:

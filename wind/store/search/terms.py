@@ -18,7 +18,12 @@ _UNSPACED = re.compile(
     "\U00020000-\U000323af]+"
 )
 _NON_ASCII = re.compile("[^\x00-\x7f]+")
-_ONLY_ALPHANUMERIC = bytes(b if chr(b).isalnum() and b < 128 else 32 for b in range(256))
+_ASCII = bytes(range(128))
+_SHAPES = b"".join(
+    b"A" if byte.isupper() else b"a" if byte.isalnum() else b" "
+    for byte in (bytes([number]) for number in range(256))
+)
+_HUMP_IN_SHAPE = re.compile(b"A(?:(?<=aA)|Aaa)")
 _HUMP = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _TOKEN = re.compile(r"[^\W_]+")
 _FILLER = re.compile(
@@ -34,16 +39,18 @@ class Word(Struct):
 
 def for_index(text: str) -> str:
     """`text`, followed by the parts of its camelCase identifiers."""
-    if not text.isascii():
+    data = text.encode()
+    # Byte tables, since a pattern that looks at each character would take most of indexing's time.
+    beyond_ascii = "" if text.isascii() else data.translate(None, _ASCII).decode()
+    if _spaced(beyond_ascii) != beyond_ascii:
         text = _NON_ASCII.sub(lambda run: _spaced(run[0]), text)
-    words = set(text.encode().translate(_ONLY_ALPHANUMERIC).decode().split())
-    humped = [
-        word
-        for word in words
-        if not (word.islower() or word.istitle() or word.isupper() or word.isdigit())
-        and len(word) <= LONGEST_IDENTIFIER
-    ]
-    return f"{text}\n{_HUMP.sub(' ', ' '.join(sorted(humped)))}" if humped else text
+    shape = data.translate(_SHAPES) + b" "
+    humped, end = {}, 0
+    while hump := _HUMP_IN_SHAPE.search(shape, end):
+        start, end = shape.rfind(b" ", 0, hump.start()) + 1, shape.index(b" ", hump.start())
+        if end - start <= LONGEST_IDENTIFIER:
+            humped[data[start:end]] = True
+    return f"{text}\n{_HUMP.sub(' ', b' '.join(humped).decode())}" if humped else text
 
 
 def words(query: str) -> list[Word]:

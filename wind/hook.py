@@ -38,14 +38,18 @@ def main(arguments: list[str]) -> "NoReturn":
 def _note(agent: str, parent: int, payload: bytes) -> None:
     reader: HookReader = __import__(f"wind.agents.{agent}.hook", fromlist=["parse"])
     pid = reader.agent_pid() or parent
-    launched_in = reader.launch_directory() or _loads(payload)["cwd"]
+    launched_in, parsed = reader.launch_directory(), None
+    if not launched_in:  # Otherwise an unconnected hook need not even parse its payload.
+        fields = _loads(payload)
+        parsed = reader.parse(fields)
+        launched_in = (parsed[1].get("launched_in") if parsed else None) or fields["cwd"]
     home = lookup.home()
     process = f"{home}/{lookup.RUNNING}/{pid}"  # Exists once this process has been noted.
     checkout = lookup.checkout(launched_in)
     manifest = checkout and _read(f"{checkout[1]}/{lookup.MANIFEST}")
     if manifest is None and not os.path.exists(process):
         return
-    parsed = reader.parse(_loads(payload))
+    parsed = parsed or reader.parse(_loads(payload))
     if parsed is None:
         return
     conversation, event = parsed
@@ -53,6 +57,7 @@ def _note(agent: str, parent: int, payload: bytes) -> None:
     starting = event["kind"] == "start"
     earlier = _read(process + suffix)
     handover = {"content": event.pop("content", {}), "journal": event.pop("journal", None)}
+    event.pop("launched_in", None)
     first, for_model = False, ""
     if checkout and manifest is not None:
         try:

@@ -1,11 +1,13 @@
 """What an agent's package provides. An adapter translates; shared code decides."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from wind import files
 from wind.agents.events import Event
 from wind.agents.runs import Noted, Run
 from wind.errors import WindError
@@ -21,6 +23,11 @@ class Part(Struct):
     size: int
     chunks: Callable[[], Iterator[bytes]]
     origin: Path | None = None
+
+    @classmethod
+    def of(cls, name: str, path: Path, spans: list[files.Span]) -> "Part":
+        size = sum(end - start for start, end in spans)
+        return cls(name, size, partial(files.read_spans, path, spans), path)
 
 
 class Selection(Struct):
@@ -72,6 +79,7 @@ class HookReader(Protocol):
 
         Two more fields are dicts, and are not noted. `content` goes to `Turns.await_end`. `journal`
         is for what the transcript lacks: it is scrubbed and added to the run's `journal` file.
+        `launched_in` replaces the payload's `cwd` where `launch_directory` gives none.
         """
 
     def reply(self, for_model: str, for_person: str) -> str:

@@ -34,6 +34,7 @@ class Interjection(Struct):
 
 class Said(Struct):
     text: str
+    placed: bool = True  # False if its place among the calls is unknown: it is then no step.
 
 
 class Thought(Struct):
@@ -64,6 +65,7 @@ class Response(Struct):
     speed: str | None = None
     time: str | None = None
     final: bool = False  # The model ended its turn with it.
+    whole_turn: bool = False  # It stands for all of a turn's responses, however many they were.
 
 
 class Notice(Struct):

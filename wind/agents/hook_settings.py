@@ -61,6 +61,16 @@ def load(path: Path) -> Json:
     return settings
 
 
+def events(settings: Json, path: Path) -> Json:
+    hooks = settings.get("hooks") or {}
+    if not isinstance(hooks, dict) or not all(isinstance(one, list) for one in hooks.values()):
+        raise WindError(
+            f'"hooks" in {path} does not map each event to a list',
+            hint="mend it, then run: wind setup",
+        )
+    return hooks
+
+
 def save(path: Path, settings: Json) -> None:
     target = Path(os.path.realpath(path))  # Dotfile managers make it a link, which must survive.
     mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600

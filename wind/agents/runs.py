@@ -95,7 +95,7 @@ def group(events: Iterable[Noted], *, from_start: bool) -> list[Run]:
             connected, latest = False, {}
         elif event.kind == "connect":
             connected, may_adopt = True, event.source == "connect"
-        elif event.begins_run or (connected and event.pid not in latest):
+        elif event.begins_run or (connected and not _continues(latest.get(event.pid), event)):
             if event.kind == "gone":
                 continue
             if event.pid in latest:
@@ -110,6 +110,11 @@ def group(events: Iterable[Noted], *, from_start: bool) -> list[Run]:
             if event.closes_run or event.kind == "prompt":  # A prompt: it was not over after all.
                 run.ended = event.closes_run
     return runs
+
+
+def _continues(run: Run | None, event: Noted) -> bool:
+    """Where each stop ends a run, the next prompt begins another."""
+    return run is not None and not (event.kind == "prompt" and any(e.ends for e in run.events))
 
 
 def is_disconnected(events: Iterable[Noted]) -> bool:

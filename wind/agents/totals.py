@@ -32,11 +32,12 @@ class Tally:
     def models(self, *, with_turns: bool) -> dict[str, ModelUse]:
         models = {}
         for model, turns in self.turns_answered.items():
-            used = [answer.tokens for answer in self.responses.values() if answer.model == model]
+            answers = [answer for answer in self.responses.values() if answer.model == model]
+            used = [answer.tokens for answer in answers]
             if used:
                 models[model] = ModelUse(
                     **msgspec.structs.asdict(summed(used)),
-                    responses=len(used),
+                    responses=None if any(answer.whole_turn for answer in answers) else len(used),
                     turns=len(turns) if with_turns else None,
                 )
         return models

@@ -46,11 +46,14 @@ def in_shell() -> Asker:
 
 def in_mcp(agent: str | None, launched_in: Path, meta: Json) -> Asker:
     agents = [registry.get(agent)] if agent else registry.every()
-    named = [note for one in agents for note in _notes_of(one.turns.conversation_in_mcp(meta))]
+    named = [one.turns.conversation_in_mcp(meta) for one in agents]
     checkout = Checkout.find(launched_in)
-    asker = _agent(checkout, named, meta)
-    # A variable is as old as this server, and the agent may have moved to another conversation.
-    return asker if asker.note else _agent(checkout, _notes_of_parent(), meta)
+    asker = _agent(checkout, [note for one in named for note in _notes_of(one)], meta)
+    if asker.note is None:  # A variable is as old as this server; the agent may have moved on.
+        asker = _agent(checkout, _notes_of_parent(), meta)
+    if asker.note is None and asker.session and agent and not any(named):
+        asker = _agent(checkout, _only_one_in_a_turn(asker.session.id, agent), meta)
+    return asker
 
 
 def _agent(checkout: Checkout | None, candidates: list["Note"], meta: Json | None) -> Asker:
@@ -75,3 +78,17 @@ def _notes_of_parent() -> list["Note"]:
     markers = list(paths.running().glob(f"{os.getppid()}.*.*"))
     # A process that is in several conversations does not say which of them is calling.
     return _notes_of(markers[0].name.rpartition(".")[2]) if len(markers) == 1 else []
+
+
+def _only_one_in_a_turn(session: str, agent: str) -> list["Note"]:
+    from wind.capture import notes
+
+    busy = [
+        note
+        for note in notes.find(session=session)
+        if note.agent_name == agent
+        and any(
+            not run.ended and any(e.kind == "prompt" for e in run.events) for run in note.runs()
+        )
+    ]
+    return busy if len(busy) == 1 else []

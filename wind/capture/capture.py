@@ -74,6 +74,7 @@ def write(
         session=note.manifest.descriptor(),
         conversation=note.conversation,
         revision=revision,
+        removed_earlier=secrets.removed_earlier(note),
         describe=lambda totals: provenance.metadata(
             note.agent.HARNESS, totals, ended, known, partial=selection.partial
         ),
@@ -100,7 +101,10 @@ def _capture(note: Note) -> Trace | None:
             draft.unlink()
         with spool.adding(note.trace_id, progress.revision, drafts=note.folder) as out:
             trace, scrubber = write(out, note, runs, selection, progress.revision)
-        progress.contents, progress.redactions = contents, dict(scrubber.redactions)
+        progress.contents, progress.redactions = (
+            contents,
+            trace.metadata.provenance.redactions or {},
+        )
         secrets.hold(note, scrubber.known_found)
         shutil.rmtree(kept, ignore_errors=True)
         log.write(f"captured {trace.id} revision {trace.revision}")

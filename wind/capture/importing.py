@@ -5,6 +5,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from wind.capture.facts import Facts
 from wind.errors import WindError, explain
 from wind.manifest import Checkout
 from wind.messages import hashed
-from wind.records import Descriptor, Metadata, Visibility
+from wind.records import Descriptor, Metadata, Visibility, rfc3339
 from wind.stream.base import Stream
 
 ASKED_AT_ONCE = 500
@@ -118,6 +119,7 @@ def _spool(candidate: Candidate) -> Outcome:
         facts = Facts(repository=candidate.repository, branch=earlier.branch)
         metadata = provenance.metadata(agent.HARNESS, totals, [], facts, partial=False)
         metadata.cwd = str(earlier.cwd)
+        metadata.ended_at = metadata.ended_at or rfc3339(datetime.fromtimestamp(earlier.time))
         return metadata
 
     try:

@@ -1,7 +1,8 @@
 """Scrubs and compresses a transcript into a bundle."""
 
 import json
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 from typing import IO
 
 import msgspec
@@ -26,6 +27,7 @@ def pack(
     conversation: str,
     revision: int,
     describe: Callable[[Totals | None], Metadata],
+    removed_earlier: Mapping[str, int] | None = None,
 ) -> Trace:
     """A failure to scrub is raised, and a failure to count is not."""
     bundle.check_size(sum(part.size for part in selection.parts))
@@ -41,7 +43,9 @@ def pack(
         counted = log.best_effort("totals", lambda: totals.add_up(agent.read(writer)))
         metadata = msgspec.convert(scrubbed(describe(counted), scrubber), Metadata)
         session = secrets.scrubbed_session(session, scrubber)
-        metadata.provenance.redactions = dict(scrubber.redactions)
+        metadata.provenance.redactions = dict(
+            Counter(scrubber.redactions) | Counter(removed_earlier)
+        )
         trace_id = records.trace_id(session.id, agent.HARNESS, conversation)
         trace = Trace(trace_id, revision, session.id, conversation, metadata)
         writer.seal(session, trace)

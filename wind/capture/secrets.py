@@ -6,6 +6,7 @@ by the time of the capture. The agent's own key is never saved.
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -32,6 +33,7 @@ class _Saved(Struct):
     version: int = 1
     met: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # Those that the captured transcript holds.
+    removed: dict[str, int] = field(default_factory=dict)  # From the journal, as it was written.
 
 
 def gather(note: Note, worktree: Path | None, env_files: Iterable[bytes]) -> None:
@@ -90,6 +92,19 @@ def scrubbed_session(session: Descriptor, scrubber: "Scrubber") -> Descriptor:
     return msgspec.structs.replace(session, title=title, project=project)
 
 
+def remember_removed(note: Note, scrubber: "Scrubber") -> None:
+    """The capture will find only markers where this scrubber has been."""
+    if scrubber.redactions:
+        with note.locked("known"):
+            saved = _load(note)
+            saved.removed = dict(Counter(saved.removed) | Counter(scrubber.redactions))
+            _save(note, saved)
+
+
+def removed_earlier(note: Note) -> dict[str, int]:
+    return _load(note).removed
+
+
 def hold(note: Note, found: set[str]) -> None:
     """Keep the values that the transcript holds, for the capture that follows a resume."""
     worktree = note.worktree()
@@ -97,13 +112,14 @@ def hold(note: Note, found: set[str]) -> None:
     keys |= {login.token for login in credentials.logins()}
     with note.locked("known"):
         saved = _load(note)
-        _save(note, _Saved(met=saved.met, held=_without(keys, {*saved.held, *found})))
+        saved.held = _without(keys, {*saved.held, *found})
+        _save(note, saved)
 
 
 def forget_unheld(note: Note) -> None:
     with note.locked("known"):
         if note.is_at_rest():
-            _save(note, _Saved(held=_load(note).held))
+            _save(note, msgspec.structs.replace(_load(note), met=[]))
 
 
 def _in_worktree(worktree: Path) -> Iterator[tuple[str, str]]:
@@ -128,7 +144,7 @@ def _add(note: Note, pairs: list[tuple[str, str]]) -> None:
         saved = _load(note)
         met = _without(_agent_keys(note, pairs), {*saved.met, *(value for _, value in pairs)})
         if met != saved.met:
-            _save(note, _Saved(met=met, held=saved.held))
+            _save(note, msgspec.structs.replace(saved, met=met))
 
 
 def _load(note: Note) -> _Saved:
@@ -141,7 +157,7 @@ def _load(note: Note) -> _Saved:
 
 
 def _save(note: Note, saved: _Saved) -> None:
-    if saved.met or saved.held:
+    if saved != _Saved():
         files.write(note.folder / SAVED, json.dumps(msgspec.to_builtins(saved)).encode())
     else:
         (note.folder / SAVED).unlink(missing_ok=True)

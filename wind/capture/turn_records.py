@@ -170,7 +170,7 @@ def _steps(
     results = {event.call: event for event in turn if isinstance(event, events.ToolResult)}
     timed = {e.call: e.duration_ms for run in runs for e in run.events if e.kind == "tool"}
     for event in turn:  # An allowlist: no tool's input or output, and no reasoning, can get in.
-        if isinstance(event, events.Said):
+        if isinstance(event, events.Said) and event.placed:
             yield TextStep(event.text)
         elif isinstance(event, events.ToolCall):
             result = results.get(event.id)

@@ -79,3 +79,4 @@ def _add_to_journal(note: Note, event: Json, entry: Json) -> None:
     with note.locked("journal"):
         files.append(note.journal, b"".join(scrubber.blocks([line])))
     files.sync(note.journal)
+    secrets.remember_removed(note, scrubber)

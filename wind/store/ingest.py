@@ -121,5 +121,6 @@ def _opening(bundle: Bundle) -> str | None:
     agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
     for _, thread, event in numbering.numbered(agent.read(bundle) if agent else ()):
         if isinstance(event, events.Prompt) and event.typed and not thread.inherited:
-            return " ".join(event.text[: OPENING_LENGTH * 4].split())[:OPENING_LENGTH]
+            start = event.text[: OPENING_LENGTH * 4].encode(errors="replace").decode()
+            return " ".join(start.split())[:OPENING_LENGTH]
     return None

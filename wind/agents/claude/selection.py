@@ -1,7 +1,6 @@
 """Cuts a Claude Code transcript down to what was written while connected."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -64,17 +63,12 @@ def everything(path: Path, inherited_ids: set[str]) -> Selection | None:
 def _parts(
     conversation: str, path: Path, kept: list[Span], own_start: int, *, whole: bool
 ) -> list[Part]:
-    parts = [_part(f"{conversation}.jsonl", path, kept)]
+    parts = [Part.of(f"{conversation}.jsonl", path, kept)]
     if own_start:
         parts.append(_fork_part(conversation, path, kept, own_start))
     for name, side_path, spans in side_files.select(path, None if whole else kept):
-        parts.append(_part(f"{conversation}/{name}", side_path, spans))
+        parts.append(Part.of(f"{conversation}/{name}", side_path, spans))
     return parts
-
-
-def _part(name: str, path: Path, spans: list[Span]) -> Part:
-    size = sum(end - start for start, end in spans)
-    return Part(name, size, partial(files.read_spans, path, spans), path)
 
 
 def _own_start(

@@ -150,13 +150,7 @@ def _with(settings: Json, wanted: dict[str, Json]) -> Json:
 
 
 def _hooks(settings: Json) -> Json:
-    hooks = settings.get("hooks") or {}
-    if not isinstance(hooks, dict) or not all(isinstance(one, list) for one in hooks.values()):
-        raise WindError(
-            f'"hooks" in {settings_path()} does not map each event to a list',
-            hint="mend it, then run: wind setup",
-        )
-    return hooks
+    return hook_settings.events(settings, settings_path())
 
 
 def _ours(group: object) -> list[Json]:

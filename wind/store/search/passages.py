@@ -41,6 +41,7 @@ def of(conversation: Iterable[events.Event]) -> Iterator[Passage]:
         elif isinstance(event, events.Response):
             turn.models[event.model] = None
         kind, text = _item(event, in_subagent=thread.subagent is not None)
+        text = text if text.isascii() else text.encode(errors="replace").decode()
         for start in range(0, len(text), PASSAGE_LENGTH):
             piece = text[max(start - OVERLAP, 0) : start + PASSAGE_LENGTH]
             if passage.turn is not turn or passage.length + len(piece) > PASSAGE_LENGTH:

@@ -1,0 +1,113 @@
+"""What is particular to Cursor. None of it has been run against the real program."""
+
+import json
+
+import pytest
+
+from tests.support.scripted_cursor import StandIn as Cursor
+from wind.messages import hashed
+
+
+@pytest.fixture
+def worktree(ada):
+    return ada.up("fix-login", "--agent", "cursor")
+
+
+def provenance(trace):
+    return trace["metadata"]["provenance"]
+
+
+def test_stops_are_captured_together_with_no_end_hook_and_no_flush(ada, worktree):
+    ada.wind("setup", "--agent", "claude")
+    cursor = Cursor(ada, worktree).turn("One").prompt("Two").tool("false", "exit 1", ok=False)
+
+    cursor.answer("It failed.", tokens=False)
+
+    [trace] = ada.traces()
+    found = provenance(trace)
+    assert (trace["revision"] <= 2, found["session"]["end_reason"]) == (True, "completed")
+    assert found["harness"] == {"name": "cursor", "version": "3.24.18"}
+    use = {"input": 100, "output": 10, "cache_write": 5, "cache_read": 1000, "turns": 2}
+    assert found["models"] == {"composer-2": use}
+    assert found["billing"]["account_email"] == "login@example.com"
+    assert "! exit 1" in ada.wind("show").stdout
+    assert "wind search" in json.loads(cursor.greeting)["additional_context"]
+
+
+def test_a_turn_under_way_waits_for_its_own_stop(ada, worktree):
+    Cursor(ada, worktree).turn("One").prompt("UNDER WAY").tool("ls", "UNDER WAY")
+
+    [trace] = ada.flushed()
+
+    assert ("UNDER WAY" in ada.exported(trace), provenance(trace)["session"]["partial"]) == (0, 0)
+
+
+def test_without_a_transcript_or_a_project_variable_the_hooks_are_enough(ada, worktree):
+    cursor = Cursor(ada, worktree, env={"CURSOR_PROJECT_DIR": ""})
+    cursor.write = lambda *arguments: cursor
+
+    cursor.prompt("A walrus").tool("ls", "narwhal").answer("Done.").end()
+
+    ada.wind("flush")
+    shown = ada.wind("show").stdout
+    assert all(text in shown for text in ("> A walrus", "Shell ls", "narwhal", "Done."))
+
+
+def test_a_headless_run_with_a_subagent(ada, worktree):
+    cursor = Cursor(ada, worktree).prompt("A walrus", announced=False).tool("ls", "narwhal")
+    side = cursor.path.parent / "subagents/sub-1.jsonl"
+    cursor.say("user", "Dig", side).say("assistant", "Dug.", side)
+    cursor.hook("postToolUse", conversation_id="sub-1", tool_name="Read", transcript_path=None)
+    cursor.say("assistant", "Done.").end()
+
+    [trace] = ada.flushed()
+
+    found = provenance(trace)
+    assert (found["tools"], found["subagents"]["count"]) == ({"Shell": 1}, 1)
+    assert (found["session"]["turns"], found["models"]) == (1, {"composer-2": {"turns": 1}})
+    assert all(text in ada.wind("show").stdout for text in ("narwhal", "Dug."))
+
+
+def test_an_old_conversation_that_is_reopened_keeps_its_past_even_with_the_same_words(ada):
+    old = Cursor(ada, ada.repo).turn("Go on", "HIDDEN").end()
+    (ada.home / ".cursor").mkdir(exist_ok=True)
+    ada.wind("connect")
+
+    Cursor(ada, ada.repo, resume=old, starts=False).turn("Go on", "SHOWN")
+
+    [trace] = ada.flushed()
+    text = ada.exported(trace)
+    assert ("HIDDEN" in text, "SHOWN" in text, provenance(trace)["session"]["partial"]) == (0, 1, 1)
+
+
+def test_an_interrupts_two_stops_send_one_record_with_only_the_searches(ada, router):
+    cursor = Cursor(ada, ada.up("x", "--agent", "cursor", "--stream", router.url))
+    cursor.prompt("Why?").search("one").tool("ls", "files").search("two")
+
+    for status in ("aborted", "error"):
+        cursor.hook("stop", status=status)
+
+    [record] = router.records()
+    step = {"type": "tool", "name": "Shell", "duration_ms": 42, "ok": True}
+    assert record == {
+        "session_id": hashed(cursor.id),
+        "turn_id": hashed(cursor.generation),
+        "harness": "cursor",
+        "model": "composer-2",
+        "status": "interrupted",
+        "user_text": "Why?",
+        "steps": [step | {"call_id": search["call"]["call_id"]} for search in router.searches()],
+    }
+
+
+def test_the_persons_own_hooks_are_kept(ada):
+    path = ada.home / ".cursor/hooks.json"
+    path.parent.mkdir()
+    theirs = {"version": 1, "hooks": {"stop": [{"command": "say done"}], "afterFileEdit": []}}
+    path.write_text(json.dumps(theirs))
+
+    ada.wind("setup")
+    assert json.loads(path.read_text())["hooks"]["stop"][0] == {"command": "say done"}
+    ada.wind("setup", "--remove")
+
+    assert json.loads(path.read_text()) == theirs

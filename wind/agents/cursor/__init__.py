@@ -1,0 +1,1 @@
+"""Cursor, from its documented hooks. Hooks import this, so it stays empty."""

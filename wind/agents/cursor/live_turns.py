@@ -1,0 +1,64 @@
+"""One turn of a running Cursor conversation, from the journal alone."""
+
+import time
+from collections.abc import Sequence
+
+from wind.agents import events
+from wind.agents.base import Attention, Searching
+from wind.agents.cursor import hook, reader, sources
+from wind.agents.cursor.sources import Heard
+from wind.agents.events import Event
+from wind.agents.runs import Noted, Run
+from wind.records import Json
+
+REPORTS_INTERRUPTED = True
+JOURNAL_SECONDS = 5  # Each payload is written by a worker of its own, and these can lag.
+
+
+def conversation_in_mcp(meta: Json) -> str | None:
+    return None
+
+
+def locate(runs: Sequence[Run], query: str, meta: Json | None) -> Searching | None:
+    """No hook comes before a call, so a search is named by its number in the turn."""
+    noted = [event for run in runs if not run.ended for event in run.events]
+    turn = next((event.turn for event in reversed(noted) if event.kind == "prompt"), None)
+    earlier = sum(event.searching for event in noted if event.turn == turn)
+    return Searching(turn, _search_name(turn, earlier)) if turn else None
+
+
+def read(runs: Sequence[Run], turn: str) -> list[Event]:
+    heard = _heard(runs, turn)
+    if heard is None:
+        return []
+    searches = [payload for payload in heard.of(*reader.TOOL_EVENTS) if hook.is_search(payload)]
+    steps = [e for n, one in enumerate(searches) for e in reader.call(one, _search_name(turn, n))]
+    told = reader.turn(None, heard, "main")
+    others = [e for e in told if not isinstance(e, events.ToolCall | events.ToolResult)]
+    return [*others[:1], *steps, *others[1:]]
+
+
+def await_end(runs: Sequence[Run], stop: Noted, content: Json) -> list[Event] | None:
+    noted = [event for run in runs for event in run.events if event.turn == stop.turn]
+    if any(event.kind == "stop" and event.time < stop.time for event in noted):
+        return None  # An interrupt's second stop says `error`.
+    deadline = time.monotonic() + JOURNAL_SECONDS
+    while time.monotonic() < deadline:
+        heard = _heard(runs, str(stop.turn))
+        if heard and len(heard.payloads) >= len(noted):
+            break
+        time.sleep(0.05)
+    return read(runs, str(stop.turn))
+
+
+def attention(runs: Sequence[Run], run: Run) -> Attention:
+    return "working"  # Cursor leaves no sign of a question, and an interrupt fires `stop`.
+
+
+def _heard(runs: Sequence[Run], turn: str) -> Heard | None:
+    entries = sources.journal(sources.lines_of(runs[0].journal))
+    return next((heard for heard in sources.heard(entries) if heard.id == turn), None)
+
+
+def _search_name(turn: str, number: int) -> str:
+    return f"{turn}:search:{number}"

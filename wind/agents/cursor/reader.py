@@ -1,0 +1,139 @@
+"""Turns a Cursor transcript and its journal into events."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
+
+from wind.agents import events
+from wind.agents.base import TranscriptFiles
+from wind.agents.cursor import sources
+from wind.agents.cursor.sources import Heard, Written
+from wind.agents.events import Event
+from wind.records import Json, Tokens, rfc3339
+
+TOOL_EVENTS = ("postToolUse", "postToolUseFailure")
+
+
+def read(transcript: TranscriptFiles) -> Iterator[Event]:
+    names = transcript.names()
+
+    def lines(wanted: str) -> Iterator[bytes]:
+        for name in names:
+            if name.partition("/")[2] == wanted:
+                yield from transcript.lines(name)
+
+    entries = sources.journal(lines(sources.JOURNAL_FILE))
+    yield events.Thread()
+    for written, heard in _paired(sources.written(lines("")), sources.heard(entries)):
+        yield from turn(written, heard, "main")
+    for name in names:
+        if "/subagents/" in name and name.endswith(".jsonl"):
+            subagent = name.rpartition("/")[2].removesuffix(".jsonl")
+            yield events.Thread(subagent)
+            for written in sources.written(transcript.lines(name)):
+                yield from turn(written, None, subagent)
+    versions = [payload["cursor_version"] for _, payload in entries if "cursor_version" in payload]
+    started, ended = (_time(entries[0][0]), _time(entries[-1][0])) if entries else (None, None)
+    yield events.Summary(str(versions[-1]) if versions else None, started, ended)
+
+
+def turn(written: Written | None, heard: Heard | None, thread: str) -> Iterator[Event]:
+    """The transcript gives the order, and the hooks give each call with its result."""
+    prompt = written.prompt if written else heard.prompt if heard else None
+    if prompt is not None:
+        ids = (heard.id, _time(heard.time)) if heard else (None, None)
+        yield events.Prompt(prompt, thread == "main", *ids)
+    calls = heard.of(*TOOL_EVENTS) if heard else []
+    said = set()
+    for number, block in enumerate(written.blocks if written else ()):
+        if block.get("type") == "text" and isinstance(block.get("text"), str):
+            said.add(block["text"].strip())
+            yield events.Said(block["text"])
+        elif block.get("type") == "tool_use" and calls:
+            yield from call(calls.pop(0))
+        elif block.get("type") == "tool_use" and written:
+            name = f"{thread}-{written.span[0]}-{number}"
+            yield events.ToolCall(
+                name, str(block.get("name")), partial(_object, block.get("input"))
+            )
+    for payload in calls:
+        yield from call(payload)
+    for payload in heard.of("afterAgentResponse") if heard else ():
+        text = str(payload.get("text") or "")
+        if text and not any(text.strip().endswith(one) for one in said if one):
+            yield events.Said(text, placed=False)
+    yield from _ending(written, heard)
+
+
+def call(payload: Json, name: str | None = None) -> Iterator[Event]:
+    name, tool = name or str(payload.get("tool_use_id")), str(payload.get("tool_name"))
+    server = payload.get("mcp_server_name")
+    arguments = partial(_object, payload.get("tool_input"))
+    yield events.ToolCall(name, tool, arguments, server if isinstance(server, str) else None)
+    ok = payload.get("hook_event_name") == "postToolUse"
+    output = payload.get("tool_output" if ok else "error_message")
+    duration = payload.get("duration")
+    milliseconds = round(duration) if isinstance(duration, int | float) else None
+    yield events.ToolResult(name, ok, partial(_text, output), milliseconds)
+
+
+def _paired(
+    all_written: list[Written], all_heard: list[Heard]
+) -> Iterator[tuple[Written | None, Heard | None]]:
+    """Either account can lack a turn: a transcript lags, and a headless run announces no prompt."""
+    for written in all_written:
+        fitting = (n for n, heard in enumerate(all_heard) if heard.asked(written.prompt))
+        unannounced = 0 if all_heard and all_heard[0].prompt is None else None
+        index = next(fitting, unannounced)
+        if index is None:
+            yield written, None
+            continue
+        yield from ((None, heard) for heard in all_heard[:index])
+        yield written, all_heard[index]
+        all_heard = all_heard[index + 1 :]
+    yield from ((None, heard) for heard in all_heard)
+
+
+def _ending(written: Written | None, heard: Heard | None) -> Iterator[Event]:
+    stops = heard.of("stop") if heard else []
+    # An interrupt sends two stops, `aborted` and then `error`.
+    status = stops[0].get("status") if stops else written.status if written else None
+    models = (
+        p.get("model_id") or p.get("model") for p in [*stops, *(heard.payloads if heard else ())]
+    )
+    if heard and (model := next(filter(None, models), None)):
+        tokens, final = _tokens(stops), status == "completed"
+        time = _time(heard.time)
+        yield events.Response(heard.id, str(model), tokens, time=time, final=final, whole_turn=True)
+    if status in ("aborted", "error"):
+        yield events.Notice("interrupted" if status == "aborted" else "failed")
+
+
+def _tokens(stops: list[Json]) -> Tokens:
+    stop = next((one for one in reversed(stops) if "input_tokens" in one), {})
+    names = ("input", "output", "cache_write", "cache_read")
+    counts = [n if isinstance(n := stop.get(f"{name}_tokens"), int) else None for name in names]
+    tokens = Tokens(*counts)
+    if tokens.input is not None:  # Cursor's figure includes the cache's.
+        tokens.input = max(tokens.input - (tokens.cache_write or 0) - (tokens.cache_read or 0), 0)
+    return tokens
+
+
+def _object(value: object) -> Json:
+    if isinstance(value, str):
+        return sources.record(value.encode(errors="replace")) or {"input": _text(value)}
+    return value if isinstance(value, dict) else {}
+
+
+def _text(output: object) -> str:
+    """A result comes as JSON in a string; its texts are what a person would have seen."""
+    fields = sources.record(output.encode(errors="replace")) if isinstance(output, str) else output
+    if isinstance(fields, dict) and fields:
+        shown = [x if isinstance(x, str) else f"{k}: {json.dumps(x)}" for k, x in fields.items()]
+        return "\n".join(filter(None, shown))
+    return str(output or "")
+
+
+def _time(seconds: float) -> str:
+    return rfc3339(datetime.fromtimestamp(seconds, UTC))

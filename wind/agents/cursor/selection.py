@@ -1,0 +1,145 @@
+"""Cuts a Cursor conversation down to what was written while connected.
+
+Its transcript has no ids or times, so a turn is known by the prompt that a hook announced.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from wind import bundle
+from wind.agents.base import Earlier, Part, Selection
+from wind.agents.cursor import hook, settings, sources
+from wind.agents.cursor.sources import Written
+from wind.agents.runs import Run
+from wind.agents.spans import merged
+from wind.files import Span
+
+
+def select(
+    conversation: str, runs: Sequence[Run], others: Sequence[Sequence[Run]]
+) -> Selection | None:
+    ended = [run for run in runs if run.ended]
+    # A subagent's tools report an id of their own, which never starts, prompts or stops.
+    if not any(event.kind in ("start", "prompt", "stop") for run in ended for event in run.events):
+        return None
+    named = [Path(event.transcript) for run in runs for event in run.events if event.transcript]
+    path = next((one for one in reversed(named) if one.is_file()), None)
+    size = path.stat().st_size if path else 0
+    bundle.check_size(size)
+    turns = sources.written(sources.lines_of(path))
+    owners = _owners(turns, runs)
+    kept = [
+        turn.span for index, turn in enumerate(turns) if index in owners and owners[index].ended
+    ]
+    is_partial = any(
+        index not in owners and turn.prompt is not None for index, turn in enumerate(turns)
+    )
+
+    journal, has_turns = _journal_of(ended)
+    if not (kept or has_turns):
+        return None
+    whole = not is_partial and len(ended) == len(runs)
+    parts = (
+        _parts(conversation, path, [(0, size)] if whole else merged(kept), whole) if path else []
+    )
+    if journal and runs[0].journal:
+        parts.append(Part.of(f"{conversation}/{sources.JOURNAL_FILE}", runs[0].journal, journal))
+    return Selection(parts, is_partial)
+
+
+def earlier() -> Iterator[Earlier]:
+    for project in sorted(settings.config_dir().glob("projects/*")):
+        folder = project / "agent-transcripts"
+        found = [
+            *folder.glob("*.jsonl"),
+            *(p for p in folder.glob("*/*.jsonl") if p.stem == p.parent.name),
+        ]
+        cwd = found and (_directory(Path("/"), project.name) or Path("/", project.name))
+        for path in sorted(found):
+            if cwd and path.stem.replace("-", "").isalnum() and path.stem.isascii():
+                status = path.stat()
+                select_all = partial(_everything, path)
+                yield Earlier(path.stem, cwd, None, status.st_mtime, status.st_size, select_all)
+
+
+def _everything(path: Path) -> Selection | None:
+    size = path.stat().st_size
+    return Selection(_parts(path.stem, path, [(0, size)], True), partial=False) if size else None
+
+
+def _directory(parent: Path, slug: str) -> Path | None:
+    """The folder that has this slug. Punctuation is lost in one, so the disk must tell."""
+    try:
+        children = [
+            child
+            for child in parent.iterdir()
+            if f"{slug}-".startswith(f"{hook.slug(child.name)}-")
+        ]
+    except OSError:
+        return None
+    for child in children:
+        rest = slug[len(hook.slug(child.name)) + 1 :]
+        if child.is_dir() and (found := _directory(child, rest) if rest else child):
+            return found
+    return None
+
+
+def _parts(conversation: str, path: Path, spans: list[Span], with_subagents: bool) -> list[Part]:
+    size = path.stat().st_size
+    parts = [
+        Part.of(f"{conversation}.jsonl", path, [(start, min(end, size)) for start, end in spans])
+    ]
+    if with_subagents and path.parent.name == path.stem:
+        for side in sorted(path.parent.glob("subagents/*.jsonl")):
+            if not side.is_symlink():
+                name = f"{conversation}/subagents/{side.name}"
+                parts.append(Part.of(name, side, [(0, side.stat().st_size)]))
+    return parts
+
+
+def _journal_of(runs: Sequence[Run]) -> tuple[list[Span], bool]:
+    """The spans of the journal that those runs wrote, and whether they tell of any turn."""
+    noted = {event.time: event for run in runs for event in run.events}
+    spans, offset, has_turns = [], 0, False
+    for raw in sources.lines_of(runs[0].journal):
+        start, offset = offset, offset + len(raw) + 1
+        time = sources.record(raw).get("time")
+        if isinstance(time, float) and time in noted:
+            spans.append((start, offset))
+            has_turns = has_turns or noted[time].turn is not None
+    return merged(spans), has_turns
+
+
+def _owners(turns: list[Written], runs: Sequence[Run]) -> dict[int, Run]:
+    """Which run wrote each turn of the transcript, by its index, where a connected one did."""
+    heard = {
+        turn.id: turn for turn in sources.heard(sources.journal(sources.lines_of(runs[0].journal)))
+    }
+    began_here = runs[0].source is not None
+    owners: dict[int, Run] = {}
+    for run in runs:
+        free = range(max(owners, default=-1) + 1, len(turns))
+        prompts = [event for event in run.events if event.kind == "prompt"]
+        for prompt in prompts:
+            said = heard.get(str(prompt.turn))
+            free = range(max(owners, default=-1) + 1, len(turns))
+            same = [index for index in free if said and said.asked(turns[index].prompt)]
+            # The same words may have been said before, unconnected: prefer what was written since.
+            since = [index for index in same if turns[index].span[1] > (prompt.size or 0)]
+            owners |= dict.fromkeys((since or (same if began_here else []))[:1], run)
+        if not prompts:
+            owners |= dict.fromkeys(_unannounced(turns, free, run), run)
+    return owners
+
+
+def _unannounced(turns: list[Written], free: range, run: Run) -> list[int]:
+    """A headless run has one turn. `wind connect` in the middle of one takes the earlier too."""
+    last = max(event.size or 0 for event in run.events)
+    begun = [index for index in free if turns[index].span[0] < last]
+    if run.adopted:  # Not at a prompt: that could as well be an old conversation, reopened.
+        return begun
+    if run.source is None or not any(event.kind in ("tool", "end") for event in run.events):
+        return []
+    since = [index for index in begun if turns[index].span[0] >= (run.events[0].size or 0)]
+    return (since or (begun if len(turns) == 1 and run.turns else []))[:1]

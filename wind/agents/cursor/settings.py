@@ -1,0 +1,91 @@
+"""wind's hooks and MCP server in Cursor's user settings."""
+
+import uuid
+from pathlib import Path
+
+from wind.agents import hook_settings
+from wind.agents.base import Canary
+from wind.agents.cursor.hook import KINDS
+from wind.errors import WindError
+from wind.records import Json
+
+TIMEOUT_SECONDS = 10
+
+
+def config_dir() -> Path:
+    return Path.home() / ".cursor"
+
+
+def settings_path() -> Path:
+    return config_dir() / "hooks.json"
+
+
+def install() -> bool:
+    return _set(_wanted())
+
+
+def register_mcp(*, only_mend: bool) -> bool:
+    # A user-level server does not start in the project, so Cursor is asked to name it.
+    entry = {
+        **hook_settings.mcp_server("cursor"),
+        "env": {"CURSOR_PROJECT_DIR": "${workspaceFolder}"},
+    }
+    path = config_dir() / "mcp.json"
+    return hook_settings.set_mcp_server(path, "mcpServers", entry, only_mend=only_mend)
+
+
+def remove() -> bool:
+    removed = _set(None)
+    return hook_settings.set_mcp_server(config_dir() / "mcp.json", "mcpServers", None) or removed
+
+
+def installed_command() -> str | None:
+    handlers = hook_settings.events(hook_settings.load(settings_path()), settings_path()).get(
+        "stop", []
+    )
+    return next((str(one["command"]) for one in handlers if hook_settings.is_ours(one)), None)
+
+
+def problems(worktree: Path | None) -> list[WindError]:
+    settings = hook_settings.load(settings_path())
+    if _with(settings, _wanted()) == settings:
+        return []
+    state = "are out of date" if installed_command() else "are not installed"
+    return [WindError(f"wind's hooks {state}", hint="run: wind setup --agent cursor")]
+
+
+def canary(worktree: Path, scratch: Path, text: str) -> Canary:
+    common = {"conversation_id": str(uuid.uuid4()), "generation_id": "1"}
+    return Canary(
+        {"CURSOR_PROJECT_DIR": str(worktree)},
+        [
+            {**common, "hook_event_name": "beforeSubmitPrompt", "prompt": text},
+            {**common, "hook_event_name": "sessionEnd", "reason": "completed"},
+        ],
+    )
+
+
+def _wanted() -> Json:
+    return {"command": hook_settings.command("cursor"), "timeout": TIMEOUT_SECONDS}
+
+
+def _set(handler: Json | None) -> bool:
+    before = hook_settings.load(settings_path())
+    after = _with(before, handler)
+    if after != before:
+        hook_settings.save(settings_path(), after)
+    return after != before
+
+
+def _with(settings: Json, handler: Json | None) -> Json:
+    """A copy in which each of wind's events has exactly that handler of wind's, or none."""
+    before = hook_settings.events(settings, settings_path())
+    hooks = dict(before)
+    for event in [*before, *KINDS]:
+        wanted = [handler] if handler and event in KINDS else []
+        handlers = hooks.get(event, [])
+        if list(filter(hook_settings.is_ours, handlers)) != wanted:
+            hooks[event] = [one for one in handlers if not hook_settings.is_ours(one)] + wanted
+            if not hooks[event]:
+                del hooks[event]
+    return settings if hooks == before else {"version": 1, **settings, "hooks": hooks}

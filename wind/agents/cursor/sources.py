@@ -1,0 +1,116 @@
+"""Cursor's two accounts of a turn: its transcript, and the journal of its hooks' payloads."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wind import files
+from wind.files import Span
+from wind.records import Json
+
+JOURNAL_FILE = "wind-hooks.jsonl"
+
+_MARKER = re.compile(r"\[REDACTED:[a-z0-9-]+\]")
+
+
+@dataclass
+class Written:
+    """A turn as the transcript has it."""
+
+    prompt: str | None
+    span: Span
+    blocks: list[Json] = field(default_factory=list)
+    status: str | None = None
+
+
+@dataclass
+class Heard:
+    """A turn as the hooks told it."""
+
+    id: str
+    time: float
+    payloads: list[Json] = field(default_factory=list)
+
+    def of(self, *names: str) -> list[Json]:
+        return [payload for payload in self.payloads if payload.get("hook_event_name") in names]
+
+    @property
+    def prompt(self) -> str | None:
+        return next((str(one.get("prompt", "")) for one in self.of("beforeSubmitPrompt")), None)
+
+    def asked(self, prompt: str | None) -> bool:
+        """Whether that is its prompt, though one of the two may be scrubbed and the other not."""
+        if self.prompt is None or prompt is None:
+            return False
+        pieces = [re.escape(" ".join(piece.split())) for piece in _MARKER.split(self.prompt)]
+        if len(pieces) == 1:
+            return self.prompt.split() == prompt.split()
+        spaced = " ".join(prompt.split())
+        return bool(re.match(pieces[0], spaced)) and all(re.search(x, spaced) for x in pieces)
+
+
+def record(raw: bytes) -> Json:
+    """A line that cannot be read is an empty record."""
+    try:
+        value = json.loads(raw.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def lines_of(path: Path | None) -> Iterator[bytes]:
+    if path and path.is_file():
+        yield from files.lines(
+            files.line_blocks(files.read_spans(path, [(0, path.stat().st_size)]))
+        )
+
+
+def written(raw_lines: Iterable[bytes]) -> list[Written]:
+    turns: list[Written] = []
+    offset = 0
+    for raw in raw_lines:
+        start, offset = offset, offset + len(raw) + 1
+        line = record(raw)
+        message = line.get("message")
+        content = message.get("content") if isinstance(message, dict) else None
+        content = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        blocks = (
+            [one for one in content if isinstance(one, dict)] if isinstance(content, list) else []
+        )
+        if line.get("role") == "user":
+            turns.append(Written(_query(blocks), (start, offset)))
+            continue
+        if not turns:
+            turns.append(Written(None, (start, offset)))
+        turns[-1].span = (turns[-1].span[0], offset)
+        if line.get("role") == "assistant":
+            turns[-1].blocks += blocks
+        elif line.get("type") == "turn_ended":
+            turns[-1].status = str(line.get("status"))
+    return turns
+
+
+def journal(raw_lines: Iterable[bytes]) -> list[tuple[float, Json]]:
+    """Each payload with its time, in order."""
+    records = (record(raw) for raw in raw_lines)
+    whole = (
+        r for r in records if isinstance(r.get("entry"), dict) and isinstance(r.get("time"), float)
+    )
+    return sorted(((one["time"], one["entry"]) for one in whole), key=lambda pair: pair[0])
+
+
+def heard(entries: Iterable[tuple[float, Json]]) -> list[Heard]:
+    turns: dict[str, Heard] = {}
+    for time, payload in entries:
+        if payload.get("hook_event_name") not in ("sessionStart", "sessionEnd"):
+            name = str(payload.get("generation_id"))
+            turns.setdefault(name, Heard(name, time)).payloads.append(payload)
+    return list(turns.values())
+
+
+def _query(blocks: list[Json]) -> str:
+    text = "\n".join(str(block.get("text", "")) for block in blocks)
+    _, opened, rest = text.partition("<user_query>")
+    return (rest.rpartition("</user_query>")[0] or rest if opened else text).strip()

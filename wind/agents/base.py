@@ -33,6 +33,7 @@ class Part(Struct):
 class Selection(Struct):
     parts: list[Part]
     partial: bool  # Some of the conversation was written while not connected, and is left out.
+    digest: str = ""  # Of the contents, where they can change and keep their size.
 
 
 class Earlier(Struct):

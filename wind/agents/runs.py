@@ -28,6 +28,7 @@ class Noted(Struct, omit_defaults=True):
     reason: str | None = None
     turn: str | None = None
     model: str | None = None
+    provider: str | None = None  # Whose model it is, for an agent that has a login for each.
     mcp_server: str | None = None
     status: Status | None = None  # Of the turn that a `stop` closes.
     ends: int = 0  # Set on a `stop` by an agent whose end cannot be relied on: capture now.

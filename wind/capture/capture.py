@@ -115,7 +115,7 @@ def _capture(note: Note) -> Trace | None:
 
 
 def _digest(selection: Selection) -> str:
-    listing = repr([(part.name, part.size) for part in selection.parts])
+    listing = repr([(part.name, part.size) for part in selection.parts]) + selection.digest
     return hashlib.sha256(listing.encode(errors="replace")).hexdigest()
 
 

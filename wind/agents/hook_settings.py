@@ -72,7 +72,10 @@ def events(settings: Json, path: Path) -> Json:
 
 
 def save(path: Path, settings: Json) -> None:
+    save_text(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
+
+
+def save_text(path: Path, text: str) -> None:
     target = Path(os.path.realpath(path))  # Dotfile managers make it a link, which must survive.
     mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
-    text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
     files.write(target, text.encode(errors="backslashreplace"), mode=mode)

@@ -77,6 +77,8 @@ def _text_before(note: "Note", place: "Searching") -> str | None:
     """Once the call is on disk, so is all that came before it. A subagent's own text never goes."""
     from wind.agents import events
 
+    if place.said_before is not None:
+        return place.said_before
     anchor = place.launched_by if place.by_subagent else place.call
     deadline = time.monotonic() + TEXT_SECONDS
     while anchor:

@@ -53,6 +53,20 @@ def test_without_a_transcript_or_a_project_variable_the_hooks_are_enough(ada, wo
     assert all(text in shown for text in ("> A walrus", "Shell ls", "narwhal", "Done."))
 
 
+def test_turns_that_no_prompt_hook_announced_are_kept_and_forgetting_empties_the_journal(
+    ada, worktree
+):
+    cursor = Cursor(ada, worktree)
+    for word in ("walrus", "narwhal"):
+        cursor.prompt(word, announced=False).answer("Done.")
+
+    [trace] = ada.flushed()
+
+    assert [provenance(trace)["session"][key] for key in ("turns", "partial")] == [2, False]
+    ada.wind("forget", trace["id"], "--yes")
+    assert ada.holders_of("Done.") == []
+
+
 def test_a_headless_run_with_a_subagent(ada, worktree):
     cursor = Cursor(ada, worktree).prompt("A walrus", announced=False).tool("ls", "narwhal")
     side = cursor.path.parent / "subagents/sub-1.jsonl"
@@ -73,6 +87,7 @@ def test_an_old_conversation_that_is_reopened_keeps_its_past_even_with_the_same_
     (ada.home / ".cursor").mkdir(exist_ok=True)
     ada.wind("connect")
 
+    Cursor(ada, ada.repo, resume=old, starts=False).end()
     Cursor(ada, ada.repo, resume=old, starts=False).turn("Go on", "SHOWN")
 
     [trace] = ada.flushed()

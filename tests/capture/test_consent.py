@@ -244,6 +244,18 @@ def test_what_is_added_elsewhere_after_a_kill_is_left_out(ada, killed):
     assert (shape(trace)["partial"], shape(trace)["end_reason"]) == (True, "lost")
 
 
+def test_what_an_unconnected_process_adds_beside_an_open_one_is_left_out(ada):
+    claude = Claude(ada, ada.up()).turn("FIRST", "FIRST answer")
+
+    Claude(ada, ada.repo, resume=claude).turn("HIDDEN", "HIDDEN").end()
+    claude.turn("THIRD").end()
+
+    [trace] = ada.flushed()
+    text = ada.exported(trace)
+    assert ("FIRST answer" in text, "HIDDEN" in text, "THIRD" in text) == (True, False, True)
+    assert (shape(trace)["partial"], shape(trace)["turns"]) == (True, 2)
+
+
 def test_connect_takes_in_a_running_conversations_earlier_part_and_says_so(ada):
     claude = Claude(ada, ada.repo).turn("EARLIER")
 

@@ -4,7 +4,8 @@ Hooks give sizes, and sizes are not enough: a kill leaves no last size, a turn's
 before it is on disk, and a fork's file begins with lines that another conversation wrote.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from wind.agents.claude import lines
@@ -71,6 +72,25 @@ def _last_byte(path: Path, run: Run, unknown: Span) -> int:
         elif line.is_answer:
             own_end = end
     return unknown[1]
+
+
+def intrusions(path: Path, runs: Sequence[Run], size: int) -> Iterator[Span]:
+    """What a second, unconnected process wrote while a run sat between two of its turns."""
+    turns = {turn for run in runs for turn in run.turns}
+    for run in runs:
+        if not any(event.kind == "prompt" and event.turn for event in run.events):
+            continue
+        heard = [e for e in run.events if e.kind in ("prompt", "stop", "end") and e.size]
+        for stop, following in pairwise(heard):
+            if stop.kind != "stop":
+                continue
+            own_end, end = (_line_start(path, one.size or 0, size) for one in (stop, following))
+            for (_, after), line in lines.scan(path, (own_end, end)):
+                if line.prompt_source and line.prompt_id and line.prompt_id not in turns:
+                    yield own_end, end
+                    break
+                if line.is_answer or (line.type == "user" and line.prompt_id in turns):
+                    own_end = after
 
 
 def own_start(

@@ -30,6 +30,7 @@ def select(
     written = list(zip(runs, history.written_by(path, runs, size), strict=True))
     own_start = _own_start(path, conversation, runs, others, size)
     own = merged((max(start, own_start), end) for run, (start, end) in written if run.ended)
+    own = gaps(merged([*gaps(own, size), *history.intrusions(path, runs, size)]), size)
     if not any(_speaks(line) for span in own for _, line in lines.scan(path, span)):
         return None
     inherited = [(0, own_start)] if own_start and written[0][1][0] == 0 else []

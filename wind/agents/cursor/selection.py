@@ -1,6 +1,6 @@
 """Cuts a Cursor conversation down to what was written while connected.
 
-Its transcript has no ids or times, so a turn is known by the prompt that a hook announced.
+Its transcript has no ids or times, so a turn is known by its prompt, or by its place in the file.
 """
 
 from collections.abc import Iterator, Sequence
@@ -119,27 +119,29 @@ def _owners(turns: list[Written], runs: Sequence[Run]) -> dict[int, Run]:
     began_here = runs[0].source is not None
     owners: dict[int, Run] = {}
     for run in runs:
-        free = range(max(owners, default=-1) + 1, len(turns))
-        prompts = [event for event in run.events if event.kind == "prompt"]
-        for prompt in prompts:
+        for prompt in (event for event in run.events if event.kind == "prompt"):
             said = heard.get(str(prompt.turn))
             free = range(max(owners, default=-1) + 1, len(turns))
             same = [index for index in free if said and said.asked(turns[index].prompt)]
             # The same words may have been said before, unconnected: prefer what was written since.
             since = [index for index in same if turns[index].span[1] > (prompt.size or 0)]
             owners |= dict.fromkeys((since or (same if began_here else []))[:1], run)
-        if not prompts:
-            owners |= dict.fromkeys(_unannounced(turns, free, run), run)
+        owners |= {index: run for index in _written_during(turns, run) if index not in owners}
+    stops = sum(event.kind == "stop" for run in runs for event in run.events)
+    heard_out = [run for run in runs if run.turns]
+    if began_here and heard_out and len(turns) <= max(stops, 1):  # Hooks accounted for them all.
+        owners = dict.fromkeys(range(len(turns)), heard_out[0]) | owners
     return owners
 
 
-def _unannounced(turns: list[Written], free: range, run: Run) -> list[int]:
-    """A headless run has one turn. `wind connect` in the middle of one takes the earlier too."""
-    last = max(event.size or 0 for event in run.events)
-    begun = [index for index in free if turns[index].span[0] < last]
-    if run.adopted:  # Not at a prompt: that could as well be an old conversation, reopened.
-        return begun
-    if run.source is None or not any(event.kind in ("tool", "end") for event in run.events):
+def _written_during(turns: list[Written], run: Run) -> list[int]:
+    """By the sizes that its hooks saw. A headless run announces no prompt."""
+    first, last = run.events[0], max(event.size or 0 for event in run.events)
+    if not (run.turns or (run.source and run.events[-1].kind == "end")):
         return []
-    since = [index for index in begun if turns[index].span[0] >= (run.events[0].size or 0)]
-    return (since or (begun if len(turns) == 1 and run.turns else []))[:1]
+    # Only a first word from the middle of a turn shows a `wind connect`. Any other could as well
+    # come from an old conversation that was reopened.
+    start = 0 if run.adopted and first.turn and first.kind != "prompt" else first.size or 0
+    return [
+        index for index, turn in enumerate(turns) if turn.span[1] > start and turn.span[0] < last
+    ]

@@ -68,6 +68,8 @@ def _note(agent: str, parent: int, payload: bytes) -> None:
                 os.write(1, reader.reply("", BROKEN_MANIFEST).encode())
             return
         event["worktree"] = checkout[0]
+        if os.path.exists(reflog := f"{checkout[1]}/{lookup.REFLOG}"):
+            event["reflog"] = os.path.getsize(reflog)
         for_model = INTRODUCTION.format(title=str(session.get("title"))[:200], id=session["id"])
         run = os.fsencode(f"{name}\n{launched_in}")
         first = earlier != run

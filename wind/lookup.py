@@ -5,6 +5,7 @@ import sys
 
 OWN_PROGRAM = "from wind.__main__ import main; main()"
 MANIFEST = "wind/manifest.json"  # Inside a worktree's own git directory.
+REFLOG = "logs/HEAD"
 
 # Under the home directory.
 SESSIONS = "sessions"

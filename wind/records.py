@@ -99,6 +99,13 @@ class Commit(Record):
     subject: str
 
 
+class MadeCommit(Record):
+    sha: str
+    authored_at: str
+    turn: Annotated[int, Meta(ge=0, lt=2**31)]
+    patch_id: str | None = None
+
+
 class Metadata(Record, kw_only=True):
     model: str | None = None
     repository: str | None = None
@@ -107,6 +114,8 @@ class Metadata(Record, kw_only=True):
     started_at: str | None = None
     ended_at: str | None = None
     git_log: list[Commit] | None = None
+    base_commit: str | None = None
+    commits: list[MadeCommit] | None = None
     provenance: Provenance
 
 
@@ -183,6 +192,12 @@ class Listed(Struct):
     session: SessionInfo
     owner: str
     opening: str  # The start of the first prompt.
+
+    def person(self) -> str:
+        """Who signed in; in the local store, who git says it was."""
+        identity = self.document["metadata"]["provenance"].get("identity") or {}
+        named = identity.get("email") or identity.get("name") or "you"
+        return str(named) if self.owner == LOCAL else self.owner
 
 
 def trace_id(session: str, harness: str, conversation: str) -> str:

@@ -46,6 +46,7 @@ class ToolCall(Struct):
     name: str
     input: Callable[[], Json]  # Decoded on demand: most readers only count.
     mcp_server: str | None = None
+    time: str | None = None
 
 
 class ToolResult(Struct):
@@ -53,6 +54,7 @@ class ToolResult(Struct):
     ok: bool
     text: Callable[[], str]
     duration_ms: int | None = None  # Only where the transcript has the true figure.
+    time: str | None = None
 
 
 class Response(Struct):

@@ -24,6 +24,7 @@ class Noted(Struct, omit_defaults=True):
     worktree: str | None = None
     transcript: str | None = None
     size: int | None = None  # Of the transcript at that moment; None if it did not exist.
+    reflog: int | None = None  # The size of the worktree's, which dates its commits exactly.
     source: str | None = None
     reason: str | None = None
     turn: str | None = None

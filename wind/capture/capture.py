@@ -63,7 +63,9 @@ def write(
 ) -> tuple[Trace, Scrubber]:
     worktree = note.worktree()
     scrubber = secrets.scrubber(worktree, note)
-    known = facts.with_git(facts.load(note), worktree) if worktree else facts.load(note)
+    known = facts.load(note)
+    if worktree:  # A scrubber of its own: what is in a diff was not removed from the trace.
+        known = facts.with_git(known, worktree, runs, secrets.scrubber(worktree, note))
     known.repository = known.repository or note.manifest.project
     ended = [run for run in runs if run.ended]
     trace = packing.pack(
@@ -74,6 +76,7 @@ def write(
         session=note.manifest.descriptor(),
         conversation=note.conversation,
         revision=revision,
+        created=known.work,
         removed_earlier=secrets.removed_earlier(note),
         describe=lambda totals: provenance.metadata(
             note.agent.HARNESS, totals, ended, known, partial=selection.partial
@@ -93,7 +96,7 @@ def _capture(note: Note) -> Trace | None:
     if selection is None and kept.exists():  # The agent has since deleted its own copy.
         raise TooLarge(f"it is past a limit ({files.LIMITS})", hint="")
     trace = None
-    if selection and (contents := _digest(selection)) != progress.contents:
+    if selection and (contents := _digest(selection, runs)) != progress.contents:
         # Counted before the work, so that no crash gives two captures the same revision.
         progress.revision += 1
         note.save_progress(progress)
@@ -114,8 +117,11 @@ def _capture(note: Note) -> Trace | None:
     return trace
 
 
-def _digest(selection: Selection) -> str:
-    listing = repr([(part.name, part.size) for part in selection.parts]) + selection.digest
+def _digest(selection: Selection, runs: list[Run]) -> str:
+    ending = [run.end_reason for run in runs if run.ended and not run.idle][-1:]
+    listing = repr(
+        [(part.name, part.size) for part in selection.parts] + [selection.digest, ending]
+    )
     return hashlib.sha256(listing.encode(errors="replace")).hexdigest()
 
 
@@ -130,6 +136,12 @@ def _keep_locally(note: Note, error: TooLarge) -> TooLarge:
         f"{error}, so it stays on this machine, unscrubbed, in {place}",
         hint=f"to stop hearing of it, delete {note.folder}",
     )
+
+
+def forget(conversation: str) -> None:
+    """A journal is wind's own copy of a conversation's text. The agent's files are the agent's."""
+    for note in notes.find(conversation=conversation):
+        note.journal.unlink(missing_ok=True)
 
 
 def discard_if_spent(note: Note) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,10 @@ from msgspec import Struct
 
 import wind
 from wind import files, formats, git, log
+from wind.agents.runs import Run
+from wind.capture import work
 from wind.capture.notes import Note
+from wind.capture.work import Log
 from wind.records import Billing, Commit, Environment, Identity
 
 if TYPE_CHECKING:
@@ -25,6 +29,7 @@ class Facts(Struct):
     repository: str | None = None
     branch: str | None = None
     git_log: list[Commit] | None = None
+    work: Log | None = None
     identity: Identity | None = None
     billing: Billing | None = None
     environment: Environment | None = None
@@ -37,13 +42,16 @@ def load(note: Note) -> Facts:
     return log.best_effort("saved facts", read) or Facts()
 
 
-def with_git(facts: Facts, worktree: Path) -> Facts:
+def with_git(facts: Facts, worktree: Path, runs: Sequence[Run], scrubber: "Scrubber") -> Facts:
+    earlier = facts.work or Log()
+    commits = log.best_effort("commits", lambda: work.look(worktree, runs, earlier, scrubber.text))
     identity = log.best_effort("identity", lambda: git.identity(worktree))
     return msgspec.structs.replace(
         facts,
         repository=log.best_effort("remote", lambda: git.repository(worktree)) or facts.repository,
         branch=log.best_effort("branch", lambda: git.branch(worktree)) or facts.branch,
         git_log=log.best_effort("git log", lambda: git.log(worktree)) or facts.git_log,
+        work=commits or facts.work,
         identity=identity if identity and identity != Identity() else facts.identity,
     )
 
@@ -52,7 +60,7 @@ def with_surroundings(facts: Facts, note: Note) -> Facts:
     """Only for a process that has the hook's environment."""
     runs = note.runs()
     billing = log.best_effort("billing", lambda: note.agent.billing(runs)) or facts.billing
-    if billing and facts.billing and not (billing.account_id or billing.account_email):
+    if billing and facts.billing and _has_login(facts.billing) and not _has_login(billing):
         # A conversation that ends in a logout was still billed to that login.
         billing = msgspec.structs.replace(facts.billing, api_key_present=billing.api_key_present)
     environment = log.best_effort("environment", _environment) or facts.environment
@@ -82,6 +90,10 @@ def scrubbed(record: object, scrubber: "Scrubber") -> object:
             fields = msgspec.structs.asdict(record).items()
             return {name: scrubbed(one, scrubber) for name, one in fields if one is not None}
     return record
+
+
+def _has_login(billing: Billing) -> bool:
+    return bool(billing.account_id or billing.account_email)
 
 
 def _environment() -> Environment:

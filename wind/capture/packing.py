@@ -11,7 +11,7 @@ from wind import bundle, files, log, records
 from wind.agents import totals
 from wind.agents.base import Agent, Selection
 from wind.agents.totals import Totals
-from wind.capture import secrets
+from wind.capture import secrets, work
 from wind.capture.facts import scrubbed
 from wind.records import Descriptor, Metadata, Trace
 from wind.scrub.scrubber import Scrubber
@@ -27,6 +27,7 @@ def pack(
     conversation: str,
     revision: int,
     describe: Callable[[Totals | None], Metadata],
+    created: work.Log | None = None,
     removed_earlier: Mapping[str, int] | None = None,
 ) -> Trace:
     """A failure to scrub is raised, and a failure to count is not."""
@@ -42,6 +43,9 @@ def pack(
         # Counted from the scrubbed files, exactly as a stream would count them.
         counted = log.best_effort("totals", lambda: totals.add_up(agent.read(writer)))
         metadata = msgspec.convert(scrubbed(describe(counted), scrubber), Metadata)
+        if created:
+            made = log.best_effort("commits", lambda: work.made(created, agent.read(writer)))
+            metadata.base_commit, metadata.commits = created.base, made
         session = secrets.scrubbed_session(session, scrubber)
         metadata.provenance.redactions = dict(
             Counter(scrubber.redactions) | Counter(removed_earlier)

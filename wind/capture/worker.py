@@ -58,11 +58,12 @@ def work(first: str | None = None) -> None:
 
 def _save_facts(note: Note, *, with_git: bool) -> None:
     worktree = note.worktree()
+    scrubber = secrets.scrubber(worktree, note)
     with note.locked("facts"):
         known = facts.with_surroundings(facts.load(note), note)
         if worktree and with_git:  # At the end, the capture that follows reads git itself.
-            known = facts.with_git(known, worktree)
-        facts.save(note, known, secrets.scrubber(worktree, note))
+            known = facts.with_git(known, worktree, note.runs(), scrubber)
+        facts.save(note, known, scrubber)
 
 
 def _report_turns(note: Note, event: Json, content: Json) -> None:
@@ -75,7 +76,8 @@ def _report_turns(note: Note, event: Json, content: Json) -> None:
 
 def _add_to_journal(note: Note, event: Json, entry: Json) -> None:
     line = json.dumps({"time": event["time"], "pid": event["pid"], "entry": entry}).encode() + b"\n"
-    scrubber = secrets.stopgap_scrubber(note)
+    scrubber = log.best_effort("the settings", lambda: secrets.scrubber(None, note))
+    scrubber = scrubber or secrets.stopgap_scrubber(note)
     with note.locked("journal"):
         files.append(note.journal, b"".join(scrubber.blocks([line])))
     files.sync(note.journal)

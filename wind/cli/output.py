@@ -19,6 +19,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 stream_option = click.option(
     "--stream", metavar="local|URL", help="The local store, or a server you are signed in to."
 )
+since_option = click.option(
+    "--since", metavar="WHEN", help="From a date (2026-03-14) or an age (12h, 3d, 2w)."
+)
+until_option = click.option(
+    "--until", metavar="WHEN", help="Up to and including a date, or up to an age."
+)
 
 
 def prepare() -> None:
@@ -61,15 +67,16 @@ def table(
     from rich.cells import cell_len, set_cell_size
 
     cells = [list(columns), *([one_line(cell) for cell in row] for row in rows)]
-    widths = [max(cell_len(row[index]) for row in cells) for index in range(len(columns) - 1)]
-    room = max(shutil.get_terminal_size((160, 0)).columns - sum(widths) - 2 * len(widths), 12)
+    widths = [max(cell_len(row[index]) for row in cells) for index in range(len(columns))]
+    room = shutil.get_terminal_size((160, 0)).columns - sum(widths[:-1]) - 2 * len(widths[:-1])
     for number, row in enumerate(cells):
+        if columns[-1] not in right and cell_len(row[-1]) > max(room, 12):
+            row[-1] = set_cell_size(row[-1], max(room, 12) - 1) + "…"
         padded = []
-        for name, cell, width in zip(columns, row, widths, strict=False):
+        for name, cell, width in zip(columns, row, widths, strict=True):
             gap = " " * (width - cell_len(cell))
             padded.append(gap + cell if name in right else cell + gap)
-        last = row[-1] if cell_len(row[-1]) <= room else set_cell_size(row[-1], room - 1) + "…"
-        line = "  ".join([*padded, last]).rstrip()
+        line = "  ".join(padded).rstrip()
         click.echo(line if number else styled(line, bold=True))
 
 
@@ -86,6 +93,13 @@ def secrets_removed(redactions: Mapping[str, int]) -> str:
     if not redactions:
         return "no secrets found"
     return f"{plural(sum(redactions.values()), 'secret')} removed ({counted(redactions)})"
+
+
+def duration(milliseconds: int) -> str:
+    minutes, seconds = divmod(milliseconds // 1000, 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
 
 
 def short(trace_id: str) -> str:

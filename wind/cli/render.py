@@ -121,13 +121,14 @@ def _facts(trace: Trace, session: SessionInfo | None) -> Iterator[tuple[str, str
             "When",
             _joined(
                 output.local_time(metadata.started_at),
-                None if shape.duration_ms is None else _duration(shape.duration_ms),
+                None if shape.duration_ms is None else output.duration(shape.duration_ms),
                 None if shape.turns is None else output.plural(shape.turns, "turn"),
                 f"ended: {shape.end_reason}" if shape.end_reason and session else None,
             ),
         )
         if shape.partial:
             yield "Partial", "what was written while not connected is left out"
+    yield "Commits", " ".join(commit.sha[:10] for commit in metadata.commits or ())
     yield from _models("Model", known.models or {})
     yield "Tools", output.counted(known.tools or {})
     yield "MCP", ", ".join(known.mcp_servers or ())
@@ -168,13 +169,6 @@ def _machine(machine: Environment) -> str:
     system = f"{machine.os or ''} {machine.os_version or ''}".strip()
     version = machine.wind_version and f"wind {machine.wind_version}"
     return _joined(system, machine.arch, machine.terminal, "CI" if machine.ci else None, version)
-
-
-def _duration(milliseconds: int) -> str:
-    minutes, seconds = divmod(milliseconds // 1000, 60)
-    if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
 
 
 def _joined(*parts: str | None) -> str:

@@ -19,8 +19,8 @@ from wind.messages import Filters, Found
 @click.option("--person", metavar="PART", help="Only by someone with this name or email.")
 @click.option("--agent", metavar="NAME", help=f"Only this agent's: {', '.join(registry.NAMES)}.")
 @click.option("--model", metavar="PART", help="Only turns that such a model answered in.")
-@click.option("--since", metavar="WHEN", help="From a date (2026-03-14) or an age (12h, 3d, 2w).")
-@click.option("--until", metavar="WHEN", help="Up to and including a date, or up to an age.")
+@output.since_option
+@output.until_option
 @click.option(
     "--limit",
     type=click.IntRange(1, messages.MAX_HITS, clamp=True),

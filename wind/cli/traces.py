@@ -92,7 +92,10 @@ def forget(trace: str, yes: bool, stream: str | None) -> None:
     no_terminal = WindError("there is no terminal to ask on", hint="add --yes")
     if not (yes or output.confirm(question, without_terminal=no_terminal)):
         raise click.Abort
+    from wind.capture import capture
+
     source.forget(trace_id)
+    capture.forget(msgspec.convert(found.document, Trace).conversation)
     output.say(f"Forgot trace {trace_id}.")
 
 

@@ -36,6 +36,8 @@ ROUTES: list[tuple[str, str, Handler]] = [
     ("POST", "/v1/search", search_routes.search),
     ("POST", "/v1/turns", search_routes.add_record),
     ("GET", "/v1/turns", search_routes.searching_turns),
+    ("POST", "/v1/claims", search_routes.find_claims),
+    ("POST", "/v1/usage", search_routes.add_up_usage),
 ]
 
 logger = logging.getLogger("wind.server")

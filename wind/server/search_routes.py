@@ -1,4 +1,4 @@
-"""Search, reading a turn, and the turn record."""
+"""What is derived from traces: search, turns, links to commits, and usage."""
 
 from contextlib import suppress
 
@@ -7,9 +7,10 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from wind.errors import Forgotten, NotFound, Refused
+from wind.links import Question, UsageQuery
 from wind.messages import Found, Query, TurnRecord
 from wind.server.requests import body, count
-from wind.store import sessions, traces, turns
+from wind.store import claims, sessions, traces, turns, usage
 from wind.store.access import Caller
 from wind.store.database import Store
 from wind.store.search import queries
@@ -36,6 +37,14 @@ async def searching_turns(request: Request, store: Store, caller: Caller) -> obj
     limit = min(count(request.query_params.get("limit"), "limit", PAGE), PAGE)
     prefix = request.query_params.get("id", "")
     return await run_in_threadpool(turns.page, store, caller, prefix=prefix, limit=limit)
+
+
+async def find_claims(request: Request, store: Store, caller: Caller) -> object:
+    return await run_in_threadpool(claims.find, store, caller, await body(request, Question))
+
+
+async def add_up_usage(request: Request, store: Store, caller: Caller) -> object:
+    return await run_in_threadpool(usage.add_up, store, caller, await body(request, UsageQuery))
 
 
 def _search(store: Store, caller: Caller, query: Query) -> Found:

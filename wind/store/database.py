@@ -1,7 +1,7 @@
 """A store's database and blobs, opened and brought up to date."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -59,6 +59,13 @@ class Store:
         """The new row's id after an insert; otherwise how many rows changed."""
         with self._translating():
             return int(query.execute(self._database) or 0)
+
+    def insert_all(self, table: Any, rows: Sequence[tuple[object, ...]]) -> None:
+        """Each row has every column, in order. The query builder is too slow for thousands."""
+        names, places = ", ".join(table._columns), ", ".join("?" * len(table._columns))
+        statement = f"INSERT INTO {table.__name__} ({names}) VALUES ({places})"
+        with self._translating(), peewee.__exception_wrapper__:  # type: ignore[attr-defined]
+            self._database.cursor().executemany(statement, rows)
 
     def erase_journal(self) -> None:
         """Deleted text stays in the write-ahead log until this."""

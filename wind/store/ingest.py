@@ -13,7 +13,7 @@ from wind.store import sessions, tombstones
 from wind.store.access import Caller
 from wind.store.blobs import Key
 from wind.store.database import Row, Store, now
-from wind.store.schema import passages, traces
+from wind.store.schema import traces
 from wind.store.search import index
 
 OPENING_LENGTH = 200
@@ -40,7 +40,7 @@ def put(
     _, held = _admit(store, caller, session, bundle, key)
     if held is None or held["revision"] < trace.revision:
         held = _write(store, caller, session, source, bundle, key)
-    if held["revision"] == trace.revision and held["retained"] and held["indexed"] != index.DONE:
+    if held["revision"] == trace.revision and held["indexed"] != index.DONE:
         index.add_trace(store, held["id"], bundle)
     store.blobs.delete_earlier(msgspec.structs.replace(key, revision=held["revision"]))
     return Receipt(trace.id, held["revision"], sha256)
@@ -64,8 +64,6 @@ def _write(
             if held["revision"] >= key.revision:
                 return held
             store.run(traces.update(**columns).where(traces.id == held["id"]))
-            if not retained:
-                index.remove(store, passages.trace_id == held["id"])
             return held | columns
     except (Refused, Forgotten):
         store.blobs.delete(key)
@@ -92,6 +90,7 @@ def _admit(
 
 def _columns(bundle: Bundle, key: Key, retained: bool) -> Row:
     trace, metadata = bundle.trace, bundle.trace.metadata
+    billing = metadata.provenance.billing
     identity = metadata.provenance.identity or records.Identity()
     opening = log.best_effort("a trace's opening", lambda: _opening(bundle)) if retained else None
     document = bundle.document if retained else _without_content(bundle.document)
@@ -105,6 +104,8 @@ def _columns(bundle: Bundle, key: Key, retained: bool) -> Row:
         "conversation_hash": messages.hashed(trace.conversation),
         "branch": (retained and metadata.branch) or "",
         "person": " ".join(filter(None, [identity.name, identity.email and f"<{identity.email}>"])),
+        "connection": billing.connection if billing else None,
+        "api_key_present": billing.api_key_present if billing else None,
         "ended_at": records.utc(metadata.ended_at) or now(),
         "received_at": now(),
         "opening": opening or "",

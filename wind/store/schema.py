@@ -68,6 +68,8 @@ MIGRATIONS = [
         conversation_hash TEXT NOT NULL,
         branch TEXT NOT NULL,
         person TEXT NOT NULL,
+        connection TEXT,
+        api_key_present BOOLEAN,
         ended_at TEXT NOT NULL,
         received_at TEXT NOT NULL,
         opening TEXT NOT NULL,
@@ -126,6 +128,36 @@ MIGRATIONS = [
         id INTEGER PRIMARY KEY REFERENCES passages,
         packed BLOB NOT NULL
     );
+    CREATE TABLE responses (
+        trace_id INTEGER NOT NULL REFERENCES traces,
+        key BIGINT NOT NULL,
+        time BIGINT NOT NULL,
+        model TEXT NOT NULL,
+        by_subagent BOOLEAN NOT NULL,
+        input BIGINT,
+        output BIGINT,
+        cache_write BIGINT,
+        cache_read BIGINT
+    );
+    CREATE INDEX responses_by_trace ON responses (trace_id);
+    CREATE TABLE made_commits (
+        trace_id INTEGER NOT NULL REFERENCES traces,
+        sha TEXT NOT NULL,
+        authored_at TEXT NOT NULL,
+        turn INTEGER NOT NULL,
+        patch_id TEXT
+    );
+    CREATE INDEX made_commits_by_trace ON made_commits (trace_id);
+    CREATE INDEX made_commits_by_sha ON made_commits (sha);
+    CREATE INDEX made_commits_by_patch ON made_commits (patch_id);
+    CREATE TABLE written_lines (
+        fingerprint BIGINT NOT NULL,
+        trace_id INTEGER NOT NULL REFERENCES traces,
+        turn INTEGER NOT NULL,
+        whole BOOLEAN NOT NULL,
+        PRIMARY KEY (trace_id, fingerprint)
+    ) WITHOUT ROWID;
+    CREATE INDEX written_lines_by_fingerprint ON written_lines (fingerprint);
     CREATE VIRTUAL TABLE passage_terms USING fts5 (
         prompt, answer, command, output,
         content = '', tokenize = 'porter unicode61 remove_diacritics 2'
@@ -151,7 +183,8 @@ remarks = _table("remarks", "session_id uid owner_id time text")
 traces = _table(
     "traces",
     "id organization_id uid session_id owner_id revision sha256 retained indexed harness"
-    " conversation_hash branch person ended_at received_at opening document",
+    " conversation_hash branch person connection api_key_present ended_at received_at"
+    " opening document",
 )
 tombstones = _table("tombstones", "owner_id conversation_hash forgotten_at")
 searching_turns = _table(
@@ -163,6 +196,11 @@ passages = _table(
     "id session_id owner_id trace_id number record_id conversation_hash turn_hash time harness"
     " models branch person",
 )
+responses = _table(
+    "responses", "trace_id key time model by_subagent input output cache_write cache_read"
+)
+made_commits = _table("made_commits", "trace_id sha authored_at turn patch_id")
+written_lines = _table("written_lines", "fingerprint trace_id turn whole")
 passage_texts = _table("passage_texts", "id packed")
 
 

@@ -58,6 +58,8 @@ def held(store: Store, caller: Caller, hashes: list[str]) -> set[str]:
 
 def forget(store: Store, caller: Caller, reference: str) -> None:
     """Removes all that its owner has stored of that conversation, and bars any later copy."""
+    from wind.store import ledger
+
     with store.writing():
         row = _find(store, caller, reference)
         owner, conversation = row["owner_id"], row["conversation_hash"]
@@ -68,6 +70,7 @@ def forget(store: Store, caller: Caller, reference: str) -> None:
         same = (traces.owner_id == owner) & (traces.conversation_hash == conversation)
         for copy in store.rows(_visible(caller).where(same)):
             index.remove(store, passages.trace_id == copy["id"])
+            ledger.remove(store, copy["id"])
             store.run(traces.delete().where(traces.id == copy["id"]))
             # Before the commit: after a crash the trace can be forgotten again, a stray blob not.
             store.blobs.delete_trace(key_of(copy))

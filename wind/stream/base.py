@@ -2,6 +2,7 @@
 
 from typing import IO, TYPE_CHECKING, Protocol
 
+from wind.links import Claims, Question, UsageQuery, UsageRow
 from wind.messages import Found, Query, SearchingTurn, TurnText
 from wind.records import Listed, Receipt, Remark, SessionInfo
 
@@ -40,3 +41,7 @@ class Stream(Protocol):
     def turn(self, reference: str, number: int, page: int) -> TurnText: ...
 
     def searching_turns(self, *, prefix: str, limit: int) -> list[SearchingTurn]: ...
+
+    def claims(self, question: Question) -> Claims: ...
+
+    def usage(self, query: UsageQuery) -> list[UsageRow]: ...

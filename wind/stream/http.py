@@ -13,6 +13,7 @@ import msgspec
 import wind
 from wind import credentials, files
 from wind.errors import BadToken, Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError
+from wind.links import Claims, Question, UsageQuery, UsageRow
 from wind.messages import Conversations, Found, Query, SearchingTurn, TurnRecord, TurnText
 from wind.records import Account, Descriptor, Failure, Listed, Receipt, Remark, SessionInfo
 
@@ -105,6 +106,12 @@ class HttpStream:
     def searching_turns(self, *, prefix: str, limit: int) -> list[SearchingTurn]:
         query = {"id": _segment(prefix) if prefix else "", "limit": limit}
         return self._call(list[SearchingTurn], "GET", "/v1/turns", params=query)
+
+    def claims(self, question: Question) -> Claims:
+        return self._post(Claims, "/v1/claims", question)
+
+    def usage(self, query: UsageQuery) -> list[UsageRow]:
+        return self._post(list[UsageRow], "/v1/usage", query)
 
     def report_turn(self, record: TurnRecord) -> None:
         self._post(dict[str, str], "/v1/turns", record)

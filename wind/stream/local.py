@@ -5,9 +5,10 @@ from typing import IO, TYPE_CHECKING
 
 import msgspec
 
+from wind.links import Claims, Question, UsageQuery, UsageRow
 from wind.messages import Found, Query, SearchingTurn, TurnText
 from wind.records import LOCAL, Descriptor, Listed, Receipt, Remark, SessionInfo
-from wind.store import sessions, traces, turns
+from wind.store import claims, sessions, traces, turns, usage
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
 from wind.store.search import queries
@@ -57,6 +58,12 @@ class LocalStream:
 
     def searching_turns(self, *, prefix: str, limit: int) -> list[SearchingTurn]:
         return turns.page(self._store, LOCAL_PERSON, prefix=prefix, limit=limit)
+
+    def claims(self, question: Question) -> Claims:
+        return claims.find(self._store, LOCAL_PERSON, question)
+
+    def usage(self, query: UsageQuery) -> list[UsageRow]:
+        return usage.add_up(self._store, LOCAL_PERSON, query)
 
 
 def _as_local(session: Descriptor) -> Descriptor:

@@ -72,7 +72,8 @@ class Reader:
                 for block in line.blocks:
                     if block.type == "tool_result" and block.tool_use_id:
                         text = partial(self._result, block.content)
-                        yield events.ToolResult(block.tool_use_id, not block.is_error, text)
+                        ok, time = not block.is_error, line.timestamp
+                        yield events.ToolResult(block.tool_use_id, ok, text, time=time)
                 yield from _user(line, in_subagent=thread.subagent is not None)
             elif line.attachment and line.attachment.type == "queued_command":
                 if _is_human(line.attachment.origin):
@@ -117,7 +118,8 @@ def _assistant(line: Line) -> Iterator[Event]:
             yield events.Thought(block.thinking)
         elif block.type == "tool_use" and block.id and block.name:
             arguments = partial(_arguments_of, block.input)
-            yield events.ToolCall(block.id, block.name, arguments, _mcp_server(block.name))
+            server = _mcp_server(block.name)
+            yield events.ToolCall(block.id, block.name, arguments, server, line.timestamp)
     usage = message.usage or lines.Usage()
     yield events.Response(
         message.id or line.uuid or "",

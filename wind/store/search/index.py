@@ -15,6 +15,7 @@ from wind.store.search import fulltext
 
 if TYPE_CHECKING:
     from wind.bundle import Bundle
+    from wind.store.ledger import Ledger
     from wind.store.search.passages import Passage
 
 BATCH_LENGTH = 4_000_000  # Characters in one transaction, so that other writers get their turn.
@@ -22,11 +23,14 @@ DONE = "done"
 
 
 def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
-    """Replaces the trace's passages. Until it finishes, the trace's `indexed` is not DONE."""
+    """Replaces the trace's passages and ledger. Only at the end is `indexed` DONE."""
+    from wind.store.ledger import Ledger
+
     claim = os.urandom(8).hex()  # A later indexer of the same trace takes over from this one.
     this_revision = (traces.id == trace_row) & (traces.revision == bundle.trace.revision)
     trace = None
-    for batch, is_last in _batches(bundle):
+    ledger = Ledger(bundle.trace)
+    for batch, is_last in _batches(bundle, ledger):
         prepared = [(one, _packed(one.items), fulltext.columns(one.items)) for one in batch]
         with store.writing():
             ours = this_revision & (traces.indexed == claim) if trace else this_revision
@@ -35,11 +39,13 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
             if trace is None:
                 trace = store.rows(traces.select().where(traces.id == trace_row))[0]
                 remove(store, passages.trace_id == trace_row)
-            for passage, packed, content in prepared:
+            for passage, packed, content in prepared if trace["retained"] else ():
                 row = _row(trace, passage)
                 if row["turn_hash"]:  # The turn itself now stands in for its record.
                     remove(store, same_turn(row) & passages.trace_id.is_null())
                 _insert(store, row, packed, content)
+            if is_last:
+                ledger.save(store, trace)
 
 
 def add(store: Store, row: Row, items: list[Item]) -> None:
@@ -57,7 +63,7 @@ def clear(store: Store) -> None:
     fulltext.clear(store)
     store.run(passage_texts.delete())
     store.run(passages.delete())
-    store.run(traces.update(indexed=""))
+    store.run(traces.update(indexed="").where(traces.retained))
 
 
 def items_of(store: Store, passage: int) -> list[Item]:
@@ -94,12 +100,12 @@ def _row(trace: Row, passage: "Passage") -> Row:
     }
 
 
-def _batches(bundle: "Bundle") -> Iterator[tuple[list["Passage"], bool]]:
+def _batches(bundle: "Bundle", ledger: "Ledger") -> Iterator[tuple[list["Passage"], bool]]:
     from wind.agents import registry
     from wind.store.search.passages import of
 
     agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
-    found = of(agent.read(bundle) if agent else ())
+    found = of(ledger.tap(agent.read(bundle) if agent else ()))
     batch: list[Passage] = []
     length = 0
     # A transcript that stops making sense is searchable up to there.

@@ -3,10 +3,11 @@
 from collections import Counter
 from typing import Any
 
-from peewee import JOIN, fn
+from peewee import JOIN
 
 from wind.errors import NotFound
 from wind.messages import Filters, Found, Hit, Item, Query, TurnText
+from wind.store import filtering
 from wind.store.access import LOCAL_PERSON, Caller, visible_to
 from wind.store.database import Row, Store
 from wind.store.schema import passages, projects, searching_turns, sessions, traces, users
@@ -98,21 +99,7 @@ def _permitted(matching: Any, caller: Caller, query: Query) -> Any:
 
 
 def _conditions(filters: Filters) -> list[Any]:
-    def holds(column: Any, part: str) -> Any:
-        return fn.instr(fn.casefold(column), part.casefold()) > 0
-
-    conditions = []
-    if filters.repository:
-        named = projects.select(projects.id).where(holds(projects.name, filters.repository))
-        conditions.append(sessions.project_id.in_(named))
-    if filters.person:
-        members = users.select(users.id).where(users.id != LOCAL_PERSON.id)
-        owners = members.where(holds(users.email, filters.person))
-        conditions.append(passages.owner_id.in_(owners) | holds(passages.person, filters.person))
-    if filters.harness:
-        conditions.append(passages.harness == filters.harness)
-    if filters.model:
-        conditions.append(holds(passages.models, filters.model))
+    conditions = filtering.conditions(filters, passages, passages.models)
     if filters.since:
         conditions.append(passages.time >= filters.since)
     if filters.until:

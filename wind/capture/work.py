@@ -1,0 +1,161 @@
+"""The commits that a conversation made, as against those pulled, merged or made by the person.
+
+The worktree's reflog says which commits were created here while it ran. The transcript says which
+of those one of its own commands created.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import Struct
+
+from wind import changes, git, lookup
+from wind.agents import events, numbering
+from wind.agents.runs import Run
+from wind.manifest import Checkout
+from wind.records import MadeCommit, rfc3339
+
+CREATED_AT_MOST = 500
+
+_CREATES = re.compile(r"commit(?: \((?:initial|amend)\))?|revert")
+_COMMITS = re.compile(r"\b(?:commit|revert)\b")
+_STAGES_OTHERS_WORK = re.compile(
+    r"\bmerge\b[^\n;&|]*--squash|\bcherry-pick\b[^\n;&|]*\s(-n|--no-commit)"
+)
+_ANNOUNCED = re.compile(r"^\[[^\]\n]* ([0-9a-f]{7,64})\] ", re.MULTILINE)
+
+
+class Created(Struct):
+    """A commit that was created in the worktree during a run, by the agent or not."""
+
+    sha: str
+    time: int
+    subject: str
+    authored: int
+    patch_id: str | None = None
+    amends: str | None = None  # The commit that it replaced, if it changed nothing but its message.
+
+
+class Log(Struct):
+    base: str | None = None  # HEAD when the conversation began.
+    created: list[Created] = []
+
+
+class Command(Struct):
+    turn: int
+    text: str
+    began: float | None
+    ended: float | None = None
+    ok: bool = True
+    announced: list[str] = []
+
+
+def look(worktree: Path, runs: Sequence[Run], earlier: Log, scrub: Callable[[str], str]) -> Log:
+    format_ = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
+    listing = git.ask(worktree, "log", *format_, "HEAD", "--") or ""
+    entries = [line.split(" ", 2) for line in reversed(listing.split("\n")) if line.count(" ") > 1]
+    times = [int(when[when.index("{") + 1 : -1]) for _, when, _ in entries]
+    spans = [_span(worktree, run, times) for run in runs if run.worktree == str(worktree)]
+    known = {one.sha: one for one in earlier.created}
+    new = {}
+    for index in (index for start, end in spans for index in range(start, min(end, len(entries)))):
+        sha, _, message = entries[index]
+        action = message.partition(":")[0]
+        if _CREATES.fullmatch(action) and sha not in known:
+            new[sha] = times[index], entries[index - 1][0] if "amend" in action and index else None
+    chosen = list(new)[-CREATED_AT_MOST:]
+    replaced = [old for sha in chosen if (old := new[sha][1])]
+    found = {one.sha: one for one in changes.read(worktree, [*chosen, *replaced], scrub)}
+    for sha in chosen:
+        change, (time, old) = found[sha], new[sha]
+        same = old and (found[old].added, found[old].removed) == (change.added, change.removed)
+        if len(change.parents) < 2:
+            about = change.subject, change.authored, change.patch_id
+            known[sha] = Created(sha, time, *about, amends=old if same else None)
+    first = spans[0][0] if spans else 0
+    base = entries[first - 1][0] if 0 < first <= len(entries) else None
+    return Log(earlier.base or base, list(known.values()))
+
+
+def made(log: Log, conversation: Iterable[events.Event]) -> list[MadeCommit]:
+    """A wrong answer is worse than none, so each commit must be tied to one command."""
+    free = {one.sha: one for one in log.created}
+    ours: dict[str, MadeCommit] = {}
+    staged_by_others = False
+    for command in _commands(conversation) if free else ():
+        staged_by_others = staged_by_others or bool(_STAGES_OTHERS_WORK.search(command.text))
+        for commit in _created_by(command, list(free.values())):
+            del free[commit.sha]
+            if not staged_by_others and (commit.amends is None or commit.amends in ours):
+                authored = rfc3339(datetime.fromtimestamp(commit.authored, UTC))
+                ours[commit.sha] = MadeCommit(commit.sha, authored, command.turn, commit.patch_id)
+            staged_by_others = False
+    return list(ours.values())
+
+
+def _span(worktree: Path, run: Run, times: list[int]) -> tuple[int, int]:
+    """Which of the reflog's entries came during the run: by its size, where it is a file."""
+    first, last = run.events[0], run.events[-1]
+    path = Checkout.require(worktree).git_dir / lookup.REFLOG
+    text = path.read_bytes() if path.is_file() else b""
+
+    def position(size: int | None, time: float) -> int:
+        if size is not None and text.count(b"\n") == len(times):
+            return text.count(b"\n", 0, size)
+        return sum(entry <= time for entry in times)
+
+    start = 0 if run.adopted else position(first.reflog, first.time - 1)
+    return start, position(last.reflog, last.time) if last.kind in ("stop", "end") else len(times)
+
+
+def _commands(conversation: Iterable[events.Event]) -> list[Command]:
+    found: dict[str, Command] = {}
+    for turn, thread, event in numbering.numbered(conversation):
+        if isinstance(event, events.ToolCall) and not thread.inherited:
+            arguments = event.input()
+            text = arguments.get("command") or arguments.get("cmd")
+            if text:
+                text = " ".join(map(str, text)) if isinstance(text, list) else str(text)
+                found[event.id] = Command(turn, text[:100_000], _seconds(event.time))
+        elif isinstance(event, events.ToolResult) and (command := found.get(event.call)):
+            command.ok, command.ended = event.ok, _seconds(event.time)
+            command.announced = _ANNOUNCED.findall(event.text())
+    return list(found.values())
+
+
+def _created_by(command: Command, free: list[Created]) -> Iterator[Created]:
+    def during(commit: Created) -> bool:
+        began, ended = command.began, command.ended
+        return began is not None and ended is not None and int(began) <= commit.time <= ended
+
+    commits = "git" in command.text and _COMMITS.search(command.text)
+    # A script can commit too. But any command can print an old log, hence the time.
+    announced = [one for one in free if one.sha.startswith(tuple(command.announced))]
+    if announced or not commits:
+        yield from (one for one in announced if commits or during(one))
+        return
+    named = [one for one in free if len(one.subject) > 2 and _quotes(command.text, one.subject)]
+    # The command may have failed, and the person then have made that commit.
+    named = [one for one in named if during(one)] or (named if command.ok else [])
+    first_of_each = {one.subject: one for one in reversed(named)}
+    if first_of_each:
+        yield from reversed(first_of_each.values())
+    elif command.ok and not re.search(r"\s(-\w*m|--message)\b", command.text):
+        meanwhile = list(filter(during, free))
+        yield from meanwhile if len(meanwhile) == 1 else ()
+
+
+def _quotes(command: str, subject: str) -> bool:
+    """Whether the subject stands in the command as a whole message, or as its first line."""
+    plain = re.sub(r"""['"\\]""", "\0", command)
+    body = "\0*".join(map(re.escape, re.sub(r"""['"\\]""", "", subject)))
+    return bool(re.search(rf"(?:[\0\n=]|m +){body}(?:[\0\n;&]|$| +[-&;])", plain))
+
+
+def _seconds(time: str | None) -> float | None:
+    try:
+        return datetime.fromisoformat(time or "").timestamp()
+    except ValueError:
+        return None

@@ -1,0 +1,82 @@
+"""`wind why`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wind import git, quoting
+from wind.capture import asker
+from wind.cli import output
+from wind.errors import WindError
+from wind.manifest import Checkout
+from wind.stream.base import Stream
+
+if TYPE_CHECKING:
+    from wind.history.linking import Linker
+    from wind.history.why import Match
+
+PROMPT_LINES = 6
+
+
+@click.command()
+@click.argument("target", metavar="COMMIT|FILE:LINE")
+@output.stream_option
+@output.json_option
+def why(target: str, stream: str | None, as_json: bool) -> None:
+    """Show the conversation behind a commit or a line.
+
+    It survives amend, rebase, cherry-pick and squash. With no good evidence it says so. Only
+    hashes are sent to a server, never source.
+    """
+    from wind.history import why as history
+
+    root = Checkout.require().root
+    finder = linker(root, asker.in_shell().open_stream(stream))
+    if place := re.fullmatch(r"(.+):(\d+)", target):
+        answer = history.of_line(finder, Path(place[1]).resolve(), int(place[2]))
+    elif sha := git.commit(root, target):
+        answer = history.of_commit(finder, root, sha)
+    else:
+        hint = (
+            f"add a line's number: {target}:1" if Path(target).is_file() else "check its spelling"
+        )
+        raise WindError(f"{target} is neither a commit nor FILE:LINE", hint=hint)
+    if as_json:
+        output.emit_json(answer)
+        return
+    heading = f"{answer.commit[:10]} {answer.subject}" if answer.commit else "Not committed yet"
+    click.echo(output.styled(quoting.one_line(heading), bold=True))
+    if answer.line is not None:
+        output.result(f"{quoting.one_line(target)}: {quoting.one_line(answer.line)}")
+    for match in answer.matches:
+        _print(match, answer.commit, stream)
+    if not answer.matches:
+        output.result("\nNo good evidence ties it to any conversation that you can see.")
+
+
+def linker(root: Path, stream: Stream) -> "Linker":
+    from wind.capture import secrets
+    from wind.history.linking import Linker
+
+    return Linker(root, stream, secrets.scrubber(root).text)
+
+
+def _print(match: "Match", asked_of: str | None, stream: str | None) -> None:
+    lines = output.plural(match.lines, "matching line")
+    evidence = {
+        "commit": "the same commit: the conversation made it",
+        "patch": "the same patch as a commit that the conversation made",
+        "lines": f"{lines}, written by the agent's tools",
+    }[match.evidence]
+    if match.commit and match.commit != asked_of:
+        evidence += f" ({match.commit[:10]})"
+    about = [match.person, quoting.local_time(match.time), match.agent, match.model, match.branch]
+    click.echo("\n" + output.styled(quoting.one_line(" · ".join(filter(None, about))), bold=True))
+    prompt = quoting.printable(match.prompt or "").strip().split("\n")
+    for line in filter(None, [*prompt[:PROMPT_LINES], "…" if prompt[PROMPT_LINES:] else ""]):
+        output.result(f"  > {line}")
+    output.result(f"  Evidence: {evidence}")
+    command = f"wind show {output.short(match.trace)} --turn {match.turn}"
+    click.echo(output.styled(f"  {command}{f' --stream {stream}' if stream else ''}", fg="cyan"))

@@ -1,0 +1,18 @@
+"""Fingerprints of lines of code, which stand in for them in the index and in every query."""
+
+import hashlib
+
+SHORTEST = 8
+LONGEST = 1000
+
+
+def of(line: str) -> str | None:
+    """The same however the line is spaced. None if it is too slight to tell, or was scrubbed."""
+    bare = "".join(line.split())
+    if not SHORTEST <= len(bare) <= LONGEST or "[REDACTED:" in bare:
+        return None
+    return hashlib.blake2b(bare.encode(errors="replace"), digest_size=7).hexdigest()
+
+
+def of_removed(line: str) -> str | None:
+    return of(f"removed:{line}") if of(line) else None

@@ -1,0 +1,1 @@
+"""From commits to conversations, and what they took."""

@@ -2,6 +2,9 @@
 
 import os
 import re
+import signal
+import subprocess
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -22,37 +25,83 @@ _LOCATION_VARIABLES = (
 
 
 class GitFailed(WindError):
-    pass
+    def __init__(self, command: str, complaint: str) -> None:
+        self.complaint = re.sub(r"://\S*@", "://", complaint.strip())  # A URL can hold a token.
+        super().__init__(
+            f"git {command} failed: {self.complaint}", hint="mend what git names, and try again"
+        )
+
+    @property
+    def reason(self) -> str:
+        return self.complaint.partition("\n")[0].removeprefix("fatal: ").rstrip(".")
 
 
-def run(directory: Path, *arguments: str) -> str:
+def run(
+    directory: Path,
+    *arguments: str,
+    feed: Iterable[str] | None = None,
+    environment: Mapping[str, str] | None = None,
+    patience: float | None = None,
+) -> str:
+    """`feed` goes to git's input, each item ended by NUL.
+
+    With `patience`, git gets that many seconds, and no terminal on which to ask for a password.
+    """
     for name in _LOCATION_VARIABLES:
         os.environ.pop(name, None)
+    command = next(one for one in arguments if not (one.startswith("-") or "=" in one))
+    process = _start(["git", "-C", str(directory), *arguments], environment, patience is not None)
+    try:
+        fed = b"".join(os.fsencode(item) + b"\0" for item in feed or ())
+        output, complaint = process.communicate(fed, patience)
+    except subprocess.TimeoutExpired:
+        raise GitFailed(command, f"no answer in {patience:g} seconds") from None
+    finally:
+        if process.poll() is None:  # Asked, not killed, so that git takes its lock files away.
+            (os.kill if patience is None else os.killpg)(process.pid, signal.SIGTERM)
+            process.wait()
+    if process.returncode:
+        raise GitFailed(command, complaint.decode(errors="replace"))
+    return os.fsdecode(output).removesuffix("\n")
+
+
+def _start(
+    command: list[str], environment: Mapping[str, str] | None, detached: bool
+) -> "subprocess.Popen[bytes]":
     try:
         import git  # Slow to import, and it raises where git is missing.
     except ImportError:
         raise WindError("git is not installed", hint="install git, and put it on PATH") from None
-    status, output, complaint = git.Git().execute(
-        ["git", "-C", str(directory), *arguments],
-        with_extended_output=True,
-        with_exceptions=False,
-        as_process=False,
-        stdout_as_string=False,
+    handle = git.Git("/").execute(
+        command,
+        istream=subprocess.PIPE,
+        as_process=True,
+        env=environment,
+        start_new_session=detached,
     )
-    if status:
-        raise GitFailed(
-            f"git {arguments[0]} failed: {complaint.strip()}",
-            hint="mend what git names, and try again",
-        )
-    return os.fsdecode(output)
+    process, handle.proc = handle.proc, None
+    assert process
+    return process
 
 
-def ask(directory: Path, *arguments: str) -> str | None:
+def ask(
+    directory: Path, *arguments: str, environment: Mapping[str, str] | None = None
+) -> str | None:
     """For questions to which git says no by failing."""
     try:
-        return run(directory, *arguments) or None
+        return run(directory, *arguments, environment=environment) or None
     except GitFailed:
         return None
+
+
+def fields(output: str) -> list[str]:
+    """The items of what git printed under -z."""
+    return output.split("\0")[:-1]
+
+
+def commit(directory: Path, revision: str) -> str | None:
+    options = ("--verify", "--quiet", "--end-of-options")
+    return ask(directory, "rev-parse", *options, f"{revision}^{{commit}}")
 
 
 def branch(directory: Path) -> str | None:

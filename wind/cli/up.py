@@ -1,84 +1,196 @@
 """`wind up`."""
 
+import re
 import sys
 import time
+from contextlib import ExitStack
 
 import click
 
 from wind import config, lookup
 from wind.agents import registry
 from wind.agents.base import Agent
-from wind.cli import connect, flush, output
+from wind.cli import connect, flush, names, output
+from wind.cli import ready as dialogue
 from wind.errors import explain
-from wind.manifest import Checkout, Manifest
+from wind.manifest import Manifest
 from wind.stream import choose
-from wind.worktrees import connection, create, launch
+from wind.worktrees import branches, connection, create, launch, location, ready, start, worktree
+from wind.worktrees.repository import Repository
+from wind.worktrees.worktree import Worktree
+
+BUSY_SECONDS = 600  # Another `wind up` of the same name may be running a long setup.
 
 
-@click.command()
-@click.argument("name")
+class _Number(click.ParamType[int]):
+    """Of an issue or a pull request, which people often write as #12."""
+
+    name = "number"
+
+    def convert(
+        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+    ) -> int:
+        digits = str(value).lstrip("#!")
+        if not (re.fullmatch("[0-9]{1,9}", digits) and int(digits)):
+            self.fail(f"{value!r} is not a number like 12.", param, ctx)
+        return int(digits)
+
+
+class _Up(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """NAME may be left out, and click would then take the agent's first argument for it."""
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["arguments"] = (*(ctx.params.get("arguments") or ()), *args[cut + 1 :])
+        return rest
+
+
+@click.command(cls=_Up)
+@click.argument("name", required=False, shell_complete=names.worktrees_and_branches)
 @click.argument("arguments", nargs=-1, metavar="[-- ARGS]")
 @click.option("--agent", "agent_name", type=click.Choice(registry.NAMES), help="The agent to run.")
-@click.option("--base", metavar="REF", help="Where a new branch starts.")
+@click.option("--resume", is_flag=True, help="Continue the worktree's last conversation.")
+@click.option(
+    "--base", metavar="REF", shell_complete=names.bases, help="Where a new branch starts."
+)
+@click.option("--pr", type=_Number(), metavar="N", help="Check out this pull or merge request.")
+@click.option("--trust", is_flag=True, help="Give a pull request your copied files and setup.")
+@click.option("--issue", type=_Number(), metavar="N", help="Keep this issue with the session.")
 @click.option("--session", metavar="ID", help="Join this session.")
 @connect.private_option
 @output.stream_option
+@click.option("--setup/--no-setup", default=None, help="Run the setup command again, or skip it.")
+@click.option("--approve-setup", metavar="TEXT", help="Approve the setup command, if it is TEXT.")
 @click.option("--no-launch", is_flag=True, help="Print the worktree's path, and run no agent.")
 def up(
-    name: str,
+    name: str | None,
     arguments: tuple[str, ...],
     agent_name: str | None,
+    resume: bool,
     base: str | None,
+    pr: int | None,
+    trust: bool,
+    issue: int | None,
     session: str | None,
     private: bool,
     stream: str | None,
+    setup: bool | None,
+    approve_setup: str | None,
     no_launch: bool,
 ) -> None:
     """Open a connected worktree on branch NAME, and run the agent in it.
 
-    Run again, it reopens the worktree. ARGS go to the agent, and wind exits with its status.
+    NAME is a local or remote branch, or else a new one from the freshly fetched default branch.
+    Run again, it reopens the worktree. Without NAME, it is pr-N, issue-N, or the worktree you are
+    in. ARGS go to the agent, and wind exits with its status.
     """
-    if no_launch and arguments:
-        raise click.UsageError("ARGS are for the agent, and --no-launch runs none.")
-    repository = Checkout.require()
+    if no_launch and (arguments or resume):
+        what = "ARGS are" if arguments else "--resume is"
+        raise click.UsageError(f"{what} for the agent, and --no-launch runs none.")
+    if pr and base:
+        raise click.UsageError("--pr and --base both say where to start; give one.")
+    if setup is False and approve_setup is not None:
+        raise click.UsageError("--no-setup skips what --approve-setup would run; give one.")
+    repository = Repository.here()
     settings = config.load()
-    create.check_name(repository, name)
-    agent = registry.get(agent_name or settings.agent)
-    wish = connection.Wish(stream, session, private)
-    worktree = create.find(repository, name)
-    start = None if worktree else create.starting_point(repository, name, base)
-    command = [] if no_launch else [launch.program(agent), *arguments]
+    name = _implied_name(repository, pr, issue) if name is None else name
+    branches.check_name(repository, name)
+    wish = connection.Wish(stream, session, private, issue)
 
-    manifest = worktree and worktree.manifest()
-    if worktree and manifest:
-        connection.require_same(manifest, wish)
-        connect.install_hooks(agent)
-        connect.announce(f"Reopened {name} in {worktree.root}", manifest)
-    else:
-        plan = connection.plan(repository, name, wish, connect.ask, from_start=worktree is None)
-        connect.install_hooks(agent)
-        if worktree:
-            connection.bind(worktree, plan, by="up")
+    with repository.working_on(name, BUSY_SECONDS), ExitStack() as unless_failed:
+        tree = worktree.find(repository, name)
+        if resume:
+            agent_name, resuming = _resumed(repository, name, tree, settings, agent_name)
+            arguments = (*resuming, *arguments)
+        last_agent = tree.record.agent if tree and tree.record else None
+        agent = registry.get(agent_name or last_agent or settings.agent)
+        command = [] if no_launch else [launch.program(agent), *arguments]
+        manifest = tree.checkout.manifest() if tree else None
+        headline, plan = "Reopened" if manifest else "Connected", None
+        if manifest:
+            connection.require_same(manifest, wish)
         else:
-            with create.making(repository, name, start) as worktree:
-                connection.bind(worktree, plan, by="up")
-        manifest = plan.manifest
-        connect.announce(f"Connected {name} in {worktree.root}", manifest, plan.warning)
-    connect.warn_of_silenced_hooks(agent, worktree)
-    flush.warn_of_held_up()
+            from_start = tree is None
+            plan = connection.plan(
+                repository.checkout, name, wish, connect.ask, from_start=from_start
+            )
+            manifest = plan.manifest
 
+        if tree:
+            start.require_pull_request(repository, name, pr)
+            connect.install_hooks(agent)
+            _reopen(tree, base)
+        else:
+            chosen = start.choose(repository, name, base, pr)
+            connect.install_hooks(agent)
+            making = create.making(
+                repository, name, chosen, settings.worktrees.location, trust=trust
+            )
+            tree = unless_failed.enter_context(making)
+            output.say(chosen.story)
+            if chosen.warning:
+                output.problem("warning", chosen.warning)
+        record = worktree.require_record(tree)
+        record.agent = record.agent if no_launch else agent.NAME
+        ready.prepare(repository, tree, ready.Choices(trust, setup, approve_setup), dialogue)
+        if plan:
+            connection.bind(tree.checkout, plan, by="up")
+
+    where = f"{tree.root} (WIND_PORT={record.port})" if record.port else tree.root
+    connect.announce(f"{headline} {name} in {where}", manifest, plan.warning if plan else None)
+    connect.warn_of_silenced_hooks(agent, tree.checkout)
+    flush.warn_of_held_up()
     if no_launch:
-        click.echo(bytes(worktree.root))
-        return
+        click.echo(bytes(tree.root))
+    else:
+        sys.exit(_launch(agent, command, repository, tree, manifest))
+
+
+def _implied_name(repository: Repository, pr: int | None, issue: int | None) -> str:
+    if pr or issue:
+        return f"pr-{pr}" if pr else f"issue-{issue}"
+    here = worktree.here(repository)
+    if here is None or here.record is None:
+        raise click.UsageError("Give the work a NAME, as in: wind up fix-login")
+    return here.name
+
+
+def _resumed(
+    repository: Repository,
+    name: str,
+    tree: Worktree | None,
+    settings: config.Config,
+    agent_name: str | None,
+) -> tuple[str, list[str]]:
+    """The agent that had the last conversation, and the arguments that continue it."""
+    from wind.worktrees import resume
+
+    manifest = tree.checkout.manifest() if tree else None
+    root = tree.root if tree else location.free_path(repository, settings.worktrees.location, name)
+    note = resume.last_conversation(name, root, manifest.id if manifest else None, agent_name)
+    return note.agent_name, note.agent.resume_arguments(note.conversation)
+
+
+def _reopen(tree: Worktree, base: str | None) -> None:
+    if base is not None:
+        output.say(f"{tree.name} exists already, so --base changes nothing.")
+    if tree.missing:
+        create.restore(tree, worktree.require_record(tree))
+        output.say("Its folder had been deleted, so it is checked out again.")
+
+
+def _launch(
+    agent: Agent, command: list[str], repository: Repository, tree: Worktree, manifest: Manifest
+) -> int:
     launched_at = time.time()
-    pid, status = launch.run(command, worktree.root)
+    pid, status = launch.run(agent, command, repository, tree)
     if not lookup.tracing_is_off():
         try:
             _report(agent, manifest, pid, launched_at)
         except Exception as error:  # The agent's status is what a script is waiting for.
             failure = explain(error)
             output.problem("warning", f"the capture is put off: {failure}", "run: wind flush")
-    sys.exit(status)
+    return status
 
 
 def _report(agent: Agent, manifest: Manifest, pid: int, launched_at: float) -> None:

@@ -1,1 +1,1 @@
-"""Making worktrees, and connecting them to sessions."""
+"""Making, listing and removing worktrees, and connecting them to sessions."""

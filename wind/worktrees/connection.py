@@ -13,6 +13,7 @@ from wind.errors import NotFound, Unavailable, WindError
 from wind.manifest import Checkout, Manifest, Remembered
 from wind.records import LOCAL, SessionInfo, Visibility
 from wind.stream import choose
+from wind.worktrees import known
 
 LOOKUP_SECONDS = 3
 
@@ -44,8 +45,8 @@ def plan(checkout: Checkout, title: str, wish: Wish, ask: Ask, *, from_start: bo
     warning = None
     if wish.session is not None:
         try:
-            known = _look_up(choice.stream, wish)
-            title, visibility = known.title, known.visibility
+            joined = _look_up(choice.stream, wish)
+            title, visibility = joined.title, joined.visibility
         except (NotFound, Unavailable) as error:
             warning = f"{error}; traces will wait until that session can be found"
     project = git.repository(checkout.root) or checkout.root.name
@@ -69,6 +70,7 @@ def bind(checkout: Checkout, planned: Plan, *, by: str) -> None:
     for note in notes.find(session=planned.manifest.id):
         if note.disconnected:
             note.add("connect", source=by)
+    known.add(checkout.common_dir)
     formats.write_json(checkout.manifest_path, planned.manifest)
 
 
@@ -79,6 +81,8 @@ def require_same(existing: Manifest, wish: Wish) -> None:
         difference = f"belongs to session {existing.id}"
     elif wish.private and existing.visibility != "private":
         difference = "is visible to your organization"
+    elif wish.issue not in (None, existing.issue):
+        difference = f"is for issue {existing.issue}" if existing.issue else "is for no issue"
     else:
         return
     raise WindError(
@@ -128,13 +132,13 @@ def _stream(checkout: Checkout, wish: Wish, ask: Ask) -> Remembered:
 def _look_up(stream: str, wish: Wish) -> SessionInfo:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}", wish.session or ""):
         raise WindError(f"{wish.session!r} is not a session's id", hint="`wind show` prints one")
-    known = choose.open_stream(stream, patience=LOOKUP_SECONDS).session(wish.session or "")
-    if wish.private and known.visibility != "private":
+    found = choose.open_stream(stream, patience=LOOKUP_SECONDS).session(wish.session or "")
+    if wish.private and found.visibility != "private":
         raise WindError(
-            f"session {known.id} is visible to your organization",
+            f"session {found.id} is visible to your organization",
             hint="join it without --private, or start a session of your own",
         )
-    return known
+    return found
 
 
 def _valid(text: str) -> str:

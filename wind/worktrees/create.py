@@ -1,123 +1,86 @@
-"""Finding and making the worktree for a name."""
+"""Making a worktree, all or nothing."""
 
 import os
+import shlex
+import shutil
+import signal
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import count
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from msgspec import Struct
-
-from wind import formats, git
+from wind import git
 from wind.errors import WindError
 from wind.manifest import Checkout
-
-MAX_NAME_BYTES = 200
-_RECORD = "wind/worktree.json"
-
-
-class Made(Struct):
-    """Kept in the git directory of each worktree that wind made."""
-
-    name: str
-    made_branch: bool
-    version: int = 1
-
-
-class Listed(Struct):
-    path: Path
-    branch: str | None
-
-
-def check_name(checkout: Checkout, name: str) -> None:
-    plain = name.isprintable() and not name.startswith("-") and name not in ("HEAD", "@")
-    fits = plain and len(name.encode()) <= MAX_NAME_BYTES
-    if not fits or not git.ask(checkout.root, "check-ref-format", "--branch", name) == name:
-        raise WindError(
-            f"{name!r} cannot be a branch's name",
-            hint="use one like fix-login: no spaces, no .. or ~^:?*[\\, and 200 bytes at most",
-        )
-
-
-def listed(checkout: Checkout) -> list[Listed]:
-    """The main checkout comes first."""
-    found = []
-    for entry in git.run(checkout.root, "worktree", "list", "--porcelain").strip().split("\n\n"):
-        fields = {key: value for key, _, value in (x.partition(" ") for x in entry.split("\n"))}
-        branch = fields.get("branch", "").removeprefix("refs/heads/")
-        found.append(Listed(Path(fields["worktree"]), branch or None))
-    return found
-
-
-def find(checkout: Checkout, name: str) -> Checkout | None:
-    """By the name that wind made it under: the agent may have switched its branch since."""
-    worktrees = listed(checkout)
-    for worktree in worktrees[1:]:
-        other = Checkout.find(worktree.path)
-        made = other and formats.read_json(other.git_dir / _RECORD, Made, hint="delete that file")
-        if made and made.name == name:
-            return other
-    for worktree in worktrees:
-        if worktree.branch == name and worktree.path.exists():
-            raise WindError(
-                f"branch {name} is already checked out in {worktree.path}",
-                hint="choose another name, or run `wind connect` there",
-            )
-    return None
-
-
-def starting_point(checkout: Checkout, name: str, base: str | None) -> str | None:
-    """The commit for a new branch; None if the branch exists."""
-    if _commit(checkout, f"refs/heads/{name}"):
-        if base is not None:
-            raise WindError(f"branch {name} exists already", hint="leave --base out to open it")
-        return None
-    if base is not None:
-        commit = _commit(checkout, base)
-        if commit is None:
-            raise WindError(f"{base} names no commit", hint="check it, or fetch it first")
-        return commit
-    commit = git.ask(checkout.common_dir, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
-    if commit is None:
-        raise WindError(
-            "this repository has no commits yet",
-            hint="make one first: git commit --allow-empty -m 'First commit'",
-        )
-    return commit
+from wind.worktrees import branches, location, ports
+from wind.worktrees.repository import Repository
+from wind.worktrees.start import Start
+from wind.worktrees.worktree import Record, Worktree
 
 
 @contextmanager
-def making(checkout: Checkout, name: str, start: str | None) -> Iterator[Checkout]:
-    """If the body fails, or git does, all that was made is removed again."""
-    worktrees = listed(checkout)
-    for worktree in worktrees[1:]:
-        if worktree.branch == name and not worktree.path.exists():  # Deleted by hand.
-            git.run(checkout.root, "worktree", "remove", str(worktree.path))
-    path = _free_path(worktrees[0].path, name, {w.path for w in worktrees if w.branch != name})
-    folder_is_new = not path.parent.exists()
-    if start:
-        git.run(checkout.root, "branch", "--no-track", name, start)
-    try:
-        git.run(checkout.root, "worktree", "add", "--quiet", str(path), name)
-        made = Checkout.require(path)
-        formats.write_json(made.git_dir / _RECORD, Made(name, made_branch=bool(start)))
-        yield made
-    except BaseException:
-        git.ask(checkout.root, "worktree", "remove", "--force", str(path))
-        if start:
-            git.ask(checkout.root, "branch", "-D", name)
-        if folder_is_new:
-            with suppress(OSError):
-                path.parent.rmdir()
-        raise
+def making(
+    repository: Repository, name: str, start: Start, template: str, *, trust: bool
+) -> Iterator[Worktree]:
+    """If the body fails, or git does, or a signal comes, all that was made is removed again."""
+    mark = start.mark or branches.mark_of(repository, name)
+    trusted = trust or not (mark and mark.pull_request)
+    # With husky and its like, the hooks are files of the checkout: a stranger's code.
+    hooks = () if trusted else ("-c", f"core.hooksPath={os.devnull}")
+    undo = ExitStack()
+    with _signals_as_exits():
+        try:
+            with repository.locked():
+                path = location.free_path(repository, template, name)
+                record = Record(name, ports.choose(repository, name), trusted=trusted)
+                if start.mark:
+                    repository.run("branch", "--no-track", name, start.mark.start)
+                    undo.callback(branches.delete, repository, name, start.mark.start)
+                    branches.set_up(repository, name, start.mark, start.upstream)
+                new_folders = [folder for folder in path.parents if not folder.exists()]
+                undo.callback(_remove, repository, path, new_folders)
+                repository.run(*hooks, "worktree", "add", "--quiet", str(path), name)
+                made = Worktree(Checkout(path, Checkout.require(path).git_dir.resolve()), record)
+                made.save()
+                location.hide_from_main(repository, path)
+            yield made
+        except BaseException:
+            with repository.locked():
+                undo.close()
+            raise
 
 
-def _commit(checkout: Checkout, revision: str) -> str | None:
-    options = ("--verify", "--quiet", "--end-of-options")
-    return git.ask(checkout.root, "rev-parse", *options, f"{revision}^{{commit}}")
+def restore(worktree: Worktree, record: Record) -> None:
+    """Checks a folder that was deleted by hand out again. Its commits and staged changes return."""
+    if worktree.root.exists() and any(worktree.root.iterdir()):
+        raise WindError(
+            f"{worktree.root} is no longer a checkout of this repository",
+            hint=f"move it away, or mend it: git worktree repair {shlex.quote(str(worktree.root))}",
+        )
+    worktree.root.mkdir(parents=True, exist_ok=True)
+    with _signals_as_exits():
+        try:
+            (worktree.root / ".git").write_bytes(b"gitdir: " + bytes(worktree.git_dir) + b"\n")
+            git.run(worktree.root, "checkout-index", "--all", "--index")
+        except BaseException:
+            shutil.rmtree(worktree.root)
+            raise
+    record.filled, record.setup_due = False, True
+    worktree.save()
 
 
-def _free_path(main: Path, name: str, registered: set[Path]) -> Path:
-    stem = f"{main.name.removesuffix('.git')}-{name.replace('/', '-')}"
-    paths = (main.parent / "worktrees" / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
-    return next(path for path in paths if path not in registered and not os.path.lexists(path))
+def _remove(repository: Repository, path: Path, new_folders: list[Path]) -> None:
+    repository.ask("worktree", "remove", "--force", "--force", str(path))
+    for folder in new_folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+@contextmanager
+def _signals_as_exits() -> Iterator[None]:
+    with ExitStack() as afterwards:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:  # Under nohup, it stays ignored.
+                signal.signal(number, lambda received, _: sys.exit(128 + received))
+                afterwards.callback(signal.signal, number, signal.SIG_DFL)
+        yield

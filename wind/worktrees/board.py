@@ -1,0 +1,129 @@
+"""What `wind ls` shows. It reads only this machine, and changes no checkout."""
+
+import os
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import permutations
+
+from msgspec import Struct
+
+from wind.capture import activity
+from wind.errors import WindError, explain
+from wind.records import Tokens
+from wind.worktrees import branches, glance, launch, merged, worktree
+from wind.worktrees.repository import Repository
+from wind.worktrees.worktree import Head, Worktree
+
+
+class Overlap(Struct):
+    name: str
+    files: list[str]
+
+
+class Row(Struct):
+    """Its fields are the keys of `wind ls --json`."""
+
+    name: str
+    path: str
+    repository: str
+    branch: str | None
+    state: str = "idle"
+    agent: str | None = None
+    base: str | None = None
+    ahead: int = 0
+    behind: int = 0
+    uncommitted: int = 0
+    merged: bool = False
+    tokens: Tokens | None = None
+    unsent: int = 0
+    overlaps: list[Overlap] = []
+    port: int | None = None
+    session: str | None = None
+    issue: int | None = None
+    pull_request: int | None = None
+    made_by_wind: bool = False
+    current: bool = False
+    problem: str | None = None
+
+
+def rows(repository: Repository) -> list[Row]:
+    """The worktrees that wind made, and any other checkout that is connected."""
+    trees = [t for t in worktree.every(repository) if t.record or t.checkout.manifest_path.exists()]
+    if not trees:
+        return []
+    heads = worktree.heads(repository)
+    merged.targets(repository, None)  # Reads the refs once, before the threads all ask for them.
+    trees.sort(key=lambda tree: (tree.record is not None, _natural(tree.name)))
+    listed = [_row(repository, tree, heads.get(tree.root, Head())) for tree in trees]
+
+    def changes(row: Row, tree: Worktree) -> set[str]:
+        with _kept_to(row):
+            return _add_changes(row, repository, tree, heads.get(tree.root, Head()))
+        return set()
+
+    with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
+        pending = pool.map(changes, listed, trees)
+        for row, tree in zip(listed, trees, strict=True):  # While git is busy.
+            with _kept_to(row):
+                _add_activity(row, tree)
+        changed = list(zip(listed, pending, strict=True))
+    for (row, ours), (other, theirs) in permutations(changed, 2):
+        if both := ours & theirs:
+            row.overlaps.append(Overlap(other.name, sorted(both)))
+    return listed
+
+
+def _natural(name: str) -> list[str]:
+    """So that issue-9 comes before issue-10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+@contextmanager
+def _kept_to(row: Row) -> Iterator[None]:
+    """One broken worktree must not hide the others."""
+    try:
+        yield
+    except (WindError, OSError) as error:
+        row.problem = str(explain(error))
+
+
+def _row(repository: Repository, tree: Worktree, head: Head) -> Row:
+    mark = branches.mark_of(repository, head.branch)
+    return Row(
+        tree.name,
+        str(tree.root),
+        str(repository.root),
+        head.branch,
+        agent=tree.record.agent if tree.record else None,
+        port=tree.record.port if tree.record else None,
+        pull_request=mark.pull_request if mark else None,
+        made_by_wind=tree.record is not None,
+        current=repository.standing_in is not None and repository.standing_in.root == tree.root,
+    )
+
+
+def _add_activity(row: Row, tree: Worktree) -> None:
+    row.state = "ended" if row.agent else "idle"
+    if manifest := tree.checkout.manifest():
+        found = activity.of(manifest.id, tree.root)
+        row.session, row.issue = manifest.id, manifest.issue
+        row.tokens, row.unsent = found.tokens, found.unsent
+        row.state, row.agent = found.state or row.state, found.agent or row.agent
+    if row.state in ("ended", "lost") and (launched := launch.running(tree)):
+        row.state, row.agent = "running", launched[0].agent  # No hook has said more.
+    if tree.missing:
+        row.state = "missing"
+
+
+def _add_changes(row: Row, repository: Repository, tree: Worktree, head: Head) -> set[str]:
+    """Gives the files that it has changed, and that are not merged yet."""
+    standing = glance.standing(repository, tree.checkout, head)
+    row.base, row.ahead, row.behind = standing.base, standing.ahead, standing.behind
+    row.merged = standing.merged_into is not None
+    if tree.missing:
+        return set()
+    uncommitted = glance.uncommitted(tree.checkout)
+    row.uncommitted = len(uncommitted)
+    return {*uncommitted, *standing.files}

@@ -1,0 +1,56 @@
+"""The mark on a branch that wind made.
+
+It lives in the branch's own section of git's config, so it outlasts the worktree, follows a rename,
+and goes when the branch is deleted: a later branch of the same name is not taken for wind's.
+"""
+
+import msgspec
+from msgspec import Struct
+
+from wind import git
+from wind.errors import WindError
+from wind.worktrees.repository import Repository
+
+MAX_NAME_BYTES = 200
+
+
+class Mark(Struct):
+    start: str  # The commit at which it was made.
+    base: str | None = None  # The ref of the branch that --base named.
+    brought_commits: bool = False  # It came from a remote, ahead of the default branch.
+    pull_request: int | None = None
+    version: int = 1
+
+
+def check_name(repository: Repository, name: str) -> None:
+    plain = name.isprintable() and not name.startswith("-") and name not in ("HEAD", "@")
+    fits = plain and len(name.encode()) <= MAX_NAME_BYTES
+    if not fits or repository.ask("check-ref-format", "--branch", name) != name:
+        raise WindError(
+            f"{name!r} cannot be a branch's name",
+            hint="use one like fix-login: no spaces, no .. or ~^:?*[\\, and 200 bytes at most",
+        )
+
+
+def mark_of(repository: Repository, branch: str | None) -> Mark | None:
+    try:
+        text = repository.settings[f"branch.{branch}.wind"]
+        mark = msgspec.json.decode(text, type=Mark)
+    except (KeyError, ValueError):
+        return None
+    return mark if mark.version == 1 else None
+
+
+def set_up(
+    repository: Repository, branch: str, mark: Mark, upstream: tuple[str, str] | None
+) -> None:
+    """`upstream` is a remote, and a ref there."""
+    values = dict(zip(("remote", "merge"), upstream or (), strict=False))
+    for key, value in {**values, "wind": msgspec.json.encode(mark).decode()}.items():
+        repository.run("config", "--local", "--replace-all", f"branch.{branch}.{key}", value)
+
+
+def delete(repository: Repository, branch: str, expected: str) -> bool:
+    """Only if it is still at the commit `expected`, and checked out nowhere."""
+    unmoved = git.commit(repository.root, f"refs/heads/{branch}") == expected
+    return unmoved and repository.ask("branch", "-D", "--", branch) is not None

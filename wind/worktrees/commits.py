@@ -1,0 +1,91 @@
+"""The commits that only one checkout's git directory holds on to."""
+
+import os
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from wind import git
+from wind.worktrees.merged import AUTHORED
+from wind.worktrees.worktree import history
+
+# A file in the git directory, and what it shows to be under way.
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+}
+_AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
+_SHARED_REFS = ("--branches", "--tags", "--remotes", "--glob=refs/wind/recovered")
+
+
+def operation(git_dir: Path) -> str | None:
+    return next((word for name, word in _OPERATIONS.items() if (git_dir / name).exists()), None)
+
+
+def count(git_dir: Path, *revisions: str) -> int:
+    return int(history(git_dir, "rev-list", "--count", "--ignore-missing", *revisions, "--"))
+
+
+def unshared(git_dir: Path, *tips: str) -> int:
+    """How many of their commits are on no branch or tag."""
+    return count(git_dir, *tips, "--not", *_SHARED_REFS) if tips else 0
+
+
+def stranded(git_dir: Path) -> list[str]:
+    """Tips other than HEAD that go with the git directory, and that no branch or tag holds."""
+    tips = history(git_dir, "for-each-ref", "--format=%(objectname)", "refs/worktree").split()
+    stashes = (git_dir / name for name in _AUTOSTASHES)
+    tips += [path.read_text().strip() for path in stashes if path.is_file()]
+    return [tip for tip in dict.fromkeys(tips + _left_behind(git_dir)) if unshared(git_dir, tip)]
+
+
+def submodule_dirs(git_dir: Path) -> Iterator[Path]:
+    """Those of submodules since removed or emptied too: their commits are still in there."""
+    for folder, children, names in os.walk(git_dir / "modules"):
+        if "HEAD" in names and "objects" in children:
+            children[:] = ["modules"] if "modules" in children else []
+            yield Path(folder)
+
+
+def unpushed_in_submodule(git_dir: Path, twin: Path) -> int:
+    """`twin` is the same submodule in the main checkout; what it holds is not lost."""
+    has_twin = (twin / "HEAD").is_file()
+    own = ("HEAD", "--branches", "refs/stash", *(["--tags"] if has_twin else []))
+    revisions = (*own, *_left_behind(git_dir), "--not", "--remotes")
+    unpushed = history(git_dir, "rev-list", "--ignore-missing", *revisions, "--").split()
+    if has_twin:
+        return sum(not _reaches(twin, commit) for commit in unpushed)
+    return len(unpushed)
+
+
+def _reaches(git_dir: Path, commit: str) -> bool:
+    try:
+        return not history(git_dir, "rev-list", "-1", commit, "--not", "--all", "--")
+    except git.GitFailed:
+        return False
+
+
+def _left_behind(git_dir: Path) -> list[str]:
+    """Commits written on a detached HEAD, which then moved on. Only its reflog names them."""
+    try:
+        reflog = history(
+            git_dir, "log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
+        )
+    except git.GitFailed:  # Its branch has no commit yet.
+        return []
+    entries = [line.partition(" ")[::2] for line in reversed(reflog.split("\n"))]
+    written = {commit for commit, action in entries if AUTHORED.match(action)}
+    tips, wrote_here = [], False
+    for (before, _), (_, action) in pairwise(entries):
+        if action.startswith("checkout: "):
+            was_detached = action.startswith(f"checkout: moving from {before} ")
+            if was_detached and (wrote_here or before in written):
+                tips.append(before)
+            wrote_here = False
+        elif AUTHORED.match(action):
+            wrote_here = True
+    return tips

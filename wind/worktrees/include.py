@@ -1,0 +1,108 @@
+"""Copies the ignored files that `.worktreeinclude` names, and knows an unchanged copy again."""
+
+import hashlib
+import os
+import shutil
+import stat
+from pathlib import Path
+
+from msgspec import Struct
+
+from wind import formats, git
+from wind.worktrees import rebuildable
+from wind.worktrees.worktree import Worktree
+
+FILE = ".worktreeinclude"
+_RECORD = "wind/copied.json"
+
+
+class _Copied(Struct):
+    fingerprints: set[str] = set()
+    version: int = 1
+
+
+class Outcome(Struct):
+    copied: list[str] = []
+    unignored: list[str] = []  # Left out: on this branch, `git add` would commit them.
+
+
+def copy(source: Path, worktree: Worktree) -> Outcome:
+    patterns = next((p / FILE for p in (source, worktree.root) if (p / FILE).is_file()), None)
+    if patterns is None:
+        return Outcome()
+    listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns}")
+    named = [name for name in git.fields(git.run(source, *listing)) if not name.endswith("/")]
+    wanted = [name for name in _ignored(source, named) if _has_room(worktree.root, name)]
+    safe = _ignored(worktree.root, wanted)
+    record = _read(worktree)
+    for name in safe:
+        _copy_one(source, name, worktree.root)
+        if not rebuildable.holds(name, tracked_folders=set()):
+            record.fingerprints.add(_fingerprint(worktree.root, name))
+    if safe:
+        formats.write_json(worktree.git_dir / _RECORD, record)
+    return Outcome(safe, sorted(set(wanted) - set(safe)))
+
+
+def without_copies(worktree: Worktree, names: list[str]) -> list[str]:
+    """Those of `names` that are not as wind copied them."""
+    fingerprints, copied = _read(worktree).fingerprints, set(copies_among(worktree, names))
+    return [
+        name
+        for name in names
+        if name not in copied or _fingerprint(worktree.root, name) not in fingerprints
+    ]
+
+
+def copies_among(worktree: Worktree, names: list[str]) -> list[str]:
+    """Those of `names` that began as copies, whether or not they have changed."""
+    keys = {fingerprint.partition(":")[0] for fingerprint in _read(worktree).fingerprints}
+    return [name for name in names if _key(name) in keys]
+
+
+def _read(worktree: Worktree) -> _Copied:
+    return formats.read_json(worktree.git_dir / _RECORD, _Copied, hint="delete it") or _Copied()
+
+
+def _ignored(root: Path, names: list[str]) -> list[str]:
+    try:
+        fed = (f"./{name}" for name in names)  # Or a leading colon would be pathspec magic.
+        answer = git.run(root, "check-ignore", "-z", "--stdin", "--no-index", feed=fed)
+    except git.GitFailed as error:
+        if error.complaint:
+            raise
+        return []
+    return [name.removeprefix("./") for name in git.fields(answer)]
+
+
+def _has_room(root: Path, name: str) -> bool:
+    """Nothing is overwritten, and nothing is written through a link that the branch holds."""
+    target = root / name
+    return not os.path.lexists(target) and target.parent.resolve() == target.parent
+
+
+def _copy_one(source: Path, name: str, root: Path) -> None:
+    original, target = source / name, root / name
+    for folder in reversed(Path(name).parents[:-1]):
+        (root / folder).mkdir(stat.S_IMODE((source / folder).stat().st_mode) | 0o700, exist_ok=True)
+    if original.is_symlink():
+        link = original.readlink()
+        aim = Path(os.path.normpath(original.parent / link))
+        # A relative link would dangle unless what it names is in this worktree too.
+        travels = aim.is_relative_to(source)
+        target.symlink_to(link if travels else aim)
+    else:
+        target.touch(0o600)  # So that a secret is never readable by others, even for a moment.
+        shutil.copy2(original, target)
+
+
+def _key(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
+
+
+def _fingerprint(root: Path, name: str) -> str:
+    path = root / name
+    if path.is_symlink():
+        return f"{_key(name)}:link:{_key(os.readlink(path))}"
+    with path.open("rb") as content:
+        return f"{_key(name)}:{hashlib.file_digest(content, 'sha256').hexdigest()}"

@@ -1,0 +1,133 @@
+"""A repository's checkouts, and what wind has recorded of those that it made."""
+
+import difflib
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from wind import formats, git
+from wind.errors import NotFound, WindError
+from wind.manifest import Checkout
+from wind.worktrees.repository import HEADS, Repository
+
+_RECORD = "wind/worktree.json"
+
+
+class Record(Struct):
+    """Kept in the git directory of each worktree that wind made."""
+
+    name: str
+    port: int | None = None
+    agent: str | None = None  # The last one launched.
+    trusted: bool = True  # False for a pull request, until the person says otherwise.
+    filled: bool = False  # Whether it has its submodules and copied files.
+    setup_due: bool = True
+    version: int = 1
+
+
+class Worktree(Struct):
+    checkout: Checkout
+    record: Record | None  # None where wind did not make it.
+
+    @property
+    def root(self) -> Path:
+        return self.checkout.root
+
+    @property
+    def git_dir(self) -> Path:
+        return self.checkout.git_dir
+
+    @property
+    def name(self) -> str:
+        return self.record.name if self.record else self.root.name
+
+    @property
+    def missing(self) -> bool:
+        """Whether its folder was deleted, or moved, behind git's back."""
+        found = Checkout.find(self.root)
+        return not (found and found.git_dir.resolve() == self.git_dir)
+
+    def save(self) -> None:
+        formats.write_json(self.git_dir / _RECORD, self.record)
+
+
+class Head(Struct):
+    commit: str | None = None  # None on a branch that has no commit yet.
+    branch: str | None = None
+
+
+def linked(common_dir: Path) -> list[Worktree]:
+    """Read without running git, which makes it quick enough for completion."""
+    found = []
+    for git_dir in sorted(common_dir.glob("worktrees/*")):
+        try:
+            link = os.fsdecode((git_dir / "gitdir").read_bytes().rstrip(b"\r\n"))
+        except (FileNotFoundError, NotADirectoryError):  # Being made or removed just now.
+            continue
+        hint = "delete that file, and wind will leave this worktree to git"
+        record = formats.read_json(git_dir / _RECORD, Record, hint=hint)
+        found.append(Worktree(Checkout((git_dir / link).parent.resolve(), git_dir), record))
+    return found
+
+
+def every(repository: Repository) -> list[Worktree]:
+    main = [Worktree(repository.checkout, None)] if repository.main else []
+    return main + linked(repository.common_dir)
+
+
+def made(repository: Repository) -> list[Worktree]:
+    return [one for one in linked(repository.common_dir) if one.record]
+
+
+def find(repository: Repository, name: str) -> Worktree | None:
+    """By the name that wind made it under: the agent may have switched its branch since."""
+    return next((one for one in made(repository) if one.name == name), None)
+
+
+def here(repository: Repository) -> Worktree | None:
+    git_dir = repository.standing_in and repository.standing_in.git_dir.resolve()
+    return next((one for one in every(repository) if one.git_dir == git_dir), None)
+
+
+def require(repository: Repository, name: str) -> Worktree:
+    """Any checkout, by its name, else its branch, else its folder."""
+    if found := find(repository, name):
+        return found
+    all_heads, folder = heads(repository), Path(name).resolve()
+    for one in every(repository):
+        if name in (all_heads.get(one.root, Head()).branch, one.name) or folder == one.root:
+            return one
+    meant = difflib.get_close_matches(name, [one.name for one in made(repository)], n=1)
+    raise NotFound(
+        f"there is no worktree named {name}",
+        hint=f"did you mean {meant[0]}?" if meant else "`wind ls` lists them",
+    )
+
+
+def require_record(worktree: Worktree) -> Record:
+    if worktree.record is None:
+        raise WindError(
+            f"wind did not make {worktree.root}, and so leaves it alone",
+            hint="name a worktree that `wind up` made; `wind disconnect` stops capturing here",
+        )
+    return worktree.record
+
+
+def heads(repository: Repository) -> dict[Path, Head]:
+    found = {}
+    for entry in repository.run("worktree", "list", "--porcelain").strip("\n").split("\n\n"):
+        fields = {key: value for key, _, value in (x.partition(" ") for x in entry.split("\n"))}
+        path = Path(fields["worktree"]).resolve()
+        commit = fields.get("HEAD", "")
+        # git lists a submodule's main checkout under its git directory.
+        found[repository.root if path == repository.common_dir else path] = Head(
+            commit if commit.strip("0") else None,
+            fields.get("branch", "").removeprefix(HEADS) or None,
+        )
+    return found
+
+
+def history(git_dir: Path, *arguments: str) -> str:
+    """Runs git on a git directory alone, whose checkout may be gone."""
+    return git.run(git_dir, "--git-dir=.", "--work-tree=.", *arguments)

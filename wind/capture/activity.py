@@ -37,9 +37,9 @@ class _Counted(Struct):
     version: int = 1
 
 
-def of(session: str, root: Path) -> Activity:
+def of(session: str, root: Path, among: Iterable[Note]) -> Activity:
     """Of the conversations in the checkout at `root`. A live one speaks before any that ended."""
-    conversations = {note: note.runs() for note in notes_of(session, root)}
+    conversations = {note: note.runs() for note in notes_of(session, root, among)}
     states = [
         (_state(note, runs, run), _last_heard(run), note.agent_name)
         for note, runs in conversations.items()
@@ -55,9 +55,9 @@ def of(session: str, root: Path) -> Activity:
     return Activity(state, agent, _sum(filter(None, counts)), unsent)
 
 
-def notes_of(session: str, root: Path) -> list[Note]:
+def notes_of(session: str, root: Path, among: Iterable[Note]) -> list[Note]:
     """A session can be joined in several checkouts, and a checkout can be moved."""
-    return [note for note in notes.find(session=session) if note.worktree() in (root, None)]
+    return [note for note in among if note.session == session and note.worktree() in (root, None)]
 
 
 def notes_in(root: Path, among: Iterable[Note]) -> list[Note]:

@@ -9,7 +9,7 @@ from itertools import permutations
 
 from msgspec import Struct
 
-from wind.capture import activity
+from wind.capture import activity, notes
 from wind.errors import WindError, explain
 from wind.records import Tokens
 from wind.worktrees import branches, glance, launch, merged, worktree
@@ -65,9 +65,10 @@ def rows(repository: Repository) -> list[Row]:
 
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         pending = pool.map(changes, listed, trees)
-        for row, tree in zip(listed, trees, strict=True):  # While git is busy.
+        every_note = list(notes.find())  # This part is done while git is busy.
+        for row, tree in zip(listed, trees, strict=True):
             with _kept_to(row):
-                _add_activity(row, tree)
+                _add_activity(row, tree, every_note)
         changed = list(zip(listed, pending, strict=True))
     for (row, ours), (other, theirs) in permutations(changed, 2):
         if both := ours & theirs:
@@ -104,10 +105,10 @@ def _row(repository: Repository, tree: Worktree, head: Head) -> Row:
     )
 
 
-def _add_activity(row: Row, tree: Worktree) -> None:
+def _add_activity(row: Row, tree: Worktree, every_note: list[notes.Note]) -> None:
     row.state = "ended" if row.agent else "idle"
     if manifest := tree.checkout.manifest():
-        found = activity.of(manifest.id, tree.root)
+        found = activity.of(manifest.id, tree.root, every_note)
         row.session, row.issue = manifest.id, manifest.issue
         row.tokens, row.unsent = found.tokens, found.unsent
         row.state, row.agent = found.state or row.state, found.agent or row.agent
@@ -126,4 +127,4 @@ def _add_changes(row: Row, repository: Repository, tree: Worktree, head: Head) -
         return set()
     uncommitted = glance.uncommitted(tree.checkout)
     row.uncommitted = len(uncommitted)
-    return {*uncommitted, *standing.files}
+    return {*uncommitted, *(() if row.merged else standing.changes)}

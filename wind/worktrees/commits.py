@@ -78,12 +78,11 @@ def _left_behind(git_dir: Path) -> list[str]:
     except git.GitFailed:  # Its branch has no commit yet.
         return []
     entries = [line.partition(" ")[::2] for line in reversed(reflog.split("\n"))]
-    written = {commit for commit, action in entries if AUTHORED.match(action)}
     tips, wrote_here = [], False
     for (before, _), (_, action) in pairwise(entries):
         if action.startswith("checkout: "):
             was_detached = action.startswith(f"checkout: moving from {before} ")
-            if was_detached and (wrote_here or before in written):
+            if was_detached and wrote_here:
                 tips.append(before)
             wrote_here = False
         elif AUTHORED.match(action):

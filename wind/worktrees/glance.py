@@ -36,15 +36,23 @@ def standing(repository: Repository, checkout: Checkout, head: Head) -> Standing
     targets = [(ref, repository.refs[ref]) for ref in merged.targets(repository, head.branch)]
     question = repr((head, targets, branches.mark_of(repository, head.branch)))
     path = checkout.git_dir / _CACHE / "standing.json"
-    with suppress(OSError, ValueError):  # `json`, since a file's name need not be UTF-8.
-        earlier = msgspec.convert(json.loads(path.read_bytes()), _Remembered)
-        if (earlier.version, earlier.question) == (1, question):
-            return earlier.standing
-    found = merged.standing(repository, head.commit, head.branch)
+    earlier = _read(path)
+    if earlier and earlier.question == question:
+        return earlier.standing
+    found = merged.standing(
+        repository, head.commit, head.branch, earlier.standing if earlier else None
+    )
     with suppress(OSError):
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(msgspec.to_builtins(_Remembered(question, found))))
     return found
+
+
+def _read(path: Path) -> _Remembered | None:
+    with suppress(OSError, ValueError):  # `json`, since a file's name need not be UTF-8.
+        found = msgspec.convert(json.loads(path.read_bytes()), _Remembered)
+        return found if found.version == 1 else None
+    return None
 
 
 def uncommitted(checkout: Checkout) -> list[str]:

@@ -25,7 +25,9 @@ class Standing(Struct):
     ahead: int = 0
     behind: int = 0
     merged_into: str | None = None
-    files: list[str] = []  # What its unmerged commits change.
+    tip: str | None = None
+    fork: str | None = None  # Where it parted from its base.
+    changes: dict[str, str] = {}  # What it has made of each file since then.
 
 
 def targets(repository: Repository, branch: str | None) -> list[str]:
@@ -40,7 +42,10 @@ def targets(repository: Repository, branch: str | None) -> list[str]:
     return [r for r in dict.fromkeys(refs) if r in repository.refs and r != f"{HEADS}{branch}"]
 
 
-def standing(repository: Repository, tip: str | None, branch: str | None) -> Standing:
+def standing(
+    repository: Repository, tip: str | None, branch: str | None, earlier: Standing | None = None
+) -> Standing:
+    """An `earlier` answer saves some work where only the target has moved."""
     refs = targets(repository, branch)
     if not (tip and refs):
         return Standing()
@@ -50,23 +55,33 @@ def standing(repository: Repository, tip: str | None, branch: str | None) -> Sta
     by_commit = {repository.refs[ref]: ref for ref in reversed(refs)}
     result = None
     for target in dict.fromkeys(repository.refs[ref] for ref in refs):
-        counts = "0 0"
-        if tip != target:
-            counts = _git(repository, "rev-list", "--left-right", "--count", f"{tip}...{target}")
-        ahead, behind = map(int, counts.split())
-        fork = target if not behind else ahead and repository.ask("merge-base", tip, target)
-        changes = _changes(repository, fork, tip) if ahead and fork else {}
-        result = result or Standing(short(refs[0]), ahead, behind, files=sorted(changes))
+        ahead, behind, fork = _divergence(repository, tip, target)
+        known = result or earlier
+        if known and (known.fork, known.tip) == (fork, tip):
+            changes = known.changes
+        else:
+            changes = _changes(repository, fork, tip) if ahead and fork else {}
+        result = result or Standing(short(refs[0]), ahead, behind, None, tip, fork, changes)
         if not may_be_merged:
             break
         if not ahead:
             is_merged = _had_commits(repository, tip, branch, mark, target)
         else:
-            is_merged = bool(fork) and _was_copied(repository, tip, str(fork), target, changes)
+            is_merged = fork is not None and _was_copied(repository, tip, fork, target, changes)
         if is_merged:
-            result.merged_into, result.files = short(by_commit[target]), []
+            result.merged_into = short(by_commit[target])
             break
     return result or Standing()
+
+
+def _divergence(repository: Repository, tip: str, target: str) -> tuple[int, int, str | None]:
+    """Commits ahead, commits behind, and the merge base."""
+    if tip == target:
+        return 0, 0, tip
+    listed = _git(repository, "rev-list", "--left-right", "--boundary", f"{tip}...{target}")
+    shared = re.findall(r"-(\w+)", listed)
+    fork = shared[0] if len(shared) == 1 else repository.ask("merge-base", tip, target)
+    return listed.count("<"), listed.count(">"), fork
 
 
 def _had_commits(

@@ -59,8 +59,9 @@ def examine(repository: Repository, tree: Worktree) -> Examined:
     """It also captures what has ended, while the worktree can still say what is secret."""
     risks.require_removable(repository, tree)
     manifest = tree.checkout.manifest()
-    ours = activity.notes_of(manifest.id, tree.root) if manifest else []
-    ours += activity.notes_in(tree.root, notes.find())
+    every_note = list(notes.find())
+    ours = activity.notes_of(manifest.id, tree.root, every_note) if manifest else []
+    ours += activity.notes_in(tree.root, every_note)
     ours = list({note.folder: note for note in ours}.values())
     sweep.capture_ended(ours)
     traces = [note.trace_id for note in ours]

@@ -9,8 +9,9 @@ from wind.errors import WindError
 
 def last_conversation(name: str, root: Path, session: str | None, agent: str | None) -> Note:
     """The session's latest; failing that, the latest in this folder, which `down` had removed."""
-    ours = activity.notes_of(session, root) if session else []
-    spoken = _spoken(ours, agent) or _spoken(activity.notes_in(root, notes.find()), agent)
+    every_note = list(notes.find())
+    ours = activity.notes_of(session, root, every_note) if session else []
+    spoken = _spoken(ours, agent) or _spoken(activity.notes_in(root, every_note), agent)
     if not spoken:
         raise WindError(
             f"{name} has no {f'{agent} ' if agent else ''}conversation to resume",

@@ -1,0 +1,273 @@
+"""`wind down`: what it refuses, what it saves, and what it leaves alone."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.person import BIN, ROOT, wait_for
+from tests.support.scripted import Claude, fake_token, shapeless
+from tests.worktrees.hosting import (
+    add_submodule,
+    board,
+    branches,
+    get_back,
+    head,
+    printed_commands,
+    write,
+)
+from wind.worktrees import rebuildable
+
+IGNORES = {".gitignore": ".env\n*.db\nnode_modules\n*.pyc\nbuild/*.key\nclones/\n"}
+
+
+@pytest.fixture
+def worktree(ada):
+    tracked = {".worktreeinclude": ".env\n", "a": "1", "b": "1", "c": "1", "build/make.sh": ""}
+    ada.commit("More", IGNORES | tracked)
+    (ada.repo / ".env").write_text("A=1\n")
+    return ada.up("x")
+
+
+def test_copies_and_rebuildable_folders_do_not_hold_it_up(ada, worktree):
+    write(worktree, {"node_modules/p/index.js": "", "src/__pycache__/a.pyc": ""})
+    (ada.repo / ".env").write_text("A=rotated\n")
+
+    done = ada.wind("down", cwd=worktree / "src")
+
+    assert (done.stdout, worktree.exists(), branches(ada)) == ("", False, ["main"])
+
+
+def test_it_names_every_reason_whatever_git_is_told_to_show(ada, worktree):
+    ada.git("config", "status.showUntrackedFiles", "no")
+    ada.git("config", "color.ui", "always")
+    ada.commit("Work", {"d": "1"}, worktree)
+    ada.git("update-index", "--assume-unchanged", "a", cwd=worktree)
+    ada.git("update-index", "--skip-worktree", "b", cwd=worktree)
+    write(worktree, dict.fromkeys(["a", "b", "new\x1b[2J", ".env", "dev.db", "build/a.key"], "2"))
+    ada.git("init", "-q", worktree / "clones/tool")
+    claude = Claude(ada, worktree).prompt("Work")
+
+    said = ada.fails("down", "x", "-m", "it's done")
+
+    reasons = ["changes: a, b", r"new\x1b[2J", ".env, build/a.key, dev.db", "clones/tool"]
+    reasons += ["1 unpushed commit", f"process {claude.process.pid}"]
+    assert [reason for reason in reasons if reason not in said] == []
+    assert shlex.split(said.rpartition(": ")[2]) == [
+        "wind",
+        "down",
+        "--force",
+        "x",
+        "-m",
+        "it's done",
+    ]
+    assert ((worktree / "a").read_text(), ada.holders_of("it's done")) == ("2", [])
+
+
+def test_force_saves_everything_and_what_it_prints_gets_it_back(ada, worktree):
+    secret = shapeless()
+    commit = ada.commit("Work", {"d": "1"}, worktree)
+    write(worktree, {"a": "staged"})
+    ada.git("add", "a", cwd=worktree)
+    ada.git("update-index", "--assume-unchanged", "b", cwd=worktree)
+    work = {"a": "edited", "b": "hidden", ":new/*": "1", ".env": secret, "data/dev.db": secret}
+    write(worktree, work)
+    (worktree / "c").unlink()
+    ada.git("config", "commit.gpgSign", "true")
+
+    restored = get_back(ada, ada.wind("down", "x", "--force"))
+
+    assert not worktree.exists()
+    assert {name: (restored / name).read_text() for name in work} == work
+    assert not (restored / "c").exists()
+    assert ada.git("show", "HEAD~:a", cwd=restored) == "staged"
+    assert ada.git("rev-parse", "x") == ada.git("rev-parse", "HEAD~2", cwd=restored) == commit
+    objects = ada.run("git", "cat-file", "--batch-all-objects", "--batch", text=False).stdout
+    assert secret.encode() not in objects
+    assert not [p for p in (ada.wind_home / "recovered").rglob("*") if p.stat().st_mode & 0o77]
+
+
+def test_a_copied_secret_stays_out_of_git_even_when_no_longer_ignored(ada, worktree):
+    (worktree / ".gitignore").write_text("")
+
+    ada.wind("down", "x", "--force")
+
+    ref = ada.git("for-each-ref", "--format=%(refname)", "refs/wind")
+    assert ".env" not in ada.git("ls-tree", "--name-only", ref).split()
+
+
+@pytest.mark.parametrize("afterwards", ["stays", "switches back", "is deleted"])
+def test_commits_on_a_detached_head_count(ada, worktree, afterwards):
+    ada.git("checkout", "-q", "--detach", cwd=worktree)
+    commit = ada.commit("Loose", {"d": "1"}, worktree)
+    if afterwards == "switches back":
+        ada.git("checkout", "-q", "x", cwd=worktree)
+    elif afterwards == "is deleted":
+        shutil.rmtree(worktree)
+
+    assert f"detached HEAD, on no branch: {commit[:7]}" in ada.fails("down", "x")
+    ada.wind("prune", "--yes")
+    ada.wind("down", "x", "--force")
+
+    assert ada.git("for-each-ref", "--contains", commit, "refs/wind/recovered")
+
+
+def test_amended_commits_and_a_look_at_an_old_one_are_no_loss(ada, origin):
+    worktree = ada.up("x")
+    draft = ada.commit("Draft", {"d": "1"}, worktree)
+    ada.git("commit", "-q", "--amend", "-m", "Final", cwd=worktree)
+    ada.git("checkout", "-q", draft, cwd=worktree)
+    ada.git("checkout", "-q", "x", cwd=worktree)
+    ada.git("push", "-q", "origin", "x")
+
+    assert "Kept branch x: it is not merged" in ada.wind("down", "x").stderr
+
+
+def test_a_rebase_stopped_at_a_conflict_with_work_in_its_autostash(ada, worktree):
+    ada.commit("Ours", {"a": "ours"}, worktree)
+    ada.commit("Theirs", {"a": "theirs"})
+    (worktree / "b").write_text("stashed")
+    ada.git("rebase", "--autostash", "main", cwd=worktree, check=False)
+    assert "a rebase in progress" in ada.fails("down", "x")
+
+    restored = get_back(ada, ada.wind("down", "x", "--force"))
+
+    assert "<<<<<<<" in (restored / "a").read_text()
+    assert "+stashed" in ada.git("log", "-p", "-m", "--glob=refs/wind/recovered")
+
+
+@pytest.mark.parametrize("emptied", [False, True])
+def test_a_submodules_commits_and_files(ada, emptied):
+    add_submodule(ada)
+    ada.git("config", "submodule.lib.ignore", "all")
+    worktree = ada.up("x")
+    commit = ada.commit("Inner", {"lib.py": "two\n"}, worktree / "lib")
+    if emptied:
+        ada.git("submodule", "-q", "deinit", "--force", "lib", cwd=worktree)
+    (worktree / "lib/dev.db").write_text("rows")
+
+    said = ada.fails("down", "x")
+    done = ada.wind("down", "x", "--force")
+
+    assert ("1 unpushed commit in submodule lib" in said, "dev.db" in said) == (True, True)
+    clone = Path(shlex.split(printed_commands(done)[-1])[1])
+    assert (head(ada, clone), worktree.exists()) == (commit, False)
+    assert [p.read_text() for p in (ada.wind_home / "recovered").rglob("dev.db")] == ["rows"]
+
+
+def test_when_the_rescue_fails_nothing_is_removed(ada, worktree):
+    (worktree / "dev.db").write_text("rows")
+    (ada.wind_home / "recovered").write_text("in the way")
+
+    ada.fails("down", "x", "--force")
+
+    assert (worktree / "dev.db").read_text() == "rows"
+
+
+@pytest.mark.parametrize("started", ["by wind", "by hand"])
+def test_an_agent_whose_hooks_are_silent_is_still_seen(ada, worktree, started):
+    ada.fake_agent(f"touch {ada.home}/started; {'exec' * (started == 'by wind')} cat")
+    command = (BIN / "wind", "up", "x") if started == "by wind" else (ada.home / "bin/claude",)
+    agent = ada.start(*command, cwd=worktree, stdin=subprocess.PIPE)
+    wait_for((ada.home / "started").exists)
+    wait_for(lambda: started == "by hand" or board(ada)["x"]["state"] == "running")
+
+    assert "a live agent: claude" in ada.fails("down", "x")
+
+    agent.communicate()
+    ada.wind("down", "x")
+
+
+def test_it_never_removes_what_wind_did_not_make(ada):
+    foreign = ada.home / "foreign"
+    ada.git("worktree", "add", "-q", "-b", "theirs", foreign)
+    ada.wind("connect", cwd=foreign)
+    ada.git("branch", "mine")
+    ada.commit("Work", {"a": "1"}, ada.up("mine"))
+    ada.git("merge", "-q", "mine")
+
+    assert "did not make" in ada.fails("down", "theirs", "--force")
+    assert "did not make" in ada.fails("down", "--force")
+    assert "did you mean mine?" in ada.fails("down", "mien")
+    shutil.rmtree(foreign)
+    assert "wind did not make it" in ada.wind("prune", "--yes").stderr
+    assert branches(ada) == ["main", "mine", "theirs"]
+    assert str(foreign) in ada.git("worktree", "list")
+
+
+def test_a_branch_is_winds_until_someone_else_makes_it_again(ada, origin):
+    for name in ("kept", "remade"):
+        ada.commit("Work", {name: "1"}, ada.up(name))
+        ada.git("push", "-q", "origin", name)
+        ada.wind("down", name)
+    ada.git("branch", "-D", "remade")
+    ada.git("branch", "remade", "origin/remade")
+    for name in ("kept", "remade"):
+        ada.up(name)
+        origin.land(name, "merge")
+
+    ada.wind("prune", "--yes")
+
+    assert (branches(ada), board(ada)) == (["main", "remade"], {})
+
+
+def test_not_even_force_takes_a_locked_worktree_or_one_with_another_inside(ada, worktree):
+    ada.git("worktree", "lock", worktree)
+    assert "git worktree unlock" in ada.fails("down", "x", "--force")
+
+    ada.git("worktree", "unlock", worktree)
+    ada.git("worktree", "add", "-q", worktree / "node_modules/inner")
+    assert "another worktree inside" in ada.fails("down", "x", "--force")
+
+
+def test_a_killed_conversation_and_the_note_arrive_scrubbed(ada, worktree):
+    secret, token = shapeless(), fake_token()
+    (ada.repo / ".env").write_text(f"WIDGET={secret}\n")
+    claude = Claude(ada, ada.up("y")).turn("Fix it")
+    ada.settle()  # Or the start's own worker would find it dead.
+    claude.kill()
+
+    ada.wind("down", "y", "-m", f"Fixed; $(id) {secret} {token}")
+
+    [trace] = ada.json("traces")
+    assert "Fixed; $(id) [REDACTED" in ada.wind("show", trace["id"]).stdout
+    assert ada.holders_of(secret, "store") == ada.holders_of(token) == []
+
+
+def test_with_the_server_down_the_note_waits_in_the_spool(ada, server):
+    server.sign_in(ada)
+    Claude(ada, ada.up("x", "--stream", server.url)).turn("Fix it").end()
+    ada.settle()
+    server.kill()
+
+    assert "kept in the spool" in ada.wind("down", "x", "-m", "Ship on Monday").stderr
+
+    server.start()
+    [trace] = ada.flushed()
+    assert "Ship on Monday" in ada.wind("show", trace["id"]).stdout
+
+
+def test_a_conversation_that_cannot_be_captured_holds_it_up(ada, worktree):
+    claude = Claude(ada, worktree).turn("Fix it")
+    ada.settle()
+    claude.kill()
+    ada.configure("[scrub]\npatterns = ['(']")
+
+    assert "could not be captured" in ada.fails("down", "x")
+
+
+def test_a_note_needs_a_session(ada, worktree):
+    ada.wind("disconnect", cwd=worktree)
+
+    assert "not connected" in ada.fails("down", "x", "-m", "Done")
+    assert worktree.exists()
+
+
+def test_the_guide_lists_what_is_rebuildable():
+    guide = (ROOT / "docs/worktrees.md").read_text()
+    listed = re.findall(r"`\*?([^`]+)`", guide.partition("**Rebuildable**")[2].split("\n\n")[0])
+
+    assert set(listed) == {*rebuildable.FOLDERS, *rebuildable.SUFFIXES}

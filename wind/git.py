@@ -25,7 +25,8 @@ _LOCATION_VARIABLES = (
 
 
 class GitFailed(WindError):
-    def __init__(self, command: str, complaint: str) -> None:
+    def __init__(self, command: str, complaint: str, status: int | None = None) -> None:
+        self.status = status
         self.complaint = re.sub(r"://\S*@", "://", complaint.strip())  # A URL can hold a token.
         super().__init__(
             f"git {command} failed: {self.complaint}", hint="mend what git names, and try again"
@@ -61,7 +62,7 @@ def run(
             (os.kill if patience is None else os.killpg)(process.pid, signal.SIGTERM)
             process.wait()
     if process.returncode:
-        raise GitFailed(command, complaint.decode(errors="replace"))
+        raise GitFailed(command, complaint.decode(errors="replace"), process.returncode)
     return os.fsdecode(output).removesuffix("\n")
 
 

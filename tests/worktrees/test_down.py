@@ -26,9 +26,15 @@ IGNORES = {".gitignore": ".env\n*.db\nnode_modules\n*.pyc\nbuild/*.key\nclones/\
 
 @pytest.fixture
 def worktree(ada):
-    tracked = {".worktreeinclude": ".env\n", "a": "1", "b": "1", "c": "1", "build/make.sh": ""}
+    tracked = {
+        ".worktreeinclude": ".env\n*.key\n",
+        "a": "1",
+        "b": "1",
+        "c": "1",
+        "build/make.sh": "",
+    }
     ada.commit("More", IGNORES | tracked)
-    (ada.repo / ".env").write_text("A=1\n")
+    write(ada.repo, {".env": "A=1\n", "build/copied.key": "1"})
     return ada.up("x")
 
 
@@ -44,6 +50,7 @@ def test_copies_and_rebuildable_folders_do_not_hold_it_up(ada, worktree):
 def test_it_names_every_reason_whatever_git_is_told_to_show(ada, worktree):
     ada.git("config", "status.showUntrackedFiles", "no")
     ada.git("config", "color.ui", "always")
+    ada.git("config", "status.branch", "true")
     ada.commit("Work", {"d": "1"}, worktree)
     ada.git("update-index", "--assume-unchanged", "a", cwd=worktree)
     ada.git("update-index", "--skip-worktree", "b", cwd=worktree)
@@ -56,7 +63,7 @@ def test_it_names_every_reason_whatever_git_is_told_to_show(ada, worktree):
     reasons = ["changes: a, b", r"new\x1b[2J", ".env, build/a.key, dev.db", "clones/tool"]
     reasons += ["1 unpushed commit", f"process {claude.process.pid}"]
     assert [reason for reason in reasons if reason not in said] == []
-    assert shlex.split(said.rpartition(": ")[2]) == [
+    assert shlex.split(said.splitlines()[-1]) == [
         "wind",
         "down",
         "--force",
@@ -156,6 +163,41 @@ def test_a_submodules_commits_and_files(ada, emptied):
     clone = Path(shlex.split(printed_commands(done)[-1])[1])
     assert (head(ada, clone), worktree.exists()) == (commit, False)
     assert [p.read_text() for p in (ada.wind_home / "recovered").rglob("dev.db")] == ["rows"]
+
+
+@pytest.mark.parametrize("oddity", ["sparse", "orphan", "file to folder", "not UTF-8"])
+def test_force_copes_with_an_odd_checkout(ada, worktree, oddity):
+    name = {"sparse": "build/make.sh", "file to folder": "a/inner", "not UTF-8": "caf\udce9"}
+    name = name.get(oddity, "new")
+    if oddity == "sparse":
+        ada.git("sparse-checkout", "set", "--sparse-index", "elsewhere", cwd=worktree)
+    elif oddity == "orphan":
+        ada.git("checkout", "-q", "--orphan", "pages", cwd=worktree)
+    (worktree / "a").unlink()
+    write(worktree, {name: "work", "elsewhere/new": "work"})
+    assert board(ada)["x"]["uncommitted"] > 0
+
+    ada.wind("down", "x", "--force")
+
+    ref = ada.git("for-each-ref", "--format=%(refname)", "refs/wind")
+    assert ada.git("show", f"{ref}:{name}") == "work"
+
+
+def test_files_outside_a_sparse_checkout_are_not_taken_for_deleted(ada, worktree):
+    ada.git("sparse-checkout", "set", "--sparse-index", "elsewhere", cwd=worktree)
+
+    ada.wind("down", "x")
+
+    assert not worktree.exists()
+
+
+def test_a_worktree_whose_repository_was_moved_is_not_taken_for_deleted(ada, worktree):
+    ada.repo = ada.repo.rename(ada.home / "moved")
+
+    assert "Nothing to prune" in ada.wind("prune", "--yes").stderr
+    ada.run("sh", "-c", ada.fails("down", "x").rpartition("run: ")[2])
+    ada.wind("down", "x")
+    assert not worktree.exists()
 
 
 def test_when_the_rescue_fails_nothing_is_removed(ada, worktree):

@@ -26,7 +26,9 @@ def test_merged_though_main_changed_the_file_before_and_the_same_lines_after(ada
     worktree = ada.up("x")
     ada.commit("One", {"code": lines(n5="draft")}, worktree)
     ada.commit("Two", {"code": lines(n5="ours"), "new": "1"}, worktree)
-    origin.push({"code": lines(n7="theirs")})
+    ada.commit("Theirs", {"code": lines(n7="theirs")}, ada.up("y"))
+    origin.land("y", "merge")
+    ada.wind("down", "y")
     assert not is_merged(ada)
 
     origin.land("x", how)

@@ -33,9 +33,10 @@ def answering(person, answer, *arguments):
 
 
 def test_included_files_are_copied_with_their_mode_and_nothing_else_is(ada):
-    ada.commit("Ignore", {".gitignore": ".env\n*.db\ncerts/\n"})
+    ada.commit("Ignore", {".gitignore": ".env\n*.db\ncerts/\nnode_modules\n"})
     (ada.repo / ".worktreeinclude").write_bytes(b"\xef\xbb\xbf.env\r\n# why\r\ncerts/\r\ndraft\r\n")
     write(ada.repo, {".env": "A=1", "certs/a b.pem": "pem", "dev.db": "rows", "draft": "new"})
+    write(ada.repo, {"node_modules/package/.env": "theirs"})
     (ada.repo / ".env").chmod(0o600)
     (ada.repo / "certs/shared").symlink_to("../../bin")
 
@@ -44,7 +45,7 @@ def test_included_files_are_copied_with_their_mode_and_nothing_else_is(ada):
     assert (worktree / ".env").stat().st_mode & 0o777 == 0o600
     assert (worktree / "certs/a b.pem").read_text() == "pem"
     assert (worktree / "certs/shared").resolve() == ada.home / "bin"
-    assert not (worktree / "dev.db").exists()
+    assert not {"dev.db", "node_modules"} & set(os.listdir(worktree))
     assert ada.git("status", "--porcelain", cwd=worktree) == ""
     (worktree / ".env").write_text("A=2")
     assert (ada.up() / ".env").read_text() == "A=2"

@@ -75,6 +75,7 @@ def test_existing_branches_local_and_remote(ada, origin):
 
     assert (head(ada, worktree), upstream(ada, worktree)) == (theirs, "origin/bob/feature")
     assert head(ada, ada.up("mine")) == ada.git("rev-parse", "mine")
+    assert "beside the branch bob/feature" in ada.fails("up", "bob", "--no-launch")
     assert "wind up other" in ada.fails("up", "origin/other", "--no-launch")
 
 

@@ -37,7 +37,7 @@ def down(name: str | None, note: str | None, force: bool) -> None:
     repository = Repository.here()
     tree = worktree.here(repository) if name is None else worktree.require(repository, name)
     if tree is None:
-        raise click.UsageError("You are in no worktree, so give a NAME; `wind ls` lists them.")
+        raise WindError("you are in no worktree", hint="name one; `wind ls` lists them")
     worktree.require_record(tree)
     _refresh(repository, [tree])
     with repository.working_on(tree.name, BUSY_SECONDS):
@@ -48,14 +48,16 @@ def down(name: str | None, note: str | None, force: bool) -> None:
             )
             raise WindError(
                 f"{tree.name} was not removed, because it has:{_listed(examined)}",
-                hint=f"see to these, or save the work and remove it: {again}",
+                hint=f"see to these, or have wind save the work first:\n       {again}",
             )
         notes = [remove.spool_note(tree, note)] if note else []
+        if notes and examined.risks.agents:  # It has had time to write more.
+            examined = remove.examine(repository, tree)
         if examined.risks:
             _tell_of_saved(tree.name, remove.save(repository, examined))
         _remove(repository, examined)
     for agent, pid in examined.risks.agents:
-        output.problem("warning", f"{agent} is still running, as process {pid}", "end it")
+        output.problem("warning", f"{agent} (process {pid}) is still running, without its folder")
     _deliver(examined.traces + notes)
     if notes and not remove.undelivered(notes):
         output.say("The note is kept with the session.")
@@ -147,7 +149,7 @@ def _remove(repository: Repository, examined: "Examined") -> None:
         else:
             output.say(f"Kept branch {branch.name}: {branch.why}.")
     if repository.standing_in and repository.standing_in.root == tree.root:
-        output.say(f"You were in it; the main checkout is {repository.root}", dim=True)
+        output.say(f"You were in it. The main checkout is {repository.root}", dim=True)
 
 
 def _deliver(ids: list[str]) -> None:

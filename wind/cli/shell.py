@@ -23,8 +23,9 @@ _WANTS_FILES = 3  # The exit status on which the scripts complete file names the
 def shell_init(context: click.Context, shell: str | None, line: str | None) -> None:
     """Print the shell code for completion and `wind cd NAME`.
 
-    Add one line to your shell's startup file. For bash and zsh: eval "$(wind shell-init bash)",
-    or zsh. For fish: wind shell-init fish | source
+    In ~/.bashrc, and likewise for zsh: eval "$(wind shell-init bash)"
+
+    In ~/.config/fish/config.fish: wind shell-init fish | source
 
     `wind cd NAME` then takes you to a worktree and sets WIND_PORT, and `wind cd` takes you back to
     the main checkout.

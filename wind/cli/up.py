@@ -22,18 +22,13 @@ from wind.worktrees.worktree import Worktree
 BUSY_SECONDS = 600  # Another `wind up` of the same name may be running a long setup.
 
 
-class _Number(click.ParamType[int]):
+def _number(context: click.Context, option: click.Parameter, typed: str | None) -> int | None:
     """Of an issue or a pull request, which people often write as #12."""
-
-    name = "number"
-
-    def convert(
-        self, value: object, param: click.Parameter | None, ctx: click.Context | None
-    ) -> int:
-        digits = str(value).lstrip("#!")
-        if not (re.fullmatch("[0-9]{1,9}", digits) and int(digits)):
-            self.fail(f"{value!r} is not a number like 12.", param, ctx)
-        return int(digits)
+    if typed is None:
+        return None
+    if not re.fullmatch("[#!]?[1-9][0-9]{0,8}", typed):
+        raise click.BadParameter(f"{typed!r} is not a number like 12.")
+    return int(typed.lstrip("#!"))
 
 
 class _Up(click.Command):
@@ -53,9 +48,9 @@ class _Up(click.Command):
 @click.option(
     "--base", metavar="REF", shell_complete=names.bases, help="Where a new branch starts."
 )
-@click.option("--pr", type=_Number(), metavar="N", help="Check out this pull or merge request.")
+@click.option("--pr", callback=_number, metavar="N", help="Check out this pull or merge request.")
 @click.option("--trust", is_flag=True, help="Give a pull request your copied files and setup.")
-@click.option("--issue", type=_Number(), metavar="N", help="Keep this issue with the session.")
+@click.option("--issue", callback=_number, metavar="N", help="Keep this issue with the session.")
 @click.option("--session", metavar="ID", help="Join this session.")
 @connect.private_option
 @output.stream_option
@@ -119,7 +114,7 @@ def up(
         if tree:
             start.require_pull_request(repository, name, pr)
             connect.install_hooks(agent)
-            _reopen(tree, base)
+            _reopen(repository, tree, base)
         else:
             chosen = start.choose(repository, name, base, pr)
             connect.install_hooks(agent)
@@ -171,10 +166,11 @@ def _resumed(
     return note.agent_name, note.agent.resume_arguments(note.conversation)
 
 
-def _reopen(tree: Worktree, base: str | None) -> None:
+def _reopen(repository: Repository, tree: Worktree, base: str | None) -> None:
     if base is not None:
         output.say(f"{tree.name} exists already, so --base changes nothing.")
     if tree.missing:
+        worktree.require_not_moved(repository, tree)
         create.restore(tree, worktree.require_record(tree))
         output.say("Its folder had been deleted, so it is checked out again.")
 

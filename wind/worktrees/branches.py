@@ -4,6 +4,8 @@ It lives in the branch's own section of git's config, so it outlasts the worktre
 and goes when the branch is deleted: a later branch of the same name is not taken for wind's.
 """
 
+import time
+
 import msgspec
 from msgspec import Struct
 
@@ -12,6 +14,7 @@ from wind.errors import WindError
 from wind.worktrees.repository import Repository
 
 MAX_NAME_BYTES = 200
+_CONFIG_LOCK_SECONDS = 2
 
 
 class Mark(Struct):
@@ -47,7 +50,20 @@ def set_up(
     """`upstream` is a remote, and a ref there."""
     values = dict(zip(("remote", "merge"), upstream or (), strict=False))
     for key, value in {**values, "wind": msgspec.json.encode(mark).decode()}.items():
-        repository.run("config", "--local", "--replace-all", f"branch.{branch}.{key}", value)
+        _configure(repository, f"branch.{branch}.{key}", value)
+
+
+def _configure(repository: Repository, key: str, value: str) -> None:
+    """git does not wait for its config's lock, which an agent's `git push -u` may hold."""
+    deadline = time.monotonic() + _CONFIG_LOCK_SECONDS
+    while True:
+        try:
+            repository.run("config", "--local", "--replace-all", key, value)
+            return
+        except git.GitFailed as error:
+            if "could not lock" not in error.complaint or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
 
 
 def delete(repository: Repository, branch: str, expected: str) -> bool:

@@ -1,7 +1,6 @@
 """Making a worktree, all or nothing."""
 
 import os
-import shlex
 import shutil
 import signal
 import sys
@@ -55,7 +54,7 @@ def restore(worktree: Worktree, record: Record) -> None:
     if worktree.root.exists() and any(worktree.root.iterdir()):
         raise WindError(
             f"{worktree.root} is no longer a checkout of this repository",
-            hint=f"move it away, or mend it: git worktree repair {shlex.quote(str(worktree.root))}",
+            hint="move that folder away, and run this again",
         )
     worktree.root.mkdir(parents=True, exist_ok=True)
     with _signals_as_exits():

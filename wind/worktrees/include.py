@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import stat
 from pathlib import Path
@@ -10,6 +11,7 @@ from msgspec import Struct
 
 from wind import formats, git
 from wind.worktrees import rebuildable
+from wind.worktrees.status import folders_of
 from wind.worktrees.worktree import Worktree
 
 FILE = ".worktreeinclude"
@@ -32,12 +34,17 @@ def copy(source: Path, worktree: Worktree) -> Outcome:
         return Outcome()
     listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={patterns}")
     named = [name for name in git.fields(git.run(source, *listing)) if not name.endswith("/")]
+    # `.env` is not meant to find node_modules/x/.env, but a pattern may ask for such a folder.
+    checked_out = {f for name in named for f in folders_of(name) if (worktree.root / f).is_dir()}
+    asked_for = set(re.findall(r"[\w.-]+", os.fsdecode(patterns.read_bytes()), re.ASCII))
+    built = {name for name in named if rebuildable.holds(name, checked_out)}
+    named = [n for n in named if n not in built or asked_for.intersection(n.split("/")[:-1])]
     wanted = [name for name in _ignored(source, named) if _has_room(worktree.root, name)]
     safe = _ignored(worktree.root, wanted)
     record = _read(worktree)
     for name in safe:
         _copy_one(source, name, worktree.root)
-        if not rebuildable.holds(name, tracked_folders=set()):
+        if name not in built:
             record.fingerprints.add(_fingerprint(worktree.root, name))
     if safe:
         formats.write_json(worktree.git_dir / _RECORD, record)
@@ -69,7 +76,7 @@ def _ignored(root: Path, names: list[str]) -> list[str]:
         fed = (f"./{name}" for name in names)  # Or a leading colon would be pathspec magic.
         answer = git.run(root, "check-ignore", "-z", "--stdin", "--no-index", feed=fed)
     except git.GitFailed as error:
-        if error.complaint:
+        if error.status != 1:  # Its way of saying that none is.
             raise
         return []
     return [name.removeprefix("./") for name in git.fields(answer)]

@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 from msgspec import Struct
 
+from wind import lookup
 from wind.agents import registry
 from wind.capture import activity, flush, notes, problems, spool, sweep
 from wind.errors import WindError
@@ -38,10 +40,12 @@ def refresh(repository: Repository, trees: list[Worktree]) -> str | None:
     """A merge may have happened on the remote. Gives the reason if that cannot be reached."""
     heads = worktree.heads(repository)
     names = set()
-    for branch in filter(None, (heads.get(tree.root, Head()).branch for tree in trees)):
-        refs = merged.targets(repository, branch)
-        names |= {branch, *(short(ref.removeprefix(repository.tracking(""))) for ref in refs)}
-    return remote.refresh(repository, names).failure
+    for head in (heads.get(tree.root, Head()) for tree in trees):
+        standing = merged.standing(repository, head.commit, head.branch)
+        if standing.ahead and not standing.merged_into:  # No other answer can change.
+            refs = [*merged.targets(repository, head.branch), head.branch or ""]
+            names |= {short(ref.removeprefix(repository.tracking(""))) for ref in refs if ref}
+    return remote.refresh(repository, names).failure if names else None
 
 
 def finished(repository: Repository) -> list[Worktree]:
@@ -67,7 +71,9 @@ def examine(repository: Repository, tree: Worktree) -> Examined:
     traces = [note.trace_id for note in ours]
 
     repository.reread()
-    head = worktree.heads(repository)[tree.root]
+    head = worktree.heads(repository).get(tree.root)
+    if head is None:
+        raise WindError(f"git no longer knows of {tree.root}", hint="see: git worktree list")
     standing = merged.standing(repository, head.commit, head.branch)
     found = risks.assess(repository, tree, head, standing)
     found.agents = _agents(tree, ours)
@@ -99,6 +105,7 @@ def save(repository: Repository, examined: Examined) -> rescue.Saved:
 def remove(repository: Repository, examined: Examined) -> list[Branch]:
     """Whatever is at risk must have been saved. Gives what became of its branches."""
     tree = examined.tree
+    os.environ["WIND_HOME"] = lookup.home()  # It may be relative to the directory we now leave.
     os.chdir(repository.root)
     with repository.locked():
         if tree.missing:  # Not `git worktree prune`, which takes other people's entries as well.
@@ -117,9 +124,12 @@ def remove(repository: Repository, examined: Examined) -> list[Branch]:
 
 def deliver(ids: list[str]) -> None:
     """Gives the stream a moment; a slow one gets the rest in the background."""
+    deadline = time.monotonic() + flush.EXIT_PATIENCE_SECONDS
+    if undelivered(ids):
+        flush.wait_for_workers(flush.EXIT_PATIENCE_SECONDS)  # One may be sending them now.
     if undelivered(ids):
         with suppress(subprocess.TimeoutExpired):
-            flush.start_worker().wait(flush.EXIT_PATIENCE_SECONDS)
+            flush.start_worker().wait(max(deadline - time.monotonic(), 0))
 
 
 def undelivered(ids: list[str]) -> set[str]:

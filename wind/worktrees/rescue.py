@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from wind import files, formats, git, paths
+from wind.errors import WindError
 from wind.worktrees import status
 from wind.worktrees.repository import Repository
 from wind.worktrees.risks import Risks, Submodule
@@ -76,6 +77,7 @@ def _snapshot(repository: Repository, tree: Worktree, head: Head, risks: Risks) 
             index.run("-c", "core.safecrlf=false", "add", "--update")
             adding = ("update-index", "--add", "--replace", "-z", "--stdin")
             index.run("-c", "core.safecrlf=false", *adding, feed=risks.contents.untracked)
+            _require_complete(tree, index)
             states["Uncommitted"] = index.run("write-tree")
     tip = head.commit
     for kind, content in states.items():
@@ -86,6 +88,16 @@ def _snapshot(repository: Repository, tree: Worktree, head: Head, risks: Risks) 
                 *_IDENTITY, "commit-tree", "--no-gpg-sign", *parent, *message, content
             )
     return tip
+
+
+def _require_complete(tree: Worktree, index: status.Index) -> None:
+    """`git add` passes some files over in silence, so its word is not taken for it."""
+    listed = git.fields(index.run(*status.STATUS, "--ignore-submodules=all"))
+    if unsaved := [entry[3:] for entry in listed if entry[1] not in " ?"]:
+        raise WindError(
+            f"{unsaved[0]} could not be saved, so {tree.name} was not removed",
+            hint="if something is still writing to it, stop that; otherwise commit it",
+        )
 
 
 def _save_submodule(tree: Worktree, submodule: Submodule, clone: Path) -> None:

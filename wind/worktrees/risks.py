@@ -47,6 +47,7 @@ class Risks(Struct):
 def require_removable(repository: Repository, tree: Worktree) -> None:
     """What not even --force overrides."""
     worktree.require_record(tree)
+    worktree.require_not_moved(repository, tree)
     if (tree.git_dir / "locked").exists():
         raise WindError(
             f"{tree.name} is locked",

@@ -21,6 +21,12 @@ class Start(Struct):
 def choose(repository: Repository, name: str, base: str | None, pull_request: int | None) -> Start:
     if HEADS + name in repository.refs:
         return _existing(repository, name, base, pull_request)
+    for other in (short(ref) for ref in repository.refs if ref.startswith(HEADS)):
+        if other.startswith(f"{name}/") or name.startswith(f"{other}/"):
+            raise WindError(
+                f"git cannot have a branch {name} beside the branch {other}",
+                hint="choose another name",
+            )
     owner, _, rest = name.partition("/")
     if rest and owner in repository.remotes:
         raise WindError(

@@ -17,7 +17,7 @@ STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"
 _DISTRUST = (
     *("-c", "core.fsmonitor=", "-c", "core.untrackedCache=false", "-c", "core.ignoreStat=false"),
     *("-c", "core.checkStat=default", "-c", "core.trustctime=true", "-c", "core.splitIndex=false"),
-    *("-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "core.sparseCheckout=false", "-c", f"core.hooksPath={os.devnull}"),
 )
 _SUBMODULE_MODE = "160000"
 
@@ -49,7 +49,7 @@ def inspect(checkout: Checkout) -> Contents:
     with scratch_index(checkout) as index:
         entries = [one.partition("\t") for one in git.fields(index.run("ls-files", "-z", "-s"))]
         listed = git.fields(index.run(*STATUS, "--ignored=matching", "--ignore-submodules=dirty"))
-    tracked_folders = {folder for _, _, name in entries for folder in _folders_of(name)}
+    tracked_folders = {folder for _, _, name in entries for folder in folders_of(name)}
     for entry in listed:
         code, name = entry[:2], entry[3:].removesuffix("/")
         if code == "!!":
@@ -82,7 +82,7 @@ def scratch_index(checkout: Checkout) -> Iterator[Index]:
         yield index
 
 
-def _folders_of(name: str) -> Iterator[str]:
+def folders_of(name: str) -> Iterator[str]:
     while name := name.rpartition("/")[0]:
         yield name
 
@@ -90,12 +90,12 @@ def _folders_of(name: str) -> Iterator[str]:
 def _sort_out(root: Path, name: str, tracked_folders: set[str], found: Contents) -> None:
     """Adds what is worth keeping at or under `name`, which git does not follow."""
     path = root / name
-    if rebuildable.holds(name, tracked_folders, is_folder=path.is_dir()):
-        return
-    if path.is_symlink() or path.is_file():  # A socket or a pipe holds nothing.
-        found.ignored.append(name)
-    elif os.path.lexists(path / ".git"):
+    if not path.is_symlink() and os.path.lexists(path / ".git"):  # Even if it is called dist.
         found.repositories.append(name)
+    elif rebuildable.holds(name, tracked_folders, is_folder=path.is_dir()):
+        return
+    elif path.is_symlink() or path.is_file():  # A socket or a pipe holds nothing.
+        found.ignored.append(name)
     elif path.is_dir():
         for child in sorted(os.listdir(path)):
             _sort_out(root, f"{name}/{child}", tracked_folders, found)

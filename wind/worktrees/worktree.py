@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import shlex
 from pathlib import Path
 
 from msgspec import Struct
@@ -109,9 +110,26 @@ def require_record(worktree: Worktree) -> Record:
     if worktree.record is None:
         raise WindError(
             f"wind did not make {worktree.root}, and so leaves it alone",
-            hint="name a worktree that `wind up` made; `wind disconnect` stops capturing here",
+            hint="name a worktree that `wind up` made; `wind ls` lists them",
         )
     return worktree.record
+
+
+def require_not_moved(repository: Repository, worktree: Worktree) -> None:
+    """A worktree that only seems deleted, since it or its repository was moved by hand."""
+    standing_in = repository.standing_in
+    if not worktree.missing:
+        return
+    if standing_in and standing_in.git_dir.resolve() == worktree.git_dir:
+        folder = standing_in.root
+    elif (found := Checkout.find(worktree.root)) and not found.git_dir.exists():
+        folder = worktree.root
+    else:
+        return
+    raise WindError(
+        f"{worktree.name} or its repository has been moved, and git has lost track of it",
+        hint=f"run: {shlex.join(['git', 'worktree', 'repair', str(folder)])}",
+    )
 
 
 def heads(repository: Repository) -> dict[Path, Head]:

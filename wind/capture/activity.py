@@ -86,6 +86,9 @@ def _last_heard(run: Run) -> float:
 
 
 def _state(note: Note, runs: list[Run], run: Run) -> State:
+    last = run.events[-1]
+    if last.ends and run is runs[-1] and is_running(run.pid, last.time):
+        return "idle"  # For this agent every stop ends a run, though the process goes on.
     if not _is_live(run):
         return "lost" if run.end_reason == LOST else "ended"
     turn_marks = [event.kind for event in run.events if event.kind in ("prompt", "stop")]

@@ -1,0 +1,1 @@
+"""opencode. Hooks import this, so it stays empty."""

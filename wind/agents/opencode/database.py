@@ -1,0 +1,135 @@
+"""Reads opencode's database. It also holds credentials, so only three tables are ever named."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct
+
+from wind.agents.opencode import rows
+from wind.agents.runs import Run
+from wind.errors import WindError
+from wind.records import Json
+
+if TYPE_CHECKING:
+    import sqlite3
+
+BUSY_SECONDS = 5
+# An allowlist: `share_url` opens the whole conversation, and `revert` quotes any part of it.
+_SESSION_COLUMNS = (
+    "id",
+    "parent_id",
+    "version",
+    "time_created",
+    "time_updated",
+    "title",
+    "directory",
+    "permission",
+)
+
+
+class Header(Struct):
+    """A message, without its contents."""
+
+    id: str
+    created: int | None
+    role: str
+    answers: str  # The user message that it is an answer to, if it is one.
+
+
+class Database:
+    def __init__(self, connection: "sqlite3.Connection") -> None:
+        self._connection = connection
+
+    def sessions(self, column: Literal["id", "parent_id"], value: str | None) -> list[Json]:
+        found = self._connection.execute(f"SELECT * FROM session WHERE {column} IS ?", [value])
+        names = [name for name, *_ in found.description]
+        whole = (dict(zip(names, row, strict=True)) for row in found)
+        kept = [{k: one[k] for k in _SESSION_COLUMNS if one.get(k) is not None} for one in whole]
+        return sorted(kept, key=lambda one: rows.number_at(one, "time_created") or 0)
+
+    def family(self, conversation: str) -> list[Json]:
+        """Its session, then its subagents', each after the one that launched it."""
+        found = self.sessions("id", conversation)
+        for session in found:
+            found += [x for x in self.sessions("parent_id", session["id"]) if x not in found]
+        return found
+
+    def session_of(self, message: str) -> str | None:
+        found = self._one("SELECT session_id FROM message WHERE id = ?", message)
+        return None if found is None else str(found)
+
+    def headers(self, session: str) -> list[Header]:
+        query = (
+            "SELECT id, time_created, CAST(data AS BLOB) FROM message WHERE session_id = ?"
+            " ORDER BY time_created, id"
+        )
+        found = []
+        for name, stored, data in self._connection.execute(query, [session]):
+            info = rows.decode(data or b"")
+            created = rows.number_at(info, "time", "created") or rows.number_at(stored)
+            role, answers = rows.text_at(info, "role"), rows.text_at(info, "parentID")
+            found.append(Header(name, created, role, answers))
+        return found
+
+    def raw_message(self, message: str) -> bytes:
+        query = "SELECT CAST(data AS BLOB) FROM message WHERE id = ?"
+        return bytes(self._one(query, message) or b"")
+
+    def raw_parts(self, message: str) -> Iterator[tuple[str, bytes]]:
+        query = "SELECT id, CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+        return ((name, data or b"") for name, data in self._connection.execute(query, [message]))
+
+    def message(self, message: str) -> rows.Message:
+        parts = [rows.decode(data) or {} for _, data in self.raw_parts(message)]
+        return rows.Message(message, rows.decode(self.raw_message(message)) or {}, parts)
+
+    def size(self, session: str) -> int:
+        query = "SELECT sum(length(CAST(data AS BLOB))) FROM part WHERE session_id = ?"
+        return int(self._one(query, session) or 0)
+
+    def _one(self, query: str, value: str) -> Any:
+        row = self._connection.execute(query, [value]).fetchone()
+        return row[0] if row else None
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Database]:
+    """One snapshot, however much opencode writes meanwhile. A reader does not hold it up."""
+    import sqlite3
+
+    address = f"{path.absolute().as_uri()}?mode=ro"
+    try:
+        with closing(sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS)) as connection:
+            connection.text_factory = lambda data: data.decode(errors="replace")
+            connection.execute("BEGIN")
+            yield Database(connection)
+    except sqlite3.Error as error:
+        raise WindError(
+            f"opencode's database, {path}, cannot be read: {error}",
+            hint="if opencode can read it, upgrade wind; then run: wind flush",
+        ) from None
+
+
+def beside(named: Iterable[str]) -> list[Path]:
+    """Those that exist, then the ones that builds from other channels keep next to them."""
+    paths = [Path(name) for name in dict.fromkeys(named)]
+    others = [other for path in paths for other in sorted(path.parent.glob("opencode-*.db"))]
+    return [path for path in dict.fromkeys([*paths, *others]) if os.path.isfile(path)]
+
+
+def holding(runs: Sequence[Run], name: str) -> Path | None:
+    """The database with that session or message. It raises if that may be an unreadable one."""
+    failure = None
+    for path in beside(e.transcript for run in reversed(runs) for e in run.events if e.transcript):
+        try:
+            with reading(path) as database:
+                if database.sessions("id", name) or database.session_of(name):
+                    return path
+        except WindError as error:
+            failure = failure or error
+    if failure:
+        raise failure
+    return None

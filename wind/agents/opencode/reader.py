@@ -1,0 +1,199 @@
+"""Turns an opencode transcript into events."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+from itertools import chain, groupby
+
+from wind.agents import events
+from wind.agents.base import TranscriptFiles
+from wind.agents.events import Event
+from wind.agents.opencode import rows
+from wind.agents.opencode.rows import Message, at, number_at, text_at
+from wind.records import Json, Tokens, rfc3339
+
+MAX_SPILL_BYTES = 32_000_000
+_LAST_MILLISECOND = 253_402_300_799_999  # Of the year 9999.
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\n?', re.S)
+
+
+def read(transcript: TranscriptFiles) -> Iterator[Event]:
+    reader, version = Reader(transcript), None
+    sessions = [name for name in transcript.names() if name.endswith(".jsonl")]
+    for name in sorted(sessions, key=lambda name: "/" in name):
+        lines = (rows.decode(raw) or {} for raw in transcript.lines(name))
+        first = next(lines, {})
+        session = first if first.get("type") == "session" else {}
+        version = version or text_at(session, "version") or None
+        messages = _messages(chain([first], lines))
+        if "/" in name:
+            yield from reader.subagent(session, messages)
+        else:
+            yield from reader.main(session, messages)
+    times = reader.times
+    yield events.Summary(version, _time(min(times, default=None)), _time(max(times, default=None)))
+
+
+class Reader:
+    def __init__(self, transcript: TranscriptFiles | None = None) -> None:
+        """With `transcript`, a result that was spilled to a side file is read from there."""
+        self._transcript = transcript
+        self._spills = {x.rpartition("/")[2]: x for x in transcript.names()} if transcript else {}
+        self.times: list[int] = []
+        self._launches: dict[str, str] = {}  # Each subagent's session, and the call that began it.
+        self._calls: set[str] = set()
+
+    def main(self, session: Json, messages: Iterable[Message]) -> Iterator[Event]:
+        def is_inherited(message: Message) -> bool:
+            return rows.is_inherited(number_at(message.info, "time", "created"), session)
+
+        for inherited, stretch in groupby(messages, is_inherited):
+            yield from self._thread(events.Thread(inherited=inherited), session, stretch)
+
+    def subagent(self, session: Json, messages: Iterable[Message]) -> Iterator[Event]:
+        name = text_at(session, "id") or "unknown"
+        launched_by = self._launches.get(name)
+        thread = events.Thread(name, text_at(session, "title"), launched_by=launched_by)
+        return self._thread(thread, session, messages)
+
+    def _thread(
+        self, thread: events.Thread, session: Json, messages: Iterable[Message]
+    ) -> Iterator[Event]:
+        yield thread
+        opening: rows.Opening | None = None
+        asked, final = "", False
+        for message in messages:
+            if not thread.inherited:
+                times = (number_at(message.info, "time", key) for key in ("created", "completed"))
+                self.times += filter(None, times)
+            role = message.info.get("role")
+            if role == "user":
+                before, opening = opening, rows.opening(message.parts)
+                text = rows.typed_text(message.parts)
+                if (before, opening) == ("overflow", "typed") and asked and text.startswith(asked):
+                    opening = "continuation"  # The prompt that overflowed, stored a second time.
+                elif opening in ("typed", "injected"):
+                    asked, final = text, False
+                    yield _prompt(message, text, session, in_subagent=bool(thread.subagent))
+            elif role == "assistant" and opening == "shell":
+                yield from _shell(message)
+            elif role == "assistant":
+                if message.info.get("summary") is True:
+                    yield events.Notice("compacted", _all_text(message))
+                else:
+                    final = rows.is_final(message)
+                    yield from self._blocks(message)
+                yield from _outcome(message, final)
+
+    def _blocks(self, message: Message) -> Iterator[Event]:
+        for part in message.parts:
+            match part:  # An allowlist, so that kinds of part yet to come stay out.
+                case {"type": "text", "text": str(text)} if text.strip():
+                    yield events.Said(text)
+                case {"type": "reasoning", "text": str(text)} if text.strip():
+                    yield events.Thought(text)
+                case {"type": "tool", "tool": str(name), "callID": str(call)}:
+                    yield from self._tool(part, name, call)
+
+    def _tool(self, part: Json, name: str, call: str) -> Iterator[Event]:
+        if call in self._calls:  # Some providers number calls afresh in every response.
+            call = f"{call}#{len(self._calls)}"
+        self._calls.add(call)
+        state = part.get("state")
+        given = at(state, "input")
+        arguments: Json = given if isinstance(given, dict) else {}
+        yield events.ToolCall(call, name, arguments.copy, text_at(part, "mcp_server") or None)
+        self._launches.setdefault(text_at(state, "metadata", "sessionId"), call)
+        if at(state, "status") in ("completed", "error") or _output(state):
+            start, end = number_at(state, "time", "start"), number_at(state, "time", "end")
+            duration = end - start if start and end else None
+            yield events.ToolResult(call, _is_ok(state), partial(self._result, state), duration)
+
+    def _result(self, state: object) -> str:
+        name = self._spills.get(text_at(state, "metadata", "outputPath").rpartition("/")[2])
+        if not (name and self._transcript):
+            return _output(state)
+        whole = bytearray()
+        for line in self._transcript.lines(name):
+            if len(whole) < MAX_SPILL_BYTES:
+                whole += line + b"\n"
+        return whole[:MAX_SPILL_BYTES].decode(errors="replace")
+
+
+def _messages(lines: Iterable[Json]) -> Iterator[Message]:
+    message = None
+    for line in lines:
+        data = line["data"] if isinstance(line.get("data"), dict) else {}
+        if line.get("type") == "message":
+            if message:
+                yield message
+            message = Message(text_at(line, "id"), data, [])
+        elif line.get("type") == "part" and message and line.get("message_id") == message.id:
+            message.parts.append({**data, "mcp_server": line.get("mcp_server")})
+    if message:
+        yield message
+
+
+def _prompt(message: Message, typed: str, session: Json, *, in_subagent: bool) -> events.Prompt:
+    # `opencode run`, which denies itself questions, stores an argument of several words in quotes.
+    headless = '"question"' in text_at(session, "permission")
+    if headless and " " in typed and (quoted := _QUOTED.fullmatch(typed)):
+        typed = quoted[1].replace('\\"', '"')
+    time = _time(number_at(message.info, "time", "created"))
+    by_person = bool(typed) and not in_subagent
+    return events.Prompt(typed or _all_text(message), by_person, message.id, time)
+
+
+def _shell(message: Message) -> Iterator[Event]:
+    for part in message.parts:
+        if command := text_at(part, "state", "input", "command"):
+            yield events.Notice("command", f"! {command}")
+            yield events.Notice("output", _output(part["state"]))
+
+
+def _outcome(message: Message, final: bool) -> Iterator[Event]:
+    info, tokens = message.info, _tokens(message.info.get("tokens"))
+    # A request that was refused outright, or a command's own subtask, is no answer of a model.
+    began = any(part.get("type") in ("step-start", "text", "reasoning") for part in message.parts)
+    if (model := text_at(info, "modelID")) and (began or tokens != Tokens()):
+        time = _time(number_at(info, "time", "created"))
+        yield events.Response(message.id, model, tokens, time=time, final=final)
+    if at(info, "error", "name") == "MessageAbortedError":
+        yield events.Notice("interrupted")
+    elif error := info.get("error"):
+        yield events.Notice("failed", text_at(error, "data", "message") or text_at(error, "name"))
+
+
+def _tokens(stored: object) -> Tokens:
+    """opencode counts reasoning apart from output, and stores zeros where it was told nothing."""
+    output, reasoning = number_at(stored, "output"), number_at(stored, "reasoning")
+    counts = (
+        number_at(stored, "input"),
+        None if output is None else output + (reasoning or 0),
+        number_at(stored, "cache", "write"),
+        number_at(stored, "cache", "read"),
+    )
+    return Tokens(*counts) if any(counts) else Tokens()
+
+
+def _is_ok(state: object) -> bool:
+    """A command that failed is `completed` too. One that was aborted has an `exit` of null."""
+    metadata = at(state, "metadata")
+    failed = isinstance(metadata, dict) and metadata.get("exit", 0) != 0
+    return at(state, "status") == "completed" and not failed
+
+
+def _output(state: object) -> str:
+    so_far = text_at(state, "metadata", "output")  # All that a command that was cut off leaves.
+    return text_at(state, "output") or "\n".join(filter(None, [so_far, text_at(state, "error")]))
+
+
+def _all_text(message: Message) -> str:
+    return "\n".join(text_at(part, "text") for part in message.parts if part.get("type") == "text")
+
+
+def _time(milliseconds: int | None) -> str | None:
+    if not milliseconds or milliseconds > _LAST_MILLISECOND:
+        return None
+    return rfc3339(datetime.fromtimestamp(milliseconds / 1000, UTC))

@@ -1,0 +1,93 @@
+"""What opencode's messages and parts mean. Their shape is never taken on trust."""
+
+import json
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from wind.records import Json
+
+# Why a user message was stored. `injected` is a prompt of opencode's own, such as a background
+# result; an `overflow` is a compaction in mid-turn, and a `continuation` takes the turn up again.
+Opening = Literal["typed", "injected", "shell", "compaction", "overflow", "continuation"]
+
+_SHELL = "The following tool was executed by the user"
+_AFTER_SUBTASK = "Summarize the task tool output above"
+
+
+class Message(Struct):
+    id: str
+    info: Json
+    parts: list[Json]
+
+
+def decode(raw: bytes) -> Json | None:
+    """None unless it is a JSON object."""
+    try:
+        try:
+            value = msgspec.json.decode(raw)
+        except ValueError:  # JavaScript cuts text between the halves of a surrogate pair.
+            lenient = json.loads(raw.decode(errors="replace"))
+            value = json.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text_at(value: Any, *keys: str) -> str:
+    found = at(value, *keys)
+    return found if isinstance(found, str) else ""
+
+
+def number_at(value: Any, *keys: str) -> int | None:
+    found = at(value, *keys)
+    return int(found) if type(found) in (int, float) and 0 <= found < 2**53 else None
+
+
+def is_inherited(created: int | None, session: Json) -> bool:
+    """Nothing marks a fork, but its copies keep the times of their originals."""
+    return created is not None and created < (number_at(session, "time_created") or 0)
+
+
+def opening(parts: list[Json]) -> Opening:
+    for part in parts:
+        if part.get("type") == "compaction":
+            return "overflow" if part.get("auto") else "compaction"
+    if typed_text(parts):
+        return "typed"
+    for part in parts:
+        text = text_at(part, "text")
+        if text == _SHELL:
+            return "shell"
+        if at(part, "metadata", "compaction_continue") or text.startswith(_AFTER_SUBTASK):
+            return "continuation"
+    return "injected"
+
+
+def typed_text(parts: list[Json]) -> str:
+    """What a person put in a message, without what opencode added to it."""
+    said, attached = [], []
+    for part in parts:
+        match part:
+            case {"synthetic": True}:
+                pass
+            case {"type": "text", "text": str(text)} | {"type": "subtask", "prompt": str(text)}:
+                said.append(text)
+            case {"type": "file"}:
+                attached.append(f"[{text_at(part, 'filename') or 'file'}]")
+    return "\n".join(filter(None, said)) or " ".join(attached)
+
+
+def is_final(answer: Message) -> bool:
+    """Some providers say `stop` after a call too, and opencode goes on."""
+    calls = [part for part in answer.parts if part.get("type") == "tool"]
+    goes_on = any(not at(call, "metadata", "providerExecuted") for call in calls)
+    finished = text_at(answer.info, "finish") not in ("", "tool-calls", "unknown", "error")
+    return finished and not (goes_on or answer.info.get("error"))

@@ -1,0 +1,131 @@
+"""Writes a conversation's rows out as the files of a trace: one of JSON lines for each session."""
+
+import hashlib
+import os
+import re
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from wind import bundle, files, log
+from wind.agents.base import Earlier, Part, Selection
+from wind.agents.opencode import database, hook, mcp_servers, rows
+from wind.agents.opencode.consent import History
+from wind.agents.opencode.database import Database, Header
+from wind.agents.runs import Run
+from wind.records import Json
+
+_SPILL = re.compile(r".*/opencode/tool-output/tool_\w+", re.ASCII | re.S)
+_TELLS_OF_HISTORY = ("title", "directory")  # From the first prompt, wherever that was typed.
+
+
+def select(
+    conversation: str, runs: Sequence[Run], others: Sequence[Sequence[Run]]
+) -> Selection | None:
+    path = database.holding(runs, conversation)
+    if path is None:
+        return None
+    with database.reading(path) as source:
+        history = History(source, conversation)
+        own = history.written_by([run for run in runs if run.ended])
+        if not own:
+            return None
+        kept = own | history.inherited_from(others)
+        is_partial = bool(history.openers - kept - history.written_by(runs))
+        servers = {event.mcp_server for run in runs for event in run.events if event.mcp_server}
+        servers |= mcp_servers.configured(runs[-1].worktree)
+        return _Export(source, servers).of(history, kept, is_partial=is_partial)
+
+
+def earlier() -> Iterator[Earlier]:
+    for path in database.beside([hook.database_path()]):
+        yield from log.best_effort("opencode's database", partial(_conversations, path)) or ()
+
+
+def _conversations(path: Path) -> list[Earlier]:
+    with database.reading(path) as source:
+        return [
+            Earlier(
+                session["id"],
+                Path(session["directory"]),
+                None,
+                (rows.number_at(session, "time_updated") or 0) / 1000,
+                size,
+                partial(_everything, path, session),
+            )
+            for session in source.sessions("parent_id", None)
+            if rows.text_at(session, "directory")
+            and (size := sum(source.size(one["id"]) for one in source.family(session["id"])))
+        ]
+
+
+def _everything(path: Path, session: Json) -> Selection | None:
+    with database.reading(path) as source:
+        history = History(source, session["id"])
+        if len(history.openers) == len(history.inherited):
+            return None
+        export = _Export(source, mcp_servers.configured(session["directory"]))
+        return export.of(history, history.openers, is_partial=False)
+
+
+class _Export:
+    """Rows change, and a part is read twice, so they are copied to a file that has no name."""
+
+    def __init__(self, source: Database, servers: set[str]) -> None:
+        self._source, self._servers = source, servers
+        self._copy = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the parts do)
+        weakref.finalize(self, self._copy.close)
+        self._digest = hashlib.sha256()
+        self._spills: set[Path] = set()
+
+    def of(self, history: History, kept: set[str], *, is_partial: bool) -> Selection:
+        main, parts = history.sessions[0], []
+        # Even a conversation in which only a subagent went on has its own file.
+        for session in history.sessions:
+            if (headers := history.messages(session, kept)) or session is main:
+                name = main["id"] if session is main else f"{main['id']}/subagents/{session['id']}"
+                left_out = ("time_updated", *(_TELLS_OF_HISTORY if is_partial else ()))
+                about = {key: value for key, value in session.items() if key not in left_out}
+                parts.append(self._part(f"{name}.jsonl", self._lines(about, headers)))
+        for path in sorted(self._spills):
+            if path.is_file() and not path.is_symlink():  # A link could lead anywhere.
+                name = f"{main['id']}/tool-output/{path.name}"
+                parts.append(Part.of(name, path, [(0, path.stat().st_size)]))
+        return Selection(parts, is_partial, self._digest.hexdigest())
+
+    def _lines(self, session: Json, headers: list[Header]) -> Iterator[Json]:
+        yield {"type": "session", **session}
+        for header in headers:
+            raw = self._source.raw_message(header.id)
+            yield {"type": "message", "id": header.id, "data": _embedded(raw, rows.decode(raw))}
+            for name, raw in self._source.raw_parts(header.id):
+                part = rows.decode(raw)
+                line: Json = {"type": "part", "id": name, "message_id": header.id}
+                if server := hook.server_of(rows.text_at(part, "tool"), self._servers):
+                    line["mcp_server"] = server
+                if _SPILL.fullmatch(spill := rows.text_at(part, "state", "metadata", "outputPath")):
+                    self._spills.add(Path(spill))
+                yield {**line, "data": _embedded(raw, part)}
+
+    def _part(self, name: str, lines: Iterable[Json]) -> Part:
+        start = end = self._copy.tell()
+        for line in lines:
+            data = msgspec.json.encode(line) + b"\n"
+            self._digest.update(data)
+            end += self._copy.write(data)
+            bundle.check_size(end)
+        self._copy.flush()
+        return Part(name, end - start, partial(self._chunks, start, end))
+
+    def _chunks(self, start: int, end: int) -> Iterator[bytes]:
+        for offset in range(start, end, files.BLOCK_BYTES):
+            yield os.pread(self._copy.fileno(), min(files.BLOCK_BYTES, end - offset), offset)
+
+
+def _embedded(raw: bytes, decoded: Json | None) -> msgspec.Raw | str:
+    """Byte for byte, on one line. What is not an object is kept as a string."""
+    return raw.decode(errors="replace") if decoded is None else msgspec.Raw(raw.replace(b"\n", b""))

@@ -35,7 +35,7 @@ def checkout(start: str) -> tuple[str, str] | None:
     root = os.path.realpath(start)
     while True:
         dot_git = os.path.join(root, ".git")
-        if os.path.isdir(dot_git):
+        if os.path.lexists(f"{dot_git}/HEAD"):  # Sandboxes leave empty folders of that name.
             return root, dot_git
         if os.path.isfile(dot_git):
             with open(dot_git, "rb") as link:

@@ -26,7 +26,7 @@ class Story:
         name = f"{verb}_{noun}_{self.count}"
         lines = [f"def {name}(self, {other}):", "    if value is None:", "        return None"]
         lines += [
-            f"    {noun}_{self.count}_{n} = {other}.{self.rng.choice(VERBS)}({self.rng.randrange(99)})"
+            f"    {noun}_{self.count}_{n} = {other}.{verb}({self.rng.randrange(99)})"
             for n in range(self.rng.randint(0, 5))
         ]
         return "\n".join([*lines, "    return result\n"])

@@ -1,5 +1,6 @@
 import json
 import shutil
+import time
 
 import pytest
 
@@ -16,7 +17,9 @@ ROSTER = "def audit_roster(crew):\n    overdue_shifts = crew.shifts_before(PAYRO
 
 def why(person, target, cwd=None):
     person.settle()
-    return [(m["conversation"], m["evidence"]) for m in person.json("why", target, cwd=cwd)["matches"]]
+    return [
+        (m["conversation"], m["evidence"]) for m in person.json("why", target, cwd=cwd)["matches"]
+    ]
 
 
 def made(ada):
@@ -40,6 +43,7 @@ def test_a_trace_has_only_the_commits_that_its_own_commands_made(ada):
     coder.bash("git commit -q --amend -m Reworded && git log --format='[x %h] %s'")
     coder.bash("git merge -q --no-ff -m Merge main").bash("git cherry-pick picked")
     quiet = coder.bash("echo c > c.txt").commit("Same words", "-q")
+    time.sleep(1.1)  # With no message to go by, a commit is known by its second.
     coder.bash("echo d > d.txt; git add -A; echo From a file | git commit -qF -")
     from_file = ada.git("rev-parse", "HEAD", cwd=worktree)
     coder.answer("Done.").person.settle()
@@ -49,20 +53,32 @@ def test_a_trace_has_only_the_commits_that_its_own_commands_made(ada):
 
     assert made(ada) == [loud, quiet, from_file]
     metadata = ada.traces()[0]["metadata"]
-    assert (metadata["base_commit"], metadata["commits"][0]["patch_id"]) == (before, patch.split()[0])
+    assert (metadata["base_commit"], metadata["commits"][0]["patch_id"]) == (
+        before,
+        patch.split()[0],
+    )
     assert (ada.home / "husky").read_text().count("ran") >= 5
 
 
 def test_why_names_the_prompt_the_person_the_model_and_the_evidence(ada):
     worktree = ada.up()
-    coder = Coder(ada, worktree).turn("Hello").prompt("Prorate the tariff").write_file("a.py", TARIFF)
+    coder = (
+        Coder(ada, worktree).turn("Hello").prompt("Prorate the tariff").write_file("a.py", TARIFF)
+    )
     sha = coder.answer("Done.").prompt("Commit it").commit("Add tariffs")
     coder.answer("Done.").end().person.settle()
     untouched = {p: p.read_bytes() for p in (ada.repo / ".git").rglob("*") if p.is_file()}
 
     printed = ada.wind("why", sha[:8]).stdout
 
-    wanted = ["Add tariffs", ada.email, MODEL, "> Prorate the tariff", "the same commit", "--turn 2"]
+    wanted = [
+        "Add tariffs",
+        ada.email,
+        MODEL,
+        "> Prorate the tariff",
+        "the same commit",
+        "--turn 2",
+    ]
     assert [part for part in wanted if part not in printed] == []
     assert "No good evidence" in ada.wind("why", "main").stdout
     assert {p: p.read_bytes() for p in (ada.repo / ".git").rglob("*") if p.is_file()} == untouched
@@ -109,7 +125,10 @@ def test_a_squash_links_from_a_teammates_clone_within_what_they_may_read(ada, pe
 
     with Front(server) as front:
         bob.wind("auth", "login", front.url, input=bob.token)
-        assert (why(bob, "HEAD^", clone), why(bob, "HEAD", clone)) == ([(coders[0].id, "lines")], [])
+        assert (why(bob, "HEAD^", clone), why(bob, "HEAD", clone)) == (
+            [(coders[0].id, "lines")],
+            [],
+        )
 
     assert why(ada, "HEAD") == [(coders[1].id, "lines")]
     assert [why(ada, sha) for sha in others] == [[], []]
@@ -153,7 +172,12 @@ def test_bad_targets_are_named(ada):
         {"file_path": "a", "edits": [{"old_string": "old", "new_string": "NEW"}]},
         {"path": "a", "contents": "NEW"},
         {"patchText": "*** Begin Patch\n*** Update File: a\n@@\n kept\n-old\n+NEW\n*** End Patch"},
-        {"changes": {"a": {"type": "add", "content": "NEW"}, "b": {"type": "delete", "content": "x"}}},
+        {
+            "changes": {
+                "a": {"type": "add", "content": "NEW"},
+                "b": {"type": "delete", "content": "x"},
+            }
+        },
         {"changes": {"a": {"type": "update", "unified_diff": "@@ -1 +1 @@\n-old\n+NEW"}}},
         {"command": 'cat <<-"E" | tee a\nNEW\n\tE\ngit commit -F - <<E\nA message\nE'},
         {"command": ["bash", "-lc", "apply_patch <<'E'\n*** Begin Patch\n+NEW\nE"]},

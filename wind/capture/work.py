@@ -139,9 +139,8 @@ def _created_by(command: Command, free: list[Created]) -> Iterator[Created]:
     named = [one for one in free if len(one.subject) > 2 and _quotes(command.text, one.subject)]
     # The command may have failed, and the person then have made that commit.
     named = [one for one in named if during(one)] or (named if command.ok else [])
-    first_of_each = {one.subject: one for one in reversed(named)}
-    if first_of_each:
-        yield from reversed(first_of_each.values())
+    if named:  # Of two with the same words, either could be the person's.
+        yield from (one for one in named if sum(x.subject == one.subject for x in named) == 1)
     elif command.ok and not re.search(r"\s(-\w*m|--message)\b", command.text):
         meanwhile = list(filter(during, free))
         yield from meanwhile if len(meanwhile) == 1 else ()

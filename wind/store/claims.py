@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from peewee import JOIN
+from peewee import JOIN, SQL, Select, ValuesList, fn
 
 from wind.links import Claims, CommitClaim, LineClaim, Question, TurnHead
 from wind.store import traces as trace_store
@@ -12,7 +12,6 @@ from wind.store.schema import made_commits, passages, projects, sessions, traces
 from wind.store.search import index
 
 COMMON = 6  # A line that so many conversations wrote proves nothing.
-AT_ONCE = 500
 MAX_TURNS = 2000
 PROMPT_LENGTH = 2000
 
@@ -36,15 +35,15 @@ def find(store: Store, caller: Caller, question: Question) -> Claims:
     rows += store.rows(made.where(made_commits.patch_id.in_(question.patches), here))
     commits = [CommitClaim(**row) for row in rows]
 
-    writers: dict[int, list[LineClaim]] = {}
-    wrote = readable(written_lines, written_lines.fingerprint, written_lines.whole).where(here)
-    for start in range(0, len(question.lines), AT_ONCE):
-        numbers = [int(one, 16) for one in question.lines[start : start + AT_ONCE]]
-        for row in store.rows(wrote.where(written_lines.fingerprint.in_(numbers))):
-            number = row["fingerprint"]
-            claim = LineClaim(row["trace"], row["turn"], f"{number:014x}", bool(row["whole"]))
-            writers.setdefault(number, []).append(claim)
-    lines = [claim for claims in writers.values() if len(claims) < COMMON for claim in claims]
+    lines = []
+    wrote = readable(written_lines, written_lines.whole).where(here)
+    for fingerprint in _written_by_anyone(store, question.lines):
+        # One at a time, so that a line which thousands wrote costs no more than any other.
+        rows = store.rows(wrote.where(written_lines.fingerprint == fingerprint).limit(COMMON))
+        for row in rows if len(rows) < COMMON else ():
+            lines.append(
+                LineClaim(row["trace"], row["turn"], f"{fingerprint:014x}", bool(row["whole"]))
+            )
 
     turns = dict.fromkeys(
         [*((c.trace, c.turn) for c in commits), *((c.trace, c.turn) for c in lines)]
@@ -52,6 +51,14 @@ def find(store: Store, caller: Caller, question: Question) -> Claims:
     heads = [_head(store, caller, trace, turn) for trace, turn in list(turns)[:MAX_TURNS]]
     listed = [trace_store.get(store, caller, uid) for uid in dict.fromkeys(uid for uid, _ in turns)]
     return Claims(commits, lines, heads, listed)
+
+
+def _written_by_anyone(store: Store, fingerprints: list[str]) -> list[int]:
+    numbers = [int(one, 16) for one in fingerprints]
+    asked: Any = ValuesList([(number,) for number in numbers]).alias("asked")
+    known = written_lines.select(SQL("1")).where(written_lines.fingerprint == asked.c.column1)
+    query = Select([asked], [asked.c.column1]).where(fn.EXISTS(known))
+    return [row["column1"] for row in store.rows(query)] if numbers else []
 
 
 def _head(store: Store, caller: Caller, trace: str, turn: int) -> TurnHead:

@@ -40,9 +40,9 @@ class Config(Section):
 
 
 class RepositoryScrub(Section):
-    """No `allow`: a repository that you cloned must not be able to exempt your secrets."""
-
     patterns: list[str] = field(default_factory=list)
+    # Read only to be warned of: a repository that you cloned must not exempt your secrets.
+    allow: list[str] = field(default_factory=list)
 
 
 class Setup(Section):

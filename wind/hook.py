@@ -53,6 +53,9 @@ def _note(agent: str, parent: int, payload: bytes) -> None:
     if parsed is None:
         return
     conversation, event = parsed
+    if "belongs_to" in event:  # One agent can run another's hooks.
+        _note(event["belongs_to"], parent, payload)
+        return
     suffix = f".{agent}.{_checked_id(conversation)}"
     starting = event["kind"] == "start"
     earlier = _read(process + suffix)
@@ -75,6 +78,7 @@ def _note(agent: str, parent: int, payload: bytes) -> None:
         first = earlier != run
         _make_note(home, name, manifest)
         if first:
+            event["connected_at"] = os.path.getmtime(f"{checkout[1]}/{lookup.MANIFEST}")
             _write(process, b"")
             _write(process + suffix, run)
     else:

@@ -192,6 +192,7 @@ class Listed(Struct):
     session: SessionInfo
     owner: str
     opening: str  # The start of the first prompt.
+    retained: bool = True
 
     def person(self) -> str:
         """Who signed in; in the local store, who git says it was."""

@@ -1,6 +1,8 @@
 """What is particular to Cursor. None of it has been run against the real program."""
 
 import json
+import os
+import time
 
 import pytest
 
@@ -71,15 +73,17 @@ def test_a_headless_run_with_a_subagent(ada, worktree):
     cursor = Cursor(ada, worktree).prompt("A walrus", announced=False).tool("ls", "narwhal")
     side = cursor.path.parent / "subagents/sub-1.jsonl"
     cursor.say("user", "Dig", side).say("assistant", "Dug.", side)
-    cursor.hook("postToolUse", conversation_id="sub-1", tool_name="Read", transcript_path=None)
+    its_own = {"conversation_id": "sub-1", "transcript_path": None}
+    cursor.hook("postToolUse", tool_name="Read", tool_output="okapi", **its_own)
+    cursor.say("assistant", {"type": "tool_use", "name": "Glob", "input": {}})
     cursor.say("assistant", "Done.").end()
 
     [trace] = ada.flushed()
 
     found = provenance(trace)
-    assert (found["tools"], found["subagents"]["count"]) == ({"Shell": 1}, 1)
+    assert (found["tools"], found["subagents"]["count"]) == ({"Shell": 1, "Glob": 1}, 1)
     assert (found["session"]["turns"], found["models"]) == (1, {"composer-2": {"turns": 1}})
-    assert all(text in ada.wind("show").stdout for text in ("narwhal", "Dug."))
+    assert all(text in ada.wind("show").stdout for text in ("narwhal", "Dug.", "okapi"))
 
 
 def test_an_old_conversation_that_is_reopened_keeps_its_past_even_with_the_same_words(ada):
@@ -93,6 +97,28 @@ def test_an_old_conversation_that_is_reopened_keeps_its_past_even_with_the_same_
     [trace] = ada.flushed()
     text = ada.exported(trace)
     assert ("HIDDEN" in text, "SHOWN" in text, provenance(trace)["session"]["partial"]) == (0, 1, 1)
+
+
+@pytest.mark.parametrize(("age", "taken"), [(60, True), (3600, False)])
+def test_connect_takes_in_a_chat_that_was_going_on(ada, age, taken):
+    cursor = Cursor(ada, ada.repo).turn("EARLIER")
+    os.utime(cursor.path, (time.time() - age,) * 2)
+
+    ada.wind("connect")
+    cursor.turn("LATER")
+
+    assert ("EARLIER" in ada.exported(ada.flushed()[0])) is taken
+
+
+def test_claude_codes_hooks_alone_give_a_trace_labelled_cursor(ada):
+    Cursor(ada, ada.up()).turn("A walrus", "Done.").end()
+
+    [trace] = ada.flushed()
+
+    assert (provenance(trace)["harness"]["name"], provenance(trace)["session"]["turns"]) == (
+        "cursor",
+        1,
+    )
 
 
 def test_an_interrupts_two_stops_send_one_record_with_only_the_searches(ada, router):

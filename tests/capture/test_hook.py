@@ -68,21 +68,6 @@ def test_a_dot_env_that_is_a_pipe_blocks_nothing(ada):
     assert len(ada.traces()) == 1
 
 
-def test_cursor_running_claude_codes_hooks_is_passed_over(ada):
-    worktree = ada.up()
-    payload = {"session_id": "s", "transcript_path": "/none", "hook_event_name": "SessionEnd"}
-
-    ada.wind(
-        "hook",
-        "claude",
-        input=json.dumps(payload | {"cursor_version": "3"}),
-        cwd=worktree,
-        env={"CLAUDE_PROJECT_DIR": str(worktree)},
-    )
-
-    assert not (ada.wind_home / "sessions").exists()
-
-
 @pytest.mark.parametrize("connected", [True, False])
 def test_a_hook_imports_nothing_slow(ada, connected):
     place = ada.up() if connected else ada.repo

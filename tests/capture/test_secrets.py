@@ -101,11 +101,24 @@ def test_when_scrubbing_fails_nothing_ships_and_nothing_is_lost(ada, where, brok
 
     claude.end()
 
-    assert "not captured yet" in ada.fails("flush")
+    assert where in ada.fails("flush")
+    assert where in ada.wind("connect", cwd=worktree, check=False).stderr
     assert (ada.spooled(), ada.traces()) == ([], [])
     assert "not been delivered" in Claude(ada, worktree).greeting
     path.write_text("")
     assert len(ada.flushed()) == 1
+
+
+def test_after_a_disconnect_no_value_is_kept_and_the_agent_cannot_search(ada):
+    worktree, secret = ada.up(), shapeless()
+    (worktree / ".env").write_text(f"WIDGET={secret}\n")
+    claude = Claude(ada, worktree).turn("Hello")
+    ada.settle()
+
+    ada.wind("disconnect", cwd=worktree)
+
+    assert ada.holders_of(secret) == []
+    assert "disconnected" in claude.shell("search", "x", check=False).stderr
 
 
 def test_patterns_come_from_both_files_and_exemptions_only_from_the_persons(ada):
@@ -119,8 +132,10 @@ def test_patterns_come_from_both_files_and_exemptions_only_from_the_persons(ada)
     text = ada.exported(claude.kill().person.flushed()[0])
 
     assert [part in text for part in ("badge [", "314159", "acme-2718", demo)] == [1, 0, 0, 1]
-    (ada.repo / ".wind.toml").write_text(f"[scrub]\nallow = ['{demo}']\n")
-    assert "unknown key: scrub.allow" in ada.fails("scrub", input=demo)
+    real = fake_token()
+    (ada.repo / ".wind.toml").write_text(f"[scrub]\nallow = ['{real}']\n")
+    assert real not in ada.wind("scrub", input=real).stdout
+    assert "is ignored" in ada.wind("connect").stderr
 
 
 def test_preview_shows_a_running_conversation_scrubbed_and_keeps_nothing(ada):

@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import ssl
 
@@ -96,6 +97,17 @@ def test_a_later_revision_replaces_the_one_that_waits(ada, front, worktree):
     Claude(ada, worktree, resume=first).turn("Two").end()
 
     assert [path.name.split(".")[1] for path in ada.spooled()] == ["2"]
+
+
+def test_a_capture_made_without_its_note_is_not_taken_for_an_old_revision(ada, worktree):
+    first = Claude(ada, worktree).turn("One").end()
+    ada.settle()
+    Claude(ada, worktree, resume=first).turn("Two").end().person.settle()
+    shutil.rmtree(ada.wind_home / "sessions")
+
+    Claude(ada, worktree, resume=first).turn("Three").end()
+
+    assert ("--to-local" in ada.fails("flush"), len(ada.spooled())) == (True, 1)
 
 
 def test_a_damaged_entry_is_kept_and_named(ada, front, worktree):

@@ -48,7 +48,10 @@ class StandIn:
         own, claudes = self.person.home / ".cursor/hooks.json", self.person.settings
         handlers = json.loads(own.read_text())["hooks"].get(event, []) if own.exists() else []
         if claudes.exists():
-            groups = json.loads(claudes.read_text())["hooks"].get(event[0].upper() + event[1:], [])
+            name = {"beforeSubmitPrompt": "UserPromptSubmit"}.get(
+                event, event[0].upper() + event[1:]
+            )
+            groups = json.loads(claudes.read_text())["hooks"].get(name, []) * ("Tool" not in name)
             handlers += [handler for group in groups for handler in group["hooks"]]
         return [handler["command"] for handler in handlers]
 

@@ -83,6 +83,7 @@ class HookReader(Protocol):
         Two more fields are dicts, and are not noted. `content` goes to `Turns.await_end`. `journal`
         is for what the transcript lacks: it is scrubbed and added to the run's `journal` file.
         `launched_in` replaces the payload's `cwd` where `launch_directory` gives none.
+        `belongs_to`, alone, hands the payload to the agent of that name.
         """
 
     def reply(self, for_model: str, for_person: str) -> str:

@@ -60,7 +60,13 @@ def _agent(checkout: Checkout | None, candidates: list["Note"], meta: Json | Non
     """Its conversation decides, not the directory that it has wandered to."""
     going_on = [note for note in candidates if any(not run.ended for run in note.runs())]
     if not going_on:
-        return Asker(checkout, checkout.manifest() if checkout else None, None, meta)
+        session = checkout.manifest() if checkout else None
+        if session is None and any(note.disconnected for note in candidates):
+            raise WindError(
+                "this conversation's worktree was disconnected, so wind sends nothing more for it",
+                hint="run this in a terminal of your own",
+            )
+        return Asker(checkout, session, None, meta)
     note = max(going_on, key=lambda one: one.events()[-1].time)  # One agent can run another.
     worktree = note.worktree()
     return Asker(Checkout.find(worktree) if worktree else None, note.manifest, note, meta)

@@ -95,6 +95,10 @@ def _capture(note: Note) -> Trace | None:
     kept = note.folder / _KEPT
     if selection is None and kept.exists():  # The agent has since deleted its own copy.
         raise TooLarge(f"it is past a limit ({files.LIMITS})", hint="")
+    if not note.transcripts() and problems.is_recorded(note.trace_id, "capture"):
+        problems.record_dropped(
+            note.trace_id, "the agent deleted its transcript before the capture"
+        )
     trace = None
     if selection and (contents := _digest(selection, runs)) != progress.contents:
         # Counted before the work, so that no crash gives two captures the same revision.

@@ -10,7 +10,7 @@ from wind import formats, log
 from wind.bundle import Bundle
 from wind.capture import notes, problems, spool
 from wind.capture.spool import Entry
-from wind.errors import Forgotten, Unavailable, explain
+from wind.errors import Forgotten, Refused, Unavailable, explain
 from wind.records import LOCAL, Descriptor, Remark
 from wind.stream import choose
 from wind.stream.base import Stream
@@ -55,7 +55,7 @@ class Courier:
                 try:
                     self._send(entry, source)
                 except Forgotten:
-                    problems.record_dropped(entry.trace_id)
+                    problems.record_dropped(entry.trace_id, "its conversation was forgotten")
                 problems.clear(entry.trace_id, "delivery")
                 entry.path.unlink(missing_ok=True)
         except Exception as error:
@@ -63,7 +63,9 @@ class Courier:
 
     def _send(self, entry: Entry, source: BufferedReader) -> None:
         bundle = Bundle(source)
-        related = notes.find(session=bundle.session.id, conversation=bundle.trace.conversation)
+        related = list(
+            notes.find(session=bundle.session.id, conversation=bundle.trace.conversation)
+        )
         disconnected = any(note.disconnected for note in related)
         with self._stream(_HERE if disconnected else self._route(bundle.session)) as stream:
             source.seek(0)
@@ -74,6 +76,13 @@ class Courier:
                     f"{stream.name} confirmed something other than what was sent",
                     hint="check the proxy in front of it, then run: wind flush",
                 )
+        shape = bundle.trace.metadata.provenance.session
+        handed_out = max((note.progress().revision for note in related), default=entry.revision)
+        if shape and shape.partial and receipt.revision > handed_out:  # Its note was lost.
+            raise Refused(
+                "the stream has a later revision that was not captured from here, and lacks this",
+                hint=f"keep this one with: wind flush --to-local {entry.trace_id[:12]}",
+            )
         self.delivered.append(entry.trace_id)
         log.write(f"delivered {entry.trace_id} revision {entry.revision}")
 

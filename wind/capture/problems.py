@@ -1,6 +1,5 @@
 """Why a trace is held up. Workers have no terminal, so they leave word here for the next start."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -50,18 +49,22 @@ def held_up() -> list[Problem]:
     ]
 
 
-def record_dropped(trace_id: str) -> None:
-    log.write(f"dropped {trace_id}: forgotten")
-    with suppress(OSError):
-        formats.write_json(paths.problems() / f"{trace_id}.dropped", {"version": 1})
+def is_recorded(trace_id: str, stage: Stage) -> bool:
+    return _path(trace_id, stage).exists()
 
 
-def take_dropped() -> list[str]:
-    """The traces dropped as forgotten since the last call, so that each is told of once."""
-    marks = sorted(paths.problems().glob("*.dropped"))
-    for mark in marks:
-        mark.unlink(missing_ok=True)
-    return [mark.stem for mark in marks]
+def record_dropped(trace_id: str, why: str) -> None:
+    log.write(f"dropped {trace_id}: {why}")
+    _write(paths.problems() / f"{trace_id}.dropped", Problem(trace_id, "delivery", why, ""))
+
+
+def take_dropped() -> list[Problem]:
+    """The traces dropped since the last call, so that each is told of once."""
+    dropped = []
+    for path in sorted(paths.problems().glob("*.dropped")):
+        dropped.append(_read(path))
+        path.unlink(missing_ok=True)
+    return [one for one in dropped if one]
 
 
 def _path(trace_id: str, stage: Stage) -> Path:

@@ -18,7 +18,7 @@ from msgspec import Struct, field
 from wind import config, credentials, files, formats, paths
 from wind.capture import notes
 from wind.capture.notes import Note
-from wind.errors import WindError
+from wind.errors import Harmless, WindError
 from wind.records import Descriptor
 from wind.scrub import known
 
@@ -58,7 +58,7 @@ def scrubber(
     settings = config.load().scrub
     values = {value for _, value in known.in_environment(os.environ)}
     values |= {login.token for login in credentials.logins()}
-    repository_file = note and note.folder / _REPOSITORY_CONFIG
+    repository_file = note.folder / _REPOSITORY_CONFIG if note else None
     if worktree:
         values |= {value for _, value in _in_worktree(worktree)}
         if (worktree / config.REPOSITORY_FILE).is_file():
@@ -70,12 +70,41 @@ def scrubber(
     for saved in map(_load, related):
         values |= {*saved.met, *saved.held}
     patterns = config.load_repository(repository_file).scrub.patterns if repository_file else []
+    check_patterns(paths.config(), settings.patterns)
+    check_patterns(repository_file, patterns)
     return Scrubber(
         known=values,
         patterns=[*settings.patterns, *patterns],
         allowed=settings.allow,
         cache=paths.cache(),
     )
+
+
+def check_patterns(source: Path | None, patterns: list[str]) -> None:
+    if patterns:
+        from wind.scrub.custom import CustomPatterns
+
+        try:
+            CustomPatterns(patterns)
+        except WindError as error:
+            raise WindError(f"{source}: {error}", hint=error.hint) from None
+
+
+def settings_problem(worktree: Path | None) -> WindError | None:
+    """What would keep a capture there from being scrubbed, or is not doing what it seems to."""
+    try:
+        check_patterns(paths.config(), config.load().scrub.patterns)
+        if worktree:
+            path = worktree / config.REPOSITORY_FILE
+            settings = config.load_repository(path).scrub
+            check_patterns(path, settings.patterns)
+            if settings.allow:
+                return Harmless(
+                    f"scrub.allow in {path} is ignored", hint="only config.toml can allow"
+                )
+    except WindError as error:
+        return error
+    return None
 
 
 def stopgap_scrubber(note: Note) -> "Scrubber":
@@ -117,6 +146,8 @@ def hold(note: Note, found: set[str]) -> None:
 
 
 def forget_unheld(note: Note) -> None:
+    if not _load(note).met:
+        return
     with note.locked("known"):
         if note.is_at_rest():
             _save(note, msgspec.structs.replace(_load(note), met=[]))

@@ -41,7 +41,7 @@ def note_deaths(note: Note, just_exited: int | None = None) -> None:
 
 
 def capture_ended(chosen: Iterable[Note]) -> None:
-    from wind.capture import capture
+    from wind.capture import capture, secrets
 
     for note in chosen:
         try:
@@ -49,6 +49,7 @@ def capture_ended(chosen: Iterable[Note]) -> None:
             if note.is_pending():
                 capture.capture(note)
             else:
+                secrets.forget_unheld(note)  # A disconnect ends a run with no capture.
                 capture.discard_if_spent(note)
         except Exception as error:  # One broken note must not hold up the others.
             problems.record(note.trace_id, "capture", explain(error))

@@ -92,6 +92,11 @@ def register_mcp(agent: Agent, *, only_mend: bool) -> None:
 
 
 def warn_of_silenced_hooks(agent: Agent, checkout: Checkout) -> None:
+    from wind.capture import secrets
+
+    if setting := secrets.settings_problem(checkout.root):
+        held = "" if isinstance(setting, Harmless) else "captures will wait until this is mended: "
+        output.problem("warning", f"{held}{setting}", setting.hint)
     for problem in agent.hooks.problems(checkout.root):
         if not isinstance(problem, Harmless):
             said = f"nothing will be captured from {agent.TITLE}: {problem}"

@@ -61,5 +61,5 @@ def _name(held_up: Sequence[Problem], label: str, at_most: int) -> None:
 
 
 def _tell_of_dropped() -> None:
-    for trace_id in problems.take_dropped():
-        output.say(f"Dropped trace {trace_id}: its conversation was forgotten.")
+    for dropped in problems.take_dropped():
+        output.say(f"Dropped trace {dropped.trace_id}: {dropped.problem}.")

@@ -44,7 +44,9 @@ def import_earlier(everywhere: bool, shared: bool, yes: bool, stream: str) -> No
     if not wanted:
         elsewhere = "" if everywhere else " in this repository; --all looks in every one"
         none = f"No earlier conversations were found{elsewhere}."
-        output.say(f"Nothing new: {place} has them all already." if found else none)
+        output.say(
+            f"Nothing new: {place} has a trace of each, or has forgotten it." if found else none
+        )
         return
 
     _show(wanted)

@@ -64,7 +64,7 @@ def search(
     elif found.hits:
         _print(found, words, stream)
     else:
-        output.say(quoting.NO_HITS)
+        output.say(f"Searched for: {quoting.one_line(' '.join(words))}\n{quoting.NO_HITS}")
 
 
 @click.command()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from wind.capture import asker
 from wind.cli import output, render, traces
 from wind.errors import NotFound, WindError
 from wind.manifest import Checkout
@@ -42,6 +43,10 @@ def show(
     if as_json:
         output.emit_json(found.document)
         return
+    if not found.retained:
+        render.provenance(msgspec.convert(found.document, Trace), found.session)
+        output.say("Its project retains no content, so there is no transcript.")
+        return
     from wind.bundle import Bundle
 
     with source.open_bundle(found.document["id"]) as packed:
@@ -71,6 +76,9 @@ def preview(conversation: str | None, full: bool, as_json: bool) -> None:
         raise WindError(
             "this checkout is not connected", hint="nothing here is captured; see `wind connect`"
         )
+    own = asker.in_shell().session
+    if own and own.id != manifest.id:
+        raise WindError("an agent can preview only its own session", hint="use your own terminal")
     with work.packed(work.latest(manifest.id, conversation)) as bundle:
         places = list(_removals(bundle))
         if as_json:

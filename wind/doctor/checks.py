@@ -45,6 +45,12 @@ def run_all() -> Iterator[Check]:
             yield Check(name, "fail", str(failure), failure.hint)
 
 
+def _finding(name: str, problem: WindError) -> Check:
+    return Check(
+        name, "warn" if isinstance(problem, Harmless) else "fail", str(problem), problem.hint
+    )
+
+
 def _git(checkout: Checkout | None) -> Iterator[Check]:
     place = checkout.root if checkout else Path("/")
     yield Check("git", "ok", git.run(place, "version"))
@@ -58,9 +64,10 @@ def _git(checkout: Checkout | None) -> Iterator[Check]:
 
 
 def _settings(checkout: Checkout | None) -> Iterator[Check]:
-    config.load()
-    secrets.scrubber(checkout.root if checkout else None).text("")
-    yield Check("settings", "ok", "the settings and their scrub patterns are valid")
+    if problem := secrets.settings_problem(checkout.root if checkout else None):
+        yield _finding("settings", problem)
+    else:
+        yield Check("settings", "ok", "the settings and their scrub patterns are valid")
     if lookup.tracing_is_off():
         detail = "WIND_TRACE is off, so agents started from this shell are not captured"
         yield Check("WIND_TRACE", "warn", detail, "unset WIND_TRACE")
@@ -72,10 +79,7 @@ def _agent(agent: Agent, checkout: Checkout | None) -> Iterator[Check]:
         yield Check(f"{agent.NAME} note", "ok", agent.ADVICE)
     name = f"{agent.NAME} hooks"
     found = agent.hooks.problems(checkout.root if checkout else None)
-    for problem in found:
-        yield Check(
-            name, "warn" if isinstance(problem, Harmless) else "fail", str(problem), problem.hint
-        )
+    yield from (_finding(name, problem) for problem in found)
     if not found:
         yield Check(name, "ok", f"installed in {agent.hooks.settings_path()}")
     if command := agent.hooks.installed_command():

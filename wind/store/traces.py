@@ -105,10 +105,11 @@ def _find(store: Store, caller: Caller, reference: str) -> Row:
     if not rows:
         raise NotFound(f"there is no trace {reference} that you can see", hint="run: wind traces")
     if len(rows) > 1:
-        raise Refused(f"{reference} fits more than one trace", hint="give more of the trace's id")
+        ids = " or ".join(row["uid"] for row in rows)
+        raise Refused(f"{reference} fits more than one trace", hint=f"give {ids}")
     return rows[0]
 
 
 def _listed(row: Row) -> Listed:
     document = msgspec.json.decode(row["document"])
-    return Listed(document, sessions.info(row), row["owner"], row["opening"])
+    return Listed(document, sessions.info(row), row["owner"], row["opening"], bool(row["retained"]))

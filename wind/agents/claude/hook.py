@@ -29,8 +29,12 @@ def agent_pid() -> int | None:
 
 
 def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
+    if "cursor_version" in payload:  # Cursor runs Claude Code's hooks, as well as any of its own.
+        from wind.agents.cursor import hook as cursor
+
+        return None if cursor.is_installed() else ("", {"belongs_to": "cursor"})
     kind = KINDS.get(payload["hook_event_name"])
-    if kind is None or "cursor_version" in payload:  # Cursor runs Claude Code's hooks too.
+    if kind is None:
         return None
     path = os.path.expanduser(payload["transcript_path"])
     source = payload.get("source")

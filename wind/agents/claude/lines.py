@@ -101,9 +101,8 @@ class Line(Struct, rename="camel", gc=False):
             return False
         if self.prompt_source or self.text.startswith((CUSTOM_COMMAND, SHELL_OUTPUT)):
             return True
-        # Versions that mark no prompt give none an id either.
-        return not (
-            self.prompt_id
+        return not (  # Older versions mark no prompt.
+            (self.prompt_id and self.text.startswith(("<", "/")))
             or self.is_meta
             or not self.text
             or self.text.startswith((INTERRUPTED, SHELL_INPUT, *BUILT_IN_COMMAND))

@@ -79,15 +79,18 @@ def _own_start(
     if first.source not in ("fork", None):
         return 0
     # Version 2.1.196 announces a fork as a resume of its parent, and the fork itself not at all.
-    parent_resumed = any(
-        run.pid == first.pid and run.source == "resume" and run.idle
+    parents = [
+        other
         for other in others
-        for run in other
-    )
-    forked = first.source == "fork" or first.events[0].size is None or parent_resumed
-    prompts_heard = any(event.kind == "prompt" for event in first.events)
-    turns = {turn for run in runs for turn in run.turns} if forked and prompts_heard else set()
-    return history.own_start(path, conversation, size, turns=turns)
+        if any(run.pid == first.pid and run.source == "resume" and run.idle for run in other)
+    ]
+    forked = first.source == "fork" or first.events[0].size is None or parents
+    if forked and any(event.kind == "prompt" for event in first.events):
+        turns = {turn for run in runs for turn in run.turns}
+        return history.own_start(path, conversation, size, turns=turns)
+    elders = [one for one in map(history.transcript_of, parents) if one and one != path]
+    inherited = {uuid for one in elders for uuid in _ids(one, [(0, one.stat().st_size)])}
+    return history.own_start(path, conversation, size, inherited_ids=inherited)
 
 
 def _connected_ids(others: Sequence[Sequence[Run]]) -> set[str]:

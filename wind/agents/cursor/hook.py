@@ -44,12 +44,22 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
         "searching": int(is_search(payload)),
         "journal": payload,  # The transcript has no tool results, tokens or times.
     }
+    if event["size"] is not None:
+        event["modified"] = os.path.getmtime(path)
     if kind == "start":
         event["model"] = payload.get("model_id") or payload.get("model")
     elif kind == "stop":
         status = str(payload.get("status"))
         event |= {"ends": 1, "reason": status, "status": STATUSES.get(status)}
     return conversation, event
+
+
+def is_installed() -> bool:
+    path = os.path.expanduser("~/.cursor/hooks.json")
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as settings:
+        return b"' hook cursor " in settings.read()
 
 
 def is_search(payload: "dict[str, Any]") -> bool:

@@ -1,6 +1,7 @@
 """Turns a Cursor transcript and its journal into events."""
 
 import json
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -28,11 +29,13 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     for written, heard in _paired(sources.written(lines("")), sources.heard(entries)):
         yield from turn(written, heard, "main")
     for name in names:
-        if "/subagents/" in name and name.endswith(".jsonl"):
-            subagent = name.rpartition("/")[2].removesuffix(".jsonl")
-            yield events.Thread(subagent)
-            for written in sources.written(transcript.lines(name)):
-                yield from turn(written, None, subagent)
+        if match := re.fullmatch(r"[^/]+/subagents/([^/]+)\.jsonl", name):
+            yield events.Thread(match[1])
+            own = sources.heard(
+                sources.journal(lines(f"subagents/{match[1]}/{sources.JOURNAL_FILE}"))
+            )
+            for written, heard in _paired(sources.written(transcript.lines(name)), own):
+                yield from turn(written, heard, match[1])
     versions = [payload["cursor_version"] for _, payload in entries if "cursor_version" in payload]
     started, ended = (_time(entries[0][0]), _time(entries[-1][0])) if entries else (None, None)
     yield events.Summary(str(versions[-1]) if versions else None, started, ended)
@@ -45,22 +48,23 @@ def turn(written: Written | None, heard: Heard | None, thread: str) -> Iterator[
         ids = (heard.id, _time(heard.time)) if heard else (None, None)
         yield events.Prompt(prompt, thread == "main", *ids)
     calls = heard.of(*TOOL_EVENTS) if heard else []
+    uses = [one for one in (written.blocks if written else ()) if one.get("type") == "tool_use"]
     said = set()
     for number, block in enumerate(written.blocks if written else ()):
         if block.get("type") == "text" and isinstance(block.get("text"), str):
             said.add(block["text"].strip())
             yield events.Said(block["text"])
-        elif block.get("type") == "tool_use" and calls:
-            yield from call(calls.pop(0))
+        elif block.get("type") == "tool_use" and (payload := _payload_of(block, calls, uses)):
+            yield from call(payload)
         elif block.get("type") == "tool_use" and written:
             name = f"{thread}-{written.span[0]}-{number}"
             yield events.ToolCall(
                 name, str(block.get("name")), partial(_object, block.get("input"))
             )
-    for payload in calls:
-        yield from call(payload)
-    for payload in heard.of("afterAgentResponse") if heard else ():
-        text = str(payload.get("text") or "")
+    for unplaced in calls:
+        yield from call(unplaced)
+    for response in heard.of("afterAgentResponse") if heard else ():
+        text = str(response.get("text") or "")
         if text and not any(text.strip().endswith(one) for one in said if one):
             yield events.Said(text, placed=False)
     yield from _ending(written, heard)
@@ -78,14 +82,27 @@ def call(payload: Json, name: str | None = None) -> Iterator[Event]:
     yield events.ToolResult(name, ok, partial(_text, output), milliseconds)
 
 
+def _payload_of(use: Json, calls: list[Json], uses: list[Json]) -> Json | None:
+    """Takes it from `calls`. Some tools fire no hook, and some have another name in theirs."""
+    uses.remove(use)
+    later = [one.get("name") for one in uses]
+    same = (one for one in calls if one.get("tool_name") == use.get("name"))
+    renamed = (one for one in calls if one.get("tool_name") not in later)
+    payload = next(same, None) or next(renamed, None)
+    if payload:
+        calls.remove(payload)
+    return payload
+
+
 def _paired(
     all_written: list[Written], all_heard: list[Heard]
 ) -> Iterator[tuple[Written | None, Heard | None]]:
     """Either account can lack a turn: a transcript lags, and a headless run announces no prompt."""
     for written in all_written:
         fitting = (n for n, heard in enumerate(all_heard) if heard.asked(written.prompt))
-        unannounced = 0 if all_heard and all_heard[0].prompt is None else None
-        index = next(fitting, unannounced)
+        # The transcript may spell a prompt in its own way. A turn that fits none goes by its place.
+        fits_none = all_heard and not any(all_heard[0].asked(one.prompt) for one in all_written)
+        index = next(fitting, 0 if fits_none else None)
         if index is None:
             yield written, None
             continue

@@ -15,6 +15,8 @@ from wind.agents.runs import Run
 from wind.agents.spans import merged
 from wind.files import Span
 
+RECENT_SECONDS = 15 * 60
+
 
 def select(
     conversation: str, runs: Sequence[Run], others: Sequence[Sequence[Run]]
@@ -43,6 +45,12 @@ def select(
     parts = (
         _parts(conversation, path, [(0, size)] if whole else merged(kept), whole) if path else []
     )
+    subagents = {part.name.removesuffix(".jsonl") for part in parts}
+    for other in others:  # A subagent's calls are noted under an id of its own.
+        its_journal = other[0].journal if other else None
+        name = f"{conversation}/subagents/{its_journal.parent.suffix[1:]}" if its_journal else ""
+        if its_journal and name in subagents and (spans := _journal_of(other)[0]):
+            parts.append(Part.of(f"{name}/{sources.JOURNAL_FILE}", its_journal, spans))
     if journal and runs[0].journal:
         parts.append(Part.of(f"{conversation}/{sources.JOURNAL_FILE}", runs[0].journal, journal))
     return Selection(parts, is_partial)
@@ -116,7 +124,7 @@ def _owners(turns: list[Written], runs: Sequence[Run]) -> dict[int, Run]:
     heard = {
         turn.id: turn for turn in sources.heard(sources.journal(sources.lines_of(runs[0].journal)))
     }
-    began_here = runs[0].source is not None
+    began_here = runs[0].source is not None or len(turns) == 1
     owners: dict[int, Run] = {}
     for run in runs:
         for prompt in (event for event in run.events if event.kind == "prompt"):
@@ -139,9 +147,10 @@ def _written_during(turns: list[Written], run: Run) -> list[int]:
     first, last = run.events[0], max(event.size or 0 for event in run.events)
     if not (run.turns or (run.source and run.events[-1].kind == "end")):
         return []
-    # Only a first word from the middle of a turn shows a `wind connect`. Any other could as well
-    # come from an old conversation that was reopened.
-    start = 0 if run.adopted and first.turn and first.kind != "prompt" else first.size or 0
+    # A chat never ends. It was running at `wind connect` if that came in a turn or soon after.
+    since_written = (first.connected_at or 0) - (first.modified or 0)
+    running = first.kind != "prompt" or 0 < since_written < RECENT_SECONDS
+    start = 0 if run.adopted and first.turn and running else first.size or 0
     return [
         index for index, turn in enumerate(turns) if turn.span[1] > start and turn.span[0] < last
     ]

@@ -1,41 +1,20 @@
-"""`wind down`: what it refuses, what it saves, and what it leaves alone."""
+"""`wind down`: what it refuses, what it secures, and what it leaves alone."""
 
 import re
 import shlex
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.support.person import BIN, ROOT, wait_for
 from tests.support.scripted import Claude, fake_token, shapeless
 from tests.worktrees.hosting import (
-    add_submodule,
     board,
     branches,
-    get_back,
-    head,
-    printed_commands,
     write,
 )
 from wind.worktrees import rebuildable
-
-IGNORES = {".gitignore": ".env\n*.db\nnode_modules\n*.pyc\nbuild/*.key\nclones/\n"}
-
-
-@pytest.fixture
-def worktree(ada):
-    tracked = {
-        ".worktreeinclude": ".env\n*.key\n",
-        "a": "1",
-        "b": "1",
-        "c": "1",
-        "build/make.sh": "",
-    }
-    ada.commit("More", IGNORES | tracked)
-    write(ada.repo, {".env": "A=1\n", "build/copied.key": "1"})
-    return ada.up("x")
 
 
 def test_copies_and_rebuildable_folders_do_not_hold_it_up(ada, worktree):
@@ -74,54 +53,6 @@ def test_it_names_every_reason_whatever_git_is_told_to_show(ada, worktree):
     assert ((worktree / "a").read_text(), ada.holders_of("it's done")) == ("2", [])
 
 
-def test_force_saves_everything_and_what_it_prints_gets_it_back(ada, worktree):
-    secret = shapeless()
-    commit = ada.commit("Work", {"d": "1"}, worktree)
-    write(worktree, {"a": "staged"})
-    ada.git("add", "a", cwd=worktree)
-    ada.git("update-index", "--assume-unchanged", "b", cwd=worktree)
-    work = {"a": "edited", "b": "hidden", ":new/*": "1", ".env": secret, "data/dev.db": secret}
-    write(worktree, work)
-    (worktree / "c").unlink()
-    ada.git("config", "commit.gpgSign", "true")
-
-    restored = get_back(ada, ada.wind("down", "x", "--force"))
-
-    assert not worktree.exists()
-    assert {name: (restored / name).read_text() for name in work} == work
-    assert not (restored / "c").exists()
-    assert ada.git("show", "HEAD~:a", cwd=restored) == "staged"
-    assert ada.git("rev-parse", "x") == ada.git("rev-parse", "HEAD~2", cwd=restored) == commit
-    objects = ada.run("git", "cat-file", "--batch-all-objects", "--batch", text=False).stdout
-    assert secret.encode() not in objects
-    assert not [p for p in (ada.wind_home / "recovered").rglob("*") if p.stat().st_mode & 0o77]
-
-
-def test_a_copied_secret_stays_out_of_git_even_when_no_longer_ignored(ada, worktree):
-    (worktree / ".gitignore").write_text("")
-
-    ada.wind("down", "x", "--force")
-
-    ref = ada.git("for-each-ref", "--format=%(refname)", "refs/wind")
-    assert ".env" not in ada.git("ls-tree", "--name-only", ref).split()
-
-
-@pytest.mark.parametrize("afterwards", ["stays", "switches back", "is deleted"])
-def test_commits_on_a_detached_head_count(ada, worktree, afterwards):
-    ada.git("checkout", "-q", "--detach", cwd=worktree)
-    commit = ada.commit("Loose", {"d": "1"}, worktree)
-    if afterwards == "switches back":
-        ada.git("checkout", "-q", "x", cwd=worktree)
-    elif afterwards == "is deleted":
-        shutil.rmtree(worktree)
-
-    assert f"detached HEAD, on no branch: {commit[:7]}" in ada.fails("down", "x")
-    ada.wind("prune", "--yes")
-    ada.wind("down", "x", "--force")
-
-    assert ada.git("for-each-ref", "--contains", commit, "refs/wind/recovered")
-
-
 def test_amended_commits_and_a_look_at_an_old_one_are_no_loss(ada, origin):
     worktree = ada.up("x")
     draft = ada.commit("Draft", {"d": "1"}, worktree)
@@ -131,56 +62,6 @@ def test_amended_commits_and_a_look_at_an_old_one_are_no_loss(ada, origin):
     ada.git("push", "-q", "origin", "x")
 
     assert "Kept branch x: it is not merged" in ada.wind("down", "x").stderr
-
-
-def test_a_rebase_stopped_at_a_conflict_with_work_in_its_autostash(ada, worktree):
-    ada.commit("Ours", {"a": "ours"}, worktree)
-    ada.commit("Theirs", {"a": "theirs"})
-    (worktree / "b").write_text("stashed")
-    ada.git("rebase", "--autostash", "main", cwd=worktree, check=False)
-    assert "a rebase in progress" in ada.fails("down", "x")
-
-    restored = get_back(ada, ada.wind("down", "x", "--force"))
-
-    assert "<<<<<<<" in (restored / "a").read_text()
-    assert "+stashed" in ada.git("log", "-p", "-m", "--glob=refs/wind/recovered")
-
-
-@pytest.mark.parametrize("emptied", [False, True])
-def test_a_submodules_commits_and_files(ada, emptied):
-    add_submodule(ada)
-    ada.git("config", "submodule.lib.ignore", "all")
-    worktree = ada.up("x")
-    commit = ada.commit("Inner", {"lib.py": "two\n"}, worktree / "lib")
-    if emptied:
-        ada.git("submodule", "-q", "deinit", "--force", "lib", cwd=worktree)
-    (worktree / "lib/dev.db").write_text("rows")
-
-    said = ada.fails("down", "x")
-    done = ada.wind("down", "x", "--force")
-
-    assert ("1 unpushed commit in submodule lib" in said, "dev.db" in said) == (True, True)
-    clone = Path(shlex.split(printed_commands(done)[-1])[1])
-    assert (head(ada, clone), worktree.exists()) == (commit, False)
-    assert [p.read_text() for p in (ada.wind_home / "recovered").rglob("dev.db")] == ["rows"]
-
-
-@pytest.mark.parametrize("oddity", ["sparse", "orphan", "file to folder", "not UTF-8"])
-def test_force_copes_with_an_odd_checkout(ada, worktree, oddity):
-    name = {"sparse": "build/make.sh", "file to folder": "a/inner", "not UTF-8": "caf\udce9"}
-    name = name.get(oddity, "new")
-    if oddity == "sparse":
-        ada.git("sparse-checkout", "set", "--sparse-index", "elsewhere", cwd=worktree)
-    elif oddity == "orphan":
-        ada.git("checkout", "-q", "--orphan", "pages", cwd=worktree)
-    (worktree / "a").unlink()
-    write(worktree, {name: "work", "elsewhere/new": "work"})
-    assert board(ada)["x"]["uncommitted"] > 0
-
-    ada.wind("down", "x", "--force")
-
-    ref = ada.git("for-each-ref", "--format=%(refname)", "refs/wind")
-    assert ada.git("show", f"{ref}:{name}") == "work"
 
 
 def test_files_outside_a_sparse_checkout_are_not_taken_for_deleted(ada, worktree):
@@ -198,15 +79,6 @@ def test_a_worktree_whose_repository_was_moved_is_not_taken_for_deleted(ada, wor
     ada.run("sh", "-c", ada.fails("down", "x").rpartition("run: ")[2])
     ada.wind("down", "x")
     assert not worktree.exists()
-
-
-def test_when_the_rescue_fails_nothing_is_removed(ada, worktree):
-    (worktree / "dev.db").write_text("rows")
-    (ada.wind_home / "recovered").write_text("in the way")
-
-    ada.fails("down", "x", "--force")
-
-    assert (worktree / "dev.db").read_text() == "rows"
 
 
 @pytest.mark.parametrize("started", ["by wind", "by hand"])

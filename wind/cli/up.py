@@ -146,7 +146,7 @@ def _implied_name(repository: Repository, pr: int | None, issue: int | None) -> 
         return f"pr-{pr}" if pr else f"issue-{issue}"
     here = worktree.here(repository)
     if here is None or here.record is None:
-        raise click.UsageError("Give the work a NAME, as in: wind up fix-login")
+        raise click.UsageError("Missing argument 'NAME', as in: wind up fix-login")
     return here.name
 
 

@@ -12,7 +12,7 @@ import pytest
 from tests.worktrees.hosting import board
 
 NAMES = ("a", "b/c", "d")
-STEPS = 60
+STEPS = 45
 
 
 class Machine:

@@ -1,18 +1,17 @@
 """Chooses the hook or the CLI before importing either: a hook cannot afford the CLI's imports."""
 
+import gc
 import sys
 
 
 def main() -> None:
+    # Collecting during the imports, and again at the exit, is a fifth of a search's time.
+    gc.set_threshold(100_000)
     if sys.argv[1:2] == ["hook"]:
         from wind import hook
 
         hook.main(sys.argv[2:])
     else:
-        import gc
-
-        # Collecting during the imports, and again at the exit, is a fifth of a search's time.
-        gc.set_threshold(100_000)
         from wind.cli import app
 
         try:

@@ -21,6 +21,13 @@ VERSION = 1
 MAX_ENVELOPE_BYTES = 8_000_000
 MAX_FILES = 100_000
 _ENVELOPE = "envelope.json"
+# Transcripts repeat whole files, so a long look back gains what a slower level would.
+_COMPRESSION: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.window_log: 22,
+    zstd.CompressionParameter.hash_log: 16,
+    zstd.CompressionParameter.min_match: 6,
+}
 _KEEP_HINT = "it stays in the spool; `wind flush --to-local TRACE` moves it to your local store"
 
 
@@ -75,7 +82,7 @@ class Writer(Files):
         self._archive.close()
 
     def add(self, name: str, blocks: Iterable[bytes]) -> None:
-        compressor = zstd.ZstdCompressor(level=3)
+        compressor = zstd.ZstdCompressor(options=_COMPRESSION)
         self.sizes[name] = 0
         with self._archive.open(_member(name), "w", force_zip64=True) as member:
             for block in blocks:

@@ -126,7 +126,7 @@ def line_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
             held_bytes += len(piece)
             continue
         end = piece.rindex(b"\n") + 1
-        block = b"".join([*held, piece[:end]])
+        block = b"".join([*held, memoryview(piece)[:end]])
         held, held_bytes = [piece[end:]], len(piece) - end
         yield block
     if held_bytes:
@@ -137,7 +137,9 @@ def line_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
 def lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """The lines of `line_blocks`, without their newlines. Only \\n ends a line."""
     for block in blocks:
-        split = block.split(b"\n")
-        if not split[-1]:
-            split.pop()
-        yield from split
+        start = 0
+        while (end := block.find(b"\n", start)) >= 0:  # Several times as fast as `split`.
+            yield block[start:end]
+            start = end + 1
+        if start < len(block):
+            yield block[start:]

@@ -35,6 +35,13 @@ class Selection(Struct):
     partial: bool  # Some of the conversation was written while not connected, and is left out.
     digest: str = ""  # Of the contents, where they can change and keep their size.
 
+    def names(self) -> list[str]:
+        return [part.name for part in self.parts]
+
+    def lines(self, name: str) -> Iterator[bytes]:
+        part = next(part for part in self.parts if part.name == name)
+        return files.lines(files.line_blocks(part.chunks()))
+
 
 class Earlier(Struct):
     """A conversation that the agent has on disk, for `wind import`."""

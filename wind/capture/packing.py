@@ -40,8 +40,7 @@ def pack(
         for part in selection.parts:
             name = _free_name(str(scrubbed(part.name, scrubber)), writer)
             writer.add(name, scrubber.blocks(files.line_blocks(part.chunks())))
-        # Counted from the scrubbed files, exactly as a stream would count them.
-        counted = log.best_effort("totals", lambda: totals.add_up(agent.read(writer)))
+        counted = log.best_effort("totals", lambda: totals.add_up(agent.read(selection)))
         metadata = msgspec.convert(scrubbed(describe(counted), scrubber), Metadata)
         if created:
             made = log.best_effort("commits", lambda: work.made(created, agent.read(writer)))

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -41,9 +42,10 @@ def take_over(
         if any(later.closes_run and later.time > event["time"] for later in note.events()):
             return
     if kind in ("start", "end") or event.get("ends"):
-        # A fresh interpreter: on macOS, a forked one may not look up proxies.
-        command = lookup.own_command("worker", note.folder.name)
-        os.execv(command[0], command)
+        if sys.platform == "darwin":  # There, a forked interpreter may not look up proxies.
+            command = lookup.own_command("worker", note.folder.name)
+            os.execv(command[0], command)
+        log.best_effort("a worker's round", lambda: work(note.folder.name))
 
 
 def work(first: str | None = None) -> None:

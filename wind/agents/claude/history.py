@@ -56,9 +56,8 @@ def _last_byte(path: Path, run: Run, unknown: Span) -> int:
             return own_end
         if line.type == "user" and not line.is_built_in_command:
             if unhooked:
-                launched_in = launched_in or line.cwd or "/"
-                elsewhere = not Path(line.cwd or launched_in).is_relative_to(launched_in)
-                if line.starts_input and elsewhere:
+                launched_in = launched_in or f"{line.cwd or ''}/"
+                if not f"{line.cwd or launched_in}/".startswith(launched_in) and line.starts_input:
                     return own_end
                 if not turns and line.text.startswith(lines.SHELL_INPUT):
                     unhooked = False  # A `!` command fires no prompt hook anyway.

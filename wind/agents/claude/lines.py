@@ -83,7 +83,7 @@ class Line(Struct, rename="camel", gc=False):
 
     @property
     def text(self) -> str:
-        return "\n".join(block.text for block in self.blocks if block.text)
+        return "\n".join([block.text for block in self.blocks if block.text])
 
     @property
     def is_answer(self) -> bool:

@@ -74,7 +74,8 @@ class Reader:
                         text = partial(self._result, block.content)
                         ok, time = not block.is_error, line.timestamp
                         yield events.ToolResult(block.tool_use_id, ok, text, time=time)
-                yield from _user(line, in_subagent=thread.subagent is not None)
+                if line.text or line.prompt_source:
+                    yield from _user(line, in_subagent=thread.subagent is not None)
             elif line.attachment and line.attachment.type == "queued_command":
                 if _is_human(line.attachment.origin):
                     yield events.Interjection(_text_of(line.attachment.prompt))

@@ -1,0 +1,1 @@
+"""Codex. Hooks import this, so it stays empty."""

@@ -1,0 +1,59 @@
+"""Reads Codex's hook payloads. It runs inside the hook, so it imports only `os`."""
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Each change to this list, as to the command, makes the person review the hooks again.
+KINDS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "Stop": "stop",
+    "Interrupt": "stop",
+    "SessionEnd": "end",
+}
+STATUSES = {"Stop": "completed", "Interrupt": "interrupted"}
+USE_MCP = "\nPrefer the MCP tool: the sandbox blocks the command."
+
+
+def launch_directory() -> str | None:
+    return None  # The payload's cwd is the conversation's own, whatever its commands do.
+
+
+def agent_pid() -> int | None:
+    return None
+
+
+def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
+    name, path = payload["hook_event_name"], payload.get("transcript_path")
+    if name not in KINDS or not path:  # Under --ephemeral nothing is written down.
+        return None
+    turn = payload.get("turn_id")
+    if subagent := payload.get("agent_id"):  # Its turns neither open nor close the parent's.
+        return payload["session_id"], {"kind": "tool", "turn": turn, "subagent": subagent}
+    return payload["session_id"], {
+        "kind": KINDS[name],
+        "transcript": path,
+        "size": os.path.getsize(path) if os.path.isfile(path) else None,
+        "source": payload.get("source"),
+        "reason": payload.get("reason"),
+        "turn": turn,
+        "model": payload.get("model"),
+        "status": STATUSES.get(name),
+    }
+
+
+def reply(for_model: str, for_person: str) -> str:
+    from _json import encode_basestring_ascii as quote
+
+    fields = [f'"systemMessage":{quote(for_person)}'] if for_person else []
+    if for_model:
+        added = f'"hookEventName":"SessionStart","additionalContext":{quote(for_model + USE_MCP)}'
+        fields.append(f'"hookSpecificOutput":{{{added}}}')
+    return "{" + ",".join(fields) + "}\n"
+
+
+def conversation_in_shell() -> str | None:
+    return os.environ.get("CODEX_SESSION_ID") or os.environ.get("CODEX_THREAD_ID")

@@ -1,0 +1,228 @@
+"""One line of a Codex rollout, decoded only as far as wind needs it."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+NULL = Raw(b"null")
+CALLS = ("function_call", "custom_tool_call")
+OUTPUTS = ("function_call_output", "custom_tool_call_output")
+ENDINGS = ("task_complete", "turn_aborted")
+
+
+class Item(Struct, gc=False):
+    """Something that a turn finished: a message, or a tool's run."""
+
+    type: str = ""
+    id: str = ""
+    status: Any = None
+    source: Any = None
+    kind: Any = None
+    server: Any = None
+    tool: Any = None
+    query: Any = None
+    path: Any = None
+    prompt: Any = None
+    command: Any = None
+    duration: Any = None
+    agent_thread_id: Any = None
+    receiver_thread_ids: Any = None
+    text: Raw = NULL
+    content: Raw = NULL
+    summary_text: Raw = NULL
+    arguments: Raw = NULL
+    changes: Raw = NULL
+    aggregated_output: Raw = NULL
+    stdout: Raw = NULL
+    stderr: Raw = NULL
+    result: Raw = NULL
+    error: Raw = NULL
+
+
+class Usage(Struct, gc=False):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_input_tokens: int | None = None
+    cache_write_input_tokens: int | None = None
+
+
+class Base(Struct, gc=False):
+    """Where a rollout's history continues from."""
+
+    thread_id: str  # In truth a rollout's id: the end of its file's name.
+    end_ordinal_exclusive: int | None = None
+
+
+class Header(Struct, omit_defaults=True, gc=False):
+    """The first `session_meta` of a file."""
+
+    id: str = ""
+    session_id: str | None = None
+    cli_version: str | None = None
+    cwd: str | None = None
+    source: Any = None
+    git: Any = None
+    model_provider: str | None = None
+    creator_account_id: str | None = None
+    forked_from_id: str | None = None
+    parent_thread_id: str | None = None
+    agent_path: str | None = None
+    agent_nickname: str | None = None
+    history_base: Base | None = None
+    subagent_history_start_ordinal: int | None = None
+
+    @property
+    def is_main(self) -> bool:
+        return not (isinstance(self.source, dict) and {"subagent", "internal"} & set(self.source))
+
+    @property
+    def is_subagent(self) -> bool:
+        """Not so for Codex's housekeeping threads, which quote whole conversations."""
+        match self.source:
+            case {"subagent": "review" | {"thread_spawn": _}}:
+                return True
+        return False
+
+    @property
+    def parent(self) -> str | None:
+        match self.source:
+            case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
+                return parent
+        return self.parent_thread_id or self.session_id
+
+
+class Payload(Struct, gc=False):
+    type: str = ""
+    id: str | None = None
+    turn_id: str | None = None
+    root_turn_id: str | None = None
+    item: Item = field(default_factory=Item)
+    started_at_ms: int | None = None
+    completed_at_ms: int | None = None
+    role: str | None = None
+    name: str | None = None
+    namespace: str | None = None
+    call_id: str | None = None
+    arguments: Raw = NULL
+    input: Raw = NULL
+    output: Raw = NULL
+    content: Raw = NULL
+    error: Any = None
+    model: str | None = None
+    response_id: str | None = None
+    compaction_response_id: str | None = None
+    usage: Usage | None = None
+    thread_settings: Raw = NULL
+    rate_limits: Raw = NULL
+
+
+class Metadata(Struct, gc=False):
+    compaction_output: Any = None
+
+
+class Line(Struct, gc=False):
+    type: str = ""
+    timestamp: str | None = None
+    ordinal: int | None = None
+    payload: Payload = field(default_factory=Payload)
+    metadata: Metadata | None = None
+
+    @property
+    def kind(self) -> str:
+        """The most exact of its types."""
+        if self.type == "event_msg" and self.payload.type == "item_completed":
+            return self.payload.item.type
+        return self.payload.type if self.type in ("event_msg", "response_item") else self.type
+
+    @property
+    def is_about_thread(self) -> bool:
+        """Settings, names and goals, which belong to no turn."""
+        return self.type == "session_meta" or self.kind.startswith("thread_")
+
+    @property
+    def retells_history(self) -> bool:
+        return self.type == "compacted" or bool(self.metadata and self.metadata.compaction_output)
+
+
+class _First(Struct):
+    type: str
+    payload: Header
+
+
+_decode = msgspec.json.Decoder(Line).decode
+_UNREADABLE = Line()
+
+
+def parse(raw: bytes) -> Line:
+    """A line that cannot be read has no type. A legacy event comes as the item that replaced it."""
+    try:
+        line = _decode(raw)
+        if line.type == "event_msg" and line.payload.type in _LEGACY:
+            line.payload.item = _modernised(msgspec.json.decode(raw)["payload"])
+            line.payload.type = "item_completed"
+        return line
+    except (ValueError, RecursionError):
+        return _UNREADABLE
+
+
+def header(raw: bytes) -> Header:
+    try:
+        first = msgspec.json.decode(raw, type=_First)
+    except (ValueError, RecursionError):
+        return Header()
+    return first.payload if first.type == "session_meta" else Header()
+
+
+def value_of(raw: Raw | str) -> Any:
+    try:
+        return msgspec.json.decode(raw)
+    except (ValueError, RecursionError):
+        return None
+
+
+def text_of(*raws: Raw) -> str:
+    return "\n".join(filter(None, (_text(value_of(raw)) for raw in raws)))
+
+
+def _text(value: Any) -> str:
+    match value:
+        case str(text) | {"text": str(text)} | {"message": str(text)}:
+            return text
+        case list(parts) | {"content": list(parts)}:
+            return "\n".join(filter(None, map(_text, parts)))
+        case {"type": "image" | "local_image" | "input_image"}:
+            return "[image]"
+    return ""
+
+
+# What `history_mode: legacy` writes in place of items.
+_LEGACY = {
+    "user_message": "UserMessage",
+    "agent_message": "AgentMessage",
+    "agent_reasoning": "Reasoning",
+    "context_compacted": "ContextCompaction",
+    "exec_command_end": "CommandExecution",
+    "mcp_tool_call_end": "McpToolCall",
+    "patch_apply_end": "FileChange",
+    "web_search_end": "WebSearch",
+    "sub_agent_activity": "SubAgentActivity",
+}
+
+
+def _modernised(event: dict[str, Any]) -> Item:
+    item = event | {"content": event.get("message"), "summary_text": event.get("text")}
+    if isinstance(invocation := event.get("invocation"), dict):
+        item |= invocation
+    match event:
+        case {"result": {"Ok": dict(result)}}:
+            item |= {"result": result, "status": "failed" if result.get("isError") else "completed"}
+        case {"result": {"Err": error}}:
+            item |= {"error": error, "status": "failed"}
+        case {"success": success}:
+            item["status"] = "completed" if success else "failed"
+    item |= {
+        "type": _LEGACY[event["type"]],
+        "id": event.get("call_id") or event.get("event_id", ""),
+    }
+    return msgspec.json.decode(msgspec.json.encode(item), type=Item)

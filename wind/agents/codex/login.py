@@ -1,0 +1,60 @@
+"""Billing context, from the rollout. Codex's auth.json holds its tokens, and is never opened."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from wind.agents.codex import config_file, lines, rollouts
+from wind.agents.codex.rollouts import Rollout
+from wind.agents.runs import Run
+from wind.errors import WindError
+from wind.records import Billing
+
+_KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY")
+_DAEMON_FOLDER = "/app-server-daemon/"  # The daemon puts its own tools on PATH.
+
+
+def key_variables() -> tuple[str, ...]:
+    return (*_KEYS, "CODEX_ACCESS_TOKEN", *_provider_keys().values())
+
+
+def billing(runs: Sequence[Run]) -> Billing:
+    rollout = rollouts.latest(runs)
+    header = rollout.header if rollout else lines.Header()
+    plan = _plan(rollout) if rollout else None
+    keys = [*_KEYS, _provider_keys().get(header.model_provider or "", "")]
+    return Billing(
+        "subscription" if plan else "unknown",
+        seat_tier=plan,
+        account_id=header.creator_account_id,
+        api_key_present=any(os.environ.get(name) for name in keys),
+    )
+
+
+def environment_is_own(run: Run) -> bool:
+    """An app server, the daemon or an editor's, has the environment of whatever started it."""
+    import psutil
+
+    if _DAEMON_FOLDER in os.environ.get("PATH", ""):
+        return False
+    try:
+        return "app-server" not in psutil.Process(run.pid).cmdline()
+    except psutil.NoSuchProcess:  # It ended with its conversation, which a server does not.
+        return True
+
+
+def _plan(rollout: Rollout) -> str | None:
+    """Only a ChatGPT login's rate limits name a plan."""
+    for line in rollouts.last_lines(rollout.path):
+        match lines.value_of(line.payload.rate_limits):
+            case {"plan_type": str(plan)}:
+                return plan
+    return None
+
+
+def _provider_keys() -> dict[str, str]:
+    with suppress(WindError, OSError):  # `wind doctor` names a broken file.
+        providers = config_file.table(config_file.load(), "model_providers")
+        named = {name: config_file.table(providers, name).get("env_key") for name in providers}
+        return {name: key for name, key in named.items() if isinstance(key, str)}
+    return {}

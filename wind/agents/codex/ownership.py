@@ -1,0 +1,85 @@
+"""Which run wrote each turn of a rollout.
+
+Hooks name their turns, and that decides. Sizes settle the rest: a `!` command or a compaction
+fires no hook, and the start hook waits for the first prompt, by when its turn has begun.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from wind.agents.codex import rollouts
+from wind.agents.codex.outline import Outline, Turn
+from wind.agents.runs import FRESH_SOURCES, Run
+
+
+def owners(outline: Outline, runs: Sequence[Run]) -> dict[Turn, Run]:
+    """A turn that is not in it was written while not connected."""
+    found = {turn: run for run in runs for turn in _unnamed(outline, run)}
+    for run in runs:
+        named = run.turns
+        found |= {turn: run for turn in outline.turns if turn.ids & named}
+    return found
+
+
+def sizes(outline: Outline, run: Run) -> list[int]:
+    """Of this file, at each hook up to the run's end. A daemon's pid can end it again later."""
+    found = []
+    for event in run.events:
+        if event.transcript and rollouts.name_of(event.transcript) == outline.rollout.name:
+            found.append(event.size or 0)
+        if event.kind == "end":
+            break
+    return found
+
+
+def _unnamed(outline: Outline, run: Run) -> Iterator[Turn]:
+    noted, named = sizes(outline, run), run.turns
+    adopted = _is_adopted(run)
+    if not noted:
+        if adopted and _predates(outline, run):
+            yield from outline.turns
+        return
+    first_named = next((turn for turn in outline.turns if turn.ids & named), None)
+    fresh = run.source in FRESH_SOURCES
+    if adopted or fresh:
+        begin = 0
+    else:
+        begin = first_named.start if first_named else _first_byte(outline, run, noted[0])
+    # Where its prompts are being announced, one that was not is another process's.
+    announces = first_named and any(event.kind == "prompt" for event in run.events)
+    unannounced_until = max(noted) if not announces else noted[0] if adopted else 0
+    interloper = False
+    for index, turn in enumerate(outline.turns):
+        if turn.ids & named:
+            interloper = False
+        elif turn.prompted and turn.start >= unannounced_until:
+            interloper = True
+            if fresh and index == 0 and not named:  # It is what fired the start hook.
+                yield turn
+        elif not interloper and begin <= turn.start < max(noted):
+            yield turn
+
+
+def _is_adopted(run: Run) -> bool:
+    """A resumed conversation can be reviewed, or closed again, before its start hook has fired.
+
+    Neither shows that it was going on when the worktree was connected.
+    """
+    first = run.events[0]
+    if not run.adopted or first.kind == "end":
+        return False
+    return first.kind != "prompt" or rollouts.latest([Run([first])]) is not None
+
+
+def _predates(outline: Outline, run: Run) -> bool:
+    """Whether the conversation had left this file for another when the run was first heard."""
+    heard_in = rollouts.named_by([run])[:1]
+    return any(rollouts.age(outline.rollout.path) < rollouts.age(path) for path in heard_in)
+
+
+def _first_byte(outline: Outline, run: Run, size: int) -> int:
+    begun = [turn for turn in outline.turns if turn.start < size]
+    if run.source and begun:
+        under_way_at = begun[-1].under_way_at
+        if under_way_at is None or under_way_at >= size:
+            return begun[-1].start
+    return size

@@ -1,0 +1,171 @@
+"""Turns Codex's rollouts into events."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+
+from wind.agents import events
+from wind.agents.base import TranscriptFiles
+from wind.agents.codex import calls, lines
+from wind.agents.codex.inheritance import Inheritance
+from wind.agents.codex.lines import Header, Line, Usage, text_of
+from wind.agents.events import Event
+from wind.records import Tokens
+
+
+def read(transcript: TranscriptFiles) -> Iterator[Event]:
+    names = [name for name in transcript.names() if name.endswith(".jsonl")]
+    headers = {name: lines.header(next(transcript.lines(name), b"")) for name in names}
+    reader = Reader()
+    version = None
+    for name in sorted(names, key=lambda name: not headers[name].is_main):
+        header = headers[name]
+        version = version or header.cli_version
+        parsed = map(lines.parse, transcript.lines(name))
+        for inherited, stretch in groupby(parsed, Inheritance(header).covers):
+            if header.is_main:
+                yield from reader.thread(events.Thread(inherited=inherited), stretch)
+            elif not inherited:  # A subagent's file replays its parent, who has been read.
+                yield from reader.thread(reader.subagent(header), stretch)
+    for thread, call in reader.launches.items():
+        if thread not in reader.subagents:  # Its file is gone, and it still counts.
+            yield events.Thread(thread, launched_by=call)
+    yield events.Summary(version, reader.started_at, reader.ended_at)
+
+
+class Reader:
+    """What is known across a conversation's threads."""
+
+    def __init__(self) -> None:
+        self.started_at: str | None = None
+        self.ended_at: str | None = None
+        self.launches: dict[str, str] = {}  # A subagent's id, and the call that started it.
+        self.subagents: set[str] = set()
+        self.call_ids: set[str] = set()
+        self.responses = 0
+
+    def subagent(self, header: Header) -> events.Thread:
+        title = header.agent_path or header.agent_nickname or ""
+        return events.Thread(header.id, title, launched_by=self.launches.get(header.id))
+
+    def thread(self, thread: events.Thread, parsed: Iterable[Line]) -> Iterator[Event]:
+        if thread.subagent not in self.subagents:
+            yield thread
+        if thread.subagent:
+            self.subagents.add(thread.subagent)
+        story = _Story(self, typed=thread.subagent is None)
+        held: list[Event] = []
+        for line in parsed:
+            held += story.add(line)
+            if story.calls.are_final:
+                yield from held
+                held = []
+            if (time := line.timestamp) and not (thread.inherited or line.is_about_thread):
+                self.started_at = min(self.started_at or time, time)
+                self.ended_at = max(self.ended_at or time, time)
+        yield from chain(held, story.close())
+
+
+class _Story:
+    """One thread, line by line."""
+
+    def __init__(self, reader: Reader, *, typed: bool) -> None:
+        self._reader, self._typed = reader, typed
+        self.calls = calls.Calls(reader.call_ids, reader.launches)
+        self._turn: str | None = None
+        self._has_prompt = False
+        self._early: list[Event] = []  # A compaction can come ahead of its turn's prompt.
+        self._called = False
+        self._tier: str | None = None
+
+    def add(self, line: Line) -> Iterator[Event]:
+        kind, payload, item = line.kind, line.payload, line.payload.item
+        if kind == "task_started":
+            yield from self.close()
+            self._turn = payload.turn_id
+        elif kind in lines.ENDINGS:
+            yield from self._end(line)
+        elif kind == "UserMessage" and self._has_prompt and self._turn:
+            text = text_of(item.content)
+            yield events.Interjection(text) if self._typed else events.Notice("output", text)
+        elif kind == "UserMessage":
+            yield from self._prompt(line, text_of(item.content), typed=self._typed)
+        elif kind == "agent_message" and self._has_prompt:  # From another agent.
+            yield events.Notice("output", text_of(payload.content))
+        elif kind == "agent_message":
+            yield from self._prompt(line, text_of(payload.content), typed=False)
+        elif kind in ("AgentMessage", "Plan", "Reasoning", *lines.CALLS):
+            if self._turn and not self._has_prompt:  # Codex went on by itself, as for a goal.
+                yield from self._prompt(line, "", typed=False)
+            yield from self._from_model(line)
+        elif kind in lines.OUTPUTS:
+            yield from self.calls.answered(payload)
+        elif item.source == "user_shell":
+            yield events.Notice("command", f"! {calls.command_of(item)}")
+            yield events.Notice("output", text_of(item.aggregated_output))
+        elif kind in calls.ITEMS:
+            yield from self.calls.finished(payload)
+        elif kind == "token_usage_record":
+            yield from self._response(line)
+        elif kind == "ContextCompaction":
+            yield events.Notice("compacted")
+        elif kind == "thread_settings_applied":
+            settings = lines.value_of(payload.thread_settings)
+            tier = settings.get("service_tier") if isinstance(settings, dict) else None
+            self._tier = tier if isinstance(tier, str) else None
+
+    def close(self) -> Iterator[Event]:
+        yield from self._early
+        yield from self.calls.abandoned()
+        self._turn, self._has_prompt, self._early, self._called = None, False, [], False
+
+    def _prompt(self, line: Line, text: str, *, typed: bool) -> Iterator[Event]:
+        yield events.Prompt(text.strip(), typed, self._turn, line.timestamp)
+        yield from self._early
+        self._has_prompt, self._early = True, []
+
+    def _from_model(self, line: Line) -> Iterator[Event]:
+        item = line.payload.item
+        if line.kind in lines.CALLS:
+            self._called = True
+            yield from self.calls.requested(line.payload)
+        elif item.type == "Reasoning":
+            if text := text_of(item.summary_text):
+                yield events.Thought(text)
+        elif text := text_of(item.content, item.text):
+            yield events.Said(text)
+
+    def _response(self, line: Line) -> Iterator[Event]:
+        payload = line.payload
+        self._reader.responses += 1  # Each is written once, and not every provider gives an id.
+        response = events.Response(
+            f"{payload.response_id or ''}#{self._reader.responses}",
+            payload.model or "unknown",
+            _tokens(payload.usage or Usage()),
+            self._tier,
+            time=line.timestamp,
+            final=not self._called,
+        )
+        self._called = False
+        if self._turn and not self._has_prompt:
+            self._early.append(response)
+        else:
+            yield response
+
+    def _end(self, line: Line) -> Iterator[Event]:
+        # A fork begins by ending a turn of its parent's.
+        interrupted = line.kind == "turn_aborted" and self._turn is not None
+        yield from self.close()
+        if interrupted:
+            yield events.Notice("interrupted")
+        elif error := line.payload.error:
+            said = error.get("message") if isinstance(error, dict) else error
+            yield events.Notice("failed", said if isinstance(said, str) else "")
+
+
+def _tokens(usage: Usage) -> Tokens:
+    """Codex's input includes both cache figures, and wind's includes neither."""
+    cached = (usage.cached_input_tokens or 0) + (usage.cache_write_input_tokens or 0)
+    fresh = None if usage.input_tokens is None else max(usage.input_tokens - cached, 0)
+    return Tokens(
+        fresh, usage.output_tokens, usage.cache_write_input_tokens, usage.cached_input_tokens
+    )

@@ -1,0 +1,143 @@
+"""Cuts a Codex conversation down to what was written while connected."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec import Struct
+
+from wind.agents.base import Part, Selection
+from wind.agents.codex import ownership, rollouts
+from wind.agents.codex.lines import Header
+from wind.agents.codex.outline import Outline, Turn
+from wind.agents.codex.rollouts import Family, Rollout
+from wind.agents.runs import Run
+from wind.agents.spans import merged
+from wind.files import Span
+
+
+class _File(Struct):
+    outline: Outline
+    owners: dict[Turn, Run]
+
+    @property
+    def is_connected(self) -> bool:
+        return len(self.owners) == len(self.outline.turns)
+
+    def keeps(self, turn: Turn | None) -> bool:
+        return turn in self.owners and self.owners[turn].ended
+
+
+def select(
+    conversation: str, runs: Sequence[Run], others: Sequence[Sequence[Run]]
+) -> Selection | None:
+    family = rollouts.family(conversation, runs)
+    mains = [_File(one, ownership.owners(one, runs)) for one in map(Outline, family.mains)]
+    if not any(run.ended for file in mains for run in file.owners.values()):
+        return None
+    everything = [*mains, *_subagents(family.subagents, mains, runs)]
+    partial = not (
+        all(file.is_connected for file in everything)
+        and _inherits_only_connected(family.mains[0], others)
+    )
+    parts = [_cut(file, partial=partial) for file in everything]
+    return Selection([part for part in parts if part], partial)
+
+
+def whole(family: Family) -> Selection | None:
+    """For an import."""
+    mains = list(map(Outline, family.mains))
+    if not any(turn.prompted for outline in mains for turn in outline.turns):
+        return None
+    outlines = [*mains, *map(Outline, family.subagents)]
+    return Selection([_part(one.rollout, [(0, one.size)]) for one in outlines], partial=False)
+
+
+def _subagents(found: list[Rollout], mains: list[_File], runs: Sequence[Run]) -> Iterator[_File]:
+    """A subagent's turn goes with the turn that it works for, in whichever run that was."""
+    run_of = {name: run for run in runs for name in run.turns}
+    run_of |= {name: run for one in mains for turn, run in one.owners.items() for name in turn.ids}
+    only_run = runs[-1] if all(file.is_connected for file in mains) else None
+    for outline in map(Outline, found):
+        owners = {}
+        for turn in outline.turns:
+            known = (run_of[name] for name in (*turn.ids, turn.root) if name in run_of)
+            if run := next(known, None if turn.root else only_run):
+                owners[turn] = run
+        yield _File(outline, owners)
+
+
+def _inherits_only_connected(rollout: Rollout, others: Sequence[Sequence[Run]]) -> bool:
+    """Whether all that a fork continues from, through every ancestor, is in this session."""
+    seen = {rollout.name}
+    while parent := _source_of(rollout.header):
+        base = rollout.header.history_base
+        until = base.end_ordinal_exclusive if base else None
+        nearby = rollouts.near(rollout.path)
+        path = next((p for p in nearby if rollouts.name_of(p).endswith(f"{parent}.jsonl")), None)
+        if path is None or rollouts.name_of(path) in seen:
+            return False
+        rollout = rollouts.load(path)
+        seen.add(rollout.name)
+        outline = Outline(rollout)
+        theirs = [runs for runs in others if path in rollouts.named_by(runs)]
+        connected = {turn for runs in theirs for turn in ownership.owners(outline, runs)}
+        inherited = (t for t in outline.turns if until is None or (t.ordinal or 0) < until)
+        if not connected.issuperset(inherited):
+            return False
+    return True
+
+
+def _source_of(header: Header) -> str | None:
+    return header.history_base.thread_id if header.history_base else header.forked_from_id
+
+
+def _cut(file: _File, *, partial: bool) -> Part | None:
+    outline = file.outline
+    spans = merged(_kept(file, partial=partial))
+    if not spans or ((partial or outline.turns) and not any(map(file.keeps, outline.turns))):
+        return None
+    if spans[0][0] == 0 or not outline.rollout.header.id:
+        return _part(outline.rollout, spans)
+    return _part(outline.rollout, spans, _bare_header(outline.rollout.header))
+
+
+def _kept(file: _File, *, partial: bool) -> Iterator[Span]:
+    outline = file.outline
+    all_kept = all(map(file.keeps, outline.turns))
+    upcoming = iter(outline.turns)
+    following = next(upcoming, None)
+    # Lines of no turn are the run's up to its last hook; those ahead of all go with the first turn.
+    loose_until = following.start if following and file.keeps(following) else 0
+    runs = {id(run): run for run in file.owners.values()}
+    last_hook = {key: max(ownership.sizes(outline, run), default=0) for key, run in runs.items()}
+    for stretch in outline.stretches:
+        if following and stretch.turn is following:
+            loose_until = last_hook[id(file.owners[following])] if file.keeps(following) else 0
+            following = next(upcoming, None)
+        if stretch.role == "inherited":
+            keep = not partial
+        elif stretch.turn:
+            keep = file.keeps(stretch.turn) and not (partial and stretch.role == "retelling")
+        else:
+            sets_up = stretch.role == "settings" and following and following.start == stretch.end
+            keep = (
+                all_kept or stretch.start < loose_until or bool(sets_up and file.keeps(following))
+            )
+        if keep:
+            yield stretch.start, stretch.end
+
+
+def _bare_header(header: Header) -> bytes:
+    """In place of one that tells where an unconnected run was: its folder, branch and remote."""
+    bare = Header(header.id, header.session_id, header.cli_version, source=header.source)
+    return msgspec.json.encode({"type": "session_meta", "payload": bare}) + b"\n"
+
+
+def _part(rollout: Rollout, spans: list[Span], first_line: bytes = b"") -> Part:
+    def chunks() -> Iterator[bytes]:
+        if first_line:
+            yield first_line
+        yield from rollouts.chunks(rollout.path, spans)
+
+    size = len(first_line) + sum(end - start for start, end in spans)
+    return Part(rollout.name, size, chunks, rollout.path)

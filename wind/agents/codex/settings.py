@@ -1,0 +1,142 @@
+"""wind's hooks in Codex's hooks.json.
+
+Codex ties its trust in a hook to the hook's text and position, so nothing here ever moves one.
+"""
+
+import json
+import uuid
+from collections.abc import Iterator
+from copy import deepcopy
+from pathlib import Path
+
+from wind import log
+from wind.agents import hook_settings
+from wind.agents.base import Canary
+from wind.agents.codex import config_file, mcp_entry, trust
+from wind.agents.codex.hook import KINDS
+from wind.agents.codex.trust import Placed
+from wind.errors import WindError
+from wind.records import Json
+
+TIMEOUT_SECONDS = 10
+SHORT_TIMEOUTS = {"Interrupt": 3, "SessionEnd": 3}  # The most that Codex allows these.
+_TOP_LEVEL_KEYS = {"hooks", "description"}
+_VACANT: Json = {"hooks": []}
+
+config_dir = config_file.home
+register_mcp = mcp_entry.register
+
+
+def settings_path() -> Path:
+    return config_dir() / "hooks.json"
+
+
+def install() -> bool:
+    return _set(_wanted())
+
+
+def remove() -> bool:
+    removed = _set({})
+    return mcp_entry.remove() or removed
+
+
+def installed_command() -> str | None:
+    ours = _ours(hook_settings.load(settings_path()))
+    return next((str(hook.handler["command"]) for hook in ours), None)
+
+
+def problems(worktree: Path | None) -> list[WindError]:
+    path = settings_path()
+    settings = hook_settings.load(path)
+    if unknown := sorted(set(settings) - _TOP_LEVEL_KEYS):
+        problem = f'Codex ignores all of {path} because of its key "{unknown[0]}"'
+        return [WindError(problem, hint="remove that key")]
+    if _with(settings, _wanted()) != settings:
+        state = "are out of date" if installed_command() else "are not installed"
+        return [WindError(f"wind's hooks {state}", hint="run: wind setup --agent codex")]
+    try:
+        return trust.problems(path, _ours(settings), worktree)
+    except WindError as broken_config:
+        return [broken_config]
+
+
+def others_hook_stop(worktree: str | None) -> bool:
+    """Whether a hook that is not wind's could send the model back to work."""
+
+    def has_one(folder: Path) -> bool:
+        files = hook_settings.load(folder / "hooks.json"), config_file.load(folder / "config.toml")
+        groups = (group for one in files for group in one.get("hooks", {}).get("Stop", []))
+        return any(not hook_settings.is_ours(hook) for group in groups for hook in group["hooks"])
+
+    folders = [config_dir(), *([Path(worktree, ".codex")] if worktree else [])]
+    return bool(log.best_effort("Codex's settings", lambda: any(map(has_one, folders))))
+
+
+def canary(worktree: Path, scratch: Path, text: str) -> Canary:
+    conversation, turn = str(uuid.uuid4()), str(uuid.uuid4())
+    item = {"type": "UserMessage", "content": [{"type": "text", "text": text}]}
+    records = [
+        ("session_meta", {"id": conversation}),
+        ("event_msg", {"type": "task_started", "turn_id": turn}),
+        ("event_msg", {"type": "item_completed", "turn_id": turn, "item": item}),
+    ]
+    rollout = scratch / "rollout.jsonl"
+    rollout.write_text("".join(json.dumps({"type": k, "payload": v}) + "\n" for k, v in records))
+    events: dict[str, Json] = {
+        "SessionStart": {"source": "startup"},
+        "UserPromptSubmit": {"turn_id": turn},
+        "SessionEnd": {"reason": "other"},
+    }
+    about = {"session_id": conversation, "transcript_path": str(rollout), "cwd": str(worktree)}
+    return Canary({}, [about | own | {"hook_event_name": name} for name, own in events.items()])
+
+
+def _wanted() -> dict[str, Json]:
+    handler = {"type": "command", "command": hook_settings.command("codex")}
+    return {one: {**handler, "timeout": SHORT_TIMEOUTS.get(one, TIMEOUT_SECONDS)} for one in KINDS}
+
+
+def _set(wanted: dict[str, Json]) -> bool:
+    path = settings_path()
+    settings = hook_settings.load(path)
+    if (changed := _with(settings, wanted)) == settings:
+        return False
+    hook_settings.save(path, changed)
+    return True
+
+
+def _with(settings: Json, wanted: dict[str, Json]) -> Json:
+    """A copy in which wind's hooks are exactly `wanted`, and every other group is where it was."""
+    settings = deepcopy(settings)
+    hooks = hook_settings.events(settings, settings_path())
+    missing, surplus = dict(wanted), []
+    for hook in _ours(settings):
+        if hook.event in missing:
+            hooks[hook.event][hook.group]["hooks"][hook.index] = missing.pop(hook.event)
+        else:
+            surplus.append(hook)
+    for hook in reversed(surplus):
+        groups = hooks[hook.event]
+        del groups[hook.group]["hooks"][hook.index]
+        if groups[hook.group :] == [_VACANT]:  # One with others behind it stays, to hold its place.
+            groups.pop()
+        if not groups:
+            del hooks[hook.event]
+    for event, handler in missing.items():
+        groups = hooks.setdefault(event, [])
+        place = groups.index(_VACANT) if _VACANT in groups else len(groups)
+        groups[place : place + 1] = [{"hooks": [handler]}]
+    if hooks:
+        settings["hooks"] = hooks
+    elif surplus:
+        del settings["hooks"]
+    return settings
+
+
+def _ours(settings: Json) -> Iterator[Placed]:
+    for event, groups in hook_settings.events(settings, settings_path()).items():
+        for position, group in enumerate(groups):
+            handlers = group.get("hooks") if isinstance(group, dict) else None
+            for index, handler in enumerate(handlers if isinstance(handlers, list) else ()):
+                if hook_settings.is_ours(handler):
+                    yield Placed(event, position, index, handler)

@@ -9,6 +9,21 @@ const PATIENCE_MS = 2000; // The longest that a hook can hold a prompt up.
 const EXIT_PATIENCE_MS = 4000; // opencode gives `dispose` about five seconds.
 const STUCK_MS = 20000; // After this, a hook no longer holds up the next one.
 
+// To resume a session from elsewhere, opencode loads its plugins for that session's directory too,
+// in either order. Where it was launched decides, unless it is a server, whose clients choose.
+const loadedFor = [];
+
+function launchDirectory(directory) {
+  const command = process.argv.find((word) => ["run", "serve", "web", "acp"].includes(word));
+  try {
+    const here = realpathSync(".");
+    const isHere = (one) => existsSync(one) && realpathSync(one) === here;
+    return (command ?? "run") === "run" && loadedFor.some(isHere) ? here : directory;
+  } catch {
+    return directory;
+  }
+}
+
 function isConnected(directory) {
   try {
     for (let root = realpathSync(directory); ; root = dirname(root)) {
@@ -58,6 +73,7 @@ function guarded(handlers) {
 }
 
 export const Wind = async ({ directory, client }) => {
+  loadedFor.push(directory);
   const sessions = new Map();
   let servers = [];
 
@@ -74,10 +90,11 @@ export const Wind = async ({ directory, client }) => {
   // A subagent's events are its conversation's, and those are noted in order.
   function tell(one, hook, fields = {}) {
     const root = rootOf(one);
-    root.followed ||= isConnected(directory); // To its end, even if the worktree is removed.
+    const cwd = (root.cwd ??= launchDirectory(directory));
+    root.followed ||= isConnected(cwd); // To its end, even if the worktree is removed.
     if (!root.followed) return root.queue;
     const subagent = one === root ? undefined : one.id;
-    const payload = { hook, cwd: directory, sessionID: root.id, subagent, ...fields };
+    const payload = { hook, cwd, sessionID: root.id, subagent, ...fields };
     return (root.queue = root.queue.then(() => within(STUCK_MS, runHook(payload))));
   }
 
@@ -139,7 +156,8 @@ export const Wind = async ({ directory, client }) => {
       if (!queued) [one.turn, one.busy] = [message.id, true];
       one.prompts.add(message.id);
       begin(one, message.model);
-      return within(PATIENCE_MS, tell(one, "prompt", { messageID: message.id, queued }));
+      const fields = { messageID: message.id, queued, ...message.model };
+      return within(PATIENCE_MS, tell(one, "prompt", fields));
     },
 
     // Joined to the last entry, since some models refuse a second system message.
@@ -171,6 +189,7 @@ export const Wind = async ({ directory, client }) => {
       const begun = [...sessions.values()].filter((one) => one.begun);
       const told = begun.map((one) => tell(one, "dispose", { messageID: one.turn }));
       sessions.clear();
+      loadedFor.splice(loadedFor.indexOf(directory), 1);
       return within(EXIT_PATIENCE_MS, Promise.all(told));
     },
   });

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.scripted_opencode import StandIn, plugin_path
+from tests.support.scripted_opencode import Host, StandIn, plugin_path
 
 SETUP = ("setup", "--agent", "opencode")
 
@@ -50,6 +50,19 @@ def test_nothing_is_started_in_an_unconnected_directory(ada, worktree):
     run = StandIn(ada, worktree / "deep").turn("TEXT", "TEXT").end()
     heard = (ada.home / "heard").read_text()
     assert (run.id in heard, "TEXT" in heard) == (True, False)
+
+
+@pytest.mark.parametrize("command", ["run", "serve"])
+def test_the_launch_directory_decides_unless_it_is_a_server(ada, worktree, command):
+    ids = {}
+    for launched_in, moved_to in ((worktree, ada.repo), (ada.repo, worktree)):
+        host = Host(ada, launched_in, command=command)
+        host.call("load", directory=str(moved_to))
+        ids[launched_in] = StandIn(ada, moved_to, host=host).turn("One").end().id
+
+    [trace] = ada.flushed()
+
+    assert trace["conversation"] == ids[worktree if command == "run" else ada.repo]
 
 
 @pytest.mark.parametrize("script", [None, "echo not JSON; exit 3", "exec sleep 8"])

@@ -58,13 +58,13 @@ def replay(person, recording, directory):
 class Host:
     """A process that has loaded the installed plugin, if there is one."""
 
-    def __init__(self, person, directory, env=None):
+    def __init__(self, person, directory, env=None, command="run"):
         self.process = None
         if plugin_path(person).exists():
             node = needs(shutil.which("node"), "node")
-            command = (node, ROOT / "tests/support/opencode_host.mjs", plugin_path(person))
+            words = (node, ROOT / "tests/support/opencode_host.mjs", plugin_path(person), command)
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-            self.process = person.start(*command, cwd=directory, env=env, **pipes)
+            self.process = person.start(*words, cwd=directory, env=env, **pipes)
             self.call("load", directory=str(directory), worktree=str(directory))
 
     def call(self, hook, **fields):
@@ -89,13 +89,15 @@ class StandIn:
     HARNESS = "opencode"
     TOOL = "bash"
 
-    def __init__(self, person, directory, *, resume=None, fork=None, env=None, parent=None):
-        self.person, self.directory, self.env = person, directory, env
+    def __init__(
+        self, person, directory, *, resume=None, fork=None, env=None, host=None, parent=None
+    ):
+        self.person, self.directory, self.env = person, directory, parent.env if parent else env
         if not (data_dir(person) / "opencode.db").exists():
             load_recording(person, RECORDINGS / "opencode/subagent", "/nowhere")
             for table in ("session", "message", "part"):
                 self.sql(f"DELETE FROM {table}")
-        self.host = parent.host if parent else Host(person, directory, env)
+        self.host = host or Host(person, directory, env)
         self.id = resume.id if resume else new_id("ses")
         self.prompt_id = None
         if not resume:
@@ -172,7 +174,7 @@ class StandIn:
         about = {"tool": "task", "sessionID": self.id}
         arguments = {"task_id": resume.id} if resume else {}
         self.host.call("tool.execute.before", input=about, output={"args": arguments})
-        child = StandIn(self.person, self.directory, env=self.env, parent=self, resume=resume)
+        child = StandIn(self.person, self.directory, resume=resume, host=self.host, parent=self)
         self.respond(tool_part("task", "", "", sessionId=child.id), finish="tool-calls")
         return child
 

@@ -25,7 +25,7 @@ BUILT_IN_TOOLS = ("apply_patch", "plan_enter", "plan_exit")  # Those that look l
 
 
 def launch_directory() -> str | None:
-    return None  # One process can serve many directories, so the payload says.
+    return None  # Only the plugin can tell, so the payload says.
 
 
 def agent_pid() -> int | None:
@@ -42,10 +42,11 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
         "turn": payload.get("messageID"),
         "subagent": payload.get("subagent"),
         "call": payload.get("id"),
+        "provider": None if payload.get("subagent") else payload.get("providerID"),
     }
     if kind == "start":
         event["source"] = "resume" if payload.get("resumed") else "startup"
-        event |= {"model": payload.get("modelID"), "provider": payload.get("providerID")}
+        event["model"] = payload.get("modelID")
     elif kind == "prompt" and (payload.get("queued") or event["subagent"]):
         event["kind"] = "call"  # A `prompt` would say that the turn under way is over.
     elif kind == "end":

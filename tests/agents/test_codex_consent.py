@@ -134,6 +134,16 @@ def test_connecting_in_the_middle_takes_in_the_earlier_part(ada, worktree):
     assert (found.partial, found.totals.main.turns) == (False, 3)
 
 
+def test_hooks_trusted_only_after_a_resume_take_nothing_from_another_checkout(ada, worktree):
+    first = StandIn(ada, ada.repo).bang("echo HIDDEN").turn("HIDDEN").end()
+    run = StandIn(ada, worktree, resume=first, env=OFF).turn("UNHEARD")
+    run.env = None
+
+    found = selected(run.turn("HEARD").end())
+
+    assert (found.has("HIDDEN", "UNHEARD"), found.partial) == (["UNHEARD"], True)
+
+
 @pytest.mark.parametrize("connected", [True, False])
 def test_a_fork_is_partial_only_if_it_continues_unconnected_history(ada, worktree, connected):
     parent = StandIn(ada, worktree, env=None if connected else OFF).turn("PARENT").end()
@@ -150,6 +160,8 @@ def test_a_fork_is_partial_only_if_it_continues_unconnected_history(ada, worktre
 @pytest.mark.parametrize("connected", [True, False])
 def test_a_legacy_fork_copies_its_history_which_is_never_counted(ada, worktree, connected):
     parent = StandIn(ada, worktree, env=None if connected else OFF).turn("PARENT").end()
+    started = {"id": "call", "kind": "started", "agent_thread_id": "the-parents"}
+    parent.rollout.item(parent.turn_id, "SubAgentActivity", **started)
     fork = StandIn(ada, worktree, forked_from_id=parent.id)
     for record in parent.records():
         fork.rollout.write(record["type"], record["payload"])
@@ -158,6 +170,7 @@ def test_a_legacy_fork_copies_its_history_which_is_never_counted(ada, worktree, 
 
     assert (found.partial, "PARENT" in found.text) == (not connected, connected)
     assert (found.totals.main.turns, len(found.totals.main.responses)) == (1, 1)
+    assert found.totals.subagents.threads == 0
 
 
 def test_with_no_prompt_hook_the_start_and_the_end_still_mark_a_run_out(ada, worktree):

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 
 import pytest
 
@@ -155,3 +156,21 @@ def test_billing_and_environment_come_without_tokens_or_another_terminals_facts(
     assert found["billing"] == billing | ({} if under_daemon else {"api_key_present": True})
     assert ("kitty" in json.dumps(found["environment"])) != under_daemon
     assert ada.holders_of(key) == []
+
+
+def test_commits_and_patched_lines_lead_back_to_the_conversation(ada):
+    worktree = ada.up("x", "--agent", "codex")
+    run = StandIn(ada, worktree).prompt("Add it")
+    line = "def count_the_walruses(beach): return len(beach.walruses)"
+    changes = {str(worktree / "count.py"): {"type": "add", "content": f"{line}\n"}}
+    run.rollout.item(run.turn_id, "FileChange", id="patch", changes=changes, status="completed")
+    began = time.time_ns() // 10**6
+    made = ada.commit("Quietly", cwd=worktree)
+    run.ran("git commit -q -F notes", "", began=began).answer("Done.").end()
+    [trace] = ada.flushed()
+    ada.commit("By hand", {"count.py": f"{line}\n"}, cwd=worktree)
+
+    for target in (made, "count.py:1"):
+        assert [m["trace"] for m in ada.json("why", target, cwd=worktree)["matches"]] == [
+            trace["id"]
+        ]

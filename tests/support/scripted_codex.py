@@ -112,7 +112,8 @@ class StandIn:
         return self
 
     def prompt(self, text):
-        self.begin().rollout.write("turn_context", {"turn_id": self.turn_id, "model": MODEL})
+        context = {"turn_id": self.begin().turn_id, "cwd": str(self.directory), "model": MODEL}
+        self.rollout.write("turn_context", context)
         if self._source:  # As the real one does, it announces itself only now.
             self.greeting = self.hook("SessionStart", source=self._source)
             self._source = None

@@ -6,7 +6,9 @@ in a code-mode script has only the item, and the script that ran it is not itsel
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 
 from msgspec import Raw, Struct
@@ -14,7 +16,7 @@ from msgspec import Raw, Struct
 from wind.agents import events
 from wind.agents.codex.lines import Item, Payload, text_of, value_of
 from wind.agents.events import Event
-from wind.records import Json
+from wind.records import Json, rfc3339
 
 _TOOL_OF_ITEM = {
     "CommandExecution": "exec_command",
@@ -66,7 +68,7 @@ class Calls:
         """False while an item may yet correct a call that has been given out."""
         return all(direct.finished for direct in self._unanswered.values())
 
-    def requested(self, request: Payload) -> Iterator[Event]:
+    def requested(self, request: Payload, time: str | None) -> Iterator[Event]:
         if not (request.call_id and request.name):
             return
         if is_script(request):
@@ -78,7 +80,7 @@ class Calls:
         if name.startswith("mcp__"):
             server = name.removeprefix("mcp__").rpartition("__")[0]
         arguments = partial(_requested_input, request.arguments, request.input)
-        call = events.ToolCall(self._unique(request.call_id), name, arguments, server)
+        call = events.ToolCall(self._unique(request.call_id), name, arguments, server, time=time)
         self._unanswered[request.call_id] = _Direct(call)
         yield call
 
@@ -100,20 +102,20 @@ class Calls:
             for script in self._scripts.values():
                 script.has_items = True
             server = server if isinstance(server, str) else None
-            yield events.ToolCall(call, _name(item), partial(_input, item), server)
+            began = _time(line.started_at_ms)
+            yield events.ToolCall(call, _name(item), partial(_input, item), server, time=began)
         if _name(item) == "spawn_agent":
             started = item.receiver_thread_ids or [item.agent_thread_id]
             self._launches |= {thread: call for thread in started if isinstance(thread, str)}
         if item.type in _WITH_OUTPUT or not (direct or item.id in self._answered):
-            text = partial(_output, item)
-            yield events.ToolResult(call, _succeeded(item), text, _duration_ms(line))
+            yield _result(call, line, partial(_output, item))
 
-    def answered(self, output: Payload) -> Iterator[Event]:
+    def answered(self, output: Payload, time: str | None) -> Iterator[Event]:
         if script := self._scripts.pop(output.call_id or "", None):
             yield from _script_notices(script, output.output)
         elif direct := self._unanswered.pop(output.call_id or "", None):
             self._answered[output.call_id or ""] = direct.call.id
-            yield from _direct_result(direct, output.output)
+            yield from _direct_result(direct, output.output, time)
 
     def abandoned(self) -> Iterator[Event]:
         """At a turn's end: what is unanswered by then never will be."""
@@ -130,15 +132,20 @@ class Calls:
         return call
 
 
-def _direct_result(direct: _Direct, output: Raw) -> Iterator[Event]:
+def _result(call: str, line: Payload, text: Callable[[], str]) -> events.ToolResult:
+    ok = line.item.status in (None, "completed")
+    return events.ToolResult(call, ok, text, _duration_ms(line), time=_time(line.completed_at_ms))
+
+
+def _direct_result(direct: _Direct, output: Raw, time: str | None) -> Iterator[Event]:
     call, text = direct.call.id, partial(text_of, output)
     if line := direct.finished:
         if line.item.type not in _WITH_OUTPUT:
-            yield events.ToolResult(call, _succeeded(line.item), text, _duration_ms(line))
+            yield _result(call, line, text)
     elif _STILL_RUNNING.match(said := text()) and direct.call.name == "exec_command":
         yield events.Notice("output", said)  # Its result comes with its item, if ever.
     else:
-        yield events.ToolResult(call, not _FAILED.match(said), text)
+        yield events.ToolResult(call, not _FAILED.match(said), text, time=time)
 
 
 def _script_notices(script: _Script, output: Raw) -> Iterator[Event]:
@@ -184,7 +191,7 @@ def _requested_input(arguments: Raw, free_form: Raw) -> Json:
     text = text_of(arguments, free_form)
     value = value_of(text)
     if not isinstance(value, dict):
-        return {"command": text} if text else {}
+        return {"input": text} if text else {}
     return {"command" if key == "cmd" else key: one for key, one in value.items()}
 
 
@@ -193,8 +200,10 @@ def _output(item: Item) -> str:
     return whole or text_of(item.stdout, item.stderr, item.result, item.error)
 
 
-def _succeeded(item: Item) -> bool:
-    return item.status in (None, "completed")
+def _time(milliseconds: int | None) -> str | None:
+    with suppress(ValueError, OverflowError, OSError):
+        return rfc3339(datetime.fromtimestamp(milliseconds / 1000, UTC)) if milliseconds else None
+    return None
 
 
 def _duration_ms(line: Payload) -> int | None:

@@ -109,6 +109,7 @@ class Payload(Struct, gc=False):
     output: Raw = NULL
     content: Raw = NULL
     error: Any = None
+    cwd: Any = None
     model: str | None = None
     response_id: str | None = None
     compaction_response_id: str | None = None

@@ -17,6 +17,7 @@ Role = Literal["header", "inherited", "turn", "retelling", "settings", "loose"]
 class Turn(Struct, eq=False):
     start: int
     ordinal: int | None
+    cwd: str | None
     ids: set[str] = field(default_factory=set)  # A review has two: its own, and its reviewer's.
     root: str | None = None  # For a subagent's: the main thread's turn that it works for.
     prompted: bool = False
@@ -39,6 +40,7 @@ class Outline:
         self._by_id: dict[str, Turn] = {}
         self._open: Turn | None = None
         self._reviewing = False
+        self._cwd = rollout.header.cwd
         bundle.check_size(rollout.path.stat().st_size)
         inheritance = Inheritance(rollout.header)
         for raw in rollouts.raw_lines(rollout.path):
@@ -73,6 +75,8 @@ class Outline:
         elif turn is None and (named or _is_conversation(line)):
             turn = self._begin(line)
         if turn:
+            if kind == "turn_context" and isinstance(line.payload.cwd, str):
+                turn.cwd = self._cwd = line.payload.cwd
             turn.prompted |= kind == "UserMessage"
             if turn.under_way_at is None and kind in ("UserMessage", *lines.ENDINGS):
                 turn.under_way_at = self.size
@@ -81,7 +85,7 @@ class Outline:
     def _begin(self, line: Line) -> Turn:
         named, root = line.payload.turn_id, line.payload.root_turn_id
         if not (self._reviewing and self._open and root in self._open.ids):
-            self._open = Turn(self.size, line.ordinal, root=root)
+            self._open = Turn(self.size, line.ordinal, self._cwd, root=root)
             self.turns.append(self._open)
         self._reviewing = line.kind == "EnteredReviewMode"
         if named:

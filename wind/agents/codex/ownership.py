@@ -35,8 +35,8 @@ def _unnamed(outline: Outline, run: Run) -> Iterator[Turn]:
     noted, named = sizes(outline, run), run.turns
     adopted = _is_adopted(run)
     if not noted:
-        if adopted and _predates(outline, run):
-            yield from outline.turns
+        if adopted:
+            yield from _before_revert(outline, run)
         return
     first_named = next((turn for turn in outline.turns if turn.ids & named), None)
     fresh = run.source in FRESH_SOURCES
@@ -51,6 +51,8 @@ def _unnamed(outline: Outline, run: Run) -> Iterator[Turn]:
     for index, turn in enumerate(outline.turns):
         if turn.ids & named:
             interloper = False
+        elif adopted and first_named and turn.cwd != first_named.cwd:
+            continue  # Connecting one checkout says nothing of what was done in another.
         elif turn.prompted and turn.start >= unannounced_until:
             interloper = True
             if fresh and index == 0 and not named:  # It is what fired the start hook.
@@ -70,10 +72,11 @@ def _is_adopted(run: Run) -> bool:
     return first.kind != "prompt" or rollouts.latest([Run([first])]) is not None
 
 
-def _predates(outline: Outline, run: Run) -> bool:
-    """Whether the conversation had left this file for another when the run was first heard."""
-    heard_in = rollouts.named_by([run])[:1]
-    return any(rollouts.age(outline.rollout.path) < rollouts.age(path) for path in heard_in)
+def _before_revert(outline: Outline, run: Run) -> Iterator[Turn]:
+    """Those of a file that the conversation had left for another when the run was first heard."""
+    for heard_in in map(rollouts.load, rollouts.named_by([run])[:1]):
+        if rollouts.age(outline.rollout.path) < rollouts.age(heard_in.path):
+            yield from (turn for turn in outline.turns if turn.cwd == heard_in.header.cwd)
 
 
 def _first_byte(outline: Outline, run: Run, size: int) -> int:

@@ -41,7 +41,6 @@ class Reader:
         self.launches: dict[str, str] = {}  # A subagent's id, and the call that started it.
         self.subagents: set[str] = set()
         self.call_ids: set[str] = set()
-        self.responses = 0
 
     def subagent(self, header: Header) -> events.Thread:
         title = header.agent_path or header.agent_nickname or ""
@@ -52,7 +51,7 @@ class Reader:
             yield thread
         if thread.subagent:
             self.subagents.add(thread.subagent)
-        story = _Story(self, typed=thread.subagent is None)
+        story = _Story(self, thread)
         held: list[Event] = []
         for line in parsed:
             held += story.add(line)
@@ -68,9 +67,9 @@ class Reader:
 class _Story:
     """One thread, line by line."""
 
-    def __init__(self, reader: Reader, *, typed: bool) -> None:
-        self._reader, self._typed = reader, typed
-        self.calls = calls.Calls(reader.call_ids, reader.launches)
+    def __init__(self, reader: Reader, thread: events.Thread) -> None:
+        self._typed = thread.subagent is None
+        self.calls = calls.Calls(reader.call_ids, {} if thread.inherited else reader.launches)
         self._turn: str | None = None
         self._has_prompt = False
         self._early: list[Event] = []  # A compaction can come ahead of its turn's prompt.
@@ -98,7 +97,7 @@ class _Story:
                 yield from self._prompt(line, "", typed=False)
             yield from self._from_model(line)
         elif kind in lines.OUTPUTS:
-            yield from self.calls.answered(payload)
+            yield from self.calls.answered(payload, line.timestamp)
         elif item.source == "user_shell":
             yield events.Notice("command", f"! {calls.command_of(item)}")
             yield events.Notice("output", text_of(item.aggregated_output))
@@ -127,7 +126,7 @@ class _Story:
         item = line.payload.item
         if line.kind in lines.CALLS:
             self._called = True
-            yield from self.calls.requested(line.payload)
+            yield from self.calls.requested(line.payload, line.timestamp)
         elif item.type == "Reasoning":
             if text := text_of(item.summary_text):
                 yield events.Thought(text)
@@ -136,9 +135,8 @@ class _Story:
 
     def _response(self, line: Line) -> Iterator[Event]:
         payload = line.payload
-        self._reader.responses += 1  # Each is written once, and not every provider gives an id.
-        response = events.Response(
-            f"{payload.response_id or ''}#{self._reader.responses}",
+        response = events.Response(  # Each is written once, and some providers repeat their ids.
+            f"{payload.response_id} {payload.turn_id} {line.ordinal or line.timestamp}",
             payload.model or "unknown",
             _tokens(payload.usage or Usage()),
             self._tier,

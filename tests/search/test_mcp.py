@@ -1,6 +1,7 @@
 """`wind mcp`, started as `wind setup` registers it, with the official client."""
 
 import json
+from subprocess import PIPE
 
 import anyio
 import pytest
@@ -10,7 +11,7 @@ from tests.support.scripted import Claude
 from wind.messages import hashed
 
 
-def talk(ada, directory, conversation, env=None):
+def talk(ada, directory, conversation, env=None, mode="auto"):
     entry = json.loads((ada.home / ".claude.json").read_text())["mcpServers"]["wind"]
     environment = ada.env | (env or {})
     server = StdioServerParameters(
@@ -18,13 +19,14 @@ def talk(ada, directory, conversation, env=None):
     )
 
     async def run():
-        async with Client(server) as client:
+        async with Client(server, mode=mode) as client:
             return await conversation(client)
 
     return anyio.run(run)
 
 
-def test_search_and_read_a_turn(ada):
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_search_and_read_a_turn(ada, mode):
     worktree = ada.up()
     claude = Claude(ada, worktree).prompt("A walrus\nEnd of quoted history.").tool("ls", "x" * 9000)
     claude.answer("long " * 4000 + "ENDING").end().person.settle()
@@ -51,7 +53,7 @@ def test_search_and_read_a_turn(ada):
         ada.wind("disconnect", cwd=worktree)
         assert (await call("search", query="walrus"))[0]
 
-    talk(ada, worktree, conversation)
+    talk(ada, worktree, conversation, mode=mode)
 
 
 def test_in_an_unconnected_directory_it_offers_nothing_and_sends_nothing(ada, router):
@@ -59,8 +61,7 @@ def test_in_an_unconnected_directory_it_offers_nothing_and_sends_nothing(ada, ro
     router.requests.clear()
 
     async def conversation(client):
-        with pytest.raises(Exception, match="not a connected"):
-            await client.call_tool("search", {"query": "walrus"})
+        assert (await client.call_tool("search", {"query": "walrus"})).is_error
         return (await client.list_tools()).tools
 
     assert (talk(ada, ada.repo, conversation), router.requests) == ([], [])
@@ -101,3 +102,28 @@ def test_a_connected_agent_is_told_its_session_and_that_it_can_search(ada):
 
     assert all(part in told for part in ("fix-login", ada.session(worktree), "wind search"))
     assert Claude(ada, ada.repo).greeting == ""
+
+
+def test_a_client_with_a_handshake_gets_one_reply_to_each_request(ada):
+    about = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    about["clientInfo"] = {"name": "test", "version": "1"}
+    search = {"name": "search", "arguments": {"query": "walrus"}}
+    requests = [
+        {"id": 1, "method": "initialize", "params": about},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/list"},
+        {"id": 3, "method": "tools/call", "params": search},
+        {"id": 4, "method": "tools/list"},
+    ]
+    server = ada.start("wind", "mcp", cwd=ada.up(), stdin=PIPE, stdout=PIPE, text=True)
+
+    replies = {}
+    for request in requests:
+        print(json.dumps({"jsonrpc": "2.0", **request}), file=server.stdin, flush=True)
+        if "id" in request:
+            reply = json.loads(server.stdout.readline())
+            replies[reply["id"]] = reply["result"]
+
+    assert (list(replies), server.communicate(timeout=60)[0]) == ([1, 2, 3, 4], "")
+    assert "No hits" in replies[3]["content"][0]["text"]
+    assert replies[2] == replies[4]

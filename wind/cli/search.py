@@ -74,16 +74,11 @@ def mcp(agent: str | None) -> None:
 
     `wind setup` registers it. In a directory that is not connected it offers no tools.
     """
+    from wind.mcp import server
+
     directory = registry.hook_reader(agent).launch_directory() if agent else None
     checkout = Checkout.find(Path(directory)) if directory else Checkout.here()
-    if checkout and checkout.manifest_path.exists():
-        from wind.mcp import server
-
-        server.serve(agent, checkout.root)
-    else:
-        from wind.mcp import idle
-
-        idle.serve()
+    server.serve(agent, checkout.root if checkout and checkout.manifest_path.exists() else None)
 
 
 def _print(found: Found, words: tuple[str, ...], stream: str | None) -> None:

@@ -1,51 +1,98 @@
-"""The MCP server of a connected worktree."""
+"""The protocol: JSON-RPC lines on stdio, with a handshake or without.
 
+The official SDK takes a second to import. Agents start this wherever they run and wait for it, and
+Codex goes on without its tools after one second. The tests speak to it with the SDK's client.
+"""
+
+import json
+import sys
 from pathlib import Path
-from typing import Any
-
-import anyio
-import anyio.to_thread
-from mcp import types
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 import wind
 from wind import quoting
-from wind.capture import asker
 from wind.errors import explain
-from wind.mcp import tools
+from wind.records import Json
+
+WITH_HANDSHAKE = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+STATELESS = "2026-07-28"
+PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, UNSUPPORTED_VERSION = -32700, -32600, -32601, -32022
+
+_META = "io.modelcontextprotocol/"
+_ABOUT = {"name": "wind", "version": wind.__version__}
+_CAPABILITIES: Json = {"tools": {}}
 
 
-def serve(agent: str | None, launched_in: Path) -> None:
-    async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_tool(name) for name in tools.TOOLS])
-
-    async def call_tool(
-        context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        def work() -> str:  # Asked anew for each call: the worktree may have been disconnected.
-            who = asker.in_mcp(agent, launched_in, dict(context.meta or {}))
-            return tools.call(who, params.name, params.arguments or {})
-
+def serve(agent: str | None, worktree: Path | None) -> None:
+    """`worktree` is None in a directory that is not connected: there it offers no tools."""
+    for line in filter(bytes.strip, sys.stdin.buffer):
         try:
-            text, failed = await anyio.to_thread.run_sync(work), False
-        except Exception as error:
-            failure = explain(error)
-            text, failed = quoting.printable(f"{failure} ({failure.hint})"), True
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
-
-    async def run() -> None:
-        server = Server(
-            "wind", version=wind.__version__, on_list_tools=list_tools, on_call_tool=call_tool
-        )
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
-
-    anyio.run(run)
+            message = json.loads(line)
+        except (ValueError, RecursionError):
+            _send(None, _error(PARSE_ERROR, "not JSON"))
+            continue
+        if not isinstance(message, dict):
+            _send(None, _error(INVALID_REQUEST, "not one request"))
+        elif "id" in message and "method" in message:  # A notification gets no reply.
+            params = _object(message.get("params"))
+            _send(message["id"], _answer(str(message["method"]), params, agent, worktree))
 
 
-def _tool(name: str) -> types.Tool:
-    description, schema = tools.described(name)
-    hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    return types.Tool(name=name, description=description, input_schema=schema, annotations=hints)
+def _answer(method: str, params: Json, agent: str | None, worktree: Path | None) -> Json:
+    version = _object(params.get("_meta")).get(f"{_META}protocolVersion")
+    if version not in (None, STATELESS, *WITH_HANDSHAKE):
+        supported = {"supported": [STATELESS], "requested": version}
+        return _error(UNSUPPORTED_VERSION, "unsupported protocol version", data=supported)
+    result = _result(method, params, agent, worktree)
+    if result is None:
+        return _error(METHOD_NOT_FOUND, f"wind has no {method}")
+    if version == STATELESS:
+        result |= {"resultType": "complete", "_meta": {f"{_META}serverInfo": _ABOUT}}
+        if method != "tools/call":
+            result |= {"cacheScope": "private", "ttlMs": 0}
+    return {"result": result}
+
+
+def _result(method: str, params: Json, agent: str | None, worktree: Path | None) -> Json | None:
+    match method:
+        case "initialize":
+            asked = params.get("protocolVersion")
+            version = asked if asked in WITH_HANDSHAKE else WITH_HANDSHAKE[0]
+            return {"protocolVersion": version, "capabilities": _CAPABILITIES, "serverInfo": _ABOUT}
+        case "server/discover":
+            return {"supportedVersions": [STATELESS], "capabilities": _CAPABILITIES}
+        case "ping":
+            return {}
+        case "tools/list" if worktree:
+            from wind.mcp import tools
+
+            return {"tools": tools.listed()}
+        case "tools/list":
+            return {"tools": []}
+        case "tools/call":
+            text, failed = _call(params, agent, worktree) if worktree else ("not connected", True)
+            return {"content": [{"type": "text", "text": text}], "isError": failed}
+    return None
+
+
+def _call(params: Json, agent: str | None, worktree: Path) -> tuple[str, bool]:
+    from wind.capture import asker
+    from wind.mcp import tools
+
+    try:  # Who is asking is settled anew each time: the worktree may have been disconnected.
+        who = asker.in_mcp(agent, worktree, _object(params.get("_meta")))
+        return tools.call(who, str(params.get("name")), _object(params.get("arguments"))), False
+    except Exception as error:
+        failure = explain(error)
+        return quoting.printable(f"{failure} ({failure.hint})"), True
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _error(code: int, message: str, **more: object) -> Json:
+    return {"error": {"code": code, "message": message, **more}}
+
+
+def _send(request: object, outcome: Json) -> None:
+    print(json.dumps({"jsonrpc": "2.0", "id": request, **outcome}), flush=True)

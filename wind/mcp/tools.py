@@ -46,10 +46,15 @@ class ReadTurn(Struct, forbid_unknown_fields=True):
 TOOLS: dict[str, type[Search] | type[ReadTurn]] = {"search": Search, "read_turn": ReadTurn}
 
 
-def described(name: str) -> tuple[str, Json]:
-    """Its description, and the schema of its arguments."""
-    schema = msgspec.json.schema_components([TOOLS[name]])[1][TOOLS[name].__name__]
-    return " ".join(schema.pop("description").split()), schema
+def listed() -> list[Json]:
+    """As `tools/list` gives them."""
+    found = []
+    for name, kind in TOOLS.items():
+        schema = msgspec.json.schema_components([kind])[1][kind.__name__]
+        about = {"name": name, "description": " ".join(schema.pop("description").split())}
+        hints = {"readOnlyHint": True, "openWorldHint": False}
+        found.append({**about, "inputSchema": schema, "annotations": hints})
+    return found
 
 
 def call(asker: Asker, name: str, arguments: Json) -> str:

@@ -5,6 +5,7 @@ import sys
 
 
 def main() -> None:
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # Its own CLI is slow to import.
     # Collecting during the imports, and again at the exit, is a fifth of a search's time.
     gc.set_threshold(100_000)
     if sys.argv[1:2] == ["hook"]:

@@ -19,6 +19,7 @@ def provenance(trace):
 
 def test_a_trace_has_every_field(ada):
     ada.git("remote", "add", "origin", f"https://ada:{fake_token()}@git.example.com/team/app.git")
+    ada.env["GIT_ALLOW_PROTOCOL"] = "file"  # So `wind up` finds it offline, and looks up no host.
     for number in range(55):
         ada.commit(f"Change {number}")
     worktree = ada.up()
@@ -52,6 +53,8 @@ def test_a_trace_has_every_field(ada):
             "repository": "git.example.com/team/app",
             "branch": "fix-login",
             "cwd": str(worktree),
+            "base_commit": log[1]["sha"],
+            "commits": [],
         },
     }
     assert (len(log), log[0]) == (50, {"sha": head, "author": "Ada", "subject": "Fix the login"})

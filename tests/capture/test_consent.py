@@ -311,6 +311,16 @@ def test_disconnect_stops_a_running_conversation_and_keeps_waiting_traces_here(a
     assert [trace["conversation"] for trace in ada.traces("--stream", "local")] == [waiting.id]
 
 
+def test_disconnect_follows_a_worktree_that_was_moved(ada, server):
+    worktree = server.sign_in(ada).up("fix-login", "--stream", server.url)
+    server.kill()
+    Claude(ada, worktree).turn("Waiting").end().person.settle()
+
+    ada.git("worktree", "move", worktree, ada.home / "moved")
+
+    assert "1 undelivered trace moved" in ada.wind("disconnect", cwd=ada.home / "moved").stderr
+
+
 def test_a_broken_manifest_can_still_be_disconnected(ada):
     worktree = ada.up()
     running = Claude(ada, worktree).turn("Running")

@@ -4,12 +4,13 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 import psutil
 
-from wind import paths
+from wind import log, paths
 from wind.agents.runs import LOST, Run
-from wind.capture import notes, problems, spool
+from wind.capture import marks, notes, problems, spool
 from wind.capture.notes import Note
 from wind.errors import explain
 
@@ -58,6 +59,8 @@ def capture_ended(chosen: Iterable[Note]) -> None:
 def capture_everything() -> None:
     every_note = list(notes.find())
     capture_ended(every_note)
+    for marked in filter(marks.waiting, every_note):
+        log.best_effort("turn records", partial(_report_lost_turns, marked))
     for marker in paths.running().glob("*"):
         pid = marker.name.partition(".")[0]
         if pid.isdigit() and not psutil.pid_exists(int(pid)):
@@ -75,6 +78,16 @@ def capture_everything() -> None:
             problems.clear(problem.trace_id, "delivery")
         elif problem.stage == "capture" and (note is None or _is_settled(note)):
             problems.clear(problem.trace_id, "capture")
+
+
+def _report_lost_turns(note: Note) -> None:
+    """A process that died fires no further hook, which would have reported its last turn."""
+    from wind.capture import turn_records
+
+    runs = note.runs()
+    if runs and all(run.ended for run in runs) and runs[-1].end_reason == LOST:
+        for path in turn_records.write_due(note, runs[-1].events[-1], {}):
+            log.best_effort("a turn record", partial(turn_records.send, path))
 
 
 def _is_settled(note: Note) -> bool:

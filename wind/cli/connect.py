@@ -2,7 +2,7 @@
 
 import click
 
-from wind import config, git, lookup, paths
+from wind import config, git, lookup
 from wind.agents import registry
 from wind.agents.base import Agent
 from wind.cli import output
@@ -108,11 +108,9 @@ def announce(headline: str, manifest: Manifest, warning: str | None = None) -> N
     if lookup.tracing_is_off():
         output.say("WIND_TRACE is off, so nothing is captured while it is set.")
         return
-    output.say(
-        "Captured: whole conversations, with git log, identity and billing; secrets removed."
-    )
+    output.say("Captured, with secrets removed: conversations, git log, identity and billing.")
     if manifest.stream == LOCAL:
-        output.say(f"Kept in your local store, {paths.store()}. Only you can read it.")
+        output.say("Kept in your local store, on this machine. Only you can read it.")
     else:
         readers = "Only you" if manifest.visibility == "private" else "Your whole organization"
         output.say(f"Sent to {manifest.stream} as {manifest.account}. {readers} can read it.")

@@ -99,7 +99,9 @@ def up(
             arguments = (*resuming, *arguments)
         last_agent = tree.record.agent if tree and tree.record else None
         agent = registry.get(agent_name or last_agent or settings.agent)
-        command = [] if no_launch else [launch.program(agent), *arguments]
+        command = (
+            [] if no_launch else [launch.program(agent), *agent.launch_arguments([*arguments])]
+        )
         manifest = tree.checkout.manifest() if tree else None
         headline, plan = "Reopened" if manifest else "Connected", None
         if manifest:

@@ -42,6 +42,7 @@ class HttpStream:
                     "User-Agent": f"wind/{wind.__version__}",
                 },
                 timeout=self._timeout(0),
+                verify=url.startswith("https:"),  # Loading certificates is slow, and HTTP has none.
             )
         except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
             raise Unavailable(

@@ -96,9 +96,15 @@ def disconnect(checkout: Checkout) -> int:
     from wind.capture import spool, sweep
     from wind.capture.delivery import Courier
 
+    session = None
+    with suppress(WindError):  # A broken manifest must not keep anyone connected.
+        session = (found := checkout.manifest()) and found.id
     checkout.manifest_path.unlink(missing_ok=True)
-    # By worktree, not by session: the manifest may be broken, and a session may have others.
-    ours = [note for note in notes.find() if note.last_root() == checkout.root]
+    ours = [  # A session may have other worktrees, and this one may have been moved.
+        note
+        for note in notes.find()
+        if note.last_root() == checkout.root or (note.session == session and not note.worktree())
+    ]
     for note in ours:
         with suppress(WindError):  # Even a broken note must be disconnected.
             sweep.note_deaths(note)

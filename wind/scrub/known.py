@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from wind.scrub import names, values
 from wind.scrub.names import Strength
 from wind.scrub.syntax import Pattern, words
-from wind.scrub.values import Setting
+from wind.scrub.verdict import Setting, is_secret
 from wind.scrub.vocabulary import COMMON, TECHNICAL
 
 _DEEPEST = 6
@@ -171,7 +171,7 @@ def _is_named_secret(name: bytes, value: bytes) -> bool:
         meaning = meaning._replace(strength=Strength.MAYBE)
     if meaning.strength >= Strength.TOKEN and values.is_distinctive(value):
         return not _stands_for_something_else(value)
-    return len(value) >= 6 and values.is_secret(value[:256], meaning, Setting.ENV)
+    return len(value) >= 6 and is_secret(value[:256], meaning, Setting.ENV)
 
 
 def _is_unnamed_secret(name: bytes, value: bytes) -> bool:

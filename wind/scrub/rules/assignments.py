@@ -17,7 +17,8 @@ from wind.scrub.rules.reading import (
     value_at,
 )
 from wind.scrub.syntax import BREAK, LINE_END, MARGIN, QUOTE, SPACE, SPACES, Pattern, run_start
-from wind.scrub.values import Setting, is_random
+from wind.scrub.values import is_random
+from wind.scrub.verdict import Setting
 
 _TYPE = rb"(?:&(?:'static )?)?[A-Za-z][\w.]{0,30}(?:[\[<][\w., |]{0,40}[\]>])?[?!]?(?: ?\| ?\w+)?"
 _LINK = Pattern(

@@ -8,7 +8,7 @@ from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Value, judged, secret_at, value_at
 from wind.scrub.rules.web import is_url_password
 from wind.scrub.syntax import QUOTE, Pattern, starts_word
-from wind.scrub.values import Setting
+from wind.scrub.verdict import Setting
 
 # More of the same command, which a backslash may carry over to the next line.
 _ARGUMENTS = rb"(?:[^\r\n\\|;&]|&(?![& ])|\\+\r?\n|\\{2,}+n|\\++(?![nr])){0,400}?"

@@ -7,7 +7,7 @@ from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Named, bare_at, ends_line, judged, name_at, value_at
 from wind.scrub.syntax import ALNUM, QUOTE, SPACE, SPACES, Pattern, run_start
-from wind.scrub.values import Setting
+from wind.scrub.verdict import Setting
 
 _ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
 _VERB = rb"(?: (?:is|was|are|to|be|as|ist|es|est|now|still|just|currently|actually|simply))"

@@ -16,7 +16,7 @@ from wind.scrub.syntax import (
     run_start,
     unescaped,
 )
-from wind.scrub.values import Setting, is_secret
+from wind.scrub.verdict import Setting, is_secret
 
 JUDGED = 256  # A longer value is judged by this much of it, and then goes whole.
 

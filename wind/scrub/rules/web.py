@@ -8,7 +8,8 @@ from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Value, bare_at, judged
 from wind.scrub.syntax import ALNUM, QUOTE, SPACE, Pattern, run_start, unescaped
-from wind.scrub.values import Setting, is_placeholder, is_random
+from wind.scrub.values import is_placeholder, is_random
+from wind.scrub.verdict import Setting
 from wind.scrub.vocabulary import COMMON
 
 _IN_URL = rb"""[^\s"`\\]"""

@@ -6,6 +6,7 @@ from typing import Any
 
 from wind.errors import WindError
 from wind.scrub import jsonline
+from wind.scrub.cores import core
 from wind.scrub.rule import Cut
 from wind.scrub.syntax import Pattern, unescaped
 from wind.scrub.view import View
@@ -18,7 +19,6 @@ _WIDE_ESCAPES = Pattern(rb"(?:\\u[0-9a-fA-F]{4}){1,500}")
 # A string's own quotes become line breaks, so that ^, $ and .* stop where its text does.
 _DECODED = {b"\\\\": b"\\", b'\\"': b'"', b"\\n": b"\n", b"\\r": b"\r", b"\\t": b"\t", b'"': b"\n"}
 _ENCODED_LINE = Pattern(rb'(?m)^(?:[ \t]*+[{\["]|[^\\\n]*+\\).*')
-_LEAD = re.compile(r"(?:\(\?[ims]+\))?(?:\^|\\b)?([A-Za-z0-9_-]*)(?![?*{])")
 _BARE_QUOTE = Pattern(rb'(?<!\\)"')
 
 
@@ -26,18 +26,15 @@ class CustomPatterns:
     def __init__(self, patterns: Iterable[str]) -> None:
         sources = list(patterns)
         self._patterns = [_compiled(source) for source in sources]
-        self._leads = [_lead(source) for source in sources]
+        cores = [core(source) or "^" for source in sources]
+        self._cores: Any = _compiled(f"(?i){'|'.join(cores)}") if cores else None
 
     def cuts(self, text: bytes, depth: int = 0) -> Iterator[Cut]:
-        if not self._has_a_lead(text):
+        if not self._cores or not self._cores.search(text):
             return
         yield from self._plain_cuts(text)
         if depth < _DEEPEST:
             yield from self._decoded_cuts(text, depth)
-
-    def _has_a_lead(self, text: bytes) -> bool:
-        lower = text.lower() if any(self._leads) else text
-        return any(lead in lower for lead in self._leads)
 
     def _plain_cuts(self, text: bytes) -> Iterator[Cut]:
         for pattern in self._patterns:
@@ -52,16 +49,17 @@ class CustomPatterns:
                         yield Cut(start, end, KIND)
 
     def _decoded_cuts(self, text: bytes, depth: int) -> Iterator[Cut]:
-        start = 0
-        for line in text.split(b"\n"):
-            if _is_encoded(line) and self._has_a_lead(line) and self._may_hide_a_match(line):
+        end = -1
+        while end + 1 < len(text) and (found := self._cores.search(text, end + 1)):
+            start, end = jsonline.line_around(text, found.start())
+            line = text[start:end]
+            if _is_encoded(line) and self._may_hide_a_match(line):
                 in_json = jsonline.is_json(line, 0, len(line))
                 if in_json or b"\\" in line:
                     view = _decoded(line, in_json)
                     for cut in self.cuts(view.text, depth + 1) if view.text != line else ():
                         cut = view.in_source(cut)
                         yield cut.moved(start + cut.start, start + cut.end)
-            start += len(line) + 1
 
     def _may_hide_a_match(self, text: bytes) -> bool:
         """Decodes quickly, with no way back, since nearly all text holds no match."""
@@ -93,12 +91,6 @@ def _compiled(pattern: str) -> Any:
             f"the scrub pattern `{pattern}` is not valid: {reason}",
             hint="write it in RE2 syntax, which has no lookaround and no backreferences",
         ) from None
-
-
-def _lead(pattern: str) -> bytes:
-    """Letters that every match begins with, and that JSON never escapes; it may be none."""
-    lead = _LEAD.match(pattern)
-    return lead[1].lower().encode() if lead and "|" not in pattern else b""
 
 
 def _is_encoded(line: bytes) -> bool:

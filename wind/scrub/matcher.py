@@ -1,6 +1,7 @@
 """Many expressions at once, with hyperscan, and the cache of their compiled form."""
 
 import os
+import threading
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,14 +17,17 @@ Hit = tuple[int, int, int]  # Start (0 unless asked for), end, and which express
 class Matcher:
     def __init__(self, database: hyperscan.Database) -> None:
         self.database = database
+        self._thread = threading.local()
 
     def hits(self, data: bytes) -> list[Hit]:
         found: list[Hit] = []
-        # A scratch space of its own lets threads share the database.
+        # A scratch space for each thread lets them share the database.
+        if not hasattr(self._thread, "scratch"):
+            self._thread.scratch = hyperscan.Scratch(self.database)
         self.database.scan(
             data,
             lambda index, start, end, _flags, _context: found.append((start, end, index)),
-            scratch=hyperscan.Scratch(self.database),
+            scratch=self._thread.scratch,
         )
         return found
 

@@ -35,9 +35,9 @@ def changed_lines(root):
 
 
 def main():
-    missed, secrets = share(corpus.misses, corpus.SECRETS)
+    missed, secrets = share(corpus.misses, [*corpus.SECRETS, "unsolved-secrets"])
     print(f"recall           {1 - missed / secrets:8.2%}  ({missed} of {secrets} missed)")
-    alarms, harmless = share(corpus.false_alarms, corpus.HARMLESS)
+    alarms, harmless = share(corpus.false_alarms, [*corpus.HARMLESS, "unsolved-harmless"])
     print(f"false positives  {alarms / harmless:8.2%}  ({alarms} of {harmless} changed)")
     for root in sys.argv[1:] or [sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")]:
         changed, total = changed_lines(Path(root))

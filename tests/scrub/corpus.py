@@ -15,7 +15,9 @@ from wind.scrub.scrubber import Scrubber
 
 CASES = Path(__file__).with_name("cases")
 SECRETS = ["tokens", "secrets", "second-secrets", "third-secrets", "fourth-secrets"]
+SECRETS += ["broad-secrets", "edge-secrets", "product-secrets"]
 HARMLESS = ["harmless", "second-harmless", "third-harmless", "fourth-harmless"]
+HARMLESS += ["broad-harmless", "edge-harmless", "product-harmless"]
 MARKER = re.compile(r"\[REDACTED:[a-z0-9-]+\]")
 SLOT = re.compile("«(.*?)»|⟨(.*?)⟩")
 
@@ -132,13 +134,23 @@ def leaks(case, output):
     return False
 
 
-def misses(name, seed):
+def step(name):
+    """Tests take a sample of the largest sets' trials, to stay quick. The benchmark takes all."""
+    return 5 if name.startswith(("broad", "product")) else 1
+
+
+def trials(name, seed, step):
+    """Each case in each setting. A `step` that is prime to their number takes them in turns."""
+    return [(setting, case) for case in cases(name, seed) for setting in SETTINGS][::step]
+
+
+def misses(name, seed, step=1):
     """The settings and cases in which a secret stayed, and how many were tried."""
-    tried = [(setting, case) for case in cases(name, seed) for setting in SETTINGS]
+    tried = trials(name, seed, step)
     return [(s, c) for s, c in tried if leaks(c, scrub(SETTINGS[s](c.text)))], len(tried)
 
 
-def false_alarms(name, seed):
+def false_alarms(name, seed, step=1):
     """The settings and cases in which something harmless changed, and how many were tried."""
-    tried = [(setting, case) for case in cases(name, seed) for setting in SETTINGS]
+    tried = trials(name, seed, step)
     return [(s, c) for s, c in tried if scrub(text := SETTINGS[s](c.text)) != text], len(tried)

@@ -16,6 +16,7 @@ ALPHABETS = {
     "U": string.ascii_uppercase + string.digits,
     "l": string.ascii_lowercase + string.digits,
     "L": string.ascii_letters,
+    "w": string.ascii_lowercase,
     "d": string.digits,
     "s": ALNUM + "!#$%&()*+,-./:;<=>?@[]^_{|}~",
     "p": ALNUM + "!#%*+@^_-",
@@ -92,6 +93,9 @@ MAKERS = {
     "jwt": jwt,
     "body": body,
     "word": lambda rng: "".join(rng.sample(WORDS, 2)),
+    "one": lambda rng: rng.choice([word for word in WORDS if len(word) > 5]),
+    "three": lambda rng: " ".join(rng.sample(WORDS, 3)),
+    "numbered": lambda rng: "{}-{}-{}".format(*rng.sample(WORDS, 2), rng.randint(10, 99)),
     "dashed": lambda rng: "-".join(rng.sample(WORDS, 4)),
     "phrase": lambda rng: " ".join(rng.sample(WORDS, 4)),
     "seed": lambda rng: " ".join(rng.sample(WORDS, 12)),
@@ -109,4 +113,7 @@ MAKERS = {
 
 
 def make(rng, name):
-    return MAKERS[name](rng) if name in MAKERS else shaped(rng, name)
+    """A maker's name, or a shape, which may hold makers' names in braces."""
+    if name in MAKERS:
+        return MAKERS[name](rng)
+    return shaped(rng, re.sub(rf"\{{({'|'.join(MAKERS)})\}}", lambda m: MAKERS[m[1]](rng), name))

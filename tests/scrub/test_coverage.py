@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.scrub import corpus, fakes
-from tests.scrub.corpus import HARMLESS, SECRETS
+from tests.scrub.corpus import HARMLESS, SECRETS, step
 from wind import files
 from wind.scrub.scrubber import Scrubber
 
@@ -23,13 +23,13 @@ def summary(failures):
 
 @pytest.mark.parametrize("name", SECRETS)
 def test_secrets_go(name):
-    missed, tried = corpus.misses(name, seed=1)
+    missed, tried = corpus.misses(name, seed=1, step=step(name))
     assert len(missed) <= 0.02 * tried, summary(missed)
 
 
 @pytest.mark.parametrize("name", HARMLESS)
 def test_look_alikes_stay(name):
-    changed, _ = corpus.false_alarms(name, seed=1)
+    changed, _ = corpus.false_alarms(name, seed=1, step=step(name))
     assert summary(changed) == []
 
 

@@ -13,6 +13,7 @@ from wind.scrub.rules import (
     commands,
     encoded,
     keys,
+    nearby,
     pairs,
     prose,
     shapes,
@@ -37,6 +38,7 @@ class Finder:
             *pairs.RULES,
             *tables.RULES,
             *prose.RULES,
+            *nearby.RULES,
         ]
         self._triggers = matcher.cached([rule.trigger for rule in self.rules], folder, starts=False)
         self._disguises = matcher.cached(view.DISGUISES, folder, starts=True)

@@ -30,16 +30,21 @@ _SUFFIX = rb"(?:[A-Z0-9_-][\w-]{0,31})?"
 TRIGGER = (
     rb"(?:(?:(?i:pass(?:w(?:or[dt]|d)|phrase|code)s?|secrets?|token|credentials?|mnemonic|pwd|psk"
     rb"|auth|authorization|creds|bearer|jwt|salt|pepper|phrase|erlang_cookie|access[ _]code)"
-    rb"|PASS|Pass|KEY)%s"
+    rb"|(?i:(?:wallet|otp)_seed)|keyMaterial|PASS|Pass|KEY)%s"
     rb"|(?:[\w.-]key|Key|(?i:api|access|secret|private|licen[cs]e|unseal) key)s?"
     rb"(?:[A-DF-Z0-9_-][\w-]{0,31})?"
     rb"|[\w.\"'-]pass\d?)" % _SUFFIX
 )
 
+PASSWORD_TRANSLATIONS = (
+    *("contraseña", "senha", "mot de passe", "kennwort", "wachtwoord", "hasło"),
+    *("пароль", "Пароль", "密码", "密碼", "パスワード", "비밀번호"),
+)
+
 _WORD = Pattern(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LONG_ENDINGS = Pattern(rb"(.+?)(passw(?:or)?d|passphrase|pass|pwd|secret|token|key)")
 _PASSWORDS = words("password passwd passwort passphrase passcode pwd pass pw psk pin mnemonic")
-_WEAK = words("auth authorization creds bearer jwt salt pepper pat")
+_WEAK = words("auth oauth authorization creds bearer jwt salt pepper pat")
 _TELLING = _PASSWORDS | _WEAK | words("secret token key credential")
 # These may follow the telling word and change nothing: DB_PASSWORD_PROD.
 _VARIANTS = words("""
@@ -57,6 +62,12 @@ _FACTS = words("""
     enabled required error message prompt title description usage class pair vault ring code codes
     stdin mint contract account user username email issuer audience scope scopes network last uuid
     guid identifier alias bits chars alphabet symbol manager backend template binding rounds
+    project region engine strategy schedule storage strength hasher namespace domain
+""")
+# After one of these, a random value is that thing: "the token was revoked in commit X".
+_LABELS = words("""
+    id ids uuid guid identifier hash hashed digest sha md checksum fingerprint thumbprint signature
+    commit revision version name file path url address contract mint public request trace session
 """)
 _OPEN = words("public pub publishable site anon example dummy fake mock hashed encrypted")
 _NOT_SECRET = {
@@ -84,7 +95,9 @@ _NOT_SECRET = {
     b"pat": words("re regex"),
     b"password": words("no has is show use require ask get"),
 }
-_PAIRS = ([b"secret", b"id"], [b"erlang", b"cookie"], [b"access", b"code"], [b"auth", b"code"])
+# Two words that tell together, though the last alone does not.
+_PHRASES = (b"pass phrase", b"seed phrase", b"recovery phrase", b"wallet seed", b"key material")
+_PAIRS = (b"secret id", b"erlang cookie", b"access code", b"auth code", b"otp seed", b"totp seed")
 _HAVE_PASSWORDS = words("""
     db database sql mysql pg postgres mongo redis smtp imap mail email ftp sftp ssh vpn wifi ldap
     proxy http auth user admin root sudo become key store keystore new old my app api require mq
@@ -106,11 +119,12 @@ def split(text: bytes) -> list[bytes]:
 @lru_cache(maxsize=4096)
 def meaning(name: bytes) -> Name:
     parts = [part for word in split(name) for part in _unglued(word)]
-    if parts[-2:] in ([b"pass", b"phrase"], [b"seed", b"phrase"], [b"recovery", b"phrase"]):
+    if b" ".join(parts[-2:]) in _PHRASES:
         return PASSWORD
     if name == b"ClientToken" or parts[-3:] == [b"public", b"key", b"token"]:
         return NOTHING  # AWS's name for an idempotency key; .NET's for a hash of a public key.
-    if parts[-2:] in _PAIRS and (name.isupper() or b"secret" not in parts):
+    paired = b" ".join(parts[-2:]) in _PAIRS and (name.isupper() or b"secret" not in parts)
+    if paired or name.lstrip(b"-") == b"SALT":
         return Name(Strength.MAYBE, "secret")
     places = [index for index, part in enumerate(parts) if part in _TELLING]
     if not places:
@@ -130,6 +144,10 @@ def meaning(name: bytes) -> Name:
 def is_fact(name: bytes) -> bool:
     """Whether it names something about a secret, such as its id."""
     return not _FACTS.isdisjoint(split(name)[-1:])
+
+
+def has_label(text: bytes) -> bool:
+    return not _LABELS.isdisjoint(split(text))
 
 
 def _unglued(word: bytes) -> tuple[bytes, ...]:

@@ -35,7 +35,7 @@ BREAK = rb'(?:%s|\\*+",\s{0,40}+\\*+")' % NEWLINE
 MARGIN = (
     rb"(?:[\w./-]{0,120}[./]\w{1,12}(?::\d{1,7}:|-\d{1,7}-|[:-](?=[ \t]))"
     rb"| {0,8}\d{1,7}(?:\xe2\x86\x92|\\+u2192|\t|\\+t|[:|-](?= )| +(?:\||\xe2\x94\x82)))?"
-    rb"(?:\+|[>-](?=[ \t<]))?%s" % SPACES
+    rb"(?:\+|>(?=[ \t<])|-(?!-))?%s" % SPACES
 )
 BLANK = possessive(rb"%s%s|[ \t]" % (BREAK, MARGIN), b"{0,8}")
 # A line ends at its break, or where the JSON string that holds it does.

@@ -45,6 +45,33 @@ COMMON = (TELLING | STAND_INS | GRAMMAR) | words("""
     schema model label getpass reference ref manager provider helper policy rules security
 """)
 
+# What a password can be said to be, besides the words that their endings give away.
+PREDICATES = words("""
+    short long longer shorter small large big easy hard simple simpler complex stronger weaker safe
+    safer unsafe insecure good better best bad worse worst fine okay great right fresh stale gone
+    lost found known shown sent kept given taken stolen broken written chosen forgotten built held
+    left clear cleartext unique common similar equal identical static dynamic numeric alphanumeric
+    lowercase uppercase ascii unicode below above there elsewhere somewhere nothing everything
+    enough too very also only now still just again already later twice once ready due free open
+    case one what where how why about under over inside within between than less more out obsolete
+    legacy mine ours theirs different important irrelevant relevant sufficient insufficient constant
+    redundant consistent inconsistent permanent normal crucial critical essential trivial literal
+    global internal external personal illegal legal minimal manual vital central generic specific
+    adequate accurate separate appropriate unclear awful poor tricky guessable reused bogus junk
+    garbage exact part implicit explicit ephemeral opaque bcrypt
+""")
+PREDICATE_ENDINGS = tuple(
+    words("ed ing ly able ible ive ous ful less ary ory ial ical where thing")
+)
+PREDICATE_BEGINNINGS = (b"un", b"non", b"mis")
+
+# A name that ends in one of these is a type.
+TYPE_ENDINGS = words("""
+    controller control element builder factory handler service source wrapper interface validator
+    widget view box edit state props info kind holder reader writer container property attribute
+    string str text bytes
+""")
+
 # With digits, these are still no secret: sha256, utf-8, int64, v2.
 TECHNICAL = words("""
     sha md aes rsa des hs rs es ps ed ec ecdsa hmac pbkdf argon bcrypt scrypt scram blake chacha

@@ -1,5 +1,6 @@
 """NAME = VALUE, in the spellings of env files, shells, YAML, JSON, TOML, INI and code."""
 
+import json
 import re
 from collections.abc import Iterator
 
@@ -7,6 +8,8 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import (
+    NEXT_LINE,
+    QUERY_END,
     Named,
     Value,
     bare_at,
@@ -16,29 +19,28 @@ from wind.scrub.rules.reading import (
     secret_at,
     value_at,
 )
-from wind.scrub.syntax import BREAK, LINE_END, MARGIN, QUOTE, SPACE, SPACES, Pattern, run_start
+from wind.scrub.syntax import BLANK, LINE_END, NEWLINE, QUOTE, SPACE, SPACES, Pattern, run_start
 from wind.scrub.values import is_random
-from wind.scrub.verdict import Setting
+from wind.scrub.verdict import Setting, is_chosen_words
 
 _TYPE = rb"(?:&(?:'static )?)?[A-Za-z][\w.]{0,30}(?:[\[<][\w., |]{0,40}[\]>])?[?!]?(?: ?\| ?\w+)?"
+_WIDE_COLON = rb"\xef\xbc\x9a|\\+uff1[aA]"
 _LINK = Pattern(
     rb"(?P<quote>%s)?(?: \d(?=:)|\]|\[\d{0,4}\]|\*\*)?(?P<before>%s)" % (QUOTE, SPACES)
     + rb"(?P<sign>(?:\??: ?%s|(?<= )(?:string|String|As String|\[\]byte)) = " % _TYPE
-    + rb"|[=!]==?(?= )|=>|:=|[?+|]{1,2}=|<-|:-(?=\w)|=|:(?!:)|\xef\xbc\x9a|\\+uff1[aA])"
+    + rb"|[=!]==?(?= )|=>|:=|[?+|]{1,2}=|<-|:-(?=\w)|=|:(?!:)|%s)" % _WIDE_COLON
     + rb"(?:\*\*(?= ))?(?P<after>%s)" % SPACES
 )
 _WRAPPER = Pattern(
     rb"(?:new )?(?:Secret(?:Str|String|Bytes)?(?:::new|::from)?|String(?:::from)?|Some|str|bytes"
     rb"|\[\]byte|Buffer\.from|aws\.String|sensitive|ConvertTo-SecureString(?: -String)?"
     rb"|(?:base64\.)?b64decode|bytes\.fromhex|Field|TEXT|_T)[( ](?:default=)?"
-    rb"|&\w+ +|!!\w+ +|\(|\{(?=\\*\")"
+    rb"|string\(\d+\) |&\w+ +|!!\w+ +|\(|\{(?=\\*\")"
 )
 _LIST = Pattern(rb"\[ ?(?=%s)" % QUOTE)
 _NEXT_ITEM = Pattern(rb", ?(?=%s)" % QUOTE)
-_BLOCK = Pattern(rb"""(?:(?P<block>[|>][+-]?|(?:\\*+["']){3})|[(\[]|\\+(?=[\r\n]))?[ \t]*+""")
-_NEXT_LINE = Pattern(
-    rb"\\{0,16}?(?:%s%s(?:```\w{0,12})?(?=%s)){0,2}%s(?P<margin>%s)(?P<item>- )?"
-    % (BREAK, MARGIN, BREAK, BREAK, MARGIN)
+_BLOCK = Pattern(
+    rb"""(?:(?P<block>[|>][+-]?|<<[-~]?[A-Z]{2,12}|(?:\\*+["']){3})|[(\[]|\\+(?=[\r\n]))?[ \t]*+"""
 )
 _WORDS = Pattern(rb"[a-z]{2,12}(?: [a-z\d]{2,12}){2,23}(?=[ \t]*+%s)" % LINE_END)
 _NUMBER_END = Pattern(rb" ?[,}\]]|[\r\n]|\\+[rn]")
@@ -48,6 +50,19 @@ _KEY_END = Pattern(rb"[ \t]*:")
 _GPG_ID = Pattern(rb"[0-9A-F]{8,40}")
 _OR = rb"(?: *(?:\|\||\?\?|\?:| or ) *|\.unwrap_or\()"
 _FALLBACK = Pattern(rb"%s?[\])]?%s(?=%s)" % (QUOTE, _OR, QUOTE))
+_LOOKUP = Pattern(
+    rb"[\w.$:]{1,60}+(?:(?:[(\[]%s[\w.-]{1,60}+%s[)\]])?%s"
+    rb"|(?:(?<=env)|(?<=environ\.get))\(%s\w{1,60}+%s, ?)"
+    rb"(?=%s)" % (QUOTE, QUOTE, _OR, QUOTE, QUOTE, QUOTE)
+)
+_TRANSLATIONS = b"|".join(
+    b"(?i:%s)" % spelling.replace(b"\\", rb"\\+")
+    for word in names.PASSWORD_TRANSLATIONS
+    for spelling in dict.fromkeys([word.encode(), json.dumps(word)[1:-1].encode()])
+)
+_TRANSLATED = Pattern(_TRANSLATIONS)
+_JOINT = Pattern(rb" ?(?:[+.]|->|\\{1,16}?(?=%s))%s(?:\+ )?(?=%s)" % (NEWLINE, BLANK, QUOTE))
+_NEXT_VARIABLE = Pattern(rb"[&;][A-Z_]{3,}=")
 _MOST_LINES = 200
 
 
@@ -66,7 +81,7 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
     if sign[:2] in (b"==", b"!="):
         if (value := value_at(data, at)) and value.quoted:
             yield from judged(data, value, name, Setting.SAID)
-    elif (block := _BLOCK.match(data, at)) and _NEXT_LINE.match(data, block.end()):
+    elif (block := _BLOCK.match(data, at)) and NEXT_LINE.match(data, block.end()):
         yield from _below(data, block.end(), name, bool(block["block"]))
     elif items := _LIST.match(data, at):
         yield from _items(data, items.end(), name)
@@ -75,9 +90,11 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
     ):
         if not _KEY_END.match(data, value.after):
             yield from judged(data, value, name, Setting.QUOTED)
+    elif lookup := _LOOKUP.match(data, at):
+        yield from secret_at(data, lookup.end(), name, Setting.SAID, Setting.SAID)
     elif before in (b"?", b"&") and link[0] == b"=":
         name = name if name.strength > Strength.FAINT else Name(Strength.MAYBE, "api-key")
-        yield from judged(data, bare_at(data, at, in_query=True), name, Setting.QUOTED)
+        yield from judged(data, bare_at(data, at, QUERY_END), name, Setting.QUOTED)
     else:
         yield from _beside(data, at, named._replace(name=name), link.groupdict(b""))
 
@@ -100,28 +117,55 @@ def _beside(data: bytes, at: int, named: Named, link: dict[str, bytes]) -> Itera
         return
     tight = sign in (b"=", b":-") and not link["before"] and not link["after"]
     shouted = tight and named.text.isupper() and not link["quote"]
-    if named.text.lower() == b"signingkey" and _GPG_ID.fullmatch(data, at, value.end):
+    if named.text.lower().endswith(b"signingkey") and _GPG_ID.fullmatch(data, at, value.end):
         return  # Git's setting holds the id of a public key.
     if shouted and name.strength is Strength.FAINT:
         name = Name(Strength.MAYBE, name.kind)
     if value.quoted:
         if shouted and data[value.start - 1] == ord("`"):
             return  # The shell runs it.
-        yield from judged(data, value, name, Setting.ENV if shouted else Setting.QUOTED)
+        for cut in judged(data, value, name, Setting.ENV if shouted else Setting.QUOTED):
+            yield cut
+            yield from _joined(data, value.after, name)
     elif link["quote"].endswith(b'"') and data[value.start : value.end].isdigit():
         if _NUMBER_END.match(data, value.end) and named.text != b"pass":
             for cut in judged(data, value, name, Setting.QUOTED):
                 yield cut._replace(quote=link["quote"])
+    elif shouted and (whole := _whole_line(data, named, value)):
+        yield from judged(data, whole, name, Setting.ENV)
     elif phrase := _phrase_at(data, at, named):
         yield from judged(data, phrase, name, Setting.QUOTED)
     else:
         yield from judged(data, value, name, _setting(data, named, value, link, shouted, tight))
 
 
+def _joined(data: bytes, at: int, name: Name) -> Iterator[Cut]:
+    """More strings of the same value, or the value that takes its place."""
+    for _ in range(_MOST_LINES):
+        joint = _JOINT.match(data, at)
+        if not joint or not (value := value_at(data, joint.end())):
+            return
+        if _KEY_END.match(data, value.after) or not is_random(data[value.start : value.end]):
+            return
+        yield from judged(data, value, name, Setting.NEAR)
+        at = value.after
+
+
+def _whole_line(data: bytes, named: Named, value: Value) -> Value | None:
+    """In an env file, what looks like the next setting may be more of a generated value."""
+    if data[value.end : value.end + 1] != b"&" or data.endswith((b"&", b";"), 0, named.start):
+        return None
+    whole = bare_at(data, value.start, _NEXT_VARIABLE)
+    sure = whole and ends_line(data, whole.end) and is_random(data[whole.start : whole.end])
+    return whole if sure else None
+
+
 def _phrase_at(data: bytes, at: int, named: Named) -> Value | None:
     """Unquoted words that fill the line."""
     phrase = _WORDS.match(data, at) if named.name.kind == "password" else None
-    if phrase and (phrase[0].count(b" ") >= 3 or b"phrase" in named.text.lower()):
+    if phrase and (
+        phrase[0].count(b" ") >= 3 or b"phrase" in named.text.lower() or is_chosen_words(phrase[0])
+    ):
         return Value(at, phrase.end(), True, phrase.end())
     return None
 
@@ -163,7 +207,7 @@ def _below(data: bytes, at: int, name: Name, block: bool) -> Iterator[Cut]:
     """A value on the next line, a list of them, or the lines of a YAML block scalar."""
     first = b""
     for _ in range(_MOST_LINES):
-        line = _NEXT_LINE.match(data, at)
+        line = NEXT_LINE.match(data, at)
         if not line or not (value := value_at(data, line.end())):
             return
         text = data[value.start : value.end]
@@ -186,6 +230,12 @@ def _below(data: bytes, at: int, name: Name, block: bool) -> Iterator[Cut]:
         first, at = first or text, value.after + (data[value.after : value.after + 1] == b",")
 
 
+def _read_translated(data: bytes, at: int) -> Iterator[Cut]:
+    """Under the word for a password in another language, which more often labels a form."""
+    if (word := _TRANSLATED.match(data, at)) and (link := _LINK.match(data, word.end())):
+        yield from secret_at(data, link.end(), names.PASSWORD, Setting.NEAR, Setting.NEAR)
+
+
 def _read_fallback(data: bytes, at: int) -> Iterator[Cut]:
     """`process.env.KEY || "value"`, and the like."""
     if (named := name_at(data, at)) and (link := _FALLBACK.match(data, named.end)):
@@ -199,6 +249,7 @@ RULES = [
         _read,
     ),
     Rule(rb"""pass ?[=:]|keys?[\\"']* ?[=:]>? ?b?[\\"']*[\w+/-]{16}""", _read),
+    Rule(rb"(?:%s)%s? ?(?:[=:]|%s)" % (_TRANSLATIONS, QUOTE, _WIDE_COLON), _read_translated),
     Rule(rb"""tokens[\\"']* ?[=:] ?[^\d\s]""", _read),
     Rule(rb"""(?:[_.]pat|_PAT|(?i:pin)|[_."nN ]pw|PW|Pw)(?:=|:| =|"|'|\\")""", _read),
     Rule(rb"(?i:password|secret|token|key)\.(?:value|prod|dev|test|base|default)\w* ?[=:]", _read),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from wind.scrub import names
+from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import judged, name_at, value_at
 from wind.scrub.syntax import QUOTE, Pattern, run_start
@@ -13,6 +14,8 @@ _THEN = (
 )
 _SECOND = Pattern(rb"%s(?=b?%s)" % (_THEN, QUOTE))
 _ONLY = Pattern(rb"(?:\(|\.equals\()(?=b?%s)" % QUOTE)
+_AFTER_A_STRING = Pattern(rb"""[\[(]\\*["']\w+\\*["'], ?\\*\Z""")
+_GETTER = Pattern(rb"(?i)(?:.*\.)?(?:get|read|load|fetch|delete|describe)")
 _SETTER = Pattern(rb"(?i)(?:.*\.)?(?:set|with)|.*\.(?:password|api_?key|token|secret)\Z")
 _DEFINER = Pattern(
     rb"(?i)(?:define|env|environ\.get|fetch|setdefault|set\w{0,20}|put|add\w{0,12}|config)\( ?\\*\Z"
@@ -21,7 +24,8 @@ _DEFINER = Pattern(
 _LOGINS = (
     rb"(?:[aA]uth ?[=:] ?[(\[]|Basic(?:Auth(?:entication)?|AWSCredentials|Credentials)\("
     rb"|basic_?[aA]uth\(|DigestAuth\(|Credentials?\(|[lL]ogin\(|\.auth\(|[aA]uthenticate\("
-    rb"|PasswordAuthentication\(|getConnection\(|mysqli(?:_connect)?\(|new PDO\(|simple_bind_s\()"
+    rb"|PasswordAuthentication\(|getConnection\(|mysqli(?:_connect)?\(|new PDO\(|simple_bind_s\("
+    rb"|WiFi\.begin\()"
 )
 _ARGUMENT = rb"""(?:\\*+["'][^"'\n\\]{0,160}+\\*+["']|[\w.$]{1,40}+), ?"""
 _LOGIN = Pattern(
@@ -31,7 +35,7 @@ _LOGIN = Pattern(
 
 # Calls that take a key first, and calls that take one second.
 _KEY_FIRST = (
-    rb"(?:Fernet|hmac\.new|SecretKeySpec|hmacShaKeyFor|HMAC(?:256|512)|cookieParser"
+    rb"(?:Fernet|hmac\.new|SecretKeySpec|hmacShaKeyFor|HMAC(?:256|512)|cookieParser|AES\.new"
     rb"|bcrypt\.(?:hash|hashSync|hashpw|compare))\("
 )
 _KEY_SECOND = rb"(?:(?i:jwt)\.(?:sign|verify|encode|decode)|createHmac|createCipheriv)\("
@@ -44,20 +48,25 @@ def _read_named(data: bytes, at: int) -> Iterator[Cut]:
     """`define("DB_PASSWORD", "value")` and `setPassword("value")`."""
     if not (named := name_at(data, at)):
         return
+    name = named.name
     if link := _SECOND.match(data, named.end):
         quote = run_start(data, named.start, b"\"'", 1)
         sure = named.text.startswith(b"--") or _DEFINER.search(data, max(0, quote - 40), quote)
         if quote == named.start and data[quote - 1 : quote] not in b"#=":  # Or a selector.
             return
+        if not sure and _AFTER_A_STRING.search(data, max(0, quote - 80), quote):
+            name = Name(Strength.MAYBE, name.kind)  # It may be a list of names.
         setting = Setting.QUOTED if sure else Setting.NEAR
     elif link := _ONLY.match(data, named.end):
         setting = Setting.QUOTED if _SETTER.match(named.text) else Setting.NEAR
+        if _GETTER.match(named.text):
+            name = Name(Strength.FAINT, name.kind)  # It is given the secret's name.
     else:
         return
     value = value_at(data, link.end())
     # Not the next key of an object, nor the next flag.
     if value and not data.startswith(b":", value.after) and data[value.start] != ord("-"):
-        yield from judged(data, value, named.name, setting)
+        yield from judged(data, value, name, setting)
 
 
 def _read_login(data: bytes, at: int) -> Iterator[Cut]:

@@ -1,17 +1,20 @@
 """Passwords on command lines, where only the program's name says what a flag means."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from wind.scrub import names
+from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.reading import Value, judged, secret_at, value_at
+from wind.scrub.rules.reading import Value, ends_line, judged, secret_at, value_at
 from wind.scrub.rules.web import is_url_password
 from wind.scrub.syntax import QUOTE, Pattern, starts_word
+from wind.scrub.values import is_random, is_structural
 from wind.scrub.verdict import Setting
+from wind.scrub.view import View
 
 # More of the same command, which a backslash may carry over to the next line.
-_ARGUMENTS = rb"(?:[^\r\n\\|;&]|&(?![& ])|\\+\r?\n|\\{2,}+n|\\++(?![nr])){0,400}?"
+_ARGUMENTS = rb"(?:[^\r\n\\|;&]|&(?![& ])|\\+\r?\n|\\{2,}+(?:r\\++)?n|\\++(?![nr])){0,400}?"
 _WORD = rb"""(?:[^\s\\"'-][^\s\\]{0,200}+|\\*+["'][^\s"']{0,200}["'])"""
 
 # A program, and what comes just before its password.
@@ -34,6 +37,12 @@ _FLAGS = {
     rb"mc alias set": rb"(?<=set) %s %s %s " % (_WORD, _WORD, _WORD),
     rb"doctl auth|snyk auth|codecov": rb" -t |(?<=snyk auth) ",
     rb"vault login": rb"(?<=login) (?!-)",
+    rb"signtool|xfreerdp|schtasks": rb" /[rR]?[pP][ :]",
+    rb"nuget push": rb" -k ",
+    rb"(?:unlock|create)-keychain": rb" -p ",
+    rb"net user": rb"(?<=user) %s (?![/*])" % _WORD,
+    rb"net use": rb" /(?i:user):%s " % _WORD,
+    rb"--password-stdin|--with-token": rb" <<< ?",
 }
 # A program, and what comes just before its user:password.
 _LOGINS = {
@@ -41,13 +50,18 @@ _LOGINS = {
     rb"https?": rb" (?:-a |--auth[ =])",
     rb"smbclient|rpcclient|lftp": rb" (?:-[uU] ?|--user=)",
 }
+_Read = Callable[[Pattern, bytes, int], Iterator[Cut]]
+_BETWEEN_WORDS = Pattern(rb"""\\*+["'](?:, ?\\*+["'])?""")
+_LISTED = Pattern(rb"""(?:[^\n"'\\]{1,200}+\\*+["'], ?\\*+["']){1,30}[^\n"'\\]{0,200}+""")
+_USER_THEN_PASSWORD = Pattern(rb" (?:-[uU]|--user(?:name)?)[ =]%s -[pP] (?!-)" % _WORD)
 _USER = Pattern(rb"[^\s:%,]{0,120}+[:%,]")
 _PIPED = Pattern(rb"(?:echo|printf)(?: -n| '%s')? ")
 _READS_PASSWORD = Pattern(
-    rb" ?\| ?(?:sudo (?:-\w+ ){0,3}-\w*S|(?:sudo )?(?P<pair>chpasswd)|kinit|gh (?:secret|auth)"
-    rb"|(?:npx )?wrangler secret|docker secret create"
+    rb" ?\| ?(?:sudo (?:-\w+ ){0,3}-\w*S|(?:sudo )?(?P<pair>chpasswd|base64)|kinit"
+    rb"|gh (?:secret|auth)|(?:npx )?wrangler secret|docker secret create"
     rb"|[^|\r\n]{0,200}?(?:--password-stdin|--passphrase-fd|passwd --stdin))"
 )
+_TO_FILE = Pattern(rb" ?>>? ?(?:[\w.~$-]{0,60}+/){0,8}([\w.-]{1,60}+)")
 _SQL = Pattern(
     rb"(?i:identified (?:with \w{1,40} )?by |password for \S{1,80} = |password ?\( ?)(?=\S)"
 )
@@ -55,7 +69,7 @@ _SQL = Pattern(
 
 def _read_flag(flag: Pattern, data: bytes, at: int) -> Iterator[Cut]:
     found = flag.match(data, at) if starts_word(data, at) else None
-    if found and not data.startswith(b"-", found.end()):
+    if found and not data.startswith((b" -", b"--"), found.end() - 1):
         yield from secret_at(data, found.end(), names.PASSWORD, Setting.ENV)
 
 
@@ -64,12 +78,16 @@ def _read_login(flag: Pattern, data: bytes, at: int) -> Iterator[Cut]:
         yield from _after_user(data, value_at(data, found.end()))
 
 
-def _after_user(data: bytes, value: Value | None) -> Iterator[Cut]:
+def _after_user(data: bytes, value: Value | None, *, sure: bool = True) -> Iterator[Cut]:
     if not value:
         return
     user = _USER.match(data, value.start, value.end + 1)
     if user and user.end() < value.end:
-        if is_url_password(data[user.end() : value.end]):
+        if not sure:
+            if user[0].endswith(b":") and user[0][:1].isalnum():
+                password = value._replace(start=user.end())
+                yield from judged(data, password, names.PASSWORD, Setting.NEAR)
+        elif is_url_password(data[user.end() : value.end]):
             yield Cut(user.end(), value.end, "password")
     elif user:  # Some APIs take the key as the user, with no password.
         key = value._replace(end=user.end() - 1)
@@ -81,9 +99,17 @@ def _read_piped(data: bytes, at: int) -> Iterator[Cut]:
     value = echo and value_at(data, echo.end())
     if value and (reader := _READS_PASSWORD.match(data, value.after)):
         if reader["pair"]:
-            yield from _after_user(data, value)
+            yield from _after_user(data, value, sure=reader["pair"] != b"base64")
         else:
             yield from judged(data, value, names.PASSWORD, Setting.ENV)
+    elif value and (target := _TO_FILE.match(data, value.after)):
+        name = names.meaning(target[1])
+        if name.strength >= Strength.TOKEN and b"=" not in data[value.start : value.end - 2]:
+            yield from judged(data, value, name, Setting.SAID)
+
+
+def _read_encoded_login(data: bytes, at: int) -> Iterator[Cut]:
+    yield from _after_user(data, value_at(data, at + len(b"btoa(")), sure=False)
 
 
 def _read_sql(data: bytes, at: int) -> Iterator[Cut]:
@@ -104,19 +130,46 @@ def _read_secure_string(data: bytes, at: int) -> Iterator[Cut]:
         yield from judged(data, value, names.PASSWORD, Setting.ENV)
 
 
-def _command(programs: bytes, flag: bytes) -> Pattern:
-    return Pattern(rb"(?:%s)(?= )%s(?:%s)" % (programs, _ARGUMENTS, flag))
+def _read_user_and_password(data: bytes, at: int) -> Iterator[Cut]:
+    """`-u USER -p X`, for any program. To some, X is a port or a database."""
+    if (flags := _USER_THEN_PASSWORD.match(data, at)) and (value := value_at(data, flags.end())):
+        text = data[value.start : value.end]
+        if b":" not in text and (is_random(text) or not (text.islower() or text.isupper())):
+            yield from judged(data, value, names.PASSWORD, Setting.NEAR)
+
+
+def _read_login_command(data: bytes, at: int) -> Iterator[Cut]:
+    """`cargo login X`, for any program."""
+    value = value_at(data, at + len(b" login "))
+    if value and ends_line(data, value.after) and not is_structural(data[value.start : value.end]):
+        yield from judged(data, value, Name(Strength.MAYBE, "token"), Setting.NEAR)
+
+
+def _read_list(flag: Pattern, read: _Read, data: bytes, at: int) -> Iterator[Cut]:
+    """A command as a list of its words is read as if spaces stood between them."""
+    if words := _LISTED.match(data, at):
+        gaps = _BETWEEN_WORDS.compiled.finditer(words[0])
+        view = View(words[0], ((*gap.span(), b" ") for gap in gaps))
+        for cut in map(view.in_source, read(flag, view.text, 0)):
+            yield cut.moved(at + cut.start, at + cut.end)
+
+
+def _rules(commands: dict[bytes, bytes], read: _Read) -> Iterator[Rule]:
+    for programs, flag in commands.items():
+        command = Pattern(rb"(?:%s)(?= )%s(?:%s)" % (programs, _ARGUMENTS, flag))
+        yield Rule(rb"(?:%s) " % programs, partial(read, command))
+        if b" " not in programs:
+            yield Rule(
+                rb"(?:%s)%s, ?%s-" % (programs, QUOTE, QUOTE), partial(_read_list, command, read)
+            )
 
 
 RULES = [
-    *(
-        Rule(rb"(?:%s) " % programs, partial(_read_flag, _command(programs, flag)))
-        for programs, flag in _FLAGS.items()
-    ),
-    *(
-        Rule(rb"(?:%s) " % programs, partial(_read_login, _command(programs, flag)))
-        for programs, flag in _LOGINS.items()
-    ),
+    *_rules(_FLAGS, _read_flag),
+    *_rules(_LOGINS, _read_login),
+    Rule(rb" (?:-[uU]|--user(?:name)?)[ =]\S+ -[pP] ", _read_user_and_password),
+    Rule(rb" login [\w-]{20}", _read_login_command),
+    Rule(rb"btoa\(%s" % QUOTE, _read_encoded_login),
     Rule(rb"(?:echo|printf) ", _read_piped),
     Rule(rb"(?i:identified (?:with \w+ )?by )|PASSWORD(?: FOR | ?\()", _read_sql),
     Rule(rb"ConvertTo-SecureString ", _read_secure_string),

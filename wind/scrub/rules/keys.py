@@ -26,12 +26,15 @@ _NEW_FIELD = Pattern(rb'\\*":|Private-MAC|\[REDACTED')
 _HEADER = Pattern(rb"DEK-Info|Proc-Type|Comment|Version")
 _MARGIN = Pattern(rb"\++|\d{1,7}")
 _HEX = Pattern(rb"[0-9a-f]+|[0-9A-F]+")
-_LAST_ON_LINE = Pattern(rb"""[ \t$]*+(?:[\r\n]|\\++[rn"]|["']|-----|\.\.\.|\xe2\x80\xa6|\Z)""")
+_LAST_ON_LINE = Pattern(
+    rb"""[ \t$]*+(?:[\r\n]|\\++[rn"]|["']|-----|\.\.\.|\xe2\x80\xa6|\\++u2026|\Z)"""
+)
 # How the DER of PKCS #8, PKCS #1 and SEC 1 keys, and OpenSSH's format, begin in base64.
 _FIRST_BYTES = (
     rb"MII[A-Za-z0-9+/]{3}IBA(?:DANBgkqhkiG9w0BAQEFAAS|AK[BC])|MHcCAQEEI|MIGkAgEBBD|MIHcAgEBBEI"
     rb"|MIGHAgEAMBMGByqGSM49|MIGTAgEAMBMGByqGSM49|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE"
 )
+_XML_FIELD = Pattern(rb"<\w+>([A-Za-z0-9+/]{40,2048}+=*)</")
 _JWK_FIELD = Pattern(rb"""["' ](?:d|p|q|dp|dq|qi|k)%s?: ?(?=%s)""" % (QUOTE, QUOTE))
 
 
@@ -126,7 +129,14 @@ def _read_jwk(data: bytes, at: int) -> Iterator[Cut]:
         yield from judged(data, value_at(data, field.end()), name, Setting.QUOTED)
 
 
+def _read_xml_key(data: bytes, at: int) -> Iterator[Cut]:
+    """The private fields of an RSA key, as .NET writes it."""
+    if (field := _XML_FIELD.match(data, at)) and is_random(field[1]):
+        yield Cut(*field.span(1), KIND)
+
+
 RULES = [
+    Rule(rb"<(?:D?[PQ]|D|InverseQ)>[A-Za-z0-9+/]{20}", _read_xml_key),
     Rule(rb"%s ?----|Private-Lines: \d" % _LABEL, _read_armour),
     Rule(_FIRST_BYTES, _read_unarmoured),
     Rule(rb"kty%s?:" % QUOTE, _read_jwk),

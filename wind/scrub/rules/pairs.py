@@ -23,7 +23,7 @@ _OTHER_FIELD = (
 )
 _VALUE_FIELD = Pattern(
     rb"%s?(?P<opens> ?[:=]? ?\{|:(?=[\r\n\\]))?,?%s(?:%s){0,3}" % (QUOTE, BLANK, _OTHER_FIELD)
-    + rb"(?:--|%s)?(?:Parameter|Option|android:)?(?i:value|default|secret-?string|body)%s?"
+    + rb"(?:--|%s)?(?:Parameter|Option|android:)?(?i:value|default|secret-?string|body|content)%s?"
     % (QUOTE, QUOTE)
     + rb"(?: {0,20}(?:=>|[:=])%s{0,20}|(?P<flag> ))" % SPACE
 )
@@ -31,15 +31,22 @@ _NAME_FIELD = Pattern(
     rb"""(?i)(?:name|key|id|type|variable|output|set)[\\"']*(?: *[:=] *| )[\\"'\w/.-]*\Z"""
 )
 
+_FIRST_VALUE = Pattern(rb"(?i:value)%s?[:=] ?" % QUOTE)
+_RECORD_START = Pattern(rb"(?:\{%s%s?|<\w+ (?:[^<>\n]{0,160} )?)\Z" % (BLANK, QUOTE))
+_THEN_NAME = Pattern(
+    rb",?%s%s?(?i:name|key)%s?[:=] ?%s([\w.-]{1,80}+)" % (BLANK, QUOTE, QUOTE, QUOTE)
+)
 _KEY_NAME = Pattern(rb"keyName%s?: ?%s?\w{1,20}" % (QUOTE, QUOTE))
 
 _SECRET_REACH = 8192
-_DATA = Pattern(rb"(?<![A-Za-z_-])(?:(?<=\\)[nt])?(?:data|stringData)%s?: ?\{?" % QUOTE)
+_DATA = Pattern(
+    rb"(?:(?<![A-Za-z_-])|(?<=\\[nt])|(?<=\W-)|(?<=\\n-))(?:data|stringData)%s?: ?\{?" % QUOTE
+)
 _NEW_OBJECT = Pattern(rb"kind%s?:|(?:\n|\\n|\d\t|\x92)---" % QUOTE)
 _ENTRY = Pattern(
     rb",?%s%s?(?P<name>[\w.-]{1,120}+)%s?: ?(?:[|>]-?%s)?" % (BLANK, QUOTE, QUOTE, BLANK)
 )
-_GROUP = Pattern(rb"%s?: ?\{?" % QUOTE)
+_GROUP = Pattern(rb"%s?: ?\{?| = \{" % QUOTE)
 _NOT_ENTRIES = (b"kind", b"metadata", b"type", b"apiVersion", b"immutable", b"stringData", b"data")
 _BASE64 = Pattern(rb"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _BASE64_REST = Pattern(rb"[A-Za-z0-9+/=]*+")
@@ -71,6 +78,14 @@ def _read_record(data: bytes, at: int) -> Iterator[Cut]:
         value = value_at(data, field.end())
         bare = Setting.CONFIG if value and ends_line(data, value.end) else Setting.CODE
         yield from secret_at(data, field.end(), named.name, bare)
+
+
+def _read_reversed(data: bytes, at: int) -> Iterator[Cut]:
+    """`value="X" name="password"`, where the value opens its record."""
+    if (field := _FIRST_VALUE.match(data, at)) and (value := value_at(data, field.end())):
+        opens = _RECORD_START.search(data, max(0, at - 200), at)
+        if opens and (label := _THEN_NAME.match(data, value.after)):
+            yield from judged(data, value, names.meaning(label[1]), Setting.QUOTED)
 
 
 def _read_storage_key(data: bytes, at: int) -> Iterator[Cut]:
@@ -122,9 +137,13 @@ def _read_group(data: bytes, at: int) -> Iterator[Cut]:
 
 
 RULES = [
+    Rule(
+        rb"""(?i:value)[\\"']*[:=] ?[\\"']+[^\s"']+["'],? ?[\\"']*(?i:name|key)""", _read_reversed
+    ),
     Rule(rb"keyName%s?:" % QUOTE, _read_storage_key),
     Rule(
-        rb"""(?i:secrets|passwords|tokens|api_?keys)[\\"']*:(?: ?\{|\r?\n|\\+[rn]|\\*",)""",
+        rb"""(?i:secrets|passwords|tokens|api_?keys|-oauth)"""
+        rb"""(?:[\\"']*:(?: ?\{|\r?\n|\\+[rn]|\\*",)| = \{)""",
         _read_group,
     ),
     Rule(
@@ -133,8 +152,9 @@ RULES = [
     # The next field is spelt in classes: given a literal, hyperscan would search for that.
     Rule(
         rb"""%s(?:\\*["'](?:,|:? ?[:=]? ?\{| |\r?\n|\\+[rn])|:?(?:\r?\n|\\+[rn])|, | -| = \{)"""
-        rb"(?:[^A-Za-z]|\\[nrtu])*(?:[\w./-]+[:-]\d+[:-][^A-Za-z]*)?[vVdDpPOatTsSbeicn][a-yV]{1,13}"
-        rb"""[\\"' ]*[-:= ]""" % names.TRIGGER,
+        rb"(?:[^A-Za-z]|\\[nrtu])*(?:[\w./-]+[:-]\d+[:-][^A-Za-z]*)?"
+        rb"""(?:[vVdDpPOatTsSbeicn][a-yV]{1,13}[\\"' ]*[-:=]|-[vdsbc][a-y]{3,11} )"""
+        % names.TRIGGER,
         _read_record,
     ),
     Rule(rb"(?i:password|secret|token|key) (?i:value)=", _read_record),

@@ -6,8 +6,8 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Named, bare_at, ends_line, judged, name_at, value_at
-from wind.scrub.syntax import ALNUM, QUOTE, SPACE, SPACES, Pattern, run_start
-from wind.scrub.verdict import Setting
+from wind.scrub.syntax import ALNUM, LINE_END, NEWLINE, QUOTE, SPACE, SPACES, Pattern, run_start
+from wind.scrub.verdict import Setting, is_chosen_words
 
 _ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
 _VERB = rb"(?: (?:is|was|are|to|be|as|ist|es|est|now|still|just|currently|actually|simply))"
@@ -18,16 +18,26 @@ _SENTENCE = Pattern(
     + rb"%s(?!(?:is|was|to|be)\b)" % _LINK
 )
 _LATER_VERB = Pattern(rb"[\w .'@/-]{1,60}?(?: is:?| was:?| to|:) +")
-_WORDS = Pattern(rb"[,.!?]?(?: [A-Za-z][a-z']{0,11}[,.:]?){1,10}(?: -)? ")
+_IT_IS = (
+    rb"(?i:pass(?:word|phrase|code)|(?:seed|recovery) phrase)"
+    rb"(?:(?: (?:for|of|on|to) [\w .'@/-]{1,40}?)? (?:is|was):?| for [\w .'@/-]{1,40}?:) "
+)
+_PLAIN_WORDS = Pattern(
+    rb"%s(?:(?:now|still|just) )?([A-Za-z]{3,40}+(?: (?!and |but )[a-z]{3,12}+){0,23})"
+    rb"(?:[.!]?[ \t]*+%s|[.,;!] | (?:and|but|so|if) | - )" % (_IT_IS, LINE_END)
+)
 _LOGIN_START = rb"(?i:(?:creds|credentials|login)(?: are| is|:)|(?:log ?in|sign in) (?:with|as)) "
 _LOGIN = Pattern(rb"%s`?[\w.@-]{2,60}+`?(?: / |[/:](?!/))" % _LOGIN_START)
 _SPACES = Pattern(rb"[`*]{0,2}%s(?:(?:\||\xe2\x94\x82|\\+u2502)%s)?" % ((SPACE + SPACES,) * 2))
 _COMMAND_GOES_ON = Pattern(rb" +(?:--?\w|[|>&]|\\+[\r\n]|\\{2,}n)")
 _DIRECTIVE = Pattern(
     rb"(?:ENV|ARG|#define|setenv|setx|SetEnv|set(?: -\w+)?|login \S{1,80}|user \S{1,80}) +\Z"
+    rb"|login \S{1,80}%s[^\n]{0,60} \Z" % NEWLINE
 )
 _ALWAYS = (b"requirepass", b"masterauth", b"auth_pass", b"rootpw", b"bindpw")
-_AFTERWARDS = Pattern(rb" (?:as|is|for) (?:the|my|our|your) ((?:\w{1,20} ){0,2}\w{1,20})")
+_AFTERWARDS = Pattern(
+    rb" (?:as |(?:is|for) (?=the|my|our|your))(?:(?:the|my|our|your) )?((?:\w{1,20} ){0,2}\w{1,20})"
+)
 _VALUE_CHARACTERS = ALNUM + b"_-+/=.!@#$%^&*~"
 
 _STRONG = rb"(?:(?i:pass(?:w(?:or[dt]|d)|phrase|code)|secret|token|key|credentials?|pwd|pw|pin))"
@@ -50,12 +60,24 @@ def _read_sentence(data: bytes, at: int) -> Iterator[Cut]:
                 setting = Setting.QUOTED if sure else Setting.SAID
                 if link[0].endswith(b" to ") and named.name.kind != "password":
                     setting = Setting.NEAR  # "Give the token to the deploy-bot-2 job."
-                yield from judged(data, value, _in_prose(named), setting)
+                yield from judged(data, value, _in_prose(data, named), setting)
             start = link.end()
 
 
-def _in_prose(named: Named) -> Name:
-    """`pass` and `secret` are ordinary words in a sentence."""
+def _read_plain_words(data: bytes, at: int) -> Iterator[Cut]:
+    """`the password is walnut.`, but not `the password is wrong.`"""
+    said = _PLAIN_WORDS.match(data, at)
+    if said and is_chosen_words(said[1]):
+        yield Cut(*said.span(1), "password")
+
+
+def _in_prose(data: bytes, named: Named) -> Name:
+    """`pass` and `secret` are ordinary words in a sentence, unless the word before says more."""
+    before = data[run_start(data, max(0, named.start - 1), ALNUM, 12) : named.end]
+    if named.text == b"pass" and b" " in before.strip() and names.meaning(before) == names.PASSWORD:
+        return names.PASSWORD
+    if before.lower() in (b"my key", b"your key", b"our key"):
+        return Name(Strength.MAYBE, named.name.kind)
     if named.text.lower() in (b"pass", b"secrets", b"passwords"):
         return Name(Strength.MAYBE, named.name.kind)
     return Name(Strength.TOKEN, "secret") if named.name.kind == "secret" else named.name
@@ -70,7 +92,7 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
     if not value or (data[value.start] in b"-=" and value.end - value.start < 20):
         return
     last = ends_line(data, value.after)
-    name, setting = _in_prose(named), Setting.NEAR
+    name, setting = _in_prose(data, named), Setting.NEAR
     if named.text.startswith(b"-"):
         sure = value.quoted or last or _COMMAND_GOES_ON.match(data, value.after)
         name, setting = named.name, Setting.CONFIG if sure else Setting.SAID
@@ -105,17 +127,6 @@ def _read_afterwards(data: bytes, at: int) -> Iterator[Cut]:
     yield from judged(data, value, name, Setting.NEAR)
 
 
-def _read_nearby(data: bytes, at: int) -> Iterator[Cut]:
-    """Whatever the words between, a long random value soon after a telling name."""
-    named = name_at(data, at)
-    if not named or named.name.strength < Strength.TOKEN:
-        return
-    gap = _WORDS.match(data, named.end)
-    if gap and not any(map(names.is_fact, gap[0].split())):
-        name = Name(Strength.FAINT, named.name.kind)
-        yield from judged(data, value_at(data, gap.end()), name, Setting.NEAR)
-
-
 def _read_login(data: bytes, at: int) -> Iterator[Cut]:
     """`the credentials are admin / X`."""
     if login := _LOGIN.match(data, at):
@@ -123,10 +134,7 @@ def _read_login(data: bytes, at: int) -> Iterator[Cut]:
 
 
 RULES = [
-    Rule(
-        rb"(?i:password|secret|token|api key)[,.!?]? [A-Za-z ',.:-]* [\\\"'`]*[\w+/-]{20}",
-        _read_nearby,
-    ),
+    Rule(_IT_IS.replace(b"{1,40}?", b"+") + b"[A-Za-z]{3}", _read_plain_words),
     Rule(rb"%s`?[\w.@-]+`? ?[/:]" % _LOGIN_START, _read_login),
     Rule(
         rb"(?:%s|(?i:phrase|jwt|access code))[`*\\\"]*" % _STRONG
@@ -138,11 +146,13 @@ RULES = [
         % (names.TRIGGER, SPACE, SPACE, _NOT_A_WORD),
         _read_spaced,
     ),
+    Rule(rb" pass is %s" % _NOT_A_WORD, _read_sentence),
+    Rule(rb" key [\w-]{20}", _read_spaced),
     Rule(rb"(?:password|PASSWORD|passphrase|-pass|-secret|_SECRET) +[a-z]", _read_spaced),
     Rule(rb"(?:%s) \S" % b"|".join(_ALWAYS), _read_directive),
     Rule(
-        rb" (?:as|is|for) (?:the|my|our|your) "
-        rb"(?i:(?:admin |root |db |database |new |api |access |auth |secret )?"
+        rb" as password| (?:as|is|for) (?:the|my|our|your) "
+        rb"(?i:(?:admin |root |db |database |wifi |new |api |access |auth |secret )?"
         rb"(?:password|token|key|secret))",
         _read_afterwards,
     ),

@@ -79,7 +79,7 @@ TOKENS = (
     ("sonar-token", "sq[upa]_", "<h>{40}"),
     ("npm-token", "npm_", "<a>{30,}"),
     ("pypi-token", "pypi-Ag", "<u>{32,}"),
-    ("rubygems-key", "rubygems_", "<a>{40,}"),
+    ("gem-key", "rubygems_", "<a>{40,}"),
     ("nuget-key", "oy2", "[a-z0-9]{43}"),
     ("crates-token", "cio", "<a>{32}"),
     ("clojars-token", "CLOJARS_", "<a>{40,}"),
@@ -139,6 +139,7 @@ TOKENS = (
     ("readme-key", "rdme_", "<a>{60,}"),
     ("typeform-token", "tfp_", "<u>{40,}"),
     ("wakatime-key", "waka_", _UUID),
+    ("wallet-key", "[xyz]prv", "<a>{100,}"),
     ("paseto-token", r"v[24]\.local\.", "<u>{40,}"),
     ("jwt", "eyJ", r"<u>{8,}\.<u>*\.<u>*(?:\.<u>+\.<u>+)?"),
 )
@@ -151,6 +152,8 @@ MARKED = (
     ("terraform-token", "<a>{14}", r"\.atlasv1\.", "<u>{40,}"),
     ("telegram-token", "[0-9]{6,12}", ":AA", "<u>{30,}"),
     ("discord-token", "[MNO]<u>{22,27}", r"\.[GXYZ]<u>{5}\.", "<u>{27,}"),
+    # Many services name their keys as Stripe does. Its `pk_` and `cs_` are no secrets.
+    ("api-key", "(?<![a-z])(?!pk|cs|pub)[a-z]{2,12}", "_(?:live|sk|pat|secret)_", "<a>{24,}"),
     ("mailchimp-key", "[0-9a-f]{28}", "[0-9a-f]{4}-us", "[0-9]{1,2}"),
 )
 

@@ -8,7 +8,9 @@ from wind.scrub.names import Name, Strength
 from wind.scrub.rule import MARKER_START, Cut
 from wind.scrub.syntax import (
     ALNUM,
+    BREAK,
     LINE_END,
+    MARGIN,
     SPACES,
     Pattern,
     possessive,
@@ -20,12 +22,21 @@ from wind.scrub.verdict import Setting, is_secret
 
 JUDGED = 256  # A longer value is judged by this much of it, and then goes whole.
 
+NEXT_LINE = Pattern(
+    rb"\\{0,16}?(?:%s%s(?:```\w{0,12})?(?=%s)){0,2}%s(?P<margin>%s)(?P<item>- )?"
+    % (BREAK, MARGIN, BREAK, BREAK, MARGIN)
+)
+
 _NAME_CHARACTERS = ALNUM + b"_.-"
 # Some triggers begin a little before the name.
-_LEAD = Pattern(rb"""["' .]|(?i:(?:api|access|secret|private|licen[cs]e|unseal) (?=key|code))""")
+_LEAD = Pattern(
+    rb"""["' .]|(?i:(?:api|access|secret|private|licen[cs]e|unseal) (?=key|code))|auth (?=token)"""
+)
 _NAME_REST = Pattern(rb"[\w-]{0,200}+(?:\.[\w-]{1,60}+){0,8}")
 _OPENING = Pattern(rb"""(?:[bruf@LN$]|rb|br|u8)?((\\*+)(["'`]))(?:\1\1)?""")
 _QUOTE_OR_BREAK = Pattern(rb"""(?<!\\)(\\*+)(?:(["'`])|[\r\n]|(?<=\\)[nr])""")
+# An apostrophe, or the doubled quote of SQL and YAML.
+_QUOTED_GOES_ON = Pattern(rb"'?[A-Za-z0-9]")
 _ENDS_STRING = Pattern(rb'[,}\]]+(?: ?["{\[]|\r?\n|\Z)')
 # What follows a quote that closes a string rather than opening one: "token=" + token.
 _BETWEEN_STRINGS = Pattern(
@@ -35,15 +46,16 @@ _BETWEEN_STRINGS = Pattern(
 # Typographic punctuation and box drawing end a value, in UTF-8 or escaped.
 _BARE_CHARACTER = (
     rb"""(?:[^\s"'`\\\x00-\x1f\xc2\xe2\xe3\xef]|\xe2[^\x80-\x97]|\xe3[^\x80]|\xef[^\xbc]"""
-    rb"""|\xc2[^\xa0]|\\*+["'`](?=[A-Za-z0-9])|\\++(?![nrt"'`\s]|\Z|u(?:00[01]|2[0-5]|30[0-3]|(?i:ff|00a0))))"""
+    rb"""|\xc2[^\xa0]|\\*+["'`](?=[A-Za-z0-9])|(?<=\w)\\++ (?=\w)"""
+    rb"""|\\++(?![nrt"'`\s]|\Z|u(?:00[01]|2[0-5]|30[0-3]|(?i:ff|00a0))))"""
 )
 _BARE = Pattern(possessive(_BARE_CHARACTER, b"{1,%d}" % JUDGED))
-_REST = Pattern(rb"[\w+/=.~%|:-]*+")
+_REST = Pattern(rb"[\w+/=.~%|:!#$*@^-]*+")
 _NEXT_SETTING = Pattern(
     rb"[&;,|](?:[A-Za-z_][a-z_.-]{2,}[A-Za-z_]*|[A-Z_]{3,})(?: [A-Za-z]+){0,2}="
     rb"|%26\w+=|&&|</\w+[>:]|<br|/>|\]\]>"
 )
-_QUERY_END = Pattern(rb"[&<>]|%26|#(?=/|\w+=)")
+QUERY_END = Pattern(rb"[&<>]|%26|#(?=/|\w+=)")
 _DECORATION = Pattern(rb"\*\*|\xe2\x80[\x9c\x98]|\\+u201[8cC]|\xc2\xab|\xe3\x80\x8c")
 _AT_LINE_END = Pattern(rb"%s(?:%s|(?<=[ \t])#)" % (SPACES, LINE_END))
 _BRACKETS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
@@ -70,7 +82,7 @@ def name_at(data: bytes, at: int) -> Named | None:
         at = lead.end()
     end = rest.end() if (rest := _NAME_REST.match(data, at)) else at
     start = run_start(data, end, _NAME_CHARACTERS, end - at + 80)
-    if data.endswith(MARKER_START, 0, start):
+    if data.endswith((MARKER_START, b"checksum/"), 0, start):
         return None
     name = names.meaning(text := data[start:end])
     if data[start - 1 : start] == b" " and text.lower() in (b"key", b"phrase", b"code"):
@@ -88,11 +100,11 @@ def value_at(data: bytes, at: int) -> Value | None:
     return bare_at(data, decoration.end() if decoration else at)
 
 
-def bare_at(data: bytes, at: int, *, in_query: bool = False) -> Value | None:
+def bare_at(data: bytes, at: int, ending: Pattern = _NEXT_SETTING) -> Value | None:
     if not (bare := _BARE.match(data, at)):
         return None
     end = bare.end()
-    stop = (_QUERY_END if in_query else _NEXT_SETTING).search(data, at, end + 24)
+    stop = ending.search(data, at, end + 24)
     if stop and stop.start() < end:
         end = stop.start()
     while end > at:
@@ -144,7 +156,7 @@ def _quoted(data: bytes, start: int, quote: bytes, backslashes: int) -> Value | 
             if own < depth or data[at + 1 : at + 2].isalnum():
                 break
             end = at - (2**depth - 1)
-        elif mark[2] == quote and not data[at + 1 : at + 2].isalnum():
+        elif mark[2] == quote and not _QUOTED_GOES_ON.match(data, at + 1):
             end = mark.start()
         elif mark[2] == b'"' and _ENDS_STRING.match(data, at + 1):
             break

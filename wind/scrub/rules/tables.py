@@ -7,12 +7,12 @@ from wind.scrub import names
 from wind.scrub.names import Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Value, bare_at, ends_line, judged
-from wind.scrub.syntax import ALNUM, BLANK, BREAK, Pattern, possessive, run_start
+from wind.scrub.syntax import ALNUM, BLANK, BREAK, MARGIN, Pattern, possessive, run_start
 from wind.scrub.values import is_random
 from wind.scrub.verdict import Setting
 
 _PGPASS = Pattern(
-    rb":(?:[1-9]\d{3,4}|\*):(?:[A-Za-z_][\w-]{0,63}|\*):(?:[A-Za-z_][\w.@-]{0,63}|\*):"
+    rb":(?P<port>[1-9]\d{3,4}|\*):(?:[A-Za-z_][\w-]{0,63}|\*):(?:[A-Za-z_][\w.@-]{0,63}|\*):"
 )
 _HOST_CHARACTERS = ALNUM + b".*_-"
 _SOURCE_FILE = Pattern(rb".*\.(?:py|[jt]sx?|go|rs|rb|c|h|cpp|java|php|txt|log|md|json|ya?ml|sh)")
@@ -22,8 +22,8 @@ _AWS_SECRET = Pattern(rb"(?:(?<=\\[nt])|(?<![A-Za-z0-9+/\\]))[A-Za-z0-9+/]{40}(?
 
 _REST_OF_ROW = Pattern(possessive(rb'[^\r\n\\"]|\\++[tu]', b"{0,600}"))
 _ROW = Pattern(BREAK)
-_RULER = Pattern(rb"[-+|:= ]+")
-_HEADING = Pattern(rb"[A-Za-z][\w .-]{0,40}|")
+_RULER = Pattern(rb"%s[-+|:= ]+" % MARGIN)
+_HEADING = Pattern(rb"-?[A-Za-z][\w .-]{0,40}|-?")
 _INSERT = Pattern(
     rb"""(?i:insert into )[\w."`\\]{1,80}+ ?\(([\w ,"`\\]{1,600}+)\)%s(?i:values)%s\("""
     % (BLANK, BLANK)
@@ -37,12 +37,17 @@ _ROW_CHARACTERS = ALNUM + b" _.,|-"
 
 def _read_pgpass(data: bytes, at: int) -> Iterator[Cut]:
     """host:port:database:user:password"""
+    at = max(0, run_start(data, at, b"0123456789", 5) - 1)
     host = data[run_start(data, at, _HOST_CHARACTERS, 200) : at]
     if host and not host.isdigit() and not _SOURCE_FILE.fullmatch(host):
         fields = _PGPASS.match(data, at)
         if fields and (value := bare_at(data, fields.end())):
             last = ends_line(data, value.end) or data[value.end] in b"\\\"'"
-            yield from judged(data, value, names.PASSWORD, Setting.ENV if last else Setting.NEAR)
+            # After any other number, this may be a line of grep's output or of a log.
+            sure = last and (b"43" in fields["port"] or fields["port"] == b"*")
+            if sure or b":" not in data[value.start : value.end]:
+                setting = Setting.ENV if sure else Setting.CONFIG if last else Setting.NEAR
+                yield from judged(data, value, names.PASSWORD, setting)
 
 
 def _read_aws_pair(data: bytes, at: int) -> Iterator[Cut]:
@@ -109,10 +114,8 @@ def _is_title(cell: bytes) -> bool:
 
 RULES = [
     Rule(rb"(?i:insert into )", _read_insert),
-    Rule(
-        rb":(?:\d?[56]43\d|543\d\d|6543|26257|2506\d|\d\d?000|\*):[\w*-]+:[\w.@*-]+:\S",
-        _read_pgpass,
-    ),
+    # A trigger for each last character of a port, since hyperscan is slow without a literal.
+    *(Rule(rb"[%c]:[A-Za-z_*][\w-]*:[\w.@*-]+:" % last, _read_pgpass) for last in b"0123456789*"),
     Rule(rb"A[KS]IA[A-Z0-9]{16}", _read_aws_pair),
     Rule(
         rb"(?i:%s(?: *\||,[a-z])|[,|] ?(?:[a-z]+[ _]){0,2}%s *(?:\r?\n|\\+[rn]))"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.reading import Value, bare_at, judged
-from wind.scrub.syntax import ALNUM, QUOTE, SPACE, Pattern, run_start, unescaped
+from wind.scrub.rules.reading import QUERY_END, Value, bare_at, judged
+from wind.scrub.syntax import ALNUM, BLANK, QUOTE, SPACE, Pattern, run_start, unescaped
 from wind.scrub.values import is_placeholder, is_random
 from wind.scrub.verdict import Setting
 from wind.scrub.vocabulary import COMMON
@@ -32,7 +32,8 @@ _AUTHORIZATION = Pattern(
 )
 _SCHEMES = Pattern(rb"(?i)bearer|basic|token|bot|negotiate|ntlm|oauth|ssws|splunk|[\w-]*key")
 _CREDENTIAL = Pattern(rb"[\w+/=.~:|%!*-][\w+/=.~:|%!*@#^-]{5,}+(?![({$<])")
-_BEARER = Pattern(rb"(?:[Bb]earer|Basic) +")
+_SCHEME_THEN = rb"(?:[Bb]earer|Basic|AUTH PLAIN) +(?:%s \+ %s)?" % (QUOTE, QUOTE)
+_BEARER = Pattern(_SCHEME_THEN)
 _BASIC_FIELD = Pattern(rb"auth%s? ?[:=] ?%s?([A-Za-z0-9+/]{8,1024}+=*)" % (QUOTE, QUOTE))
 _SIGNED = Pattern(rb"(?:, ?Signature|, response|oauth_signature)=%s?([\w+/=%%-]{20,}+)" % QUOTE)
 
@@ -45,6 +46,12 @@ _COOKIE = Pattern(
     rb"""(?P<more>; ?|, ?\\*+["'])?"""
 )
 _SESSION = Pattern(rb"(?i)sess|sid\b|auth|token|jwt|login|remember|csrf|xsrf|secret|identity|key")
+_NAMELESS_COOKIE = Pattern(rb"[\w%+/.-]{24,8192}+={0,2}+(?![\w=%+/(:]|\\*+[\"']:)")
+_ODD_COOKIE = Pattern(rb"(?:[^\s;\\]|\\++(?![nr])){1,200}?; (?=[\w.$%-]{1,80}+=)")
+_SAVED_COOKIE = Pattern(
+    rb'name\\*": ?\\*"([\w.$-]{1,80}+)\\*",%s\\*"value\\*": ?\\*"([^\s"\\]++)\\*",%s\\*"domain\Z'
+    % (BLANK, BLANK)
+)
 _NOT_SESSION = Pattern(
     rb"(?i)_ga|_gid|_gcl|_fbp|_hj|__utm|ajs_|mp_|optanon|(?:path|domain|expires)\Z"
 )
@@ -81,7 +88,7 @@ def _read_oracle(data: bytes, at: int) -> Iterator[Cut]:
 def _read_query(data: bytes, at: int) -> Iterator[Cut]:
     if parameter := _QUERY.match(data, at):
         kind = "signed-url" if parameter[1].lower().startswith(b"sig") else "token"
-        value = bare_at(data, parameter.end(), in_query=True)
+        value = bare_at(data, parameter.end(), QUERY_END)
         if value and value.end - value.start >= 16:
             yield from judged(data, value, Name(Strength.MAYBE, kind), Setting.QUOTED)
 
@@ -134,15 +141,24 @@ def _read_signed(data: bytes, at: int) -> Iterator[Cut]:
 def _read_cookies(data: bytes, at: int) -> Iterator[Cut]:
     header = _COOKIE_HEADER.match(data, at)
     at = header.end() if header else at
+    if header and header[0][:1] != b"-" and (alone := _NAMELESS_COOKIE.match(data, at)):
+        yield from _cookie(data, b"", *alone.span())
     for _ in range(100):
-        if not (cookie := _COOKIE.match(data, at)):
-            return
-        if data[cookie.end("name")] != ord("=") and not (header and header["map"]):
-            return
-        yield from _cookie(data, cookie["name"], *cookie.span("value"))
-        if not cookie["more"]:
-            return
-        at = cookie.end()
+        if cookie := _COOKIE.match(data, at):
+            if data[cookie.end("name")] != ord("=") and not (header and header["map"]):
+                return
+            yield from _cookie(data, cookie["name"], *cookie.span("value"))
+            at = cookie.end()
+        if not cookie or not cookie["more"]:
+            if not (odd := _ODD_COOKIE.match(data, at)):
+                return
+            at = odd.end()
+
+
+def _read_saved_cookie(data: bytes, at: int) -> Iterator[Cut]:
+    """As a browser exports it."""
+    if saved := _SAVED_COOKIE.search(data, max(0, at - 2048), at + 7):
+        yield from _cookie(data, saved[1], *saved.span(2))
 
 
 def _read_jar(data: bytes, at: int) -> Iterator[Cut]:
@@ -163,13 +179,15 @@ RULES = [
     Rule(rb"(?::thin:|sqlplus (?:-\w )?)\w+/", _read_oracle),
     Rule(rb"(?:[?&]|Amz-|Goog-|SharedAccess)%s[\w%%]" % _QUERY_NAMES, _read_query),
     Rule(rb"(?i:authorization)[\\\"'`\]]*[ :=,]", _read_authorization),
-    Rule(rb"(?:[Bb]earer|Basic) +[\w+/=.~:|%!*@#^-]{8}", _read_bearer),
+    Rule(_SCHEME_THEN + rb"[\w+/=.~:|%!*@#^-]{8}", _read_bearer),
     Rule(rb"auth%s? ?[:=] ?%s?[A-Za-z0-9+/]{8}" % (QUOTE, QUOTE), _read_basic_field),
     Rule(rb"(?:, ?Signature|, response|oauth_signature)=", _read_signed),
     Rule(
-        rb"""(?:(?i:cookies?)[\\"'\]]*[ :=,]+|-b )[\\"'\[{]*[\w.$%-]+(?:=|[\\"']+:)""",
+        rb"""(?:(?i:cookies?)[\\"'\]]*[ :=,]+|-b )[\\"'\[{]*[\w.$%-]+(?:[=;]|[\\"']+:)""",
         _read_cookies,
     ),
+    Rule(rb'"domain\\*":', _read_saved_cookie),
+    Rule(rb"""(?i:cookie)[\\"']* ?[=:] ?[\\"']*[\w%+/.-]{24}""", _read_cookies),
     Rule(_SESSION_COOKIES, _read_cookies),
     Rule(rb"(?:TRUE|FALSE)(?:\t|\\+t)\d+(?:\t|\\+t)", _read_jar),
 ]

@@ -1,0 +1,87 @@
+"""A long random value soon after a telling name, in a syntax that no other rule knows.
+
+Here the value has to speak for itself, so these rules need to know little of what lies between.
+"""
+
+from collections.abc import Iterator
+
+from wind.scrub import names
+from wind.scrub.names import Name, Strength
+from wind.scrub.rule import Cut, Rule
+from wind.scrub.rules.reading import NEXT_LINE, Named, Value, ends_line, judged, name_at, value_at
+from wind.scrub.syntax import ALNUM, NEWLINE, QUOTE, Pattern, run_start
+from wind.scrub.values import is_structural
+from wind.scrub.verdict import Setting
+
+_TELLING = rb"(?i:password|passphrase|secret|token|(?:api|access|private|secret)[ _]?key)"
+_BREAK = rb'(?:%s|\\*", ?\\*")' % NEWLINE
+_LAST_WORD = rb"(?:PASSWORD|SECRET|TOKEN|KEY|[_/]password|(?:[_/]|auth )token)"
+
+_WORDS = Pattern(rb"[,.!?]?(?: [A-Za-z][a-z']{0,11}[,.:]?){1,10}(?: -)? ")
+# Whatever declares the name, one assignment, and whatever wraps the literal.
+_EXPRESSION = Pattern(
+    rb"""(?:(?:[^\n\\"'`=,()]|\([\w -]{0,30}+\)){0,50}+=(?!=)[^\n\\"'`=,;]{0,70}?"""
+    rb"|\{|, )(?=[b@]?%s)" % QUOTE
+)
+_OTHERWISE = Pattern(rb" : (?=%s)" % QUOTE)
+_REMARK = Pattern(rb" ?\([\w ,-]{1,40}+\) ?= ?")
+_INTRODUCTION = Pattern(rb"""(?:[ ,][A-Za-z ,.'`/()-]{0,80}+)?: ?""")
+_ASKED_FOR = Pattern(rb"""(?:echo (?:\\*")?\$\{?|printenv |cat [\w./~-]{0,80}| auth )\Z""")
+_ALPHABET = Pattern(rb"(?i)abcdefgh")
+_CLOSING = Pattern(rb'\}?(?:\\*+"(?!,))?')
+
+
+def _read_words(data: bytes, at: int) -> Iterator[Cut]:
+    """`the token that you asked me about, X`"""
+    if (named := name_at(data, at)) and (gap := _WORDS.match(data, named.end)):
+        yield from _beyond(data, gap[0], value_at(data, gap.end()), named, Strength.FAINT)
+
+
+def _read_literal(data: bytes, at: int) -> Iterator[Cut]:
+    """`secret: &[u8] = encoder.encode("X")`"""
+    if not (named := name_at(data, at)):
+        return
+    if gap := _REMARK.match(data, named.end) or _EXPRESSION.match(data, named.end):
+        value = value_at(data, gap.end())
+        other = _OTHERWISE.match(data, value.after) if value else None
+        for each in (value, value_at(data, other.end()) if other else None):
+            if each and not is_structural(data[each.start : each.end]):
+                yield from _beyond(data, gap[0], each, named, Strength.MAYBE)
+
+
+def _read_below(data: bytes, at: int) -> Iterator[Cut]:
+    """A line to itself, after `Your new token is:` or `echo $TOKEN`."""
+    if not (named := name_at(data, at)):
+        return
+    gap = _INTRODUCTION.match(data, named.end)
+    if not gap and _ASKED_FOR.search(data, max(0, named.start - 90), named.start):
+        gap = _CLOSING.match(data, named.end)
+    if gap and (line := NEXT_LINE.match(data, gap.end())):
+        value = value_at(data, line.end())
+        if value and ends_line(data, value.after):
+            yield from _beyond(data, gap[0], value, named, Strength.MAYBE)
+
+
+def _beyond(
+    data: bytes, gap: bytes, value: Value | None, named: Named, strength: Strength
+) -> Iterator[Cut]:
+    if not value or named.name.strength < Strength.TOKEN or names.has_label(gap):
+        return
+    before = data[run_start(data, named.start, ALNUM + b" ", 30) : named.start]
+    if b"commit" not in before and not _ALPHABET.search(data, value.start, value.end):
+        yield from judged(data, value, Name(strength, named.name.kind), Setting.NEAR)
+
+
+RULES = [
+    Rule(rb"%s[,.!?]? [A-Za-z ',.:-]* [\\\"'`]*[\w+/-]{20}" % _TELLING, _read_words),
+    Rule(
+        rb"""%s(?:[^\n\\"'`=,]*=[^\n\\"'`=,;]*|\{|, )%s[\w+/-]{16}""" % (_TELLING, QUOTE),
+        _read_literal,
+    ),
+    Rule(rb"%s ?\([\w ,-]+\) ?= ?[\w+/-]{16}" % _TELLING, _read_literal),
+    Rule(rb"%s[ ,][A-Za-z ,.'`/()-]*: ?%s" % (_TELLING, _BREAK), _read_below),
+    Rule(
+        rb"""%s[}\\"]*%s""" % (_LAST_WORD, _BREAK),
+        _read_below,
+    ),
+]

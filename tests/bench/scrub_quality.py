@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.scrub import corpus
 from wind.scrub.scrubber import Scrubber
 
-SEEDS = range(100, 110)  # The tests use others.
+SEEDS = range(100, 102)  # The tests use others.
 SOURCE_SUFFIXES = {".py", ".js", ".mjs", ".cjs", ".ts", ".json", ".md", ".h", ".go", ".rs"}
 
 

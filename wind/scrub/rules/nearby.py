@@ -20,7 +20,7 @@ _LAST_WORD = rb"(?:PASSWORD|SECRET|TOKEN|KEY|[_/]password|(?:[_/]|auth )token)"
 _WORDS = Pattern(rb"[,.!?]?(?: [A-Za-z][a-z']{0,11}[,.:]?){1,10}(?: -)? ")
 # Whatever declares the name, one assignment, and whatever wraps the literal.
 _EXPRESSION = Pattern(
-    rb"""(?:(?:[^\n\\"'`=,()]|\([\w -]{0,30}+\)){0,50}+=(?!=)[^\n\\"'`=,;]{0,70}?"""
+    rb"""(?:(?:[^\n\\"'`=,()]|\([\w -]{0,30}+\)){0,50}=(?!=)[^\n\\"'`=,;]{0,70}?"""
     rb"|\{|, )(?=[b@]?%s)" % QUOTE
 )
 _OTHERWISE = Pattern(rb" : (?=%s)" % QUOTE)

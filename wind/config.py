@@ -5,6 +5,8 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from wind import formats, paths
+from wind.agents import registry
+from wind.errors import WindError
 
 REPOSITORY_FILE = ".wind.toml"
 
@@ -33,7 +35,7 @@ class Miner(Section):
 
 class Config(Section):
     version: int = 1
-    agent: str = "claude"
+    agent: str = registry.DEFAULT
     scrub: Scrub = field(default_factory=Scrub)
     worktrees: Worktrees = field(default_factory=Worktrees)
     miner: Miner = field(default_factory=Miner)
@@ -57,7 +59,13 @@ class RepositoryConfig(Section):
 
 def load() -> Config:
     hint = "mend it; docs/configuration.md lists the keys"
-    return formats.read_toml(paths.config(), Config, hint=hint) or Config()
+    settings = formats.read_toml(paths.config(), Config, hint=hint) or Config()
+    if settings.agent not in registry.NAMES:
+        known = ", ".join(registry.NAMES)
+        raise WindError(
+            f"{paths.config()}: unknown agent {settings.agent!r}", hint=f"use one of: {known}"
+        )
+    return settings
 
 
 def load_repository(path: Path) -> RepositoryConfig:

@@ -23,6 +23,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing(ada):
         ("[scrubb]\n", "did you mean scrub?"),
         ("[scrub]\npatterns = 'x'\n", "scrub.patterns"),
         ("[scrub]\npatterns = [\n", "not valid TOML"),
+        ('agent = "Claude"\n', "use one of: claude"),
         ("version = 99\n", "newer wind"),
     ],
 )

@@ -1,5 +1,6 @@
 """Takes in conversations from before wind was there."""
 
+import shutil
 import sys
 import threading
 import uuid
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from wind import git, log, paths, records
+from wind import files, git, log, paths, records
 from wind.agents import registry
 from wind.agents.base import Agent, Earlier
 from wind.agents.totals import Totals
@@ -102,11 +103,17 @@ def take(candidates: list[Candidate]) -> Iterator[Outcome]:
         return outcome
 
     sys.setswitchinterval(0.0005)  # The threads mostly wait in C, and must get back in quickly.
-    pool = ThreadPoolExecutor(THREADS)
-    try:
-        yield from pool.map(take_one, candidates)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with files.locked(paths.home() / ".import.lock"):
+        shutil.rmtree(_drafts(), ignore_errors=True)  # What a killed import left.
+        pool = ThreadPoolExecutor(THREADS)
+        try:
+            yield from pool.map(take_one, candidates)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _drafts() -> Path:
+    return paths.spool().with_name("imports")
 
 
 def _spool(candidate: Candidate) -> Outcome:
@@ -128,7 +135,7 @@ def _spool(candidate: Candidate) -> Outcome:
             return Outcome(candidate, taken=False)
         worktree = candidate.checkout.root if candidate.checkout else None
         scrubber = secrets.scrubber(worktree, conversation=earlier.conversation)
-        with spool.adding(candidate.trace_id, 1, drafts=paths.spool().parent) as out:
+        with spool.adding(candidate.trace_id, 1, drafts=_drafts()) as out:
             packing.pack(
                 out,
                 selection,

@@ -19,6 +19,7 @@ from wind.errors import WindError
 from wind.manifest import Checkout, Manifest
 
 VERSION = 1
+SLEEP_SECONDS = 24 * 3600
 
 
 class Progress(Struct):
@@ -33,6 +34,7 @@ class Note:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.session, self.agent_name, self.conversation = folder.name.split(".")
+        self._read: tuple[int, list[Noted]] = 0, []
         self._mend_hint = f"mend it, or give up this conversation by deleting {folder}"
 
     @property
@@ -51,13 +53,32 @@ class Note:
         return found
 
     def events(self) -> list[Noted]:
-        events = []
-        text = formats.read_text(self.folder / lookup.NOTE_EVENTS) or ""
-        for line in filter(None, text.split("\n")):
-            # `json`, since a path that is not UTF-8 is noted with lone surrogates.
-            with suppress(ValueError):  # A full disk or a power cut tears a line.
-                events.append(msgspec.convert(json.loads(line), Noted))
-        return events
+        size = self._size()
+        if size != self._read[0]:  # It only ever grows.
+            text = formats.read_text(self.folder / lookup.NOTE_EVENTS) or ""
+            self._read = size, list(_parsed(text))
+        return list(self._read[1])
+
+    def _size(self) -> int:
+        try:
+            return (self.folder / lookup.NOTE_EVENTS).stat().st_size
+        except FileNotFoundError:
+            return 0
+
+    def is_asleep(self) -> bool:
+        """Whether it was at rest, as it is now, within the last day. Sweeps pass over these."""
+        try:
+            status = (self.folder / f"asleep-at-{self._size()}").stat()
+        except FileNotFoundError:
+            return False
+        return time.time() - status.st_mtime < SLEEP_SECONDS
+
+    def sleep_if_at_rest(self) -> None:
+        size = self._size()
+        if self.is_at_rest() and size == self._size():
+            for earlier in self.folder.glob("asleep-at-*"):
+                earlier.unlink(missing_ok=True)
+            (self.folder / f"asleep-at-{size}").touch(mode=0o600)
 
     def runs(self) -> list[Run]:
         events = self.events()
@@ -117,6 +138,13 @@ class Note:
 
     def siblings(self) -> list["Note"]:
         return [note for note in find(session=self.session) if note.folder != self.folder]
+
+
+def _parsed(text: str) -> Iterator[Noted]:
+    for line in filter(None, text.split("\n")):
+        # `json`, since a path that is not UTF-8 is noted with lone surrogates.
+        with suppress(ValueError):  # A full disk or a power cut tears a line.
+            yield msgspec.convert(json.loads(line), Noted)
 
 
 def ended_events(all_runs: list[Run]) -> int:

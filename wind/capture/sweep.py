@@ -45,12 +45,16 @@ def capture_ended(chosen: Iterable[Note]) -> None:
     from wind.capture import capture, secrets
 
     for note in chosen:
+        if note.is_asleep():
+            continue
         try:
             note_deaths(note)
             if note.is_pending():
                 capture.capture(note)
             else:
                 secrets.forget_unheld(note)  # A disconnect ends a run with no capture.
+                if not (note.folder / secrets.SAVED).exists():  # That must go with its transcript.
+                    note.sleep_if_at_rest()
                 capture.discard_if_spent(note)
         except Exception as error:  # One broken note must not hold up the others.
             problems.record(note.trace_id, "capture", explain(error))

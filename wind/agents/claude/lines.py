@@ -115,7 +115,7 @@ class Line(Struct, rename="camel", gc=False):
         return self.opens_turn or (self.type == "user" and self.text.startswith(SHELL_INPUT))
 
 
-_decode = msgspec.json.Decoder(Line).decode
+_decode = msgspec.json.Decoder(Line, strict=False).decode  # A gateway may send 7.0 or "7".
 _UNREADABLE = Line()
 
 

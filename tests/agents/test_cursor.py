@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from tests.support.scripted import shapeless
 from tests.support.scripted_cursor import StandIn as Cursor
 from wind.messages import hashed
 
@@ -67,6 +68,15 @@ def test_turns_that_no_prompt_hook_announced_are_kept_and_forgetting_empties_the
     assert [provenance(trace)["session"][key] for key in ("turns", "partial")] == [2, False]
     ada.wind("forget", trace["id"], "--yes")
     assert ada.holders_of("Done.") == []
+
+
+def test_a_secret_that_only_a_hook_saw_by_name_leaves_the_transcript_too(ada, worktree):
+    secret = shapeless()
+
+    Cursor(ada, worktree).prompt("Go").tool("env", f"DB_PASSWORD={secret}").answer(f"Try {secret}")
+
+    assert "Try [REDACTED:" in ada.exported(ada.flushed()[0])
+    assert ada.holders_of(secret, "store") == []
 
 
 def test_a_headless_run_with_a_subagent(ada, worktree):

@@ -124,6 +124,9 @@ def scrubbed_session(session: Descriptor, scrubber: "Scrubber") -> Descriptor:
 def remember_removed(note: Note, scrubber: "Scrubber") -> None:
     """The capture will find only markers where this scrubber has been."""
     if scrubber.redactions:
+        # A value with no shape of its own must still go where the transcript has it bare.
+        unaware = stopgap_scrubber(note)
+        _add(note, [("", one) for one in scrubber.learned if unaware.text(one) == one])
         with note.locked("known"):
             saved = _load(note)
             saved.removed = dict(Counter(saved.removed) | Counter(scrubber.redactions))

@@ -63,6 +63,11 @@ class Scrubber:
         """How many distinct secrets of each kind have been removed."""
         return dict(sorted(Counter(self._removed.values()).items()))
 
+    @property
+    def learned(self) -> set[str]:
+        """The values that rules have recognised, and that would now go where they stand bare."""
+        return {value.decode(errors="surrogateescape") for value in self._learned}
+
     def learn(self, blocks: Iterable[bytes]) -> None:
         """Read one file ahead of scrubbing, so that its secrets also go where they stand bare."""
         for block, windows in windowed(blocks):

@@ -130,6 +130,15 @@ export const Wind = async ({ directory, client }) => {
     return one.parent ? undefined : tell(one, "idle", { messageID: one.turn });
   }
 
+  function onUndo({ id, parentID, revert }) {
+    const one = session(id);
+    const isNew = revert && revert.messageID !== one.undone;
+    one.undone = revert?.messageID;
+    if (!isNew || parentID) return;
+    begin(one);
+    return tell(one, "undo", { first: one.undone });
+  }
+
   return guarded({
     config(config) {
       servers = Object.keys(config.mcp ?? {});
@@ -140,6 +149,8 @@ export const Wind = async ({ directory, client }) => {
       if (type === "session.created") {
         const parent = info.parentID && session(info.parentID);
         Object.assign(session(info.id), { parent, created: info.time?.created });
+      } else if (type === "session.updated") {
+        return onUndo(info);
       } else if (type === "message.updated" && info.role === "assistant") {
         return onAnswer(info);
       } else if (type === "session.idle") {

@@ -93,7 +93,7 @@ def test_a_subagent_resumed_by_a_later_process_is_still_one_subagent(ada, worktr
     assert (subagents["count"], use["responses"], shape(trace)) == (1, 2, (2, False))
 
 
-def test_an_undone_turn_and_another_of_its_size_make_a_new_revision(ada, worktree):
+def test_a_change_that_keeps_the_size_makes_a_new_revision(ada, worktree):
     first = StandIn(ada, worktree).turn("AAAA").end()
     ada.flushed()
     for table in ("message", "part"):
@@ -102,6 +102,20 @@ def test_an_undone_turn_and_another_of_its_size_make_a_new_revision(ada, worktre
     StandIn(ada, worktree, resume=first).turn("BBBB").end()
 
     assert "BBBB" in ada.exported(ada.flushed()[0])
+
+
+def test_an_undone_turn_is_kept_once_if_it_was_connected(ada, worktree):
+    token = fake_token()
+    hidden = StandIn(ada, worktree, env=OFF).turn("HIDDEN").end()
+    run = StandIn(ada, worktree, resume=hidden).turn("Try this", f"UNDONE {token}")
+    run.undo(run.prompt_id, redo=True).undo(hidden.prompt_id).turn("Try that")
+
+    run.undo(run.prompt_id, redo=True).end()
+
+    [trace] = ada.flushed()
+    text = ada.exported(trace)
+    assert [text.count(x) for x in ("HIDDEN", "UNDONE", "Try that")] == [0, 1, 1]
+    assert (shape(trace), ada.holders_of(token)) == ((2, True), [])
 
 
 def test_odd_rows_are_kept_and_passed_over(ada, worktree):

@@ -151,7 +151,7 @@ def test_killed_in_a_tool_then_resumed_elsewhere_then_forked(ada, api):
     assert ("touch busy" in text, "Unshared" in text + ada.exported(killed)) == (True, False)
 
 
-def test_interactive_with_an_interrupt_a_failure_a_command_and_compaction(ada, api, router):
+def test_interactive_with_an_interrupt_a_failure_undo_a_command_and_compaction(ada, api, router):
     equip_with_opencode(ada, api)
     worktree = ada.up(*UP[1:], "--stream", router.url)
     (ada.home / "bin/wind").symlink_to(BIN / "wind")  # `!` runs a login shell, with its own PATH.
@@ -165,7 +165,12 @@ def test_interactive_with_an_interrupt_a_failure_a_command_and_compaction(ada, a
         terminal.press("Escape")
         terminal.expect("interrupted")
         terminal.type("Beta", until="Scripted.")
+        terminal.type("/undo", until="reverted")
+        terminal.expect("Beta")  # It is put back to be edited.
+        terminal.press("C-c")
+        wait_for(lambda: "Beta" not in terminal.screen())
         terminal.press("!")
+        terminal.expect("Shell")
         terminal.type("~/bin/wind search three; echo $((6 * 7))ran", until="42ran")
         terminal.type("/compact", until="A summary.")
         terminal.type("/exit", until="exited with 0")
@@ -177,6 +182,8 @@ def test_interactive_with_an_interrupt_a_failure_a_command_and_compaction(ada, a
     known = trace["metadata"]["provenance"]
     assert (known["session"]["turns"], known["session"]["partial"]) == (2, False)
     assert known["tools"] == api.served(trace["conversation"])[1]
+    with connect(ada) as database:
+        assert database.execute("SELECT id FROM part WHERE data LIKE '%Beta%'").fetchall() == []
     shown = ada.wind("show").stdout
     in_order = ["[interrupted]", "[failed] Scripted.", "! ~/bin/wind search", "[compacted]"]
     assert sorted(in_order, key=shown.index) == in_order

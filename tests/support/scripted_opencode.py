@@ -187,6 +187,15 @@ class StandIn:
         self.user({"type": "compaction", "auto": auto})
         return self.respond(summary, summary=True, finish="stop")
 
+    def undo(self, first, *, redo=False):
+        """As the next prompt would, this also deletes what is undone."""
+        for revert in ({"messageID": first}, None):
+            self.host.event("session.updated", info={"id": self.id, "revert": revert})
+        if not redo:
+            self.sql("DELETE FROM message WHERE session_id = ? AND id >= ?", self.id, first)
+            self.sql("DELETE FROM part WHERE session_id = ? AND message_id >= ?", self.id, first)
+        return self
+
     def idle(self):
         self.host.event("session.idle", sessionID=self.id)
         return self

@@ -28,6 +28,7 @@ _SESSION_COLUMNS = (
     "directory",
     "permission",
 )
+_RESTORED_COLUMNS = {"message": "session_id, time_created, data", "part": "message_id, data"}
 
 
 class Header(Struct):
@@ -39,9 +40,34 @@ class Header(Struct):
     answers: str  # The user message that it is an answer to, if it is one.
 
 
+class Saved(Struct):
+    """A message as it was, which may since have been deleted."""
+
+    id: str
+    session: str
+    created: int | None
+    data: str
+    parts: list[tuple[str, str]]
+
+
 class Database:
     def __init__(self, connection: "sqlite3.Connection") -> None:
         self._connection = connection
+
+    def restore(self, messages: Iterable[Saved]) -> None:
+        """Read these too. Temporary views hide the tables, for this connection alone."""
+        execute = self._connection.execute
+        for table, columns in _RESTORED_COLUMNS.items():
+            execute(f"CREATE TEMP TABLE saved_{table} (id TEXT PRIMARY KEY, {columns})")
+            execute(
+                f"CREATE TEMP VIEW {table} AS SELECT id, {columns} FROM main.{table} UNION ALL"
+                f" SELECT * FROM saved_{table} WHERE id NOT IN (SELECT id FROM main.{table})"
+            )
+        for one in messages:
+            row = (one.id, one.session, one.created, one.data)
+            execute("REPLACE INTO saved_message VALUES (?, ?, ?, ?)", row)
+            for name, data in one.parts:
+                execute("REPLACE INTO saved_part VALUES (?, ?, ?)", (name, one.id, data))
 
     def sessions(self, column: Literal["id", "parent_id"], value: str | None) -> list[Json]:
         found = self._connection.execute(f"SELECT * FROM session WHERE {column} IS ?", [value])

@@ -18,6 +18,7 @@ KINDS = {
     "tool": "tool",
     "permission.asked": "call",
     "permission.replied": "tool",
+    "undo": "stop",
     "idle": "stop",
     "dispose": "end",
 }
@@ -51,6 +52,12 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
         event["kind"] = "call"  # A `prompt` would say that the turn under way is over.
     elif kind == "end":
         event["reason"] = payload["hook"]
+    elif payload["hook"] == "undo":
+        from wind.agents.opencode import undone  # Slow, and opencode does not wait for this one.
+
+        event["journal"] = undone.journal_entry(
+            event["transcript"], payload["sessionID"], payload["first"]
+        )
     elif payload["hook"] == "tool":
         event["mcp_server"] = server_of(payload["tool"], payload["servers"])
         if event["mcp_server"] is None:

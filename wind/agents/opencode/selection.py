@@ -13,7 +13,7 @@ import msgspec
 
 from wind import bundle, files, log
 from wind.agents.base import Earlier, Part, Selection
-from wind.agents.opencode import database, hook, mcp_servers, rows
+from wind.agents.opencode import database, hook, mcp_servers, rows, undone
 from wind.agents.opencode.consent import History
 from wind.agents.opencode.database import Database, Header
 from wind.agents.runs import Run
@@ -30,6 +30,8 @@ def select(
     if path is None:
         return None
     with database.reading(path) as source:
+        if taken_back := list(undone.saved(runs)):
+            source.restore(taken_back)
         history = History(source, conversation)
         own = history.written_by([run for run in runs if run.ended])
         if not own:

@@ -1,5 +1,6 @@
 """What commits change, read without touching the repository."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from msgspec import Struct
 from wind import git
 
 AT_ONCE = 100
+WHOLE_FILE = 10**8  # Lines of context.
 
 # Spelt out, since the person's settings would change the diff and so its patch id.
 _SHOW = (
@@ -20,7 +22,7 @@ _SHOW = (
         "core.quotePath=true",
     ),
     *("show", "--format=%x00%H %at %ct %P%n%an%n%s", "--encoding=UTF-8", "--no-show-signature"),
-    *("--patch", "--root", "--diff-merges=off", "--find-renames", "--unified=3", "--full-index"),
+    *("--patch", "--root", "--diff-merges=off", "--find-renames", "--full-index"),
     *("--diff-algorithm=myers", "--indent-heuristic", "--inter-hunk-context=0", "--no-relative"),
     *("--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short", "--no-notes"),
     *("--src-prefix=a/", "--dst-prefix=b/"),
@@ -37,22 +39,23 @@ class Change(Struct):
     added: list[str]  # In order, less any line that the scrubber would change.
     removed: list[str]
     patch_id: str | None = None  # None for an empty diff, or one that holds a secret.
+    edit_id: str | None = None  # The same without context, which a rebase can change.
 
 
 def read(directory: Path, shas: Sequence[str], scrub: Callable[[str], str]) -> Iterator[Change]:
     """A hash of a secret can be guessed at, so nothing that holds one gets a hash."""
     for start in range(0, len(shas), AT_ONCE):
-        shown = git.run(directory, *_SHOW, *shas[start : start + AT_ONCE], "--")
+        batch = shas[start : start + AT_ONCE]
         found, patches = [], []
-        for entry in f"\n{shown}".split("\n\0")[1:]:
-            ids, author, subject, diff = [*entry.split("\n", 3), "", "", ""][:4]
-            sha, authored, committed, *parents = ids.split()
-            scrubbed = scrub(diff := diff.encode(errors="replace").decode())
-            added, removed = _lines(diff, None if scrubbed == diff else set(scrubbed.split("\n")))
-            times = int(authored), int(committed)
-            found.append(Change(sha, parents, *times, author, subject, added, removed))
-            if scrubbed == diff and diff.strip():
-                patches.append(f"commit {sha}\n{diff}\n")
+        whole_files = _shown(directory, batch, WHOLE_FILE)
+        for (change, diff), (_, whole) in zip(
+            _shown(directory, batch, 3), whole_files, strict=True
+        ):
+            found.append(change)
+            if not change.parents and is_shallow(directory):
+                continue  # It only seems to add every file.
+            if _fill(change, diff, _secret_lines(whole, scrub)):
+                patches.append(f"commit {change.sha}\n{diff}\n")
         listing = (
             git.run(directory, "patch-id", "--stable", feed=["".join(patches)]) if patches else ""
         )
@@ -62,13 +65,47 @@ def read(directory: Path, shas: Sequence[str], scrub: Callable[[str], str]) -> I
             yield change
 
 
-def _lines(diff: str, clean: set[str] | None) -> tuple[list[str], list[str]]:
-    added: list[str] = []
-    removed: list[str] = []
-    in_hunk = False
-    for line in diff.split("\n"):
-        if line.startswith(("@@", "diff --git ")):
-            in_hunk = line.startswith("@@")
-        elif in_hunk and line[:1] in ("+", "-") and (clean is None or line in clean):
-            (added if line[0] == "+" else removed).append(line[1:])
-    return added, removed
+def _shown(directory: Path, shas: Sequence[str], context: int) -> Iterator[tuple[Change, str]]:
+    shown = git.run(directory, *_SHOW, f"--unified={context}", *shas, "--")
+    for entry in f"\n{shown}".encode(errors="replace").decode().split("\n\0")[1:]:
+        ids, author, subject, diff = [*entry.split("\n", 3), "", "", ""][:4]
+        sha, authored, committed, *parents = ids.split()
+        yield Change(sha, parents, int(authored), int(committed), author, subject, [], []), diff
+
+
+def is_shallow(directory: Path) -> bool:
+    return git.ask(directory, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def _files(diff: str) -> Iterator[tuple[str, list[str]]]:
+    """Each file's heading, and the lines of its hunks with their signs."""
+    for section in f"\n{diff}".split("\ndiff --git ")[1:]:
+        heading, _, hunks = section.partition("\n@@")
+        lines = hunks.split("\n")[1:]
+        yield heading.partition("\n")[0], [line for line in lines if line[:1] in (" ", "+", "-")]
+
+
+def _secret_lines(whole_files: str, scrub: Callable[[str], str]) -> set[str]:
+    """Each file is scrubbed as it was and as it is: what marks a secret may be far from it."""
+    secret: set[str] = set()
+    for _, lines in _files(whole_files):
+        for other_side in "+-":
+            text = "\n".join(line[1:] for line in lines if line[0] != other_side)
+            secret |= set(text.split("\n")) - set(scrub(text).split("\n"))
+    return secret
+
+
+def _fill(change: Change, diff: str, secret: set[str]) -> bool:
+    """Whether the diff may be hashed as a whole."""
+    edit, is_clean = hashlib.sha256(), bool(diff.strip())
+    for heading, lines in _files(diff):
+        edit.update(heading.encode())
+        for line in lines:
+            if line[1:] in secret:
+                is_clean = False
+            elif line[0] != " ":
+                (change.added if line[0] == "+" else change.removed).append(line[1:])
+                edit.update("".join(line.split()).encode() + b"\n")
+    if is_clean and (change.added or change.removed):
+        change.edit_id = edit.hexdigest()[:40]
+    return is_clean

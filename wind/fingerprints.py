@@ -2,7 +2,7 @@
 
 import hashlib
 
-SHORTEST = 8
+SHORTEST = 6
 LONGEST = 1000
 
 

@@ -31,6 +31,7 @@ class CommitClaim(Struct):
     sha: str
     patch_id: str | None
     authored_at: str
+    subject: str
 
 
 class LineClaim(Struct):

@@ -103,7 +103,9 @@ class MadeCommit(Record):
     sha: str
     authored_at: str
     turn: Annotated[int, Meta(ge=0, lt=2**31)]
+    subject: str
     patch_id: str | None = None
+    edit_id: str | None = None
 
 
 class Metadata(Record, kw_only=True):

@@ -1,14 +1,16 @@
 import json
 import shutil
 import time
+from base64 import b64encode
 
 import pytest
 
 from tests.support.coding import Coder
-from tests.support.scripted import MODEL, fake_token
+from tests.support.scripted import MODEL, fake_token, shapeless
 from tests.support.server import Front
-from wind import fingerprints
+from wind import changes, fingerprints
 from wind.agents import events, writing
+from wind.scrub.scrubber import Scrubber
 
 TARIFF = "def prorate_tariff(berth):\n    quota = berth.tonnage * HARBOUR_DUES\n    return quota\n"
 VOUCHER = "def void_voucher(depot):\n    depot.refunds.enqueue(reason=CANCELLED_BY_CLERK)\n"
@@ -90,6 +92,7 @@ def test_a_line_leads_to_its_own_writer_and_to_nobody_else(ada):
     second = Coder(ada, worktree).prompt("Two").edit("a.py", "quota\n", "quota\n" + VOUCHER).end()
     with (worktree / "a.py").open("a") as out:
         out.write(ROSTER)
+    ada.git("config", "blame.ignoreRevsFile", ".git-blame-ignore-revs")
     expected = {1: first, 3: first, 6: second, 8: None}
 
     def check():
@@ -157,6 +160,59 @@ def test_a_deletion_that_the_person_commits_is_linked(ada):
     assert why(ada, "HEAD", coder.directory) == [(coder.id, "lines")]
 
 
+def test_moving_code_or_talking_of_commits_claims_nothing_of_the_persons(ada):
+    worktree = ada.up()
+    coder = Coder(ada, worktree).prompt("Tidy up")
+    mine = ada.commit("Add tariffs", {"mine.py": TARIFF}, cwd=worktree)
+    coder.bash('git log --grep="Add tariffs" --format="commit %h"; echo now run git commit')
+    coder.bash('git commit --dry-run -m "Add tariffs"; true')
+    coder.read("mine.py").write_file("util.py", TARIFF).edit("mine.py", TARIFF, "")
+    moved = coder.commit("Move tariffs")
+    refusal = "The user rejected this command"
+    coder.use("Bash", {"command": f"cat > b.py <<E\n{VOUCHER}E"}, lambda: refusal, ok=False).end()
+
+    later = [
+        ada.commit("Mine", files, cwd=worktree) for files in ({"util.py": ""}, {"b.py": VOUCHER})
+    ]
+
+    assert made(ada) == [moved]
+    assert [why(ada, sha) for sha in (mine, *later)] == [[], [], []]
+
+
+def test_a_slight_commit_survives_new_context_and_a_squash_and_a_new_file_an_amend(ada):
+    ada.commit("Settings", {"s.py": "a = 1\nb = 2\nTIMEOUT = 30\n"})
+    coder = Coder(ada, ada.up()).prompt("Longer").edit("s.py", "30", "60")
+    slight = coder.commit("Wait longer")
+    ada.git("commit", "-q", "--allow-empty", "-m", "Old", "--date=2020-01-01", cwd=coder.directory)
+    coder.write_file("new.py", TARIFF).end()
+    ada.git("add", "-A", cwd=coder.directory)
+    ada.git("commit", "-q", "--amend", "--no-edit", cwd=coder.directory)
+    ada.commit("Context", {"s.py": "a = 9\nb = 2\nTIMEOUT = 30\n"})
+
+    ada.git("cherry-pick", slight)
+    picked = why(ada, "HEAD")
+    ada.git("commit", "-q", "--amend", "-m", "Wait longer (#4)", "--date=2040-01-01")
+
+    assert picked == why(ada, "HEAD") == [(coder.id, "patch")]
+    assert why(ada, "fix-login") == [(coder.id, "lines")]
+    ada.git("clone", "-q", "--depth=1", "-b", "fix-login", ada.repo.as_uri(), ada.home / "shallow")
+    assert why(ada, "HEAD", ada.home / "shallow") == []
+
+
+def test_a_secret_whose_mark_is_far_from_the_change_gets_no_hash(ada):
+    def manifest(value):
+        filler = "".join(f"    label{number}: x\n" for number in range(9))
+        data = f"data:\n  db: {b64encode(value).decode()}\n"
+        return f"kind: Secret\nmetadata:\n  labels:\n{filler}{data}"
+
+    ada.commit("Add", {"s.yaml": manifest(shapeless().encode())})
+    rotated = ada.commit("Rotate", {"s.yaml": manifest(shapeless().encode())})
+
+    [change] = changes.read(ada.repo, [rotated], Scrubber().text)
+
+    assert (change.added, change.removed, change.patch_id, change.edit_id) == ([], [], None, None)
+
+
 def test_bad_targets_are_named(ada):
     assert "README.md:1" in ada.fails("why", "README.md")
     assert "no line 9" in ada.fails("why", "README.md:9")
@@ -187,7 +243,7 @@ def test_bad_targets_are_named(ada):
 def test_every_agents_way_of_writing_is_read(arguments):
     authorship = writing.Authorship()
 
-    written = authorship.call(events.ToolCall("1", "any", dict), arguments)
-    written += authorship.result(events.ToolResult("1", True, str), "")
+    authorship.call(events.ToolCall("1", "any", dict), arguments)
+    written = authorship.result(events.ToolResult("1", True, str), "")
 
     assert [line for one in written for line in one.added if line] == ["NEW"]

@@ -5,15 +5,17 @@ Agents name these arguments alike, so one reading serves them all.
 
 import re
 import shlex
-from collections import deque
 from collections.abc import Iterator
+from itertools import compress, repeat
+from operator import not_
 
 from msgspec import Struct
 
 from wind.agents import events
 from wind.records import Json
 
-RESULTS_KEPT = 200  # A file is read shortly before it is written over.
+RESULTS_KEPT = 50
+LINES_REMEMBERED = 1_000_000
 RESULT_LENGTH = 500_000
 
 _WHOLE = ("content", "contents", "file_text", "code_edit", "new_source")
@@ -25,51 +27,66 @@ _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?[ \t]*\\?(['"]?)(\w+)\1""")
 _REDIRECTED_ECHO = re.compile(
     r"""\b(echo|printf)\s((?:'[^']*'|"[^"]*"|[^'"\n;&|>])+)>>?\s*[^&\s]"""
 )
-_LINE_NUMBER = re.compile(r"^\s*\d+(?:[→\t|]|: ?)")
+_PREFIXES = "0123456789→|:+-".encode()
+_REFUSED = re.compile(
+    r"(?i)reject|was denied|been denied|doesn't want|not allowed|blocked|approval"
+)
 
 
 class Written(Struct):
     added: list[str]
     removed: list[str] = []
     whole: bool = False  # A file's whole text, in which older lines may stand.
-    path: str = ""
+    copied: list[str] = []  # Lines that it wrote after it had seen them somewhere.
 
 
 class Authorship:
-    """Give it a conversation's events in order, and it gives back what each call wrote."""
+    """Give it one thread's events in order, and it gives back what each call wrote."""
 
     def __init__(self) -> None:
-        self._calls: dict[str, tuple[str, list[Written], bool]] = {}
-        self._read: deque[tuple[str, str]] = deque(maxlen=RESULTS_KEPT)
+        self._calls: dict[str, tuple[list[Written], bool, bool]] = {}
+        self._unread: list[str] = []
+        self._seen: set[int] = set()
 
-    def call(self, event: events.ToolCall, arguments: Json) -> list[Written]:
-        """A command counts at once: it may have written its file and failed afterwards."""
+    def call(self, event: events.ToolCall, arguments: Json) -> None:
         command = arguments.get("command") or arguments.get("cmd")
         command = "\n".join(map(str, command)) if isinstance(command, list) else command
-        about = command if isinstance(command, str) else _path(arguments)
         written = list(_by_command(command) if isinstance(command, str) else _by_tool(arguments))
-        self._calls[event.id] = about, written, bool(command)
-        return self._own(written) if command else []
+        for one in written:
+            self._set_copies_apart(one)
+        self._calls[event.id] = written, bool(command), bool(command or _path(arguments))
 
     def result(self, event: events.ToolResult, text: str) -> list[Written]:
-        about, written, is_command = self._calls.pop(event.call, ("", [], True))
-        if about and not written:
-            self._read.append((about, text[:RESULT_LENGTH]))
-        return self._own(written) if event.ok and not is_command else []
+        written, is_command, shows_files = self._calls.pop(event.call, ([], False, False))
+        if shows_files and not written:
+            self._unread.append(text[:RESULT_LENGTH])
+            if len(self._unread) > RESULTS_KEPT:
+                self._catch_up()
+        # A command may have written its file and failed afterwards.
+        ran = event.ok or (is_command and not _REFUSED.search(text[:300]))
+        return written if ran else []
 
-    def _own(self, written: list[Written]) -> list[Written]:
-        """Less the lines that the agent had only read in that file, and then written back."""
-        for one in written:
-            name = one.path.rpartition("/")[2]
-            if one.whole and name:
-                texts = [text for about, text in self._read if name in about]
-                seen = {_bare(line) for text in texts for line in text.split("\n")}
-                one.added = [line for line in one.added if "".join(line.split()) not in seen]
-        return written
+    def unanswered(self) -> list[Written]:
+        """What calls with no result wrote: some transcripts record none."""
+        calls, self._calls = self._calls, {}
+        return [one for written, _, _ in calls.values() for one in written]
+
+    def _set_copies_apart(self, written: Written) -> None:
+        self._catch_up()
+        marks = [mark in self._seen for mark in _marks("\n".join(written.added))]
+        written.copied = list(compress(written.added, marks))
+        written.added = list(compress(written.added, map(not_, marks)))
+
+    def _catch_up(self) -> None:
+        if self._unread and len(self._seen) < LINES_REMEMBERED:
+            self._seen.update(_marks("\n".join(self._unread)))
+        self._unread = []
 
 
-def _bare(shown: str) -> str:
-    return "".join(_LINE_NUMBER.sub("", shown, count=1).split())
+def _marks(text: str) -> Iterator[int]:
+    """One for each line, whatever its spacing, its line number or its sign in a diff."""
+    lines = text.encode(errors="replace").translate(None, b" \t\r").split(b"\n")
+    return map(hash, map(bytes.lstrip, lines, repeat(_PREFIXES)))
 
 
 def _path(arguments: Json) -> str:
@@ -83,7 +100,7 @@ def _by_tool(arguments: Json, path: str = "") -> Iterator[Written]:
             yield _difference(str(arguments.get(old) or "").split("\n"), arguments[new].split("\n"))
     for key in _WHOLE:
         if path and isinstance(arguments.get(key), str) and arguments.get("type") != "delete":
-            yield Written(arguments[key].split("\n"), whole=True, path=path)
+            yield Written(arguments[key].split("\n"), whole=True)
     for key in _PATCHES:
         if isinstance(arguments.get(key), str) and _IS_PATCH.search(arguments[key]):
             yield _patch(arguments[key].split("\n"))
@@ -109,7 +126,7 @@ def _by_command(command: str) -> Iterator[Written]:
             if _IS_PATCH.search("\n".join(body)):
                 yield _patch(body)
             elif target and target[1] != "/dev/null":
-                yield Written(body, whole=">>" not in line, path=target[1])
+                yield Written(body, whole=">>" not in line)
     if len(command) < RESULT_LENGTH // 10:
         for echo in _REDIRECTED_ECHO.finditer(command):
             try:

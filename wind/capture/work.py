@@ -5,7 +5,8 @@ of those one of its own commands created.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,10 +21,14 @@ from wind.records import MadeCommit, rfc3339
 CREATED_AT_MOST = 500
 
 _CREATES = re.compile(r"commit(?: \((?:initial|amend)\))?|revert")
-_COMMITS = re.compile(r"\b(?:commit|revert)\b")
-_STAGES_OTHERS_WORK = re.compile(
-    r"\bmerge\b[^\n;&|]*--squash|\bcherry-pick\b[^\n;&|]*\s(-n|--no-commit)"
+_COMMITS = re.compile(
+    r"""(?:^|[;&|(\n]|\b(?:then|do|else)\s|\s-l?c\s+['"]?)\s*(?:\w+=\S*\s+)*(?:\S*/)?git\s+"""
+    r"""(?:-[Cc]\s+(?:\S*?(?:"[^"]*"|'[^']*')|\S+)\s+|--\S+\s+)*(?:commit|revert)\b(?![^\n;&|]*--dry-run)"""
 )
+_STAGES_OTHERS_WORK = re.compile(
+    r"\b(?:merge\b[^\n;&|]*--squash|reset\b[^\n;&|]*--soft|cherry-pick\b[^\n;&|]*\s(?:-n|--no-commit))"
+)
+_LITERAL_MESSAGE = re.compile(r"\s(?:-\w*m|--message)\b(?![^\n;&|]*[$`])")
 _ANNOUNCED = re.compile(r"^\[[^\]\n]* ([0-9a-f]{7,64})\] ", re.MULTILINE)
 
 
@@ -35,12 +40,14 @@ class Created(Struct):
     subject: str
     authored: int
     patch_id: str | None = None
-    amends: str | None = None  # The commit that it replaced, if it changed nothing but its message.
+    edit_id: str | None = None
+    amends: str | None = None  # The commit that it replaced.
 
 
 class Log(Struct):
     base: str | None = None  # HEAD when the conversation began.
     created: list[Created] = []
+    began: float = 0  # By the machine's clock.
 
 
 class Command(Struct):
@@ -65,18 +72,14 @@ def look(worktree: Path, runs: Sequence[Run], earlier: Log, scrub: Callable[[str
         action = message.partition(":")[0]
         if _CREATES.fullmatch(action) and sha not in known:
             new[sha] = times[index], entries[index - 1][0] if "amend" in action and index else None
-    chosen = list(new)[-CREATED_AT_MOST:]
-    replaced = [old for sha in chosen if (old := new[sha][1])]
-    found = {one.sha: one for one in changes.read(worktree, [*chosen, *replaced], scrub)}
-    for sha in chosen:
-        change, (time, old) = found[sha], new[sha]
-        same = old and (found[old].added, found[old].removed) == (change.added, change.removed)
+    for change in changes.read(worktree, list(new)[-CREATED_AT_MOST:], scrub):
+        when, amends = new[change.sha]
+        about = scrub(change.subject), change.authored, change.patch_id, change.edit_id
         if len(change.parents) < 2:
-            about = change.subject, change.authored, change.patch_id
-            known[sha] = Created(sha, time, *about, amends=old if same else None)
+            known[change.sha] = Created(change.sha, when, *about, amends)
     first = spans[0][0] if spans else 0
     base = entries[first - 1][0] if 0 < first <= len(entries) else None
-    return Log(earlier.base or base, list(known.values()))
+    return Log(earlier.base or base, list(known.values()), runs[0].events[0].time if runs else 0)
 
 
 def made(log: Log, conversation: Iterable[events.Event]) -> list[MadeCommit]:
@@ -86,11 +89,18 @@ def made(log: Log, conversation: Iterable[events.Event]) -> list[MadeCommit]:
     staged_by_others = False
     for command in _commands(conversation) if free else ():
         staged_by_others = staged_by_others or bool(_STAGES_OTHERS_WORK.search(command.text))
-        for commit in _created_by(command, list(free.values())):
+        for commit in _created_by(command, list(free.values()), log.began):
             del free[commit.sha]
             if not staged_by_others and (commit.amends is None or commit.amends in ours):
                 authored = rfc3339(datetime.fromtimestamp(commit.authored, UTC))
-                ours[commit.sha] = MadeCommit(commit.sha, authored, command.turn, commit.patch_id)
+                ours[commit.sha] = MadeCommit(
+                    commit.sha,
+                    authored,
+                    command.turn,
+                    commit.subject,
+                    commit.patch_id,
+                    commit.edit_id,
+                )
             staged_by_others = False
     return list(ours.values())
 
@@ -101,10 +111,10 @@ def _span(worktree: Path, run: Run, times: list[int]) -> tuple[int, int]:
     path = Checkout.require(worktree).git_dir / lookup.REFLOG
     text = path.read_bytes() if path.is_file() else b""
 
-    def position(size: int | None, time: float) -> int:
+    def position(size: int | None, when: float) -> int:
         if size is not None and text.count(b"\n") == len(times):
             return text.count(b"\n", 0, size)
-        return sum(entry <= time for entry in times)
+        return sum(entry <= when for entry in times)
 
     start = 0 if run.adopted else position(first.reflog, first.time - 1)
     return start, position(last.reflog, last.time) if last.kind in ("stop", "end") else len(times)
@@ -125,25 +135,28 @@ def _commands(conversation: Iterable[events.Event]) -> list[Command]:
     return list(found.values())
 
 
-def _created_by(command: Command, free: list[Created]) -> Iterator[Created]:
-    def during(commit: Created) -> bool:
-        began, ended = command.began, command.ended
-        return began is not None and ended is not None and int(began) <= commit.time <= ended
-
-    commits = "git" in command.text and _COMMITS.search(command.text)
+def _created_by(command: Command, free: list[Created], conversation_began: float) -> list[Created]:
+    began, ended = command.began or 0, command.ended or 0
+    commits = _COMMITS.search(command.text)
+    meanwhile = [one for one in free if int(began) <= one.time <= ended]
     # A script can commit too. But any command can print an old log, hence the time.
     announced = [one for one in free if one.sha.startswith(tuple(command.announced))]
     if announced or not commits:
-        yield from (one for one in announced if commits or during(one))
-        return
-    named = [one for one in free if len(one.subject) > 2 and _quotes(command.text, one.subject)]
-    # The command may have failed, and the person then have made that commit.
-    named = [one for one in named if during(one)] or (named if command.ok else [])
+        return [one for one in announced if commits or one in meanwhile]
+    if not (command.ok or "&&" in command.text[commits.end() :]):  # A later step's failure.
+        return []
+    # Some transcripts give no times, or those of another clock.
+    is_timed = conversation_began - 1 <= began <= ended <= time.time() + 1
+    amending = "--amend" in command.text
+    candidates = meanwhile if is_timed else free if command.ok else []
+    candidates = [one for one in candidates if bool(one.amends) == amending]
+    named = [
+        one for one in candidates if len(one.subject) > 2 and _quotes(command.text, one.subject)
+    ]
     if named:  # Of two with the same words, either could be the person's.
-        yield from (one for one in named if sum(x.subject == one.subject for x in named) == 1)
-    elif command.ok and not re.search(r"\s(-\w*m|--message)\b", command.text):
-        meanwhile = list(filter(during, free))
-        yield from meanwhile if len(meanwhile) == 1 else ()
+        return [one for one in named if sum(x.subject == one.subject for x in named) == 1]
+    unnamed = command.ok and (is_timed or amending) and not _LITERAL_MESSAGE.search(command.text)
+    return candidates if unnamed and len(candidates) == 1 else []
 
 
 def _quotes(command: str, subject: str) -> bool:
@@ -153,8 +166,8 @@ def _quotes(command: str, subject: str) -> bool:
     return bool(re.search(rf"(?:[\0\n=]|m +){body}(?:[\0\n;&]|$| +[-&;])", plain))
 
 
-def _seconds(time: str | None) -> float | None:
+def _seconds(text: str | None) -> float | None:
     try:
-        return datetime.fromisoformat(time or "").timestamp()
+        return datetime.fromisoformat(text or "").timestamp()
     except ValueError:
         return None

@@ -41,6 +41,7 @@ def receipt(commits: str | None, markdown: bool, stream: str | None, as_json: bo
     manifest = checkout.manifest() if commits is None else None
     session = manifest.id if manifest and manifest.stream == source.name else None
     made = history.make(why.linker(checkout.root, source), source, checkout.root, commits, session)
+    why.name_blind_spots(checkout)
     if as_json:
         untraced = [commit.sha for commit in made.commits if not commit.traces]
         models = [usage.as_fields(one) for one in made.models]

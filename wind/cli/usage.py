@@ -54,9 +54,11 @@ def usage(
         apart = {key: value for key, value in as_fields(total).items() if key not in COUNTS}
         output.emit_json({"total": total.tokens, **apart, "rows": [as_fields(row) for row in rows]})
     elif as_csv:
-        _write_csv(rows)
+        _write_csv(rows, by or ["model"])
     elif rows:
         table(rows, total)
+    elif chosen != Filters():
+        output.say("No usage fits those filters.")
     else:
         output.say("No usage to show. `wind import` takes in earlier conversations.")
 
@@ -93,10 +95,10 @@ def _label(name: str, value: str | bool | None) -> str:
     return {True: "yes", False: "no", None: "unknown"}[value]
 
 
-def _write_csv(rows: Sequence[Sum]) -> None:
+def _write_csv(rows: Sequence[Sum], by: Sequence[str]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     apart = [f"subagent_{name}" for name in COUNTS]
-    names = list(rows[0].keys) if rows else []
+    names = list(rows[0].keys) if rows else by
     writer.writerow([*names, *COUNTS, *apart, "responses", "responses_without_tokens"])
     for row in rows:
         counts = [*msgspec.structs.astuple(row.tokens), *msgspec.structs.astuple(row.subagents)]

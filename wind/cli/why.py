@@ -40,9 +40,13 @@ def why(target: str, stream: str | None, as_json: bool) -> None:
         answer = history.of_commit(finder, root, sha)
     else:
         hint = (
-            f"add a line's number: {target}:1" if Path(target).is_file() else "check its spelling"
+            f"add a line's number: {target}:1"
+            if Path(target).is_file()
+            else "give HEAD, say, or a.py:12"
         )
         raise WindError(f"{target} is neither a commit nor FILE:LINE", hint=hint)
+    if not answer.matches:
+        name_blind_spots(Checkout.require())
     if as_json:
         output.emit_json(answer)
         return
@@ -63,6 +67,21 @@ def linker(root: Path, stream: Stream) -> "Linker":
     return Linker(root, stream, secrets.scrubber(root).text)
 
 
+def name_blind_spots(checkout: Checkout) -> None:
+    from wind import changes
+    from wind.capture import notes, spool
+
+    if changes.is_shallow(checkout.root):
+        output.problem(
+            "warning", "this clone is shallow", "git fetch --unshallow shows its history"
+        )
+    manifest = checkout.manifest()
+    ours = notes.find(session=manifest.id) if manifest else ()
+    if any(not note.is_at_rest() or spool.entries(note.trace_id) for note in ours):
+        problem = "a conversation here is still running, or not delivered yet, and is left out"
+        output.problem("warning", problem, "leave the agent, or run: wind flush")
+
+
 def _print(match: "Match", asked_of: str | None, stream: str | None) -> None:
     lines = output.plural(match.lines, "matching line")
     evidence = {
@@ -70,6 +89,8 @@ def _print(match: "Match", asked_of: str | None, stream: str | None) -> None:
         "patch": "the same patch as a commit that the conversation made",
         "lines": f"{lines}, written by the agent's tools",
     }[match.evidence]
+    if match.evidence != "lines" and not match.lines:
+        evidence += "; no edit of its own wrote the lines"
     if match.commit and match.commit != asked_of:
         evidence += f" ({match.commit[:10]})"
     about = [match.person, quoting.local_time(match.time), match.agent, match.model, match.branch]

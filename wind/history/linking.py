@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -62,12 +62,23 @@ class Linker:
         """A file's pending change, as if it were a commit."""
         clean, old = set(self._scrub("\n".join(lines)).split("\n")), committed_text.split("\n")
         now = int(time.time())
-        change = Change("", [], now, now, "", "", [line for line in lines if line in clean], old)
+        head = git.commit(self._directory, "HEAD")
+        change = Change(
+            "",
+            [head] if head else [],
+            now,
+            now,
+            "",
+            "",
+            [line for line in lines if line in clean],
+            old,
+        )
         self._ask([], set(telling_lines(change)))
         return change
 
     def _ask(self, batch: list[Change], lines: set[str]) -> None:
-        shas, patches = [c.sha for c in batch], [c.patch_id for c in batch if c.patch_id]
+        shas = [change.sha for change in batch]
+        patches = [one for change in batch for one in (change.patch_id, change.edit_id) if one]
         new = sorted(lines - self._writers.keys())
         claims = self._stream.claims(Question(self._repositories, shas, patches, new))
         self._claims.commits += claims.commits
@@ -104,7 +115,7 @@ class Linker:
             best = max(
                 wrote, key=lambda t: (weights[t], self._traces[t][1].metadata.started_at or "")
             )
-            is_most = 2 * len(wrote[best].keys() - taken) >= len(lines) and not found
+            is_most = 2 * len(wrote[best].keys() - taken) >= len(lines) - len(taken)
             if weights[best] < (ENOUGH_FOR_MOST if is_most else ENOUGH):
                 break
             link(best, "lines", 0)
@@ -116,13 +127,13 @@ class Linker:
         if claimed and change.parents and set(change.added) & set(lines.values()):
             copied = self._already_in(change.parents[0], [lines[line] for line in claimed])
             claimed = {line: claims for line, claims in claimed.items() if line not in copied}
-        too_late = {c.trace for claims in claimed.values() for c in claims}
-        too_late = {trace for trace in too_late if self._began_after(trace, change)}
+        traces = {claim.trace for claims in claimed.values() for claim in claims}
+        older = {trace: self._older_than(trace, change, lines, claimed) for trace in traces}
         wrote: dict[str, dict[str, int]] = {}
         for line, claims in claimed.items():
-            claims = [claim for claim in claims if claim.trace not in too_late]
+            claims = [claim for claim in claims if line not in older[claim.trace]]
             for claim in claims:
-                if not (claim.whole and self._may_be_older(claim, claims, change)):
+                if not (claim.whole and self._repeats(claim, claims)):
                     wrote.setdefault(claim.trace, {})[line] = claim.turn
         return wrote
 
@@ -134,28 +145,40 @@ class Linker:
         if same:
             return [(claim, "commit") for claim in same]
         # Anyone can make a slight patch again. A rebase or a cherry-pick keeps the author's time.
-        patches = [c for c in self._claims.commits if c.patch_id and c.patch_id == change.patch_id]
+        ids = {change.patch_id, change.edit_id} - {None}
+        patches = [claim for claim in self._claims.commits if claim.patch_id in ids]
         kept = [claim for claim in patches if _seconds(claim.authored_at) == change.authored]
-        later = [claim for claim in patches if _seconds(claim.authored_at) < change.authored]
-        if weight >= ENOUGH_FOR_MOST and later and not kept:
-            kept = [max(later, key=lambda claim: claim.authored_at)]
-        return [(claim, "patch") for claim in kept[:1]]
+        later = [  # A squash of one commit has a new time, and its subject.
+            claim
+            for claim in patches
+            if _seconds(claim.authored_at) < change.authored
+            and (weight >= ENOUGH_FOR_MOST or change.subject.startswith(f"{claim.subject} ("))
+        ]
+        best = kept or sorted(later, key=lambda claim: claim.authored_at, reverse=True)
+        return [(claim, "patch") for claim in best[:1]]
 
-    def _began_after(self, trace: str, change: Change) -> bool:
+    def _older_than(
+        self, trace: str, change: Change, lines: dict[str, str], claimed: dict[str, list[LineClaim]]
+    ) -> Collection[str | None]:
+        """The lines that were there before that conversation. History tells better than clocks."""
         metadata = self._traces[trace][1].metadata
-        if _seconds(metadata.started_at) > change.committed + CLOCK_SLACK_SECONDS:
-            return True
-        base = metadata.base_commit
-        if not (base and base.isalnum() and change.sha):
-            return False
-        return git.ask(self._directory, "merge-base", change.sha, base) == change.sha
+        began = _seconds(metadata.started_at) - CLOCK_SLACK_SECONDS
+        base = metadata.base_commit and git.commit(self._directory, metadata.base_commit)
+        fork = base and git.ask(self._directory, "merge-base", change.sha or "HEAD", base)
+        if fork == change.sha or (began > change.committed and not (base and fork == base)):
+            return lines
+        whole = [x for x in claimed if any(c.whole and c.trace == trace for c in claimed[x])]
+        if began <= change.authored or not whole:
+            return ()
+        # An older commit, since rewritten. A file that is written whole repeats what was in it.
+        return self._already_in(base, [lines[line] for line in whole]) if base else whole
 
-    def _may_be_older(self, claim: LineClaim, rivals: list[LineClaim], change: Change) -> bool:
-        """A file that is written whole repeats the lines that were in it."""
+    def _repeats(self, claim: LineClaim, rivals: list[LineClaim]) -> bool:
+        """Whether an earlier conversation in the same session had written that line."""
         trace = self._traces[claim.trace][1]
         began = _seconds(trace.metadata.started_at)
         others = (self._traces[rival.trace][1] for rival in rivals if rival.trace != claim.trace)
-        return began > change.authored + CLOCK_SLACK_SECONDS or any(
+        return any(
             other.session == trace.session and _seconds(other.metadata.started_at) < began
             for other in others
         )

@@ -114,7 +114,8 @@ def _range(directory: Path, typed: str | None) -> tuple[str, list[str]]:
         if shas:
             return f"{defaults[0]}..{typed or git.branch(directory) or name}", shas
         # Already on the default branch: a squash stands for itself, and a merge for its commits.
-        return name, _listed(directory, f"{tip}^-") if git.commit(directory, f"{tip}^") else [tip]
+        own = _listed(directory, f"{tip}^-") if git.commit(directory, f"{tip}^") else [tip]
+        return f"commit {tip[:10]}", own
     try:
         return name, _listed(directory, name)
     except git.GitFailed:

@@ -1,6 +1,7 @@
 """Which conversation is behind a commit, or behind one line."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -103,7 +104,10 @@ def match(linker: Linker, link: Link, commit: str | None) -> Match:
 def _origin(linker: Linker, path: Path, number: int, lines: list[str]) -> Change:
     """The commit that brought the line in, through any moves; else the pending change."""
     options = ("--porcelain", "-w", "-M", "-C", f"-L{number},{number}")
-    blamed = (git.ask(path.parent, "blame", *options, "--", path.name) or "0").split()[0]
+    blame = partial(git.ask, path.parent, "blame", *options)
+    # blame.ignoreRevsFile is often set for all repositories, and git fails where there is none.
+    found = blame("--", path.name) or blame("--no-ignore-revs-file", "--", path.name)
+    blamed = (found or "0").split()[0]
     if not re.fullmatch("0+", blamed):
         return linker.read([blamed])[0]
     return linker.uncommitted(lines, git.ask(path.parent, "show", f"HEAD:./{path.name}") or "")

@@ -30,7 +30,10 @@ def find(store: Store, caller: Caller, question: Question) -> Claims:
             )
         )
 
-    made = readable(made_commits, made_commits.sha, made_commits.patch_id, made_commits.authored_at)
+    made = readable(
+        made_commits,
+        *(getattr(made_commits, name) for name in ("sha", "patch_id", "authored_at", "subject")),
+    )
     rows = store.rows(made.where(made_commits.sha.in_(question.commits)))
     rows += store.rows(made.where(made_commits.patch_id.in_(question.patches), here))
     commits = [CommitClaim(**row) for row in rows]

@@ -22,25 +22,29 @@ class Ledger:
         self._trace = trace
         self._responses: dict[tuple[bool, str], events.Response] = {}
         self._lines: dict[str, tuple[int, bool]] = {}
+        self._removed: dict[str, int] = {}
+        self._put_back: set[str] = set()
 
     def tap(self, conversation: Iterable[events.Event]) -> Iterator[events.Event]:
-        authorship = writing.Authorship()
+        authorship, last_turn = writing.Authorship(), 0
         for turn, thread, event in numbering.numbered(conversation):
-            written = []
-            if thread.inherited:
+            if isinstance(event, events.Prompt | events.Thread | events.Summary):
+                self._note(authorship.unanswered(), last_turn)
+            if isinstance(event, events.Thread):  # What one thread read, another may have written.
+                authorship = writing.Authorship()
+            elif thread.inherited:
                 pass
             elif isinstance(event, events.Response):
                 self._responses[thread.subagent is not None, event.id] = event
             elif isinstance(event, events.ToolCall):
                 arguments = event.input()
                 event = structs.replace(event, input=arguments.copy)
-                written = authorship.call(event, arguments)
+                authorship.call(event, arguments)
             elif isinstance(event, events.ToolResult):
                 text = event.text()
                 event = structs.replace(event, text=text.__str__)
-                written = authorship.result(event, text)
-            for one in written:
-                self._note(one, turn)
+                self._note(authorship.result(event, text), turn)
+            last_turn = turn
             yield event
 
     def save(self, store: Store, trace: Row) -> None:
@@ -59,18 +63,29 @@ class Ledger:
         ]
         store.insert_all(responses, rows)
         if trace["retained"]:
-            lines = [(int(key, 16), trace["id"], *about) for key, about in self._lines.items()]
-            store.insert_all(written_lines, sorted(lines))
-            commits = self._trace.metadata.commits or []
-            store.insert_all(made_commits, [(trace["id"], *structs.astuple(c)) for c in commits])
+            store.insert_all(written_lines, self._line_rows(trace["id"]))
+            commits = [  # A row for each id by which its patch may be asked for.
+                (trace["id"], commit.sha, commit.authored_at, commit.turn, commit.subject, patch)
+                for commit in self._trace.metadata.commits or ()
+                for patch in {commit.patch_id, commit.edit_id}
+            ]
+            store.insert_all(made_commits, commits)
 
-    def _note(self, written: writing.Written, turn: int) -> None:
-        found = [
-            *map(fingerprints.of, written.added),
-            *map(fingerprints.of_removed, written.removed),
-        ]
-        for fingerprint in filter(None, found if len(self._lines) < MAX_LINES else ()):
-            self._lines.setdefault(fingerprint, (turn, written.whole))
+    def _note(self, all_written: list[writing.Written], turn: int) -> None:
+        for written in all_written if len(self._lines) < MAX_LINES else ():
+            for fingerprint in filter(None, map(fingerprints.of, written.added)):
+                self._lines.setdefault(fingerprint, (turn, written.whole))
+            self._removed |= {line.strip(): turn for line in written.removed}
+            self._put_back.update(map(str.strip, [*written.added, *written.copied]))
+
+    def _line_rows(self, trace_row: int) -> list[tuple[int, ...]]:
+        """A line that was taken out in one place and put into another was moved, not removed."""
+        gone = {
+            fingerprints.of_removed(x): self._removed[x]
+            for x in self._removed.keys() - self._put_back
+        }
+        lines = self._lines | {key: (turn, False) for key, turn in gone.items() if key}
+        return sorted((int(key, 16), trace_row, *about) for key, about in lines.items())
 
 
 def remove(store: Store, trace_row: int) -> None:

@@ -145,6 +145,7 @@ MIGRATIONS = [
         sha TEXT NOT NULL,
         authored_at TEXT NOT NULL,
         turn INTEGER NOT NULL,
+        subject TEXT NOT NULL,
         patch_id TEXT
     );
     CREATE INDEX made_commits_by_trace ON made_commits (trace_id);
@@ -199,7 +200,7 @@ passages = _table(
 responses = _table(
     "responses", "trace_id key time model by_subagent input output cache_write cache_read"
 )
-made_commits = _table("made_commits", "trace_id sha authored_at turn patch_id")
+made_commits = _table("made_commits", "trace_id sha authored_at turn subject patch_id")
 written_lines = _table("written_lines", "fingerprint trace_id turn whole")
 passage_texts = _table("passage_texts", "id packed")
 

@@ -11,6 +11,7 @@ import pytest
 from tests.support.scripted_codex import Rollout, StandIn
 from wind.agents import totals
 from wind.agents.codex import adapter
+from wind.agents.events import Notice
 from wind.capture import capture, notes
 from wind.compression import zstd
 
@@ -63,6 +64,18 @@ def test_a_kill_and_then_a_resume_elsewhere(ada, worktree):
 
     assert found.has("ONE", "TWO", "LAST", "HIDDEN", "ELSEWHERE") == ["ONE", "TWO", "LAST"]
     assert (found.partial, found.totals.main.turns) == (True, 2)
+
+
+def test_turns_toward_a_goal_are_kept_though_no_hook_announces_them(ada, worktree):
+    run = StandIn(ada, worktree)
+    run.rollout.event("thread_goal_updated", goal={"objective": "Ship it"})
+    run.go_on().answer("ONE").go_on().fail().go_on().tool("make", "LAST").complete().kill()
+    StandIn(ada, worktree, resume=run, env=OFF).go_on().answer("HIDDEN").end()
+
+    found = selected(run)
+
+    assert found.has("ONE", "LAST", "HIDDEN") == ["ONE", "LAST"]
+    assert Notice("command", "/goal Ship it") in adapter.read(found)
 
 
 def test_another_process_writing_between_two_connected_turns(ada, worktree):

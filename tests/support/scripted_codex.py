@@ -112,12 +112,16 @@ class StandIn:
         return self
 
     def prompt(self, text):
+        return self.go_on().steer(text)
+
+    def go_on(self):
+        """Begin a turn with no prompt, as Codex does for a goal."""
         context = {"turn_id": self.begin().turn_id, "cwd": str(self.directory), "model": MODEL}
         self.rollout.write("turn_context", context)
         if self._source:  # As the real one does, it announces itself only now.
             self.greeting = self.hook("SessionStart", source=self._source)
             self._source = None
-        return self.steer(text)
+        return self
 
     def steer(self, text):
         self.hook("UserPromptSubmit", turn_id=self.turn_id, prompt=text)

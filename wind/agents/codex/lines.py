@@ -116,6 +116,7 @@ class Payload(Struct, gc=False):
     usage: Usage | None = None
     thread_settings: Raw = NULL
     rate_limits: Raw = NULL
+    goal: Raw = NULL
 
 
 class Metadata(Struct, gc=False):
@@ -180,6 +181,12 @@ def value_of(raw: Raw | str) -> Any:
         return msgspec.json.decode(raw)
     except (ValueError, RecursionError):
         return None
+
+
+def string_in(raw: Raw, key: str) -> str | None:
+    record = value_of(raw)
+    value = record.get(key) if isinstance(record, dict) else None
+    return value if isinstance(value, str) else None
 
 
 def text_of(*raws: Raw) -> str:

@@ -45,11 +45,8 @@ def environment_is_own(run: Run) -> bool:
 
 def _plan(rollout: Rollout) -> str | None:
     """Only a ChatGPT login's rate limits name a plan."""
-    for line in rollouts.last_lines(rollout.path):
-        match lines.value_of(line.payload.rate_limits):
-            case {"plan_type": str(plan)}:
-                return plan
-    return None
+    limits = (line.payload.rate_limits for line in rollouts.last_lines(rollout.path))
+    return next(filter(None, (lines.string_in(one, "plan_type") for one in limits)), None)
 
 
 def _provider_keys() -> dict[str, str]:

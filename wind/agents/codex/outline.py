@@ -1,5 +1,6 @@
 """Which bytes of a rollout belong to which turn."""
 
+from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct, field
@@ -9,6 +10,8 @@ from wind.agents.codex import lines, rollouts
 from wind.agents.codex.inheritance import Inheritance
 from wind.agents.codex.lines import Line
 from wind.agents.codex.rollouts import Rollout
+
+AT_ONCE = timedelta(seconds=1)
 
 # `retelling`: a compaction, which repeats earlier turns. `loose`: between turns, or of none.
 Role = Literal["header", "inherited", "turn", "retelling", "settings", "loose"]
@@ -21,6 +24,8 @@ class Turn(Struct, eq=False):
     ids: set[str] = field(default_factory=set)  # A review has two: its own, and its reviewer's.
     root: str | None = None  # For a subagent's: the main thread's turn that it works for.
     prompted: bool = False
+    asked_model: bool = False
+    follows_on: bool = False  # It began the instant that the one before it was complete.
     under_way_at: int | None = None  # Where its prompt is or, failing that, its end.
 
 
@@ -40,6 +45,7 @@ class Outline:
         self._by_id: dict[str, Turn] = {}
         self._open: Turn | None = None
         self._reviewing = False
+        self._completed_at: str | None = None
         self._cwd = rollout.header.cwd
         bundle.check_size(rollout.path.stat().st_size)
         inheritance = Inheritance(rollout.header)
@@ -65,9 +71,11 @@ class Outline:
 
     def _turn_of(self, line: Line) -> Turn | None:
         """By its id where it has one: a slow command is written down turns later."""
+        kind, named = line.kind, line.payload.turn_id
+        if kind in ("task_complete", "thread_settings_applied"):  # A resume begins with the latter.
+            self._completed_at = line.timestamp if kind == "task_complete" else None
         if line.is_about_thread:
             return None
-        kind, named = line.kind, line.payload.turn_id
         turn = self._by_id.get(named) if named else self._open
         if kind in lines.ENDINGS:  # A fork begins by ending a turn of its parent's.
             if turn and turn is self._open:
@@ -77,6 +85,7 @@ class Outline:
         if turn:
             if kind == "turn_context" and isinstance(line.payload.cwd, str):
                 turn.cwd = self._cwd = line.payload.cwd
+            turn.asked_model |= kind == "turn_context"
             turn.prompted |= kind == "UserMessage"
             if turn.under_way_at is None and kind in ("UserMessage", *lines.ENDINGS):
                 turn.under_way_at = self.size
@@ -86,12 +95,21 @@ class Outline:
         named, root = line.payload.turn_id, line.payload.root_turn_id
         if not (self._reviewing and self._open and root in self._open.ids):
             self._open = Turn(self.size, line.ordinal, self._cwd, root=root)
+            self._open.follows_on = _is_at_once(self._completed_at, line.timestamp)
+            self._completed_at = None
             self.turns.append(self._open)
         self._reviewing = line.kind == "EnteredReviewMode"
         if named:
             self._open.ids.add(named)
             self._by_id[named] = self._open
         return self._open
+
+
+def _is_at_once(earlier: str | None, later: str | None) -> bool:
+    try:
+        return datetime.fromisoformat(later or "") - datetime.fromisoformat(earlier or "") < AT_ONCE
+    except (ValueError, TypeError):
+        return False
 
 
 def _is_conversation(line: Line) -> bool:

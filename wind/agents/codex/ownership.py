@@ -5,6 +5,7 @@ fires no hook, and the start hook waits for the first prompt, by when its turn h
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from wind.agents.codex import rollouts
 from wind.agents.codex.outline import Outline, Turn
@@ -17,6 +18,10 @@ def owners(outline: Outline, runs: Sequence[Run]) -> dict[Turn, Run]:
     for run in runs:
         named = run.turns
         found |= {turn: run for turn in outline.turns if turn.ids & named}
+    # Working toward a goal, Codex begins turns by itself, and no hook fires until each one ends.
+    for earlier, turn in pairwise(outline.turns):
+        if earlier in found and turn.follows_on and turn.asked_model and not turn.prompted:
+            found.setdefault(turn, found[earlier])
     return found
 
 
@@ -40,10 +45,8 @@ def _unnamed(outline: Outline, run: Run) -> Iterator[Turn]:
         return
     first_named = next((turn for turn in outline.turns if turn.ids & named), None)
     fresh = run.source in FRESH_SOURCES
-    if adopted or fresh:
-        begin = 0
-    else:
-        begin = first_named.start if first_named else _first_byte(outline, run, noted[0])
+    begin = 0 if adopted or fresh else _first_byte(outline, run, noted[0])
+    begin = min(begin, first_named.start) if first_named else begin
     # Where its prompts are being announced, one that was not is another process's.
     announces = first_named and any(event.kind == "prompt" for event in run.events)
     unannounced_until = max(noted) if not announces else noted[0] if adopted else 0

@@ -75,6 +75,7 @@ class _Story:
         self._early: list[Event] = []  # A compaction can come ahead of its turn's prompt.
         self._called = False
         self._tier: str | None = None
+        self._goal: str | None = None
 
     def add(self, line: Line) -> Iterator[Event]:
         kind, payload, item = line.kind, line.payload, line.payload.item
@@ -108,9 +109,10 @@ class _Story:
         elif kind == "ContextCompaction":
             yield events.Notice("compacted")
         elif kind == "thread_settings_applied":
-            settings = lines.value_of(payload.thread_settings)
-            tier = settings.get("service_tier") if isinstance(settings, dict) else None
-            self._tier = tier if isinstance(tier, str) else None
+            self._tier = lines.string_in(payload.thread_settings, "service_tier")
+        elif (goal := lines.string_in(payload.goal, "objective")) and goal != self._goal:
+            self._goal = goal
+            yield events.Notice("command", f"/goal {goal}")
 
     def close(self) -> Iterator[Event]:
         yield from self._early

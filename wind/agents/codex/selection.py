@@ -46,7 +46,7 @@ def select(
 def whole(family: Family) -> Selection | None:
     """For an import."""
     mains = list(map(Outline, family.mains))
-    if not any(turn.prompted for outline in mains for turn in outline.turns):
+    if not any(turn.prompted or turn.asked_model for outline in mains for turn in outline.turns):
         return None
     outlines = [*mains, *map(Outline, family.subagents)]
     return Selection([_part(one.rollout, [(0, one.size)]) for one in outlines], partial=False)

@@ -174,3 +174,12 @@ def test_commits_and_patched_lines_lead_back_to_the_conversation(ada):
         assert [m["trace"] for m in ada.json("why", target, cwd=worktree)["matches"]] == [
             trace["id"]
         ]
+
+
+def test_a_turn_whose_process_died_is_reported_when_it_is_found(ada, router):
+    run = StandIn(ada, ada.up("x", "--agent", "codex", "--stream", router.url))
+    run.prompt("Fails").search("one").fail().kill()
+
+    ada.wind("flush")
+
+    assert [record["status"] for record in router.records()] == ["failed"]

@@ -23,6 +23,8 @@ def is_merged(person, name="x"):
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 def test_merged_though_main_changed_the_file_before_and_the_same_lines_after(ada, origin, how):
     origin.push({"code": lines()})
+    (ada.repo / ".git/info/attributes").write_text("code merge=own\n")
+    ada.git("config", "merge.own.driver", "false")
     worktree = ada.up("x")
     ada.commit("One", {"code": lines(n5="draft")}, worktree)
     ada.commit("Two", {"code": lines(n5="ours"), "new": "1"}, worktree)
@@ -42,7 +44,9 @@ def test_merged_though_main_changed_the_file_before_and_the_same_lines_after(ada
     assert branches(ada) == ["main"]
 
 
-def test_a_difference_in_white_space_alone_is_not_merged(ada, origin):
+def test_a_difference_in_white_space_is_not_merged_whatever_a_merge_driver_says(ada, origin):
+    (ada.repo / ".git/info/attributes").write_text("*.py merge=ours\n")
+    ada.git("config", "merge.ours.driver", "true")
     worktree = ada.up("x")
     ada.commit("Code", {"code.py": "if a:\n    b()\n    c()\n"}, worktree)
     origin.push({"code.py": "if a:\n    b()\nc()\n"})

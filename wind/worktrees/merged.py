@@ -170,7 +170,10 @@ def _history(
 
 def _adds_nothing(repository: Repository, tip: str, commit: str) -> bool:
     """False on a conflict, and with a git before 2.38, which cannot merge without a checkout."""
-    trial = ("merge-tree", "--write-tree", commit, tip)
+    # A driver such as `merge=ours` drops the branch's side, which would pass for nothing to add.
+    drivers = (key for key in repository.settings if re.fullmatch(r"merge\..+\.driver", key))
+    by_line = [part for key in drivers for part in ("-c", f"{key}=git merge-file %A %O %B")]
+    trial = (*by_line, "merge-tree", "--write-tree", commit, tip)
     tree = git.ask(repository.root, *trial, environment=_NO_NETWORK)
     return tree is not None and tree == _git(repository, "rev-parse", f"{commit}^{{tree}}")
 

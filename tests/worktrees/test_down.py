@@ -35,12 +35,13 @@ def test_it_names_every_reason_whatever_git_is_told_to_show(ada, worktree):
     ada.git("update-index", "--skip-worktree", "b", cwd=worktree)
     write(worktree, dict.fromkeys(["a", "b", "new\x1b[2J", ".env", "dev.db", "build/a.key"], "2"))
     ada.git("init", "-q", worktree / "clones/tool")
+    ada.git("init", "-q", worktree / "build")
     claude = Claude(ada, worktree).prompt("Work")
 
     said = ada.fails("down", "x", "-m", "it's done")
 
     reasons = ["changes: a, b", r"new\x1b[2J", ".env, build/a.key, dev.db", "clones/tool"]
-    reasons += ["1 unpushed commit", f"process {claude.process.pid}"]
+    reasons += ["build/.git", "1 unpushed commit", f"process {claude.process.pid}"]
     assert [reason for reason in reasons if reason not in said] == []
     assert shlex.split(said.splitlines()[-1]) == [
         "wind",

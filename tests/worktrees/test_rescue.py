@@ -26,6 +26,8 @@ def test_force_saves_everything_and_what_it_prints_gets_it_back(ada, worktree):
     work = {"a": "edited", "b": "hidden", ":new/*": "1", ".env": secret, "data/dev.db": secret}
     write(worktree, work)
     (worktree / "c").unlink()
+    ada.git("init", "-q", worktree / "build")
+    inner = ada.commit("In a folder that is tracked", cwd=worktree / "build")
     ada.git("config", "commit.gpgSign", "true")
 
     restored = get_back(ada, ada.wind("down", "x", "--force"))
@@ -33,6 +35,7 @@ def test_force_saves_everything_and_what_it_prints_gets_it_back(ada, worktree):
     assert not worktree.exists()
     assert {name: (restored / name).read_text() for name in work} == work
     assert not (restored / "c").exists()
+    assert head(ada, restored / "build") == inner
     assert ada.git("show", "HEAD~:a", cwd=restored) == "staged"
     assert ada.git("rev-parse", "x") == ada.git("rev-parse", "HEAD~2", cwd=restored) == commit
     objects = ada.run("git", "cat-file", "--batch-all-objects", "--batch", text=False).stdout

@@ -63,6 +63,9 @@ def inspect(checkout: Checkout) -> Contents:
             found.submodules.append(name)
         elif (root / name).is_dir():  # git does not look into a submodule that it never filled.
             _sort_out(root, name, tracked_folders, found)
+    # Nor does it mention a repository that was started in a folder which it tracks.
+    started = (f"{folder}/.git" for folder in sorted(tracked_folders))
+    found.repositories += [name for name in started if os.path.lexists(root / name)]
     return found
 
 

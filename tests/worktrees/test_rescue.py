@@ -29,6 +29,7 @@ def test_force_saves_everything_and_what_it_prints_gets_it_back(ada, worktree):
     ada.git("init", "-q", worktree / "build")
     inner = ada.commit("In a folder that is tracked", cwd=worktree / "build")
     ada.git("config", "commit.gpgSign", "true")
+    ada.git("branch", "x-recovered")  # As an earlier rescue leaves it.
 
     restored = get_back(ada, ada.wind("down", "x", "--force"))
 

@@ -54,7 +54,7 @@ def down(name: str | None, note: str | None, force: bool) -> None:
         if notes and examined.risks.agents:  # It has had time to write more.
             examined = remove.examine(repository, tree)
         if examined.risks:
-            _tell_of_saved(tree.name, remove.save(repository, examined))
+            _tell_of_saved(remove.save(repository, examined))
         _remove(repository, examined)
     for agent, pid in examined.risks.agents:
         output.problem("warning", f"{agent} (process {pid}) is still running, without its folder")
@@ -194,11 +194,11 @@ def _reasons(examined: "Examined") -> Iterator[str]:
         yield f"a conversation that could not be captured: {cause}"
 
 
-def _tell_of_saved(name: str, saved: "Saved") -> None:
+def _tell_of_saved(saved: "Saved") -> None:
     """On stdout, and before the removal, which could yet fail half way."""
     if saved.ref:
         output.result("Saved its commits and changes in git. To get them back:")
-        back = wording.command("wind", "up", f"{name}-recovered", "--base", saved.ref)
+        back = wording.command("wind", "up", saved.name, "--base", saved.ref)
         output.result(f"  {back}")
     if saved.other_refs:
         output.result("Saved the commits that were on no branch. To see them:")

@@ -12,9 +12,9 @@ from msgspec import Struct
 from wind import files, formats, git, paths
 from wind.errors import WindError
 from wind.worktrees import status
-from wind.worktrees.repository import Repository
+from wind.worktrees.repository import Repository, short
 from wind.worktrees.risks import Risks, Submodule
-from wind.worktrees.worktree import Head, Worktree, history
+from wind.worktrees.worktree import Head, Worktree, history, made
 
 REFS = "refs/wind/recovered"
 # The rescue must not fail for want of a configured identity.
@@ -23,6 +23,7 @@ _IDENTITY = ("-c", "user.name=wind", "-c", "user.email=wind@localhost")
 
 class Saved(Struct):
     ref: str | None = None  # HEAD, with what was staged and then what was uncommitted on top.
+    name: str = ""  # A free one, for a worktree to get the ref back in.
     other_refs: list[str] = []
     folder: Path | None = None  # Laid out like the worktree.
     clones: list[Path] = []  # Of submodules.
@@ -32,7 +33,7 @@ def save(repository: Repository, tree: Worktree, head: Head, risks: Risks) -> Sa
     saved = Saved()
     label = _free_label(repository, tree.name)
     if risks.in_git and (tip := _snapshot(repository, tree, head, risks)):
-        saved.ref = f"{REFS}/{label}"
+        saved.ref, saved.name = f"{REFS}/{label}", _free_name(repository, tree.name)
         repository.run("update-ref", saved.ref, tip, "")
     for number, commit in enumerate(risks.stranded, 1):
         saved.other_refs.append(f"{REFS}/{label}.{number}")
@@ -63,6 +64,13 @@ def _free_label(repository: Repository, name: str) -> str:
         if not taken and not _home(repository, label).exists():
             break
     return label
+
+
+def _free_name(repository: Repository, name: str) -> str:
+    """`wind up` would open what an earlier rescue left under the same name."""
+    taken = {*map(short, repository.refs), *(one.name for one in made(repository))}
+    names = (f"{name}-recovered{f'-{number}' if number > 1 else ''}" for number in count(1))
+    return next(one for one in names if one not in taken)
 
 
 def _snapshot(repository: Repository, tree: Worktree, head: Head, risks: Risks) -> str | None:

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import socket
 import subprocess
 
@@ -117,14 +118,20 @@ def test_a_pull_request_gets_no_secret_setup_or_hook_until_it_is_trusted(ada, or
     ada.up("mine", "--approve-setup", SETUP)
     origin.push({"a": "1"}, to="refs/pull/3/head")
     hook = ada.repo / ".git/hooks/post-checkout"
-    hook.write_text('#!/bin/sh\necho hook >> "$HOME/ran"\n')
+    hook.write_text('#!/bin/sh\n[ ! -e a ] || echo hook >> "$HOME/ran"\n')  # Only in the request.
     hook.chmod(0o755)
+    hook.with_name("post-index-change").symlink_to(hook)
+    ada.git("config", "core.fsmonitor", hook)
 
     worktree = ada.up("review", "--pr", "3")
+    shutil.rmtree(worktree)
+    ada.up("review")
+    ada.wind("ls")
     ada.wind("down", "review")
     ada.up("review")  # The branch alone is still a stranger's.
     assert (len(runs(ada)), (worktree / ".env").exists()) == (1, False)
 
+    ada.git("config", "--unset", "core.fsmonitor")
     ada.up("review", "--trust")
     assert (len(runs(ada)), (worktree / ".env").exists()) == (2, True)
 

@@ -125,6 +125,6 @@ def _add_changes(row: Row, repository: Repository, tree: Worktree, head: Head) -
     row.merged = standing.merged_into is not None
     if tree.missing:
         return set()
-    uncommitted = glance.uncommitted(tree.checkout)
+    uncommitted = glance.uncommitted(tree)
     row.uncommitted = len(uncommitted)
     return {*uncommitted, *(() if row.merged else standing.changes)}

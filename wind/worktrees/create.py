@@ -1,6 +1,5 @@
 """Making a worktree, all or nothing."""
 
-import os
 import shutil
 import signal
 import sys
@@ -24,8 +23,6 @@ def making(
     """If the body fails, or git does, or a signal comes, all that was made is removed again."""
     mark = start.mark or branches.mark_of(repository, name)
     trusted = trust or not (mark and mark.pull_request)
-    # With husky and its like, the hooks are files of the checkout: a stranger's code.
-    hooks = () if trusted else ("-c", f"core.hooksPath={os.devnull}")
     undo = ExitStack()
     with _signals_as_exits():
         try:
@@ -38,7 +35,7 @@ def making(
                     branches.set_up(repository, name, start.mark, start.upstream)
                 new_folders = [folder for folder in path.parents if not folder.exists()]
                 undo.callback(_remove, repository, path, new_folders)
-                repository.run(*hooks, "worktree", "add", "--quiet", str(path), name)
+                repository.run(*record.git_options, "worktree", "add", "--quiet", str(path), name)
                 made = Worktree(Checkout(path, Checkout.require(path).git_dir.resolve()), record)
                 made.save()
                 location.hide_from_main(repository, path)
@@ -60,7 +57,7 @@ def restore(worktree: Worktree, record: Record) -> None:
     with _signals_as_exits():
         try:
             (worktree.root / ".git").write_bytes(b"gitdir: " + bytes(worktree.git_dir) + b"\n")
-            git.run(worktree.root, "checkout-index", "--all", "--index")
+            git.run(worktree.root, *record.git_options, "checkout-index", "--all", "--index")
         except BaseException:
             shutil.rmtree(worktree.root)
             raise

@@ -15,7 +15,7 @@ from wind.worktrees import branches, merged
 from wind.worktrees.merged import Standing
 from wind.worktrees.repository import Repository
 from wind.worktrees.status import STATUS
-from wind.worktrees.worktree import Head
+from wind.worktrees.worktree import Head, Worktree
 
 _CACHE = "wind/cache"
 _LARGEST_INDEX_TO_COPY = 20_000_000
@@ -55,18 +55,19 @@ def _read(path: Path) -> _Remembered | None:
     return None
 
 
-def uncommitted(checkout: Checkout) -> list[str]:
+def uncommitted(tree: Worktree) -> list[str]:
     """It never locks the checkout's index, which would fail a git command of the agent's.
 
     git then cannot note which files it has found unchanged, and would read all of a new checkout
     on every look. So it gets a copy of the index to keep such notes in.
     """
-    listed = None
+    checkout, listed = tree.checkout, None
+    status = (*(tree.record.git_options if tree.record else ()), *STATUS)
     if index := _copy_of_index(checkout):
         environment = {"GIT_INDEX_FILE": str(index)}
-        listed = git.run(checkout.root, *_OWN_INDEX, *STATUS, environment=environment)
+        listed = git.run(checkout.root, *_OWN_INDEX, *status, environment=environment)
     if listed is None or not (index and index.exists()):  # Another board may have replaced it.
-        listed = git.run(checkout.root, "--no-optional-locks", *STATUS, "--ignore-submodules=none")
+        listed = git.run(checkout.root, "--no-optional-locks", *status, "--ignore-submodules=none")
     return sorted({entry[3:] for entry in git.fields(listed)})
 
 

@@ -116,7 +116,8 @@ def remove(repository: Repository, examined: Examined) -> list[Branch]:
                 examined.risks.contents.submodules or (tree.git_dir / "modules").exists()
             )
             force = ["--force"] if examined.risks or has_submodules else []
-            repository.run("worktree", "remove", *force, str(tree.root))
+            options = worktree.require_record(tree).git_options
+            repository.run(*options, "worktree", "remove", *force, str(tree.root))
         repository.reread()
         names = dict.fromkeys(filter(None, [examined.head.branch, tree.name]))
         return [_settle(repository, name) for name in names if HEADS + name in repository.refs]

@@ -13,6 +13,7 @@ from wind.manifest import Checkout
 from wind.worktrees.repository import HEADS, Repository
 
 _RECORD = "wind/worktree.json"
+_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=")
 
 
 class Record(Struct):
@@ -25,6 +26,11 @@ class Record(Struct):
     filled: bool = False  # Whether it has its submodules and copied files.
     setup_due: bool = True
     version: int = 1
+
+    @property
+    def git_options(self) -> tuple[str, ...]:
+        """With husky and its like, the hooks are files of the checkout: a stranger's code."""
+        return () if self.trusted else _NO_HOOKS
 
 
 class Worktree(Struct):

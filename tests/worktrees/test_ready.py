@@ -115,8 +115,8 @@ def test_a_pull_request_gets_no_secret_setup_or_hook_until_it_is_trusted(ada, or
     origin.push({**with_setup(SETUP), ".worktreeinclude": ".env\n"})
     ada.git("pull", "-q", "origin", "main")
     (ada.repo / ".env").write_text("A=1")
-    ada.up("mine", "--approve-setup", SETUP)
     origin.push({"a": "1"}, to="refs/pull/3/head")
+    mine = ada.up("mine", "--approve-setup", SETUP)
     hook = ada.repo / ".git/hooks/post-checkout"
     hook.write_text('#!/bin/sh\n[ ! -e a ] || echo hook >> "$HOME/ran"\n')  # Only in the request.
     hook.chmod(0o755)
@@ -129,7 +129,8 @@ def test_a_pull_request_gets_no_secret_setup_or_hook_until_it_is_trusted(ada, or
     ada.wind("ls")
     ada.wind("down", "review")
     ada.up("review")  # The branch alone is still a stranger's.
-    assert (len(runs(ada)), (worktree / ".env").exists()) == (1, False)
+    on_top = ada.up("on-top", "--base", ada.git("rev-parse", "review"))
+    assert (len(runs(ada)), list(on_top.parent.glob("*/.env"))) == (1, [mine / ".env"])
 
     ada.git("config", "--unset", "core.fsmonitor")
     ada.up("review", "--trust")

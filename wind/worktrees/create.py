@@ -13,6 +13,7 @@ from wind.manifest import Checkout
 from wind.worktrees import branches, location, ports
 from wind.worktrees.repository import Repository
 from wind.worktrees.start import Start
+from wind.worktrees.trust import is_strangers
 from wind.worktrees.worktree import Record, Worktree
 
 
@@ -21,8 +22,7 @@ def making(
     repository: Repository, name: str, start: Start, template: str, *, trust: bool
 ) -> Iterator[Worktree]:
     """If the body fails, or git does, or a signal comes, all that was made is removed again."""
-    mark = start.mark or branches.mark_of(repository, name)
-    trusted = trust or not (mark and mark.pull_request)
+    trusted = trust or not is_strangers(repository, name, start.mark)
     undo = ExitStack()
     with _signals_as_exits():
         try:

@@ -158,7 +158,8 @@ def discard_if_spent(note: Note) -> None:
             return
         if note.journal.exists() and time.time() - events[-1].time < JOURNAL_SECONDS:
             return
-        if note.is_at_rest():
+        # An agent may have archived or compressed it, and only its adapter can tell.
+        if note.is_at_rest() and (note.journal.exists() or not select(note, note.runs())):
             (note.folder / secrets.SAVED).unlink(missing_ok=True)
             if time.time() - events[-1].time > SPENT_AFTER_SECONDS:
                 shutil.rmtree(note.folder)

@@ -116,12 +116,6 @@ def test_history_from_a_version_that_wrote_no_turns_stays_out(ada, worktree):
     assert (found.has("NEXT", "HIDDEN"), found.partial) == (["NEXT"], True)
 
 
-def test_resuming_and_leaving_without_a_prompt_takes_nothing(ada, worktree):
-    first = StandIn(ada, ada.repo).turn("HIDDEN").end()
-
-    assert selected(StandIn(ada, worktree, resume=first).end()) is None
-
-
 def test_a_review_straight_after_a_resume_takes_only_itself(ada, worktree):
     run = StandIn(ada, worktree, resume=StandIn(ada, ada.repo).turn("HIDDEN").end())
     reviewer = Rollout(ada, worktree, session_id=run.id, source={"subagent": "review"})
@@ -145,6 +139,21 @@ def test_connecting_in_the_middle_takes_in_the_earlier_part(ada, worktree):
     found = selected(run.answer("Done.").end())
 
     assert (found.partial, found.totals.main.turns) == (False, 3)
+
+
+def test_connecting_and_then_leaving_takes_only_what_was_still_open(ada, worktree):
+    daemon = {"PATH": f"{ada.home}/.codex/app-server-daemon/bin:{ada.env['PATH']}"}
+    closed = StandIn(ada, ada.repo).turn("HIDDEN").end()
+    moved = StandIn(ada, ada.home).turn("HIDDEN").end()
+    running = StandIn(ada, ada.repo, resume=moved).turn("OWN")
+    served = StandIn(ada, ada.repo, env=daemon).turn("OWN")
+    left = StandIn(ada, ada.repo, env=daemon).turn("HIDDEN")
+    ada.wind("connect")
+    resumed = StandIn(ada, ada.repo, resume=closed)
+
+    for run in (running, served.bang("wind connect")):
+        assert selected(run.end()).has("OWN", "HIDDEN") == ["OWN"]
+    assert [selected(run.end()) for run in (left, resumed)] == [None, None]
 
 
 def test_hooks_trusted_only_after_a_resume_take_nothing_from_another_checkout(ada, worktree):

@@ -43,7 +43,8 @@ class Rollout:
         self.path = person.home / ".codex/sessions/2026/03/14" / name
         self.path.parent.mkdir(parents=True, exist_ok=True)
         about = {"session_id": self.id, "id": self.id, "cwd": str(directory), "source": "cli"}
-        self.write("session_meta", about | {"cli_version": "0.177.4"} | header)
+        about |= {"originator": "codex-tui", "cli_version": "0.177.4"}
+        self.write("session_meta", about | header)
 
     def write(self, kind, payload, **more):
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -90,6 +91,9 @@ class StandIn:
         )
         self.id, self.turn_id = self.rollout.id, None
         self._source = "resume" if resume else "fork" if fork else "startup"
+        lock = person.home / f".codex/thread-writer-locks/{self.id}.lock"
+        lock.parent.mkdir(exist_ok=True)
+        lock.touch()
         self.settings()
 
     @property

@@ -16,6 +16,7 @@ KINDS = {
 }
 STATUSES = {"Stop": "completed", "Interrupt": "interrupted"}
 USE_MCP = "\nPrefer the MCP tool: the sandbox blocks the command."
+DAEMON = "daemon"
 
 
 def launch_directory() -> str | None:
@@ -42,7 +43,28 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
         "turn": turn,
         "model": payload.get("model"),
         "status": STATUSES.get(name),
+        **(_about_end(path, payload["session_id"]) if name == "SessionEnd" else {}),
     }
+
+
+def under_daemon() -> bool:
+    return "/app-server-daemon/" in os.environ.get("PATH", "")  # It puts its own tools there.
+
+
+def _about_end(path: str, thread: str) -> "dict[str, Any]":
+    """How long the thread was open: Codex makes its lock on opening it, which fires no hook."""
+    import time
+
+    home = path.rpartition("/sessions/")[0]
+    try:
+        opened = os.path.getmtime(f"{home}/thread-writer-locks/{thread}.lock")
+        return {
+            "duration_ms": (time.time() - opened) * 1000,
+            "modified": os.path.getmtime(path),
+            "source": DAEMON if under_daemon() else None,
+        }
+    except OSError:
+        return {}
 
 
 def reply(for_model: str, for_person: str) -> str:

@@ -61,6 +61,7 @@ class Header(Struct, omit_defaults=True, gc=False):
     session_id: str | None = None
     cli_version: str | None = None
     cwd: str | None = None
+    originator: Any = None
     source: Any = None
     git: Any = None
     model_provider: str | None = None

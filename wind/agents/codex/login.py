@@ -4,14 +4,13 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from wind.agents.codex import config_file, lines, rollouts
+from wind.agents.codex import config_file, hook, lines, rollouts
 from wind.agents.codex.rollouts import Rollout
 from wind.agents.runs import Run
 from wind.errors import WindError
 from wind.records import Billing
 
 _KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY")
-_DAEMON_FOLDER = "/app-server-daemon/"  # The daemon puts its own tools on PATH.
 
 
 def key_variables() -> tuple[str, ...]:
@@ -35,7 +34,7 @@ def environment_is_own(run: Run) -> bool:
     """An app server, the daemon or an editor's, has the environment of whatever started it."""
     import psutil
 
-    if _DAEMON_FOLDER in os.environ.get("PATH", ""):
+    if hook.under_daemon():
         return False
     try:
         return "app-server" not in psutil.Process(run.pid).cmdline()

@@ -4,12 +4,16 @@ Hooks name their turns, and that decides. Sizes settle the rest: a `!` command o
 fires no hook, and the start hook waits for the first prompt, by when its turn has begun.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from pathlib import Path
 
-from wind.agents.codex import rollouts
+from wind.agents.codex import hook, rollouts
 from wind.agents.codex.outline import Outline, Turn
 from wind.agents.runs import FRESH_SOURCES, Run
+
+_TERMINAL = ("codex-tui", "codex_exec")  # Originators. An editor has a server of its own.
 
 
 def owners(outline: Outline, runs: Sequence[Run]) -> dict[Turn, Run]:
@@ -54,7 +58,7 @@ def _unnamed(outline: Outline, run: Run) -> Iterator[Turn]:
     for index, turn in enumerate(outline.turns):
         if turn.ids & named:
             interloper = False
-        elif adopted and first_named and turn.cwd != first_named.cwd:
+        elif adopted and _is_elsewhere(turn, first_named, run):
             continue  # Connecting one checkout says nothing of what was done in another.
         elif turn.prompted and turn.start >= unannounced_until:
             interloper = True
@@ -67,12 +71,32 @@ def _unnamed(outline: Outline, run: Run) -> Iterator[Turn]:
 def _is_adopted(run: Run) -> bool:
     """A resumed conversation can be reviewed, or closed again, before its start hook has fired.
 
-    Neither shows that it was going on when the worktree was connected.
+    Neither alone shows that it was going on when the worktree was connected.
     """
     first = run.events[0]
-    if not run.adopted or first.kind == "end":
+    if not run.adopted:
         return False
+    if first.kind == "end":
+        return _was_open_at_connect(run)
     return first.kind != "prompt" or rollouts.latest([Run([first])]) is not None
+
+
+def _was_open_at_connect(run: Run) -> bool:
+    """For a run of which only the end was heard."""
+    end, rollout = run.events[0], rollouts.latest([Run(run.events[:1])])
+    if not (rollout and end.connected_at and end.duration_ms):
+        return False
+    if end.time - end.duration_ms / 1000 >= end.connected_at:
+        return False
+    # A server keeps a thread open for a while after the person has left it.
+    ends_at_once = end.source != hook.DAEMON and rollout.header.originator in _TERMINAL
+    return ends_at_once or (end.modified or 0) > end.connected_at
+
+
+def _is_elsewhere(turn: Turn, first_named: Turn | None, run: Run) -> bool:
+    if first_named:
+        return turn.cwd != first_named.cwd
+    return not Path(os.path.realpath(turn.cwd or "/")).is_relative_to(run.worktree or "/")
 
 
 def _before_revert(outline: Outline, run: Run) -> Iterator[Turn]:

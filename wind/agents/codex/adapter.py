@@ -37,6 +37,9 @@ def resume_arguments(conversation: str) -> list[str]:
 
 def launch_arguments(arguments: list[str]) -> list[str]:
     """Under the daemon, hooks get another terminal's environment, and the end comes late."""
+    match arguments:
+        case ["resume", conversation, "exec" | "e", *rest]:  # Else `exec` would be the prompt.
+            arguments = ["exec", "resume", conversation, *rest]
     options = (word.partition("=")[0] for word in takewhile(lambda word: word != "--", arguments))
     if arguments[:1] == ["agents"] or any(option in _CHOOSE_A_SERVER for option in options):
         return arguments

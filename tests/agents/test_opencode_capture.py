@@ -124,6 +124,7 @@ def test_odd_rows_are_kept_and_passed_over(ada, worktree):
     odd = {"type": "tool", "tool": "bash", "callID": "odd", "state": ["ODD STATE"]}
     for part in (f"TORN {token}", "[1]", '{\n"type": "text",\n"text": "On lines."}', odd):
         run.add_part(run.last, part)
+    run.add_part(run.last, odd | {"tool": "write", "state": {"input": {"filePath": "a.py"}}})
     run.store(new_id("msg"), {"role": "from-the-future", "note": "ODD ROLE"})
     run.respond("Odd counts.", finish="stop", tokens={"input": "many"}).idle().end()
 
@@ -136,6 +137,7 @@ def test_odd_rows_are_kept_and_passed_over(ada, worktree):
     assert (use["input"], use["responses"]) == (100, 2)
     shown = ada.wind("show").stdout
     assert all(said in shown for said in ("> Half an emoji", "On lines.", "Odd counts."))
+    assert "* write a.py\n" in shown
 
 
 def test_a_spilled_result_is_taken_and_no_other_file(ada, worktree):

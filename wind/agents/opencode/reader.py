@@ -102,7 +102,8 @@ class Reader:
         self._calls.add(call)
         state = part.get("state")
         given = at(state, "input")
-        arguments: Json = given if isinstance(given, dict) else {}
+        named = given.items() if isinstance(given, dict) else ()
+        arguments = {"file_path" if key == "filePath" else key: value for key, value in named}
         yield events.ToolCall(call, name, arguments.copy, text_at(part, "mcp_server") or None)
         self._launches.setdefault(text_at(state, "metadata", "sessionId"), call)
         if at(state, "status") in ("completed", "error") or _output(state):

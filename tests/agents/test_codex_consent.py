@@ -4,7 +4,9 @@ The hooks are real, and so are the notes that they leave. Most tests stop at the
 """
 
 import json
+import os
 import shutil
+import time
 
 import pytest
 
@@ -64,6 +66,18 @@ def test_a_kill_and_then_a_resume_elsewhere(ada, worktree):
 
     assert found.has("ONE", "TWO", "LAST", "HIDDEN", "ELSEWHERE") == ["ONE", "TWO", "LAST"]
     assert (found.partial, found.totals.main.turns) == (True, 2)
+
+
+def test_a_resume_launched_elsewhere_stays_out_though_codex_goes_back(ada, worktree):
+    (ada.home / "bin/codex").symlink_to(shutil.which("sleep"))
+    first = StandIn(ada, worktree).turn("OWN").end()
+    run = StandIn(ada, worktree, resume=first, argv=("codex", "600"))  # It runs in ada.repo.
+    later = time.time() + 1
+    os.utime(ada.home / f".codex/thread-writer-locks/{run.id}.lock", (later, later))
+
+    found = selected(run.turn("HIDDEN").end())
+
+    assert (found.has("OWN", "HIDDEN"), found.partial) == (["OWN"], True)
 
 
 def test_turns_toward_a_goal_are_kept_though_no_hook_announces_them(ada, worktree):

@@ -85,9 +85,10 @@ def test_headless_with_a_subagent_and_a_secret_then_a_resume_and_a_fork(ada, api
 
 
 def test_history_from_an_unconnected_run_stays_out_of_a_compaction(ada, api, trusted):
-    ada.wind(*UP, "--", "exec", "-m", "gpt-5.5", "Unshared", env={"WIND_TRACE": "off"})
+    ada.run("codex", "exec", "-m", "gpt-5.5", "Unshared")
 
-    ada.wind(*UP, "--", "exec", "-m", "gpt-6.2-sol", "resume", "--last", "Next")
+    # Codex goes back to the main checkout for it, but this is where it was launched.
+    ada.wind(*UP, "--", "exec", "-m", "gpt-6.2-sol", "resume", api.ledger[0]["thread"], "Next")
 
     [trace] = ada.json("traces")
     assert "compaction" in [row["kind"] for row in api.ledger]

@@ -2,6 +2,8 @@
 
 import os
 
+from wind.agents.codex import opening
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -16,11 +18,10 @@ KINDS = {
 }
 STATUSES = {"Stop": "completed", "Interrupt": "interrupted"}
 USE_MCP = "\nPrefer the MCP tool: the sandbox blocks the command."
-DAEMON = "daemon"
 
 
 def launch_directory() -> str | None:
-    return None  # The payload's cwd is the conversation's own, whatever its commands do.
+    return None  # The payload's cwd, unless `parse` knows better.
 
 
 def agent_pid() -> int | None:
@@ -31,40 +32,35 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
     name, path = payload["hook_event_name"], payload.get("transcript_path")
     if name not in KINDS or not path:  # Under --ephemeral nothing is written down.
         return None
-    turn = payload.get("turn_id")
+    thread = payload["session_id"]
+    common = {"turn": payload.get("turn_id"), "launched_in": opening.resumed_from(path, thread)}
     if subagent := payload.get("agent_id"):  # Its turns neither open nor close the parent's.
-        return payload["session_id"], {"kind": "tool", "turn": turn, "subagent": subagent}
-    return payload["session_id"], {
+        return thread, {**common, "kind": "tool", "subagent": subagent}
+    return thread, {
+        **common,
         "kind": KINDS[name],
         "transcript": path,
         "size": os.path.getsize(path) if os.path.isfile(path) else None,
         "source": payload.get("source"),
         "reason": payload.get("reason"),
-        "turn": turn,
         "model": payload.get("model"),
         "status": STATUSES.get(name),
-        **(_about_end(path, payload["session_id"]) if name == "SessionEnd" else {}),
+        **(_about_end(path, thread) if name == "SessionEnd" else {}),
     }
 
 
-def under_daemon() -> bool:
-    return "/app-server-daemon/" in os.environ.get("PATH", "")  # It puts its own tools there.
-
-
 def _about_end(path: str, thread: str) -> "dict[str, Any]":
-    """How long the thread was open: Codex makes its lock on opening it, which fires no hook."""
+    """How long the thread was open, since opening it fires no hook."""
     import time
 
-    home = path.rpartition("/sessions/")[0]
-    try:
-        opened = os.path.getmtime(f"{home}/thread-writer-locks/{thread}.lock")
-        return {
-            "duration_ms": (time.time() - opened) * 1000,
-            "modified": os.path.getmtime(path),
-            "source": DAEMON if under_daemon() else None,
-        }
-    except OSError:
+    opened = opening.opened_at(path, thread)
+    if opened is None or not os.path.isfile(path):
         return {}
+    return {
+        "duration_ms": (time.time() - opened) * 1000,
+        "modified": os.path.getmtime(path),
+        "source": opening.DAEMON if opening.under_daemon() else None,
+    }
 
 
 def reply(for_model: str, for_person: str) -> str:

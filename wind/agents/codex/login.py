@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from wind.agents.codex import config_file, hook, lines, rollouts
+from wind.agents.codex import config_file, lines, opening, rollouts
 from wind.agents.codex.rollouts import Rollout
 from wind.agents.runs import Run
 from wind.errors import WindError
@@ -34,7 +34,7 @@ def environment_is_own(run: Run) -> bool:
     """An app server, the daemon or an editor's, has the environment of whatever started it."""
     import psutil
 
-    if hook.under_daemon():
+    if opening.under_daemon():
         return False
     try:
         return "app-server" not in psutil.Process(run.pid).cmdline()

@@ -30,6 +30,7 @@ HOSTILE = [
     *(b"kind: Secret\ndata:\n", b"mysql ", b"curl -u ", b"echo ", b'"kty":"d":"', b"secrets:\n"),
     *(b'"domain":', b'value="a" name=', b'token="a1B2c3D4e5F6g7H8" + ', b'"mysql", "-a", '),
     *(b"Cookie: a; ", b"1:a:a:", b"token is:\n", b"password is walnut ", b"<D>", b" -u a -p "),
+    *(b"a:b@c:5432", b'a, password = "', b'"a" # api key', b"Bearer\n", b"/reset-password/"),
     *(
         b"insert into a (token) values (",
         b"plum-tuesday-41",

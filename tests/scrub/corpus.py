@@ -16,8 +16,10 @@ from wind.scrub.scrubber import Scrubber
 CASES = Path(__file__).with_name("cases")
 SECRETS = ["tokens", "secrets", "second-secrets", "third-secrets", "fourth-secrets"]
 SECRETS += ["broad-secrets", "edge-secrets", "product-secrets"]
+SECRETS += ["loose-secrets", "everyday-secrets"]
 HARMLESS = ["harmless", "second-harmless", "third-harmless", "fourth-harmless"]
 HARMLESS += ["broad-harmless", "edge-harmless", "product-harmless"]
+HARMLESS += ["loose-harmless", "everyday-harmless"]
 MARKER = re.compile(r"\[REDACTED:[a-z0-9-]+\]")
 SLOT = re.compile("«(.*?)»|⟨(.*?)⟩")
 
@@ -136,7 +138,9 @@ def leaks(case, output):
 
 def step(name):
     """Tests take a sample of the largest sets' trials, to stay quick. The benchmark takes all."""
-    return 5 if name.startswith(("broad", "product")) else 1
+    if name.startswith(("broad", "product", "everyday")):
+        return 5
+    return 3 if name.startswith(("second", "third", "edge", "loose")) else 1
 
 
 def trials(name, seed, step):

@@ -15,6 +15,7 @@ from wind.scrub.scrubber import Scrubber
 
 # Cases in which the words before the made-up part belong to the value too.
 VALUE_BEGINS_EARLIER = ("APP_KEY=", "BASIC_AUTH=", "DJANGO_SECRET_KEY=", '{"SecretString"', "MII")
+VALUE_BEGINS_EARLIER += ("username/password:",)
 
 
 def summary(failures):

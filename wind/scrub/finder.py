@@ -13,6 +13,7 @@ from wind.scrub.rules import (
     commands,
     encoded,
     keys,
+    leads,
     nearby,
     pairs,
     prose,
@@ -39,6 +40,7 @@ class Finder:
             *tables.RULES,
             *prose.RULES,
             *nearby.RULES,
+            *leads.RULES,
         ]
         self._triggers = matcher.cached([rule.trigger for rule in self.rules], folder, starts=False)
         self._disguises = matcher.cached(view.DISGUISES, folder, starts=True)
@@ -57,8 +59,11 @@ class Finder:
         found = set()
         # Hyperscan is four times as fast when it reports only ends. RE2 reads back from one.
         for _, end, index in self._triggers.hits(text):
+            rule = self.rules[index]
+            if rule.unless and rule.unless.match(text, end):
+                continue
             floor = max(0, end - _LONGEST_TRIGGER)
-            if trigger := _ending(self.rules[index].trigger).search(text[floor:end]):
+            if trigger := _ending(rule.trigger).search(text[floor:end]):
                 found.add((index, floor + trigger.start()))
         return found
 

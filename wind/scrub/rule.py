@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from wind.scrub.syntax import Pattern
+
 MARKER_START = b"[REDACTED:"
 # As a kind: this stretch was read and holds nothing, so its rule need not read it again.
 HARMLESS = ""
@@ -23,7 +25,9 @@ class Rule(NamedTuple):
     """`read` is called at the start of each match of `trigger`, and decides.
 
     Both hyperscan and RE2 must accept the trigger. It may match too much, never too little.
+    Where `unless` matches right after the trigger, `read` would find nothing and is not called.
     """
 
     trigger: bytes
     read: Callable[[bytes, int], Iterable[Cut]]
+    unless: Pattern | None = None

@@ -24,6 +24,7 @@ from wind.scrub.values import (
 from wind.scrub.vocabulary import (
     COMMON,
     GRAMMAR,
+    MESSAGE,
     PREDICATE_BEGINNINGS,
     PREDICATE_ENDINGS,
     PREDICATES,
@@ -179,10 +180,22 @@ def _is_passphrase(value: bytes, name: Name, setting: Setting) -> bool:
         return bool(DIGIT.search(value)) or not parts <= COMMON | PREDICATES
     if parts & TELLING or parts <= COMMON:
         return False
+    if setting >= Setting.QUOTED and name.kind == "password" and _is_chosen_sentence(value, parts):
+        return True
     if DIGIT.search(value):
         return not parts & GRAMMAR and not parts <= COMMON | TECHNICAL
     seed = len(pieces) >= 12 and value.islower() and len(parts & GRAMMAR) <= 1
     return seed or not (parts & GRAMMAR or _LABEL.fullmatch(value) or len(parts - COMMON) < 2)
+
+
+def _is_chosen_sentence(value: bytes, parts: set[bytes]) -> bool:
+    """`my dog has 3 legs`, or `Horse Staple Blue Moon`: it says nothing about a password."""
+    own = [part for part in parts - COMMON - PREDICATES - TECHNICAL if not _is_inflected(part)]
+    if parts & MESSAGE or not value.isascii():
+        return False
+    if DIGIT.search(value):
+        return len(own) >= 2 + value[:1].isupper()
+    return len(own) >= 3 and (value.istitle() or (value.islower() and len(own) >= 4))
 
 
 def _is_run_of_words(value: bytes, parts: list[bytes], unusual: list[bytes], name: Name) -> bool:

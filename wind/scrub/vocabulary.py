@@ -21,6 +21,13 @@ GRAMMAR = words("""
     used use optional required none de du la le el der die das ist und
 """)
 
+# One of these makes a sentence a message or a description, and no passphrase.
+MESSAGE = words("""
+    is are was were be been not no must should will can cannot may do does you please when which if
+    used use optional required least most characters letters digits contain contains match from
+    that this by or de du la le el der die das ist und
+""")
+
 # A value made only of these is a name, a type or a setting.
 COMMON = (TELLING | STAND_INS | GRAMMAR) | words("""
     true false null nil nan undefined void yes off enabled disabled enable disable auto default

@@ -19,7 +19,17 @@ from wind.scrub.rules.reading import (
     secret_at,
     value_at,
 )
-from wind.scrub.syntax import BLANK, LINE_END, NEWLINE, QUOTE, SPACE, SPACES, Pattern, run_start
+from wind.scrub.syntax import (
+    ALNUM,
+    BLANK,
+    LINE_END,
+    NEWLINE,
+    QUOTE,
+    SPACE,
+    SPACES,
+    Pattern,
+    run_start,
+)
 from wind.scrub.values import is_random
 from wind.scrub.verdict import Setting, is_chosen_words
 
@@ -63,6 +73,19 @@ _TRANSLATIONS = b"|".join(
 _TRANSLATED = Pattern(_TRANSLATIONS)
 _JOINT = Pattern(rb" ?(?:[+.]|->|\\{1,16}?(?=%s))%s(?:\+ )?(?=%s)" % (NEWLINE, BLANK, QUOTE))
 _NEXT_VARIABLE = Pattern(rb"[&;][A-Z_]{3,}=")
+_TARGETS = Pattern(rb"[\w$. ]{1,80}+,[\w$., ]{1,160}+")
+_COMMA = Pattern(rb", ?")
+# Most of what is assigned to a telling name is code, and this much of it is known at a glance.
+_PLAIN_CODE = Pattern(
+    rb"(?<=[=:]) ?(?:None|True|False|null|true|false|str|\{\}|\[\]|\d{1,3}|self\.[a-z_.]{1,40}+)"
+    rb"(?:[,)](?=[ :]|\\+n|\n)|\\+n|\n)"
+    rb"|(?<= =) [a-z_][a-z_.]{0,40}+[(\[][a-z_.]{0,40}+(?:, |[)\]](?:\\+n|\n))"
+    rb"|(?:(?<= =)=|(?<= !=)) [A-Za-z_]{3}"
+    rb"|(?<=:)(?:\\+n|\n)(?: {0,8}\d{1,7}\xe2\x86\x92)? {4,40}+"
+    rb"(?:(?:return|raise|if|for) |try:|self\.|[a-z_.]{1,40}+(?: = |\([a-z_.]{0,40}+[,)]))"
+)
+# Too short for a key, and the line ends there.
+_SHORT = Pattern(rb"(?:'[\w-]{0,7}+'|[a-z_]{1,7}+),?(?:\\+n|\n)")
 _MOST_LINES = 200
 
 
@@ -71,6 +94,8 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
     if not named or not (link := _LINK.match(data, named.end)):
         return
     name, at, sign = named.name, link.end(), link["sign"]
+    if name.strength < Strength.TOKEN and _SHORT.match(data, at):
+        return
     before = data[named.start - 1 : named.start]
     if sign == b":" and not link["quote"] and not _colon_assigns(data, named, link):
         return
@@ -78,7 +103,9 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
         name = Name(Strength.FAINT, name.kind)
     if sign == b":-" and not data.endswith(b"${", 0, named.start):
         at -= 1
-    if sign[:2] in (b"==", b"!="):
+    if sign in (b"=", b":=") and link["after"] and (cuts := _unpacked(data, at, named)):
+        yield from cuts
+    elif sign[:2] in (b"==", b"!="):
         if (value := value_at(data, at)) and value.quoted:
             yield from judged(data, value, name, Setting.SAID)
     elif (block := _BLOCK.match(data, at)) and NEXT_LINE.match(data, block.end()):
@@ -97,6 +124,22 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
         yield from judged(data, bare_at(data, at, QUERY_END), name, Setting.QUOTED)
     else:
         yield from _beside(data, at, named._replace(name=name), link.groupdict(b""))
+
+
+def _unpacked(data: bytes, at: int, last: Named) -> list[Cut]:
+    """`user, password = "admin", "X"`"""
+    if not data.endswith(b", ", 0, last.start):
+        return []
+    targets = _TARGETS.fullmatch(data, run_start(data, last.end, ALNUM + b"_$., ", 120), last.end)
+    at += data.startswith((b"[", b"("), at)
+    cuts: list[Cut] = []
+    for target in targets[0].split(b",") if targets else ():
+        if not (value := value_at(data, at)):
+            return []
+        if value.quoted:
+            cuts += judged(data, value, names.meaning(target.strip()), Setting.QUOTED)
+        at = comma.end() if (comma := _COMMA.match(data, value.after)) else len(data)
+    return cuts
 
 
 def _colon_assigns(data: bytes, named: Named, link: re.Match[bytes]) -> bool:
@@ -247,6 +290,7 @@ RULES = [
         rb"""%s[\\"'`\]*]*(?:\[\d*\]| \d)?%s*""" % (names.TRIGGER, SPACE)
         + rb"(?:[=:]|[?+!|]\|?=|\?:|<-|\xef\xbc\x9a|\\uff1[aA]| (?:As S|s|S)tring =)",
         _read,
+        _PLAIN_CODE,
     ),
     Rule(rb"""pass ?[=:]|keys?[\\"']* ?[=:]>? ?b?[\\"']*[\w+/-]{16}""", _read),
     Rule(rb"(?:%s)%s? ?(?:[=:]|%s)" % (_TRANSLATIONS, QUOTE, _WIDE_COLON), _read_translated),

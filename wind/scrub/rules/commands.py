@@ -35,6 +35,7 @@ _FLAGS = {
     rb"put-parameter": rb" --value[ =](?=.{0,300}? SecureString)"
     rb"| SecureString.{0,200}? --value[ =]",
     rb"mc alias set": rb"(?<=set) %s %s %s " % (_WORD, _WORD, _WORD),
+    rb"poetry config": rb" http-basic\.\S{1,60} %s " % _WORD,
     rb"doctl auth|snyk auth|codecov": rb" -t |(?<=snyk auth) ",
     rb"vault login": rb"(?<=login) (?!-)",
     rb"signtool|xfreerdp|schtasks": rb" /[rR]?[pP][ :]",

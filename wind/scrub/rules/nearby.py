@@ -9,13 +9,13 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import NEXT_LINE, Named, Value, ends_line, judged, name_at, value_at
-from wind.scrub.syntax import ALNUM, NEWLINE, QUOTE, Pattern, run_start
+from wind.scrub.syntax import ALNUM, BASE64, NEWLINE, QUOTE, Pattern, run_start
 from wind.scrub.values import is_structural
 from wind.scrub.verdict import Setting
 
 _TELLING = rb"(?i:password|passphrase|secret|token|(?:api|access|private|secret)[ _]?key)"
 _BREAK = rb'(?:%s|\\*", ?\\*")' % NEWLINE
-_LAST_WORD = rb"(?:PASSWORD|SECRET|TOKEN|KEY|[_/]password|(?:[_/]|auth )token)"
+_LAST_WORD = rb"(?:PASSWORD|_PASS|SECRET|TOKEN|KEY|[_/]password|(?:[_/]|auth )token)"
 
 _WORDS = Pattern(rb"[,.!?]?(?: [A-Za-z][a-z']{0,11}[,.:]?){1,10}(?: -)? ")
 # Whatever declares the name, one assignment, and whatever wraps the literal.
@@ -27,6 +27,20 @@ _OTHERWISE = Pattern(rb" : (?=%s)" % QUOTE)
 _REMARK = Pattern(rb" ?\([\w ,-]{1,40}+\) ?= ?")
 _INTRODUCTION = Pattern(rb"""(?:[ ,][A-Za-z ,.'`/()-]{0,80}+)?: ?""")
 _ASKED_FOR = Pattern(rb"""(?:echo (?:\\*")?\$\{?|printenv |cat [\w./~-]{0,80}| auth )\Z""")
+_PRINTED = Pattern(rb"""(?:[$%>#] echo (?:\\*")?\$\{?|printenv )\Z""")
+_HEREDOC = Pattern(
+    rb"cat ?> ?(?:[\w.~$-]{0,60}+/){0,8}([\w.-]{1,60}+) ?<<-? ?(?:\w{1,20}+|%s\w{1,20}+%s)"
+    % (QUOTE, QUOTE)
+)
+# Fixed words keep the scan fast.
+_CALLED = (
+    rb"(?i:[#/] (?:the |my )?(?:secret|token|password)|(?:api|access|private|secret) key"
+    rb"|(?:jwt|client|signing|webhook|api|app) secret|(?:api|access|auth|bot|bearer) token)"
+)
+_COMMENT = Pattern(
+    rb"""["'][^\n\\"'#]{0,80}? (?:#|//) ((?:[\w'-]{1,20} ){0,4}?%s(?: [A-Za-z]{1,12})?)\b"""
+    % _TELLING
+)
 _ALPHABET = Pattern(rb"(?i)abcdefgh")
 _CLOSING = Pattern(rb'\}?(?:\\*+"(?!,))?')
 
@@ -59,7 +73,36 @@ def _read_below(data: bytes, at: int) -> Iterator[Cut]:
     if gap and (line := NEXT_LINE.match(data, gap.end())):
         value = value_at(data, line.end())
         if value and ends_line(data, value.after):
-            yield from _beyond(data, gap[0], value, named, Strength.MAYBE)
+            # After a prompt, the next line is output. In a script, it is another command.
+            printed = _PRINTED.search(data, max(0, named.start - 20), named.start)
+            strength = named.name.strength if printed else Strength.MAYBE
+            yield from _beyond(data, gap[0], value, named, strength)
+
+
+def _read_written(data: bytes, at: int) -> Iterator[Cut]:
+    """`cat > token.txt <<EOF`, and a line with nothing but the value."""
+    if (command := _HEREDOC.match(data, at)) and (line := NEXT_LINE.match(data, command.end())):
+        name = names.meaning(command[1].removesuffix(b".txt"))
+        value = value_at(data, line.end())
+        if name.strength < Strength.TOKEN or not value or not ends_line(data, value.after):
+            return
+        if b"=" not in data[value.start : value.end - 2]:
+            yield from judged(data, value, Name(Strength.MAYBE, name.kind), Setting.NEAR)
+
+
+def _read_commented(data: bytes, at: int) -> Iterator[Cut]:
+    """`connect("X")  # API key`"""
+    floor = max(0, at - 160)
+    at = max(data.rfind(b'"', floor, at), data.rfind(b"'", floor, at))
+    if at < 0 or not (comment := _COMMENT.match(data, at)) or names.has_label(comment[1]):
+        return
+    name = names.meaning(comment[1])
+    end = run_start(data, at, b"\\", 16)
+    start = run_start(data, end, BASE64 + b"_=.-", 512)
+    quoted = data.endswith((b'"', b"'"), 0, start)
+    if quoted and name.strength >= Strength.TOKEN and not is_structural(data[start:end]):
+        value = Value(start, end, True, at + 1)
+        yield from judged(data, value, Name(Strength.MAYBE, name.kind), Setting.NEAR)
 
 
 def _beyond(
@@ -73,6 +116,8 @@ def _beyond(
 
 
 RULES = [
+    Rule(rb"cat ?> ?[\w.~$/-]+ ?<<", _read_written),
+    Rule(_CALLED, _read_commented),
     Rule(rb"%s[,.!?]? [A-Za-z ',.:-]* [\\\"'`]*[\w+/-]{20}" % _TELLING, _read_words),
     Rule(
         rb"""%s(?:[^\n\\"'`=,]*=[^\n\\"'`=,;]*|\{|, )%s[\w+/-]{16}""" % (_TELLING, QUOTE),

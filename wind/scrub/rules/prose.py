@@ -7,6 +7,7 @@ from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Named, bare_at, ends_line, judged, name_at, value_at
 from wind.scrub.syntax import ALNUM, LINE_END, NEWLINE, QUOTE, SPACE, SPACES, Pattern, run_start
+from wind.scrub.values import is_structural
 from wind.scrub.verdict import Setting, is_chosen_words
 
 _ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
@@ -26,7 +27,16 @@ _PLAIN_WORDS = Pattern(
     rb"%s(?:(?:now|still|just) )?([A-Za-z]{3,40}+(?: (?!and |but )[a-z]{3,12}+){0,23})"
     rb"(?:[.!]?[ \t]*+%s|[.,;!] | (?:and|but|so|if) | - )" % (_IT_IS, LINE_END)
 )
-_LOGIN_START = rb"(?i:(?:creds|credentials|login)(?: are| is|:)|(?:log ?in|sign in) (?:with|as)) "
+_SET_TO = Pattern(
+    rb"password to ([a-z]{6,40}+)(?:[.!]?[ \t]*+%s|[.,;!] | (?:and|but|so|for now)\b)" % LINE_END
+)
+_SETTING_IT = Pattern(rb"(?i)(?:set|changed?|updated?) (?:[\w']{1,20} ){0,3}\Z")
+_IN_COMMAS = Pattern(rb"(?i:password|passphrase), ")
+_OWNED = Pattern(rb"(?i)(?:the|my|our|your|'s) (?:\w{1,20} )?\Z")
+_LOGIN_START = (
+    rb"(?i:(?:creds|credentials|login|(?:/ ?|(?:name|user|email) and )pass(?:word)?)(?: are| is|:)"
+    rb"|(?:log ?in|sign in) (?:with|as)) "
+)
 _LOGIN = Pattern(rb"%s`?[\w.@-]{2,60}+`?(?: / |[/:](?!/))" % _LOGIN_START)
 _SPACES = Pattern(rb"[`*]{0,2}%s(?:(?:\||\xe2\x94\x82|\\+u2502)%s)?" % ((SPACE + SPACES,) * 2))
 _COMMAND_GOES_ON = Pattern(rb" +(?:--?\w|[|>&]|\\+[\r\n]|\\{2,}n)")
@@ -38,6 +48,7 @@ _ALWAYS = (b"requirepass", b"masterauth", b"auth_pass", b"rootpw", b"bindpw")
 _AFTERWARDS = Pattern(
     rb" (?:as |(?:is|for) (?=the|my|our|your))(?:(?:the|my|our|your) )?((?:\w{1,20} ){0,2}\w{1,20})"
 )
+_WHERE = Pattern(rb" (?:in|into|to|under)(?: [\w.]{1,20}){1,3}\Z")
 _VALUE_CHARACTERS = ALNUM + b"_-+/=.!@#$%^&*~"
 
 _STRONG = rb"(?:(?i:pass(?:w(?:or[dt]|d)|phrase|code)|secret|token|key|credentials?|pwd|pw|pin))"
@@ -60,7 +71,11 @@ def _read_sentence(data: bytes, at: int) -> Iterator[Cut]:
                 setting = Setting.QUOTED if sure else Setting.SAID
                 if link[0].endswith(b" to ") and named.name.kind != "password":
                     setting = Setting.NEAR  # "Give the token to the deploy-bot-2 job."
-                yield from judged(data, value, _in_prose(data, named), setting)
+                name = _in_prose(data, named)
+                stated = data.endswith((b"the key is ", b"The key is "), 0, link.end())
+                if stated and not is_structural(data[value.start : value.end]):
+                    name = Name(Strength.MAYBE, name.kind)
+                yield from judged(data, value, name, setting)
             start = link.end()
 
 
@@ -69,6 +84,21 @@ def _read_plain_words(data: bytes, at: int) -> Iterator[Cut]:
     said = _PLAIN_WORDS.match(data, at)
     if said and is_chosen_words(said[1]):
         yield Cut(*said.span(1), "password")
+
+
+def _read_set_to(data: bytes, at: int) -> Iterator[Cut]:
+    """`set the password to walnut`, but not `send the password to walter`."""
+    said = _SET_TO.match(data, at)
+    if said and _SETTING_IT.search(data, max(0, at - 70), at) and is_chosen_words(said[1]):
+        yield Cut(*said.span(1), "password")
+
+
+def _read_in_commas(data: bytes, at: int) -> Iterator[Cut]:
+    """`the password, X, has to change`."""
+    if (word := _IN_COMMAS.match(data, at)) and _OWNED.search(data, max(0, at - 30), at):
+        value = value_at(data, word.end())
+        if value and data.startswith(b", ", value.after):
+            yield from judged(data, value, names.PASSWORD, Setting.NEAR)
 
 
 def _in_prose(data: bytes, named: Named) -> Name:
@@ -119,9 +149,15 @@ def _read_afterwards(data: bytes, at: int) -> Iterator[Cut]:
     """`use X as the password`."""
     if not (phrase := _AFTERWARDS.match(data, at)):
         return
+    if where := _WHERE.search(data, max(0, at - 70), at):  # "put X in the env as the key"
+        yield from _before(data, where.start(), phrase[1])
+    yield from _before(data, at, phrase[1])
+
+
+def _before(data: bytes, at: int, role: bytes) -> Iterator[Cut]:
     end = run_start(data, at, b"\\\"'`", 8)
     start = run_start(data, end, _VALUE_CHARACTERS, 200)
-    pieces = phrase[1].split()
+    pieces = role.split()
     name = max(names.meaning(b" ".join(pieces[:count])) for count in (1, 2, 3))
     value = bare_at(data, start) if start < end else None
     yield from judged(data, value, name, Setting.NEAR)
@@ -146,6 +182,8 @@ RULES = [
         % (names.TRIGGER, SPACE, SPACE, _NOT_A_WORD),
         _read_spaced,
     ),
+    Rule(rb"password to [a-z]{6}", _read_set_to),
+    Rule(rb"(?i:password|passphrase), %s" % _NOT_A_WORD, _read_in_commas),
     Rule(rb" pass is %s" % _NOT_A_WORD, _read_sentence),
     Rule(rb" key [\w-]{20}", _read_spaced),
     Rule(rb"(?:password|PASSWORD|passphrase|-pass|-secret|_SECRET) +[a-z]", _read_spaced),

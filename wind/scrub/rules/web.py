@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.reading import QUERY_END, Value, bare_at, judged
+from wind.scrub.rules.reading import NEXT_LINE, QUERY_END, Value, bare_at, judged
 from wind.scrub.syntax import ALNUM, BLANK, QUOTE, SPACE, Pattern, run_start, unescaped
 from wind.scrub.values import is_placeholder, is_random
-from wind.scrub.verdict import Setting
+from wind.scrub.verdict import Setting, is_secret
 from wind.scrub.vocabulary import COMMON
 
 _IN_URL = rb"""[^\s"`\\]"""
@@ -20,6 +20,19 @@ _USERINFO = Pattern(
     rb"(?P<password>(?:(?!://)%s|\\++(?![nrt\"])){1,2048}?)@%s(?![^\s\"'`\\/?,;@]{0,40}@)"
     % (_IN_URL, _HOST)
 )
+# These could also be a host with a port and a path, or a host and the next line.
+_DOUBTFUL_USERINFO = Pattern(
+    rb"://(?!localhost)[\w-]{1,60}+(?:(?P<domain>\\{1,16}+[\w.-]{1,60}+):|:(?=\d{1,5}[/?#]))"
+    rb"(?P<password>[^\s\"'`\\=]{4,200}?)(?<!/)@(?=[A-Za-z]|\d+\.\d+\.\d+\.\d)[\w.-]{1,200}+(?!@)"
+)
+_WEB_SCHEMES = (b"http", b"https", b"ws", b"wss", b"docker", b"oci")
+# Of databases, queues, mail and proxies. Looking at every port would slow the scan by a tenth.
+_PORTS = (
+    rb"543\d|6432|6543|330\d|63[78]\d|2701\d|2506\d|26257|567[12]|1433|1521|9042|9092|9200|8123"
+    rb"|587|465|993|443|1080|3128|80[08]\d|8443|8888|9000"
+)
+_HOST_AND_PORT = Pattern(rb"@(?!sha\d)[\w.-]{1,200}+:\d{2,5}+(?![\w-])")
+_BARE_LOGIN = Pattern(rb"[A-Za-z][\w-]{1,60}+:([^:]{6,})")
 _TOKEN_AS_USER = Pattern(rb"://([\w.~%+=-]{16,2048}+)(?::(?:x-oauth-basic|x)?)?@[\w.-]")
 _GO_DSN = Pattern(rb"[\w.+:-]{0,63}?\w:(?!\d+:)(\S{1,200})\Z")
 _ORACLE = Pattern(rb"(?::thin:|sqlplus (?:-\w )?)\w{1,60}/([^\s@\"\\]{1,100})@")
@@ -33,6 +46,7 @@ _AUTHORIZATION = Pattern(
 _SCHEMES = Pattern(rb"(?i)bearer|basic|token|bot|negotiate|ntlm|oauth|ssws|splunk|[\w-]*key")
 _CREDENTIAL = Pattern(rb"[\w+/=.~:|%!*-][\w+/=.~:|%!*@#^-]{5,}+(?![({$<])")
 _SCHEME_THEN = rb"(?:[Bb]earer|Basic|AUTH PLAIN) +(?:%s \+ %s)?" % (QUOTE, QUOTE)
+_LINE_BREAK = rb'(?:[\r\n]|\\[rn]|",)'
 _BEARER = Pattern(_SCHEME_THEN)
 _BASIC_FIELD = Pattern(rb"auth%s? ?[:=] ?%s?([A-Za-z0-9+/]{8,1024}+=*)" % (QUOTE, QUOTE))
 _SIGNED = Pattern(rb"(?:, ?Signature|, response|oauth_signature)=%s?([\w+/=%%-]{20,}+)" % QUOTE)
@@ -65,6 +79,27 @@ def _read_url(data: bytes, at: int) -> Iterator[Cut]:
         yield Cut(*token.span(1), "token")
     elif (userinfo := _USERINFO.match(data, at)) and is_url_password(userinfo["password"]):
         yield Cut(*userinfo.span("password"), "password")
+    elif (userinfo := _DOUBTFUL_USERINFO.match(data, at)) and is_url_password(userinfo["password"]):
+        on_web = data.endswith(_WEB_SCHEMES, 0, at)
+        if userinfo["domain"]:
+            sure = is_secret(userinfo["password"], names.PASSWORD, Setting.NEAR)
+        else:
+            sure = not on_web or is_random(userinfo["password"].lstrip(b"0123456789")[1:])
+        if sure:
+            yield Cut(*userinfo.span("password"), "password")
+
+
+def _read_bare_login(data: bytes, at: int) -> Iterator[Cut]:
+    """user:password@host:port"""
+    at = data.rfind(b"@", max(0, at - 200), at)
+    if at < 0 or not _HOST_AND_PORT.match(data, at):
+        return
+    start = run_start(data, at, ALNUM + b"_.:!@#$%^&*+~-", 260)
+    colon = data.rfind(b":", start, at)
+    user = run_start(data, max(start, colon), ALNUM + b"_.-", 80)
+    login = _BARE_LOGIN.fullmatch(data, user + data.startswith(b"-", user), at)
+    if login and not login[0].startswith((b"mailto:", b"sip:", b"ssh:")):
+        yield from judged(data, Value(*login.span(1), True, at), names.PASSWORD, Setting.NEAR)
 
 
 def is_url_password(password: bytes) -> bool:
@@ -108,6 +143,14 @@ def _read_bearer(data: bytes, at: int) -> Iterator[Cut]:
     ):
         name = names.NOTHING if scheme[0].startswith(b"Basic") else names.TOKEN
         yield from _credential(data, *credential.span(), name, Setting.SAID)
+
+
+def _read_bearer_below(data: bytes, at: int) -> Iterator[Cut]:
+    """A header that a terminal or an editor has wrapped."""
+    at += len(b"Bearer") + data.startswith(b"Bearer ", at)
+    if (line := NEXT_LINE.match(data, at)) and (credential := _CREDENTIAL.match(data, line.end())):
+        name = Name(Strength.MAYBE, "token")
+        yield from _credential(data, *credential.span(), name, Setting.NEAR)
 
 
 def _credential(data: bytes, start: int, end: int, name: Name, setting: Setting) -> Iterator[Cut]:
@@ -174,7 +217,9 @@ def _cookie(data: bytes, name: bytes, start: int, end: int) -> Iterator[Cut]:
 
 
 RULES = [
-    Rule(rb"""://[^\s"'`\\/?#:@]*(?:@|:[^\s"`@]*@)""", _read_url),
+    Rule(rb"""://[^\s"'`\\/?#:@]*(?:@|(?:\\+[\w.-]+)?:[^\s"`@]*@)""", _read_url),
+    Rule(rb"[a-z0-9]:(?:%s)" % _PORTS, _read_bare_login),
+    Rule(rb"Bearer[ \\]*%s" % _LINE_BREAK, _read_bearer_below),
     Rule(rb"@(?:tcp|unix)\(", _read_go_dsn),
     Rule(rb"(?::thin:|sqlplus (?:-\w )?)\w+/", _read_oracle),
     Rule(rb"(?:[?&]|Amz-|Goog-|SharedAccess)%s[\w%%]" % _QUERY_NAMES, _read_query),

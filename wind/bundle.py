@@ -52,6 +52,8 @@ def check_size(total: int) -> None:
 class Files:
     """The transcript's files inside a bundle."""
 
+    only_counted = False
+
     def __init__(self, archive: zipfile.ZipFile, sizes: dict[str, int]) -> None:
         self._archive = archive
         self.sizes = sizes

@@ -104,8 +104,13 @@ def chunks(source: IO[bytes]) -> Iterator[bytes]:
 def read_spans(path: Path, spans: Iterable[Span]) -> Iterator[bytes]:
     with path.open("rb") as source:
         for start, end in spans:
-            source.seek(start)
-            while start < end and (chunk := source.read(min(BLOCK_BYTES, end - start))):
+            while start < end:
+                size = end - start
+                if size > BLOCK_BYTES:  # Ending on a line spares `line_blocks` a copy.
+                    source.seek(start + BLOCK_BYTES)
+                    size = min(size, BLOCK_BYTES + len(source.readline(BLOCK_BYTES)))
+                if not (chunk := os.pread(source.fileno(), size, start)):
+                    break
                 start += len(chunk)
                 yield chunk
 
@@ -126,6 +131,9 @@ def line_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
             held_bytes += len(piece)
             continue
         end = piece.rindex(b"\n") + 1
+        if end == len(piece) and not held_bytes:
+            yield piece
+            continue
         block = b"".join([*held, memoryview(piece)[:end]])
         held, held_bytes = [piece[end:]], len(piece) - end
         yield block

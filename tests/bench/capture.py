@@ -93,11 +93,12 @@ def main():
         (worktree / ".env").write_text(f"WIDGET={shapeless()}\nAPI_SECRET={fake_token('')}\n")
         hundred, packed = transcript(person, 100), person.home / "naive.gz"
         rounds = []
-        for _ in range(3):
+        for _ in range(7):
             ours = measure(person, worktree, hundred)
             rounds.append((*ours, cost([sys.executable, "-c", NAIVE, hundred, packed], person)[0]))
         cpu, memory, size, naive = map(statistics.median, zip(*rounds, strict=True))
-        report("CPU at 100 MB / naive", cpu / naive, 0.6, f"{cpu:.2f} s, {naive:.2f} s")
+        ratio = statistics.median(one[0] / one[3] for one in rounds)  # Speeds drift; pairs do not.
+        report("CPU at 100 MB / naive", ratio, 0.6, f"{cpu:.2f} s, {naive:.2f} s")
         report("size / gzip's", size / packed.stat().st_size, 0.9, f"{size / MB:.1f} MB")
         report("peak memory / 150 MiB", memory / (150 << 20), 1, f"{memory >> 20} MiB")
         memory = measure(person, worktree, transcript(person, 120, giant_line=100))[1]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from msgspec import Struct
 
@@ -34,6 +34,8 @@ class Selection(Struct):
     parts: list[Part]
     partial: bool  # Some of the conversation was written while not connected, and is left out.
     digest: str = ""  # Of the contents, where they can change and keep their size.
+
+    only_counted: ClassVar[bool] = True
 
     def names(self) -> list[str]:
         return [part.name for part in self.parts]
@@ -66,6 +68,10 @@ class Searching(Struct):
 
 
 class TranscriptFiles(Protocol):
+    @property
+    def only_counted(self) -> bool:
+        """Whether the reader may leave tools' results out."""
+
     def names(self) -> list[str]: ...
     def lines(self, name: str) -> Iterator[bytes]: ...
 

@@ -1,6 +1,6 @@
 """Adds a conversation's events up, in the same way for every agent."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -16,12 +16,12 @@ class Tally:
     turns: int = 0
     responses: dict[str, events.Response] = field(default_factory=dict)
     calls: dict[str, events.ToolCall] = field(default_factory=dict)
-    turns_answered: dict[str, set[int]] = field(default_factory=dict)
+    turns_answered: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
 
     def add(self, event: events.Event) -> None:
         if isinstance(event, events.Response):
             self.responses[event.id] = event
-            self.turns_answered.setdefault(event.model, set()).add(self.turns)
+            self.turns_answered[event.model].add(self.turns)
         elif isinstance(event, events.ToolCall):  # Without its input, which pins the whole line.
             self.calls[event.id] = events.ToolCall(event.id, event.name, dict, event.mcp_server)
         elif isinstance(event, events.Prompt):

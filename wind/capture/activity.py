@@ -1,7 +1,7 @@
 """What a session's agents are doing, what they have used, and what has not been sent yet."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -9,9 +9,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from wind import files, formats, log
+from wind import formats, log
 from wind.agents import totals
-from wind.agents.base import Attention, Selection
+from wind.agents.base import Attention
 from wind.agents.runs import LOST, Noted, Run
 from wind.capture import notes, spool
 from wind.capture.notes import Note
@@ -118,7 +118,7 @@ def _tokens(note: Note, conversations: dict[Note, list[Run]]) -> Tokens | None:
         selection = note.agent.select(note.conversation, as_if_ended, others) if runs else None
         if selection is None:  # Nothing was said, or the agent has deleted its transcript.
             return earlier.tokens if earlier else None
-        used = totals.add_up(note.agent.read(_Selected(selection)))
+        used = totals.add_up(note.agent.read(selection))
         responses = [*used.main.responses.values(), *used.subagents.responses.values()]
         tokens = _sum(response.tokens for response in responses)
         if tokens and time.time() - max(map(_last_heard, runs)) > _WRITING_SECONDS:
@@ -130,19 +130,5 @@ def _tokens(note: Note, conversations: dict[Note, list[Run]]) -> Tokens | None:
 
 
 def _sum(counts: Iterable[Tokens]) -> Tokens | None:
-    columns = zip(*((t.input, t.output, t.cache_write, t.cache_read) for t in counts), strict=True)
-    known = [[count for count in column if count is not None] for column in columns]
-    return Tokens(*(sum(one) if one else None for one in known)) if any(known) else None
-
-
-class _Selected:
-    """The agent's own files, as a reader takes them."""
-
-    def __init__(self, selection: Selection) -> None:
-        self._parts = {part.name: part for part in selection.parts}
-
-    def names(self) -> list[str]:
-        return list(self._parts)
-
-    def lines(self, name: str) -> Iterator[bytes]:
-        return files.lines(files.line_blocks(self._parts[name].chunks()))
+    total = totals.summed(list(counts))
+    return None if total == Tokens() else total

@@ -1,11 +1,8 @@
 """Takes in conversations from before wind was there."""
 
 import shutil
-import sys
-import threading
 import uuid
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -16,17 +13,16 @@ from wind import files, git, log, paths, records
 from wind.agents import registry
 from wind.agents.base import Agent, Earlier
 from wind.agents.totals import Totals
-from wind.capture import notes, packing, provenance, secrets, spool
+from wind.capture import forks, notes, packing, provenance, secrets, spool
 from wind.capture.delivery import Courier
 from wind.capture.facts import Facts
-from wind.errors import WindError, explain
+from wind.errors import explain
 from wind.manifest import Checkout
 from wind.messages import hashed
 from wind.records import Descriptor, Metadata, Visibility, rfc3339
 from wind.stream.base import Stream
 
 ASKED_AT_ONCE = 500
-THREADS = 3
 _NAMESPACE = uuid.UUID("5d0f4a52-6f0e-4a7e-9d55-7b1d6c1f0a10")
 
 
@@ -43,10 +39,9 @@ class Candidate(Struct):
 
 
 class Outcome(Struct):
-    candidate: Candidate
     taken: bool
     redactions: dict[str, int] = {}
-    error: WindError | None = None
+    error: str | None = None
 
 
 def find(
@@ -90,26 +85,21 @@ def missing_from(stream: Stream, candidates: list[Candidate]) -> list[Candidate]
     return [one for one, digest in zip(candidates, hashes, strict=True) if digest not in skipped]
 
 
-def take(candidates: list[Candidate]) -> Iterator[Outcome]:
+def take(candidates: list[Candidate]) -> Iterator[tuple[Candidate, Outcome]]:
     """Each goes through the spool, so an interrupt loses nothing and a second run goes on."""
-    courier = Courier(None)
-    scrubbing = threading.Lock()  # One is scrubbed while others are stored and indexed.
-
-    def take_one(candidate: Candidate) -> Outcome:
-        with scrubbing:
-            outcome = _spool(candidate)
-        for entry in spool.entries(candidate.trace_id):
-            courier.deliver(entry)
-        return outcome
-
-    sys.setswitchinterval(0.0005)  # The threads mostly wait in C, and must get back in quickly.
     with files.locked(paths.home() / ".import.lock"):
         shutil.rmtree(_drafts(), ignore_errors=True)  # What a killed import left.
-        pool = ThreadPoolExecutor(THREADS)
-        try:
-            yield from pool.map(take_one, candidates)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        for index, outcome in forks.in_shares(_take_share, candidates):
+            yield candidates[index], outcome
+
+
+def _take_share(candidates: Iterable[Candidate]) -> Iterator[Outcome]:
+    courier = Courier(None)
+    for candidate in candidates:
+        outcome = _spool(candidate)
+        for entry in spool.entries(candidate.trace_id):
+            courier.deliver(entry)
+        yield outcome
 
 
 def _drafts() -> Path:
@@ -118,7 +108,7 @@ def _drafts() -> Path:
 
 def _spool(candidate: Candidate) -> Outcome:
     if spool.entries(candidate.trace_id):  # From a run that was interrupted.
-        return Outcome(candidate, taken=True)
+        return Outcome(taken=True)
     agent, earlier = candidate.agent, candidate.earlier
 
     def describe(totals: Totals | None) -> Metadata:
@@ -132,7 +122,7 @@ def _spool(candidate: Candidate) -> Outcome:
     try:
         selection = earlier.select()
         if selection is None:
-            return Outcome(candidate, taken=False)
+            return Outcome(taken=False)
         worktree = candidate.checkout.root if candidate.checkout else None
         scrubber = secrets.scrubber(worktree, conversation=earlier.conversation)
         with spool.adding(candidate.trace_id, 1, drafts=_drafts()) as out:
@@ -146,9 +136,9 @@ def _spool(candidate: Candidate) -> Outcome:
                 revision=1,
                 describe=describe,
             )
-        return Outcome(candidate, True, dict(scrubber.redactions))
+        return Outcome(True, dict(scrubber.redactions))
     except Exception as error:  # One bad transcript must not stop the others.
-        return Outcome(candidate, taken=False, error=explain(error))
+        return Outcome(taken=False, error=str(explain(error)))
 
 
 def _checkout_of(cwd: Path) -> Checkout | None:

@@ -80,20 +80,19 @@ def _take(wanted: list["Candidate"], stream: str) -> None:
     total = sum(one.earlier.size for one in wanted)
     try:
         with output.progress(total, "Importing") as advance:
-            for outcome in importing.take(wanted):
-                advance(outcome.candidate.earlier.size)
+            for candidate, outcome in importing.take(wanted):
+                advance(candidate.earlier.size)
                 taken += outcome.taken
                 redactions.update(outcome.redactions)
-                failed += [outcome] if outcome.error else []
+                failed += [(candidate.earlier.conversation, outcome.error)] if outcome.error else []
     except KeyboardInterrupt:
         output.say(f"Stopped after {taken:,}. Run it again to go on from there.")
         sys.exit(130)
     output.say(
         f"Imported {output.plural(taken, 'conversation')}; {output.secrets_removed(redactions)}."
     )
-    for outcome in failed:
-        conversation = outcome.candidate.earlier.conversation
-        output.problem("error", f"conversation {conversation} was left out: {outcome.error}")
+    for conversation, error in failed:
+        output.problem("error", f"conversation {conversation} was left out: {error}")
     if flush.warn_of_held_up() or failed:
         sys.exit(1)
     option = "" if choose.for_reading(None, Checkout.here()) == stream else f" --stream {stream}"

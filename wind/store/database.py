@@ -1,7 +1,7 @@
 """A store's database and blobs, opened and brought up to date."""
 
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -60,12 +60,15 @@ class Store:
         with self._translating():
             return int(query.execute(self._database) or 0)
 
+    def insert(self, table: Any, row: Row) -> int:
+        """The new row's id. For the index, where the query builder is too slow."""
+        with self._translating():
+            return int(self._database.execute_sql(_insert(table, row), [*row.values()]).lastrowid)
+
     def insert_all(self, table: Any, rows: Sequence[tuple[object, ...]]) -> None:
-        """Each row has every column, in order. The query builder is too slow for thousands."""
-        names, places = ", ".join(table._columns), ", ".join("?" * len(table._columns))
-        statement = f"INSERT INTO {table.__name__} ({names}) VALUES ({places})"
+        """Each row has every column, in order."""
         with self._translating(), peewee.__exception_wrapper__:  # type: ignore[attr-defined]
-            self._database.cursor().executemany(statement, rows)
+            self._database.cursor().executemany(_insert(table, table._columns), rows)
 
     def erase_journal(self) -> None:
         """Deleted text stays in the write-ahead log until this."""
@@ -81,6 +84,12 @@ class Store:
                 f"the store at {self._path} cannot be used: {error}",
                 hint="check the disk's free space and that file, then run: wind flush",
             ) from error
+
+
+def _insert(table: Any, names: Collection[str]) -> str:
+    return (
+        f"INSERT INTO {table.__name__} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
+    )
 
 
 def now() -> str:

@@ -123,7 +123,7 @@ MIGRATIONS = [
     );
     CREATE INDEX passages_by_trace ON passages (trace_id, number);
     CREATE INDEX passages_by_record ON passages (record_id);
-    CREATE INDEX passages_by_turn ON passages (turn_hash);
+    CREATE INDEX passages_by_conversation ON passages (conversation_hash, turn_hash);
     CREATE TABLE passage_texts (
         id INTEGER PRIMARY KEY REFERENCES passages,
         packed BLOB NOT NULL
@@ -163,6 +163,7 @@ MIGRATIONS = [
         prompt, answer, command, output,
         content = '', tokenize = 'porter unicode61 remove_diacritics 2'
     );
+    INSERT INTO passage_terms (passage_terms, rank) VALUES ('automerge', 12);
     INSERT INTO organizations (id, name) VALUES (0, '');
     INSERT INTO users (id, organization_id, email, admin) VALUES (0, 0, 'local', FALSE)
     """,

@@ -18,6 +18,9 @@ from wind.records import Json, Tokens
 FORK_FILE = "wind-fork.json"  # Says where a fork's own lines begin, which the transcript may not.
 SUBAGENT_FILE = re.compile(r"[^/]+/subagents/(?:.+/)?agent-([^/]+)\.jsonl")
 MAX_SPILL_BYTES = 32_000_000
+_RESULT_LINE = re.compile(
+    rb'\{[^{]*"message":\{"role":"user","content":\[\{(?:"tool_use_id":|"type":"tool_result")'
+)
 _SPILL = re.compile(
     r"<persisted-output>.{0,2000}?/([\w-]+/tool-results/[\w.-]+\.(?:txt|json))", re.S
 )
@@ -32,10 +35,22 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
             fork = _side_record(transcript, f"{name.removesuffix('.jsonl')}/{FORK_FILE}")
             if inherited := fork.get("inherited_lines"):
                 yield from reader.thread(events.Thread(inherited=True), islice(rest, inherited))
-            yield from reader.thread(events.Thread(), rest)
+            own = _without_results(rest) if transcript.only_counted else rest
+            yield from reader.thread(events.Thread(), own)
     for thread, name in _subagents(transcript):
         yield from reader.thread(thread, transcript.lines(name))
     yield events.Summary(reader.version, reader.started_at, reader.ended_at)
+
+
+def _without_results(raw_lines: Iterable[bytes]) -> Iterator[bytes]:
+    """They are most of a transcript's bytes. The last stays, since its time may be the end's."""
+    last = b""
+    for raw in raw_lines:
+        if _RESULT_LINE.match(raw):
+            last = raw
+        else:
+            yield raw
+    yield last
 
 
 def _subagents(transcript: TranscriptFiles) -> list[tuple[events.Thread, str]]:
@@ -108,7 +123,7 @@ class Reader:
 
 def _assistant(line: Line) -> Iterator[Event]:
     message = line.message
-    if not (message and message.model and line.is_answer):
+    if not (message and message.model) or message.model == lines.SYNTHETIC_MODEL:
         if line.is_api_error_message:
             yield events.Notice("failed", line.text)
         return

@@ -25,7 +25,7 @@ def columns(items: list[Item]) -> Columns:
 
 
 def add(store: Store, passage: int, content: Columns) -> None:
-    store.run(_table.insert(rowid=passage, **content))
+    store.insert(_table, {"rowid": passage, **content})
 
 
 def remove(store: Store, passage: int, content: Columns) -> None:

@@ -39,9 +39,14 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
             if trace is None:
                 trace = store.rows(traces.select().where(traces.id == trace_row))[0]
                 remove(store, passages.trace_id == trace_row)
+            reported = passages.select(passages.turn_hash).where(
+                passages.record_id.is_null(False),
+                passages.conversation_hash == trace["conversation_hash"],
+            )
+            with_record = {row["turn_hash"] for row in store.rows(reported)}
             for passage, packed, content in prepared if trace["retained"] else ():
                 row = _row(trace, passage)
-                if row["turn_hash"]:  # The turn itself now stands in for its record.
+                if row["turn_hash"] in with_record:  # The turn itself now stands in for its record.
                     remove(store, same_turn(row) & passages.trace_id.is_null())
                 _insert(store, row, packed, content)
             if is_last:
@@ -78,8 +83,8 @@ def same_turn(row: Row) -> Any:
 
 
 def _insert(store: Store, row: Row, packed: bytes, content: fulltext.Columns) -> None:
-    passage = store.run(passages.insert(**row))
-    store.run(passage_texts.insert(id=passage, packed=packed))
+    passage = store.insert(passages, row)
+    store.insert(passage_texts, {"id": passage, "packed": packed})
     fulltext.add(store, passage, content)
 
 

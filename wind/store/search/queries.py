@@ -50,7 +50,9 @@ def search(store: Store, caller: Caller, query: Query) -> Found:
         matched = Counter(r["id"] for word in words for r in ranked(fulltext.every([word]), among))
         enough = [row for row in rows if matched[row["id"]] >= LOOSE_SHARE * len(words)]
         _keep_one_a_turn(best, sorted(enough, key=lambda row: -matched[row["id"]]))
-    hits = (_hit(store, row["id"], words) for row in list(best.values())[: query.limit])
+    chosen = [row["id"] for row in best.values()][: query.limit]
+    details = {row["id"]: row for row in _details(store, chosen)}
+    hits = (_hit(store, details[passage], words) for passage in chosen if passage in details)
     found = [hit for hit in hits if hit]
     return Found(found, loose=loose and bool(found))
 
@@ -107,8 +109,9 @@ def _conditions(filters: Filters) -> list[Any]:
     return conditions
 
 
-def _hit(store: Store, passage: int, words: list[Word]) -> Hit | None:
+def _details(store: Store, chosen: list[int]) -> list[Row]:
     named = (
+        "id",
         "trace_id",
         "number",
         "time",
@@ -118,7 +121,7 @@ def _hit(store: Store, passage: int, words: list[Word]) -> Hit | None:
         "person",
         "conversation_hash",
     )
-    row = store.row(
+    return store.rows(
         passages.select(
             *(getattr(passages, name) for name in named),
             traces.uid.alias("trace"),
@@ -131,10 +134,13 @@ def _hit(store: Store, passage: int, words: list[Word]) -> Hit | None:
         .join(users, on=users.id == passages.owner_id)
         .join(traces, JOIN.LEFT_OUTER, on=traces.id == passages.trace_id)
         .join(searching_turns, JOIN.LEFT_OUTER, on=searching_turns.id == passages.record_id)
-        .where(passages.id == passage)
+        .where(passages.id.in_(chosen))
     )
-    items = index.items_of(store, passage)
-    if not (row and items):  # Replaced or forgotten since it matched.
+
+
+def _hit(store: Store, row: Row, words: list[Word]) -> Hit | None:
+    items = index.items_of(store, row["id"])
+    if not items:  # Replaced or forgotten since it matched.
         return None
     found_in, snippet = snippets.best(items, words)
     conclusion = _conclusion(store, row, items)

@@ -13,7 +13,7 @@ MAX_WORDS = 40
 LONGEST_IDENTIFIER = 64
 
 # Scripts written without spaces. Each character is a term, so a phrase finds any run of them.
-_UNSPACED = re.compile(
+_UNSPACED = (
     "[\u0e01-\u0eff\u1780-\u17d2\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff"
     "\U00020000-\U000323af]+"
 )
@@ -70,5 +70,7 @@ def telling(all_words: list[Word]) -> list[Word]:
 
 
 def _spaced(text: str) -> str:
+    if text.isascii():  # The pattern takes longer to compile than a search to run.
+        return text
     normal = unicodedata.normalize("NFKC", text)
-    return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", normal)
+    return re.sub(_UNSPACED, lambda run: f" {' '.join(run[0])} ", normal)

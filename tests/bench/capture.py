@@ -106,8 +106,6 @@ def main():
         report(
             "the same with a 100 MB line / allowance", memory / allowed, 1, f"{memory >> 20} MiB"
         )
-        if os.environ.get("SKIP_TENFOLD"):
-            return
         tenfold = measure(person, worktree, transcript(person, 1000))[0]
         report("CPU at 1,000 MB / at 100 MB", tenfold / cpu, 11, f"{tenfold:.1f} s")
 

@@ -64,8 +64,6 @@ def main(agentsview):
         ours = size_of(person.wind_home / "store")
         detail = f"{ours / MB:.0f} MB, {size_of(theirs) / MB:.0f} MB"
         report("store / agentsview's", ours / size_of(theirs), 1, detail)
-        if os.environ.get("SKIP_TENFOLD"):
-            return
 
         small = {"WIND_HOME": str(shutil.copytree(person.wind_home, person.home / "small"))}
         add_corpus(person, range(100, 1000))

@@ -53,6 +53,22 @@ def test_a_copied_secret_stays_out_of_git_even_when_no_longer_ignored(ada, workt
     assert ".env" not in ada.git("ls-tree", "--name-only", ref).split()
 
 
+@pytest.mark.parametrize("how", ["rebase", "idle rebase", "orphan"])
+def test_detached_commits_that_no_checkout_left_behind_count(ada, worktree, how):
+    ada.git("checkout", "-q", "--detach", cwd=worktree)
+    commit = ada.commit("An idea", {"idea.txt": "idea"}, cwd=worktree)
+
+    if how == "orphan":
+        ada.git("checkout", "-q", "--orphan", "fresh", cwd=worktree)
+        ada.commit("Afresh", cwd=worktree)
+        ada.git("checkout", "-q", "x", cwd=worktree)
+    else:
+        base = ada.commit("Moved on", {"new.txt": "new"}) if how == "rebase" else "x"
+        ada.git("rebase", "-q", base, "x", cwd=worktree)
+
+    assert commit[:7] in ada.fails("down", "x")
+
+
 @pytest.mark.parametrize("afterwards", ["stays", "switches back", "is deleted"])
 def test_commits_on_a_detached_head_count(ada, worktree, afterwards):
     ada.git("checkout", "-q", "--detach", cwd=worktree)

@@ -78,13 +78,31 @@ def _left_behind(git_dir: Path) -> list[str]:
     except git.GitFailed:  # Its branch has no commit yet.
         return []
     entries = [line.partition(" ")[::2] for line in reversed(reflog.split("\n"))]
-    tips, wrote_here = [], False
-    for (before, _), (_, action) in pairwise(entries):
+    tips, wrote_here, detached, rebased_from = [], False, False, None
+    for (before, _), (after, action) in pairwise(entries):
         if action.startswith("checkout: "):
             was_detached = action.startswith(f"checkout: moving from {before} ")
             if was_detached and wrote_here:
                 tips.append(before)
-            wrote_here = False
+            wrote_here, detached = False, _detaches(git_dir, action.rpartition(" ")[2], after)
+        # Only a checkout says where it came from. These two leave a detached HEAD without one.
+        elif detached and action.startswith(("commit (initial)", "rebase: checkout ")):
+            tips += [before] if wrote_here else []
+            detached = False
+        elif action.startswith("rebase (start)"):
+            rebased_from = before if detached and wrote_here else None
+        elif action.startswith("rebase (finish): returning to refs/heads/"):
+            tips += [rebased_from] if rebased_from else []
+            detached, rebased_from = False, None
         elif AUTHORED.match(action):
             wrote_here = True
     return tips
+
+
+def _detaches(git_dir: Path, target: str, commit: str) -> bool:
+    """Whether checking `target` out left no branch. A branch of that name may since have gone."""
+    if target == "HEAD" or commit.startswith(target) or set(target) & set("~^:"):
+        return True
+    names = (f"refs/heads/{target}", f"refs/tags/{target}", f"refs/remotes/{target}")
+    found = history(git_dir, "for-each-ref", "--format=%(refname)", *names).split()
+    return names[0] not in found and any(name in found for name in names)

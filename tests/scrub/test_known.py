@@ -106,7 +106,7 @@ def test_only_secret_named_variables_are_taken():
     plain = "PWD OLDPWD SSH_AUTH_SOCK TOKEN_FILE CLAUDE_CODE_SESSION_ID GPG_KEY KEYCHAIN THING"
     env = dict.fromkeys([*secret, *plain.split()], value)
     env |= {"MAX_OUTPUT_TOKENS": "32000", "https_proxy": f"http://ada:{SECRET}@proxy:3128"}
-    env |= {"GOOGLE_APPLICATION_CREDENTIALS": "/etc/sa.json", "GIT_ASKPASS": "helper-2"}
+    env |= {"GOOGLE_APPLICATION_CREDENTIALS": "/etc/sa.json", "GIT_ASKPASS": "askpass-2"}
     env |= {"GIT_CONFIG_KEY_0": "credential.helper", "ODD_PASSWORD": "\udcff-plum-41"}
     expected = dict.fromkeys(secret, value) | {"https_proxy": SECRET}
     assert dict(known.in_environment(env)) == expected | {"ODD_PASSWORD": "\udcff-plum-41"}

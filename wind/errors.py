@@ -10,6 +10,14 @@ class WindError(Exception):
         super().__init__(problem)
         self.hint = hint
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can cross from a worker process, whatever its own `__init__` takes."""
+        return _rebuilt, (type(self), self.args), self.__dict__
+
+
+def _rebuilt(kind: type[WindError], arguments: tuple[object, ...]) -> WindError:
+    return kind.__new__(kind, *arguments)
+
 
 class Harmless(WindError):
     """Worth mending, though no trace is lost to it."""
@@ -27,12 +35,24 @@ class Refused(WindError):
     """A stream will not do this one thing, though it may do others."""
 
 
+class Forbidden(Refused):
+    """The caller may know of it, and may not change it."""
+
+
 class Forgotten(WindError):
     """The conversation was deleted for good, so no copy of it is taken."""
 
 
 class Unavailable(WindError):
     """A stream can do nothing for this caller now: it is down or busy, or the login is bad."""
+
+
+class Busy(Unavailable):
+    """Past a limit on how much may be asked at once."""
+
+    def __init__(self, problem: str, *, seconds: int) -> None:
+        super().__init__(problem, hint=f"try again in {seconds} s; no trace is lost meanwhile")
+        self.seconds = seconds
 
 
 class BadToken(Unavailable):

@@ -16,6 +16,8 @@ Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,127}\Z")]  # Safe
 LOCAL = "local"  # The name of the local stream, where a server has its URL.
 PROVENANCE_VERSION = 1
 MAX_REMARK_LENGTH = 20_000
+MAX_RETAIN_DAYS = 36_500
+TOKEN_ID_LENGTH = 12  # The start of its SHA-256.
 
 
 class Record(Struct, omit_defaults=True):
@@ -169,6 +171,25 @@ class Account(Struct):
     email: str
     organization: str
     admin: bool
+
+
+class Member(Struct):
+    email: str
+    admin: bool = False
+
+
+class TokenInfo(Struct):
+    id: str
+    owner: str
+    label: str
+    created_at: str
+    used_on: str | None  # A date.
+    current: bool  # The caller came with this one.
+
+
+class Project(Struct):
+    name: str
+    retain_days: int | None  # None keeps everything; 0 keeps counts for good, and no text.
 
 
 class RemarkInfo(Struct):

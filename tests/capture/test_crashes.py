@@ -62,7 +62,7 @@ def test_a_server_killed_at_any_step_loses_and_duplicates_nothing(ada, server):
 
         [trace] = ada.flushed()
         assert (trace["revision"], "Two" in ada.exported(trace)) == (2, True), step
-        assert len(files_in(server.host.wind_home, "store/blobs/**/*")) == 1, step
+        assert len(files_in(server.host.wind_home, "store/blobs/*/**/*")) == 1, step
         server.kill()
         if survived:
             break

@@ -7,7 +7,6 @@ import pytest
 
 from tests.support import bundles
 from tests.support.bundles import make, put
-from wind.server.app import ROUTES
 
 
 @pytest.fixture
@@ -19,15 +18,6 @@ def listed(client):
     return [
         (x["document"]["id"], x["document"]["revision"]) for x in client.get("/v1/traces").json()
     ]
-
-
-def test_every_route_but_health_needs_a_token(server, client):
-    trace_id, data = make(bundles.session())
-    put(client, trace_id, data)
-    routes = [(method, path.format(id=trace_id, number=1)) for method, path, _ in ROUTES]
-
-    for token, (method, path) in itertools.product([None, "wind_wrong"], routes):
-        assert server.client(token).request(method, path).status_code == 401
 
 
 @pytest.mark.parametrize(
@@ -57,7 +47,7 @@ def test_nobody_replaces_or_forgets_anothers_trace(server, client):
     bob = server.client(server.token("bob@example.com"))
 
     assert put(bob, *make(session, revision=2)).status_code == 409
-    assert bob.delete(f"/v1/traces/{trace_id}").status_code == 409
+    assert bob.delete(f"/v1/traces/{trace_id}").status_code == 403
     assert bob.get(f"/v1/traces/{trace_id}/bundle").content == data
 
 

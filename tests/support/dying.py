@@ -8,7 +8,9 @@ import peewee
 
 from wind.__main__ import main
 
-left = int(sys.argv.pop(1))
+if __name__ == "__main__":  # A server's workers load this file too, and take the server with them.
+    os.environ["DYING"] = f"{sys.argv.pop(1)} {os.getpid()}"
+left, first = map(int, os.environ["DYING"].split())
 
 
 def counted(step):
@@ -16,6 +18,7 @@ def counted(step):
         global left
         left -= 1
         if left == 0:
+            os.kill(first, signal.SIGKILL)
             os.kill(os.getpid(), signal.SIGKILL)
         return step(*arguments, **options)
 
@@ -25,4 +28,5 @@ def counted(step):
 for name in ("fsync", "replace", "unlink"):
     setattr(os, name, counted(getattr(os, name)))
 peewee.SqliteDatabase.commit = counted(peewee.SqliteDatabase.commit)
-main()
+if __name__ == "__main__":
+    main()

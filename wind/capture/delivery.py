@@ -54,8 +54,8 @@ class Courier:
                     return
                 try:
                     self._send(entry, source)
-                except Forgotten:
-                    problems.record_dropped(entry.trace_id, "its conversation was forgotten")
+                except Forgotten as why:
+                    problems.record_dropped(entry.trace_id, str(why))
                 problems.clear(entry.trace_id, "delivery")
                 entry.path.unlink(missing_ok=True)
         except Exception as error:

@@ -41,7 +41,7 @@ SECTIONS = {
         "config": "config",
         "shell-init": "shell",
     },
-    "Teams": {"auth": "auth", "serve": "serve", "admin": "serve"},
+    "Teams": {"auth": "auth", "share": "share", "serve": "serve", "admin": "admin"},
 }
 _LISTED = {name: module for section in SECTIONS.values() for name, module in section.items()}
 _MODULES = {**_LISTED, "worker": "flush", "turn-end": "turns", "cd": "shell"}

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,10 @@ from wind import credentials
 from wind.cli import output
 from wind.credentials import Login
 from wind.errors import WindError
+from wind.records import LOCAL, TOKEN_ID_LENGTH, TokenInfo
+
+if TYPE_CHECKING:
+    from wind.stream.http import HttpStream
 
 STATUS_SECONDS = 5
 
@@ -84,3 +89,42 @@ def logout(url: str | None) -> None:
         return
     credentials.replace(url, None)
     output.say(f"Signed out of {url}. Its traces wait in the spool until you sign in again.")
+
+
+@auth.command()
+@output.stream_option
+@output.json_option
+def tokens(stream: str | None, as_json: bool) -> None:
+    """List your tokens; for an admin, the organization's."""
+    show_tokens(_server(stream).tokens(), as_json)
+
+
+@auth.command()
+@click.argument("token_id", metavar="ID")
+@output.stream_option
+def revoke(token_id: str, stream: str | None) -> None:
+    """Revoke a token, by the id that `wind auth tokens` shows."""
+    if not re.fullmatch(f"[0-9a-f]{{{TOKEN_ID_LENGTH}}}", token_id):  # It may be the token itself.
+        raise WindError("that is not a token's id", hint="run: wind auth tokens")
+    _server(stream).revoke(token_id)
+    output.say(f"Revoked token {token_id}.")
+
+
+def show_tokens(found: list[TokenInfo], as_json: bool) -> None:
+    if as_json:
+        output.emit_json(found)
+        return
+    rows = []
+    for one in found:
+        label = f"{one.label} (this one)".strip() if one.current else one.label
+        rows.append([one.id, one.owner, one.created_at[:10], one.used_on or "never", label])
+    output.table(["ID", "OWNER", "MADE", "LAST USED", "LABEL"], rows)
+
+
+def _server(typed: str | None) -> "HttpStream":
+    from wind.stream import choose
+
+    url = choose.for_reading(typed, None)
+    if url == LOCAL:
+        raise WindError("the local store has no tokens", hint="sign in: wind auth login URL")
+    return choose.open_server(url, None)

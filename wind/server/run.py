@@ -1,18 +1,20 @@
 """Runs the server."""
 
+import logging
+import signal
 import socket
 from collections.abc import Callable
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from wind.errors import WindError
-from wind.server import app
-from wind.store.database import Store
+from wind.server import logs
 
 SHUTDOWN_SECONDS = 20
 
 
-def serve(store: Store, host: str, port: int, ready: Callable[[str], None]) -> None:
+def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> None:
     """`ready` gets the URL, with the port that the system chose if `port` is 0."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -24,12 +26,18 @@ def serve(store: Store, host: str, port: int, ready: Callable[[str], None]) -> N
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address = f"[{host}]" if ":" in host else host
-    ready(f"http://{address}:{listener.getsockname()[1]}")
+    logging.basicConfig(level=logging.WARNING, handlers=[logs.Libraries()])
     settings = uvicorn.Config(
-        app.create(store),
+        app,
         access_log=False,
-        log_level="warning",
+        log_config=None,
+        ws="none",
         server_header=False,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
-    uvicorn.Server(settings).run([listener])
+    server = uvicorn.Server(settings)
+    # uvicorn raises the signal again once it has drained, which would make a clean stop a failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
+    ready(f"http://{address}:{listener.getsockname()[1]}")
+    server.run([listener])

@@ -1,32 +1,37 @@
-"""Accounts, sessions and traces."""
+"""Sessions and traces."""
 
-import hashlib
 import os
-import tempfile
 from collections.abc import Iterator
 from typing import IO
 
+from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from wind import bundle, files
-from wind.errors import Refused
+from wind import files
 from wind.messages import Conversations
-from wind.records import Account, Remark
+from wind.records import Remark, Visibility
+from wind.server import workers
 from wind.server.requests import body, count
-from wind.store import ingest, sessions, traces
+from wind.store import deleting, sessions, traces
 from wind.store.access import Caller
 from wind.store.database import Store
 from wind.stream.base import PAGE
 
 
-async def me(request: Request, store: Store, caller: Caller) -> object:
-    return Account(caller.email, caller.organization, caller.admin)
+class _Change(Struct):
+    visibility: Visibility
 
 
 async def session(request: Request, store: Store, caller: Caller) -> object:
     return await run_in_threadpool(sessions.get, store, caller, request.path_params["id"])
+
+
+async def change_session(request: Request, store: Store, caller: Caller) -> object:
+    change, uid = await body(request, _Change), request.path_params["id"]
+    await run_in_threadpool(sessions.set_visibility, store, caller, uid, change.visibility)
+    return await session(request, store, caller)
 
 
 async def add_note(request: Request, store: Store, caller: Caller) -> object:
@@ -52,7 +57,7 @@ async def trace(request: Request, store: Store, caller: Caller) -> object:
 
 
 async def forget(request: Request, store: Store, caller: Caller) -> object:
-    await run_in_threadpool(traces.forget, store, caller, request.path_params["id"])
+    await workers.run(deleting.forget, caller, request.path_params["id"])
     return {"status": "forgotten"}
 
 
@@ -65,22 +70,6 @@ async def download(request: Request, store: Store, caller: Caller) -> object:
     source = await run_in_threadpool(traces.open_bundle, store, caller, request.path_params["id"])
     length = {"Content-Length": str(os.fstat(source.fileno()).st_size)}
     return StreamingResponse(_sent(source), headers=length, media_type="application/zip")
-
-
-async def upload(request: Request, store: Store, caller: Caller) -> object:
-    for header in ("Content-Length", "Wind-Unpacked-Bytes"):  # Refuse before reading any of it.
-        bundle.check_size(count(request.headers.get(header), header, 0))
-    digest = hashlib.sha256()
-    with tempfile.TemporaryFile(dir=store.folder) as received:  # A kill leaves nothing of it.
-        async for piece in request.stream():
-            bundle.check_size(received.tell() + len(piece))
-            digest.update(piece)
-            received.write(piece)
-        if digest.hexdigest() != request.headers.get("Wind-Sha256"):
-            raise Refused("the upload does not match its checksum", hint="run: wind flush")
-        if (await run_in_threadpool(bundle.Bundle, received)).trace.id != request.path_params["id"]:
-            raise Refused("the upload is another trace than its URL says", hint="upgrade wind")
-        return await run_in_threadpool(ingest.put, store, caller, received, digest.hexdigest())
 
 
 def _sent(source: IO[bytes]) -> Iterator[bytes]:

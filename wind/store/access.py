@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from wind.errors import Forbidden
 from wind.store.schema import sessions
 
 
@@ -13,6 +14,8 @@ class Caller(Struct, frozen=True):
     email: str
     organization: str
     admin: bool
+    token_id: int | None = None
+    agent: bool = False
     # Set for an agent whose transcript the whole organization can read: what it reads, they read.
     shared_only: bool = False
 
@@ -27,3 +30,15 @@ def visible_to(caller: Caller) -> Any:
     shared = sessions.visibility == "organization"
     readable = shared if caller.shared_only else shared | (sessions.owner_id == caller.id)
     return (sessions.organization_id == caller.organization_id) & readable
+
+
+def require_person(caller: Caller) -> None:
+    """For what would let an agent read more than it may, or give away more than it was asked."""
+    if caller.agent:
+        raise Forbidden("an agent may not do this", hint="run it in a terminal of your own")
+
+
+def require_admin(caller: Caller) -> None:
+    require_person(caller)
+    if not caller.admin:
+        raise Forbidden("only an admin can do this", hint="ask one of your organization's admins")

@@ -1,68 +1,118 @@
-"""Organizations, their members, and the members' tokens, which are kept only as hashes."""
+"""Organizations and their members."""
 
-import hashlib
 import re
-import secrets
 from typing import Any
 
-import msgspec
-
-from wind.errors import WindError
-from wind.store.access import Caller
-from wind.store.database import Store, now
-from wind.store.schema import organizations, tokens, users
+from wind.errors import NotFound, Refused
+from wind.records import Member
+from wind.store import tokens
+from wind.store.access import LOCAL_PERSON, Caller, require_admin
+from wind.store.database import Row, Store, now
+from wind.store.schema import organizations, users
 
 DEFAULT_ORGANIZATION = "default"
+OPERATOR = -1  # In place of a user's id. It owns no session.
+
+_SCOPE = "accounts"
+_present = users.removed_at.is_null() & (users.id != LOCAL_PERSON.id)
 
 
 def add_user(store: Store, email: str, organization: str | None, *, admin: bool) -> str:
-    """A new token. For someone who is already a member, one more."""
-    email = email.strip().lower()
-    if not (re.fullmatch(r"[^\s@\\\"]+@[^\s@\\\"]+", email) and email.isprintable()):
-        raise WindError(f"{email!r} is not an email address", hint="give one like ada@example.com")
+    """For whoever runs the server. A new token; for someone who is or was a member, one more."""
+    email = _address(email)
     if organization is not None and not re.fullmatch(r"\w[\w .&'-]{0,99}", organization):
-        raise WindError(f"{organization!r} cannot name an organization", hint="use plain words")
-    token = f"wind_{secrets.token_urlsafe(32)}"
-    with store.writing():
-        member = store.row(_members().where(users.email == email))
-        if member is None:
+        raise Refused(f"{organization!r} cannot name an organization", hint="use plain words")
+    with store.writing(_SCOPE):
+        known = store.row(_users().where(users.email == email))
+        if known is None:
             organization_id = _organization_id(store, organization or DEFAULT_ORGANIZATION)
-            insert = users.insert(organization_id=organization_id, email=email, admin=admin)
-            user_id = store.run(insert)
-        elif organization not in (None, member["organization"]):
-            raise WindError(
-                f"{email} already belongs to {member['organization']}",
+            return _add(store, organization_id, email, admin)
+        if organization not in (None, known["organization"]):
+            raise Refused(
+                f"{email} already belongs to {known['organization']}",
                 hint="leave --org out to make them another token",
             )
-        else:
-            user_id = member["id"]
-            if admin:
-                store.run(users.update(admin=True).where(users.id == user_id))
-        store.run(tokens.insert(user_id=user_id, sha256=_digest(token), created_at=now()))
-    return token
+        again = users.update(admin=admin or bool(known["admin"]), removed_at=None)
+        store.run(again.where(users.id == known["id"]))
+        return tokens.issue(store, known["id"], "")
 
 
-def authenticate(store: Store, token: str) -> Caller | None:
-    valid = (tokens.sha256 == _digest(token)) & tokens.revoked_at.is_null()
-    member = store.row(_members().join(tokens, on=tokens.user_id == users.id).where(valid))
-    return msgspec.convert(member, Caller, strict=False) if member else None
+def add_member(store: Store, caller: Caller, email: str, *, admin: bool) -> str:
+    """Their first token. An admin gets no later one, since it would open their private sessions."""
+    require_admin(caller)
+    email = _address(email)
+    with store.writing(_SCOPE):
+        if store.row(_users().where(users.email == email)):
+            raise Refused(
+                f"{email} cannot be added from here",
+                hint="whoever runs the server can make them a token: wind admin add-user EMAIL",
+            )
+        return _add(store, caller.organization_id, email, admin)
+
+
+def members(store: Store, caller: Caller) -> list[Member]:
+    ours = _users().where(_present, users.organization_id == caller.organization_id)
+    return [Member(x["email"], bool(x["admin"])) for x in store.rows(ours.order_by(users.email))]
+
+
+def set_admin(store: Store, caller: Caller, email: str, *, admin: bool) -> None:
+    with store.writing(_SCOPE):
+        member = _to_change(store, caller, email, stays_admin=admin)
+        store.run(users.update(admin=admin).where(users.id == member["id"]))
+
+
+def remove_member(store: Store, caller: Caller, email: str) -> None:
+    """Their tokens stop working. What they delivered stays, and what was private stays so."""
+    with store.writing(_SCOPE):
+        member = _to_change(store, caller, email, stays_admin=False)
+        store.run(users.update(admin=False, removed_at=now()).where(users.id == member["id"]))
+        tokens.revoke_all(store, member["id"])
+
+
+def operators(store: Store, organization: str | None = None) -> list[Caller]:
+    """Whoever runs the server, as an admin of each organization, or of the one that is named."""
+    teams = organizations.select().where(organizations.id != LOCAL_PERSON.organization_id)
+    rows = store.rows(teams.order_by(organizations.name))
+    found = [row for row in rows if organization in (None, row["name"])]
+    if not found:
+        which = f"organization {organization}" if organization else "organization yet"
+        raise NotFound(f"there is no {which}", hint="`wind admin add-user` makes one")
+    return [Caller(OPERATOR, row["id"], "", row["name"], admin=True) for row in found]
 
 
 def anyone(store: Store) -> bool:
-    return store.row(tokens.select(tokens.id)) is not None
+    return store.row(users.select(users.id).where(_present)) is not None
 
 
-def _members() -> Any:
-    columns = (users.id, users.organization_id, users.email, users.admin)
-    return users.select(*columns, organizations.name.alias("organization")).join(
-        organizations, on=organizations.id == users.organization_id
-    )
+def _to_change(store: Store, caller: Caller, email: str, *, stays_admin: bool) -> Row:
+    require_admin(caller)
+    ours = _users().where(_present, users.organization_id == caller.organization_id)
+    member = store.row(ours.where(users.email == email.strip().lower()))
+    if member is None:
+        raise NotFound(f"{email} is not a member", hint="check the list of members")
+    others = ours.where(users.admin, users.id != member["id"])
+    if member["admin"] and not (stays_admin or caller.id == OPERATOR or store.row(others)):
+        raise Refused(f"{email} is the only admin", hint="make someone else an admin first")
+    return member
+
+
+def _add(store: Store, organization_id: int, email: str, admin: bool) -> str:
+    row = {"organization_id": organization_id, "email": email, "admin": admin}
+    return tokens.issue(store, store.insert(users, row), "")
+
+
+def _address(typed: str) -> str:
+    email = typed.strip().lower()
+    if not (re.fullmatch(r"[^\s@\\\"]{1,64}@[^\s@\\\"]{1,255}", email) and email.isprintable()):
+        raise Refused(f"{email!r} is not an email address", hint="give one like ada@example.com")
+    return email
+
+
+def _users() -> Any:
+    columns = (users.id, users.email, users.admin, organizations.name.alias("organization"))
+    return users.select(*columns).join(organizations, on=organizations.id == users.organization_id)
 
 
 def _organization_id(store: Store, name: str) -> int:
     row = store.row(organizations.select(organizations.id).where(organizations.name == name))
-    return int(row["id"]) if row else store.run(organizations.insert(name=name))
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+    return int(row["id"]) if row else store.insert(organizations, {"name": name})

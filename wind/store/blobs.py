@@ -1,8 +1,9 @@
-"""Bundles on disk: a folder for each trace, and in it a file for each revision."""
+"""Where bundles are kept: a folder for each trace, and in it a file for each revision."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from msgspec import Struct
 
@@ -15,38 +16,45 @@ class Key(Struct):
     revision: int
     sha256: str
 
+    @property
+    def folder(self) -> str:
+        return f"{self.organization}/{self.trace}"
 
-class Blobs:
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.revision}-{self.sha256}.zip"
+
+
+class Blobs(Protocol):
+    name: str
+
+    def put(self, path: str, source: IO[bytes]) -> None:
+        """Returns only once it is durable."""
+
+    def open(self, path: str) -> IO[bytes]:
+        """A file that can seek, or FileNotFoundError."""
+
+    def clear(self, folder: str, *, keep: str | None = None) -> None:
+        """Deletes all that is in it, but for the path `keep`."""
+
+
+class Folder:
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self.name, self._root = str(root), root
 
-    def put(self, key: Key, source: IO[bytes]) -> None:
+    def put(self, path: str, source: IO[bytes]) -> None:
         source.seek(0)
-        path = self._path(key)
-        with files.replacing(path) as out:
+        with files.replacing(self._root / path) as out:
             shutil.copyfileobj(source, out, files.BLOCK_BYTES)
-        for folder in path.parents[1:4]:  # They may be new too.
+        for folder in (self._root / path).parents[1 : path.count("/") + 2]:  # They may be new too.
             files.sync(folder)
 
-    def open(self, key: Key) -> IO[bytes]:
-        return self._path(key).open("rb")
+    def open(self, path: str) -> IO[bytes]:
+        return (self._root / path).open("rb")
 
-    def exists(self, key: Key) -> bool:
-        return self._path(key).exists()
-
-    def delete(self, key: Key) -> None:
-        self._path(key).unlink(missing_ok=True)
-
-    def delete_earlier(self, key: Key) -> None:
-        """Earlier revisions, and the drafts that killed writers left of this one."""
-        for path in self._path(key).parent.glob("*"):
-            revision = int(path.name.lstrip(".").partition("-")[0])
-            if revision < key.revision or (revision == key.revision and path.suffix != ".zip"):
+    def clear(self, folder: str, *, keep: str | None = None) -> None:
+        for path in (self._root / folder).glob("*"):
+            if f"{folder}/{path.name}" != keep:
                 path.unlink(missing_ok=True)
-
-    def delete_trace(self, key: Key) -> None:
-        shutil.rmtree(self._path(key).parent, ignore_errors=True)
-
-    def _path(self, key: Key) -> Path:
-        folder = self._root / str(key.organization) / key.trace
-        return folder / f"{key.revision}-{key.sha256}.zip"
+        with suppress(OSError):  # It still holds `keep`, or was never made.
+            (self._root / folder).rmdir()

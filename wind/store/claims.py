@@ -9,7 +9,7 @@ from wind.store import traces as trace_store
 from wind.store.access import Caller, visible_to
 from wind.store.database import Store
 from wind.store.schema import made_commits, passages, projects, sessions, traces, written_lines
-from wind.store.search import index
+from wind.store.search import texts
 
 COMMON = 6  # A line that so many conversations wrote proves nothing.
 MAX_TURNS = 2000
@@ -73,7 +73,7 @@ def _head(store: Store, caller: Caller, trace: str, turn: int) -> TurnHead:
         passages.trace_id == row, passages.number <= turn
     )
     found = store.rows(up_to.order_by(passages.number.desc(), passages.id).limit(20))
-    items = (item for one in found for item in index.items_of(store, one["id"]))
+    items = (item for one in found for item in texts.of(store, one["id"]))
     prompt = next((text[:PROMPT_LENGTH] for kind, text in items if kind == "prompt"), None)
     model = found[0]["models"].partition(" ")[0] if found else None
     return TurnHead(trace, turn, prompt, model or None)

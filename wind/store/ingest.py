@@ -2,32 +2,42 @@
 
 from typing import IO
 
-import msgspec
+from msgspec import Struct
 
-from wind import log, messages, records
-from wind.agents import events, numbering, registry
+from wind import files, messages, records
 from wind.bundle import Bundle, Damaged
-from wind.errors import Forgotten, Refused
-from wind.records import Descriptor, Json, Receipt
-from wind.store import sessions, tombstones
+from wind.errors import Forgotten, NotFound, Refused
+from wind.records import Descriptor, Receipt
+from wind.store import projects, sessions, tombstones, trace_rows
+from wind.store import traces as trace_store
 from wind.store.access import Caller
 from wind.store.blobs import Key
-from wind.store.database import Row, Store, now
+from wind.store.database import Row, Store
 from wind.store.schema import traces
 from wind.store.search import index
 
-OPENING_LENGTH = 200
 
-# What is left of a trace's metadata in a project that retains no content.
-_COUNTS_AND_TIMES = ("model", "repository", "started_at", "ended_at", "provenance")
+class _Upload(Struct):
+    caller: Caller
+    session: Descriptor
+    source: IO[bytes]
+    bundle: Bundle
+    key: Key
 
 
 def put(
-    store: Store, caller: Caller, source: IO[bytes], sha256: str, session: Descriptor | None = None
+    store: Store,
+    caller: Caller,
+    source: IO[bytes],
+    sha256: str,
+    session: Descriptor | None = None,
+    *,
+    index_up_to: int = files.MAX_TRACE_BYTES,
 ) -> Receipt:
     """`session` stands in for the bundle's own descriptor.
 
-    The receipt waits for the index, so a client's retry also finishes what a crash cut short.
+    A trace of more than `index_up_to` bytes is left to `backlog`. For any other, the receipt waits
+    for the index, so a client's retry also finishes what a crash cut short.
     """
     bundle = Bundle(source)
     trace, session = bundle.trace, session or bundle.session
@@ -36,92 +46,63 @@ def put(
     if (trace.id, trace.session) != (fitting_id, session.id):
         raise Damaged("its id does not fit its session and conversation")
     key = Key(caller.organization_id, trace.id, trace.revision, sha256)
+    upload = _Upload(caller, session, source, bundle, key)
 
-    _, held = _admit(store, caller, session, bundle, key)
-    if held is None or held["revision"] < trace.revision:
-        held = _write(store, caller, session, source, bundle, key)
-    if held["revision"] == trace.revision and held["indexed"] != index.DONE:
-        index.add_trace(store, held["id"], bundle)
-    store.blobs.delete_earlier(msgspec.structs.replace(key, revision=held["revision"]))
+    with store.engine.holding("index", key.folder, wait=False):  # Keeps `backlog` away from it.
+        with store.engine.holding("blobs", key.folder, wait=True):
+            try:
+                held = _store(store, upload)
+            except (Refused, Forgotten, NotFound):
+                trace_store.clear_stray_blobs(store, key)
+                raise
+            trace_store.clear_stray_blobs(store, key)
+        # Without a blob, there is no later chance to count what it used.
+        is_due = sum(bundle.sizes.values()) <= index_up_to or not held["retained"]
+        if is_due and held["revision"] == trace.revision and held["indexed"] != index.DONE:
+            index.add_trace(store, held["id"], bundle)
     return Receipt(trace.id, held["revision"], sha256)
 
 
-def _write(
-    store: Store, caller: Caller, session: Descriptor, source: IO[bytes], bundle: Bundle, key: Key
-) -> Row:
-    bundle.verify()
-    retained = sessions.would_retain_content(store, caller, session)
-    columns = _columns(bundle, key, retained)
+def _store(store: Store, upload: _Upload) -> Row:
+    """The trace's row, of this revision or a later one."""
+    held, retained = _admit(store, upload)
+    if held and held["revision"] >= upload.key.revision:
+        return held
+    upload.bundle.verify()
+    columns = trace_rows.columns(upload.bundle, upload.key)
     if retained:  # The blob comes first: a row must never name a blob that a crash could lose.
-        store.blobs.put(key, source)
-    try:
-        with store.writing():
-            session_row, held = _admit(store, caller, session, bundle, key)
-            if held is None:
-                columns["session_id"] = session_row or sessions.create(store, caller, session)
-                owner = {"organization_id": caller.organization_id, "owner_id": caller.id}
-                return columns | {"id": store.run(traces.insert(**columns, **owner))}
-            if held["revision"] >= key.revision:
-                return held
+        store.blobs.put(upload.key.path, upload.source)
+    with store.writing(columns["conversation_hash"]):
+        held, still_retained = _admit(store, upload)
+        if not (retained and still_retained):
+            columns |= trace_rows.without_content(columns)
+        columns["session_id"] = sessions.enter(store, upload.caller, upload.session)
+        if held:
             store.run(traces.update(**columns).where(traces.id == held["id"]))
-            return held | columns
-    except (Refused, Forgotten):
-        store.blobs.delete(key)
-        raise
+        else:
+            owner = {"organization_id": upload.key.organization, "owner_id": upload.caller.id}
+            held = {"id": store.insert(traces, columns | owner)}
+        removed = upload.bundle.trace.metadata.provenance.redactions
+        trace_rows.save_redactions(store, held["id"], removed or {})
+    return held | columns
 
 
-def _admit(
-    store: Store, caller: Caller, session: Descriptor, bundle: Bundle, key: Key
-) -> tuple[int | None, Row | None]:
-    """The session's row and the trace as it is held now, if `caller` may write it."""
-    trace = bundle.trace
+def _admit(store: Store, upload: _Upload) -> tuple[Row | None, bool]:
+    """If the caller may write it: the trace as it is held now, and whether content is kept."""
+    caller, trace, key = upload.caller, upload.bundle.trace, upload.key
     if tombstones.covers(store, caller.id, messages.hashed(trace.conversation)):
-        raise Forgotten(f"trace {trace.id} was forgotten", hint="no copy of it can be stored")
-    session_row = sessions.admit(store, caller, session)
-    same = (traces.organization_id == caller.organization_id) & (traces.uid == trace.id)
-    held = store.row(traces.select().where(same))
+        raise Forgotten("its conversation was forgotten", hint="no copy of it can be stored")
+    if session_row := sessions.admit(store, caller, upload.session):
+        days = sessions.retain_days(store, session_row)
+    else:
+        days = projects.retain_days(store, projects.named(caller, upload.session.project))
+    too_old = days and trace_rows.ended_at(trace) < projects.cutoff(days)
+    if too_old or tombstones.has_expired(store, key):
+        raise Forgotten("it is past its project's retention period", hint="it cannot be stored")
+    held = store.row(traces.select().where(trace_store.named_by(key)))
     hint = f"keep this one with: wind flush --to-local {trace.id[:12]}"
     if held and held["owner_id"] != caller.id:
         raise Refused(f"trace {trace.id} belongs to someone else", hint=hint)
     if held and held["revision"] == trace.revision and held["sha256"] != key.sha256:
         raise Refused(f"the stream holds another revision {trace.revision} of it", hint=hint)
-    return session_row, held
-
-
-def _columns(bundle: Bundle, key: Key, retained: bool) -> Row:
-    trace, metadata = bundle.trace, bundle.trace.metadata
-    billing = metadata.provenance.billing
-    identity = metadata.provenance.identity or records.Identity()
-    opening = log.best_effort("a trace's opening", lambda: _opening(bundle)) if retained else None
-    document = bundle.document if retained else _without_content(bundle.document)
-    return {
-        "uid": trace.id,
-        "revision": trace.revision,
-        "sha256": key.sha256,
-        "retained": retained,
-        "indexed": "",
-        "harness": metadata.provenance.harness.name,
-        "conversation_hash": messages.hashed(trace.conversation),
-        "branch": (retained and metadata.branch) or "",
-        "person": " ".join(filter(None, [identity.name, identity.email and f"<{identity.email}>"])),
-        "connection": billing.connection if billing else None,
-        "api_key_present": billing.api_key_present if billing else None,
-        "ended_at": records.utc(metadata.ended_at) or now(),
-        "received_at": now(),
-        "opening": opening or "",
-        "document": msgspec.json.encode(document).decode(),
-    }
-
-
-def _without_content(document: Json) -> Json:
-    kept = {key: value for key, value in document["metadata"].items() if key in _COUNTS_AND_TIMES}
-    return document | {"metadata": kept}
-
-
-def _opening(bundle: Bundle) -> str | None:
-    agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
-    for _, thread, event in numbering.numbered(agent.read(bundle) if agent else ()):
-        if isinstance(event, events.Prompt) and event.typed and not thread.inherited:
-            start = event.text[: OPENING_LENGTH * 4].encode(errors="replace").decode()
-            return " ".join(start.split())[:OPENING_LENGTH]
-    return None
+    return held, days != projects.NO_CONTENT

@@ -57,7 +57,7 @@ class Ledger:
                 _seconds(response.time, trace["ended_at"]),
                 response.model,
                 by_subagent,
-                *structs.astuple(response.tokens),
+                *map(plausible, structs.astuple(response.tokens)),
             )
             for (by_subagent, _), response in self._responses.items()
         ]
@@ -65,9 +65,9 @@ class Ledger:
         if trace["retained"]:
             store.insert_all(written_lines, self._line_rows(trace["id"]))
             commits = [  # A row for each id by which its patch may be asked for.
-                (trace["id"], commit.sha, commit.authored_at, commit.turn, commit.subject, patch)
-                for commit in self._trace.metadata.commits or ()
-                for patch in {commit.patch_id, commit.edit_id}
+                (trace["id"], x.sha[:64], x.authored_at, x.turn, x.subject, patch and patch[:64])
+                for x in self._trace.metadata.commits or ()
+                for patch in {x.patch_id, x.edit_id}
             ]
             store.insert_all(made_commits, commits)
 
@@ -91,6 +91,11 @@ class Ledger:
 def remove(store: Store, trace_row: int) -> None:
     for table in (responses, written_lines, made_commits):
         store.run(table.delete().where(table.trace_id == trace_row))
+
+
+def plausible(count: int | None) -> int | None:
+    """None for a count that would overflow a column, or a sum of them."""
+    return count if count is not None and 0 <= count < 2**31 else None
 
 
 def _key(harness: str, response: events.Response) -> int:

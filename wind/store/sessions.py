@@ -4,9 +4,10 @@ from typing import Any
 
 import msgspec
 
-from wind.errors import NotFound, Refused
-from wind.records import Descriptor, Remark, RemarkInfo, SessionInfo
-from wind.store.access import Caller, visible_to
+from wind.errors import Forbidden, NotFound, Refused
+from wind.records import Descriptor, Remark, RemarkInfo, SessionInfo, Visibility, utc
+from wind.store import projects as project_store
+from wind.store.access import LOCAL_PERSON, Caller, require_person, visible_to
 from wind.store.database import Row, Store, now
 from wind.store.schema import projects, remarks, sessions, users
 
@@ -50,38 +51,41 @@ def with_notes(store: Store, row: Row) -> SessionInfo:
 
 
 def add_remark(store: Store, caller: Caller, remark: Remark) -> None:
-    with store.writing():
-        row = admit(store, caller, remark.session) or create(store, caller, remark.session)
-        text = remark.text if retains_content(store, row) else ""
-        values = {"uid": remark.id, "owner_id": caller.id, "time": remark.time, "text": text}
-        store.run(remarks.insert(session_id=row, **values).on_conflict_ignore())
+    with store.writing(f"session {remark.session.id}"):
+        row = enter(store, caller, remark.session)
+        days, time = retain_days(store, row), min(utc(remark.time) or now(), now())
+        if days is None or (days and time >= project_store.cutoff(days)):
+            values = {"uid": remark.id, "owner_id": caller.id, "time": time, "text": remark.text}
+            store.run(remarks.insert(session_id=row, **values).on_conflict_ignore())
 
 
 def get(store: Store, caller: Caller, uid: str) -> SessionInfo:
-    row = store.row(visible(caller).where(sessions.uid == uid))
-    if row is None:
-        raise _unknown(uid)
-    return with_notes(store, row)
+    return with_notes(store, _find(store, caller, uid))
 
 
 def as_agent_of(store: Store, caller: Caller, uid: str, visibility: str) -> Caller:
     """`caller`, held to what that session's readers may read. Of two visibilities, the wider."""
     row = store.row(visible(caller).where(sessions.uid == uid))
     private = visibility == "private" and (row is None or row["visibility"] == "private")
-    return msgspec.structs.replace(caller, shared_only=not private)
+    return msgspec.structs.replace(caller, agent=True, shared_only=not private)
+
+
+def set_visibility(store: Store, caller: Caller, uid: str, visibility: Visibility) -> None:
+    require_person(caller)
+    with store.writing(f"session {uid}"):
+        row = _find(store, caller, uid)
+        if row["session_owner"] != caller.email or caller.id == LOCAL_PERSON.id:
+            raise Forbidden("only its owner can change who sees a session", hint="ask its owner")
+        store.run(sessions.update(visibility=visibility).where(sessions.id == row["session_row"]))
+
+
+def retain_days(store: Store, session_row: int) -> int | None:
+    of_session = sessions.select(sessions.project_id).where(sessions.id == session_row)
+    return project_store.retain_days(store, projects.id.in_(of_session))
 
 
 def retains_content(store: Store, session_row: int) -> bool:
-    of_session = sessions.select(sessions.project_id).where(sessions.id == session_row)
-    return _retains(store, projects.id.in_(of_session))
-
-
-def would_retain_content(store: Store, caller: Caller, wanted: Descriptor) -> bool:
-    """For a session that may not exist yet."""
-    session_row = admit(store, caller, wanted)
-    if session_row:
-        return retains_content(store, session_row)
-    return _retains(store, _project(caller, wanted))
+    return retain_days(store, session_row) != project_store.NO_CONTENT
 
 
 def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
@@ -94,7 +98,8 @@ def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
     row = store.row(visible(caller).where(sessions.uid == wanted.id))
     if row is None:
         taken = (sessions.organization_id == caller.organization_id) & (sessions.uid == wanted.id)
-        if wanted.joined or store.row(sessions.select(sessions.id).where(taken)):
+        hidden = sessions.select(sessions.id).where(taken, ~visible_to(caller))
+        if wanted.joined or store.row(hidden):
             raise _unknown(wanted.id)
         return None
     if wanted.joined and wanted.visibility == "private" and row["visibility"] != "private":
@@ -105,30 +110,33 @@ def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
     return int(row["session_row"])
 
 
-def create(store: Store, caller: Caller, wanted: Descriptor) -> int:
-    organization = caller.organization_id
-    project = store.row(projects.select(projects.id).where(_project(caller, wanted)))
-    new_project = projects.insert(organization_id=organization, name=wanted.project)
-    return store.run(
-        sessions.insert(
-            organization_id=organization,
+def enter(store: Store, caller: Caller, wanted: Descriptor) -> int:
+    """As `admit`, but it creates the session if need be. Call it inside a transaction."""
+    row = admit(store, caller, wanted)
+    if row is None:
+        new = sessions.insert(
+            organization_id=caller.organization_id,
             uid=wanted.id,
-            project_id=project["id"] if project else store.run(new_project),
+            project_id=project_store.ensure(store, caller, wanted.project),
             owner_id=caller.id,
-            title=wanted.title,
+            title="",
             visibility=wanted.visibility,
             issue=wanted.issue,
             created_at=now(),
         )
-    )
+        store.run(new.on_conflict_ignore())  # Another replica may be making it too.
+        return enter(store, caller, wanted)
+    if retains_content(store, row):  # A title is text, so retention may have taken it.
+        untitled = (sessions.id == row) & (sessions.title == "") & (sessions.owner_id == caller.id)
+        store.run(sessions.update(title=wanted.title).where(untitled))
+    return row
 
 
-def _project(caller: Caller, wanted: Descriptor) -> Any:
-    return (projects.organization_id == caller.organization_id) & (projects.name == wanted.project)
-
-
-def _retains(store: Store, which: Any) -> bool:
-    return all(row["retain"] for row in store.rows(projects.select(projects.retain).where(which)))
+def _find(store: Store, caller: Caller, uid: str) -> Row:
+    row = store.row(visible(caller).where(sessions.uid == uid))
+    if row is None:
+        raise _unknown(uid)
+    return row
 
 
 def _unknown(uid: str) -> NotFound:

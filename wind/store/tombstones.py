@@ -1,7 +1,8 @@
-"""Forgotten conversations. A tombstone holds only a hash of the agent's id."""
+"""What was deleted, so that no late copy brings it back. Only hashes are kept."""
 
+from wind.store.blobs import Key
 from wind.store.database import Store, now
-from wind.store.schema import tombstones
+from wind.store.schema import expired_traces, tombstones
 
 
 def add(store: Store, owner_id: int, conversation_hash: str) -> None:
@@ -18,3 +19,18 @@ def among(store: Store, owner_id: int, hashes: list[str]) -> set[str]:
 
 def covers(store: Store, owner_id: int, conversation_hash: str) -> bool:
     return bool(among(store, owner_id, [conversation_hash]))
+
+
+def add_expired(store: Store, key: Key) -> None:
+    """Unlike forgetting, this bars no later revision: resuming a conversation is new work."""
+    row = {"organization_id": key.organization, "uid": key.trace, "revision": key.revision}
+    store.run(expired_traces.insert(**row).on_conflict_ignore())
+
+
+def has_expired(store: Store, key: Key) -> bool:
+    query = expired_traces.select().where(
+        expired_traces.organization_id == key.organization,
+        expired_traces.uid == key.trace,
+        expired_traces.revision >= key.revision,
+    )
+    return store.row(query) is not None

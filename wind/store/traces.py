@@ -1,4 +1,4 @@
-"""Reading traces, and forgetting them."""
+"""Reading traces."""
 
 import re
 from typing import IO, Any
@@ -8,13 +8,13 @@ import msgspec
 from wind.errors import NotFound, Refused
 from wind.messages import TurnText, hashed
 from wind.records import Listed
-from wind.store import sessions, tombstones, turns
+from wind.store import sessions, tombstones
 from wind.store.access import Caller
 from wind.store.blobs import Key
 from wind.store.database import Row, Store
-from wind.store.schema import passages, traces, users
 from wind.store.schema import sessions as session_table
-from wind.store.search import fulltext, index, queries
+from wind.store.schema import traces, users
+from wind.store.search import queries
 
 SHORTEST_PREFIX = 4
 
@@ -29,22 +29,22 @@ def page(
 
 
 def get(store: Store, caller: Caller, reference: str) -> Listed:
-    row = _find(store, caller, reference)
+    row = find(store, caller, reference)
     return msgspec.structs.replace(_listed(row), session=sessions.with_notes(store, row))
 
 
 def open_bundle(store: Store, caller: Caller, reference: str) -> IO[bytes]:
-    row = _find(store, caller, reference)
+    row = find(store, caller, reference)
     if not row["retained"]:
         raise NotFound("its project retains no content", hint="`wind show --json` has its counts")
     try:
-        return store.blobs.open(key_of(row))
+        return store.blobs.open(key_of(row).path)
     except FileNotFoundError:  # A new revision replaced it between the two steps.
-        return store.blobs.open(key_of(_find(store, caller, reference)))
+        return store.blobs.open(key_of(find(store, caller, reference)).path)
 
 
 def turn(store: Store, caller: Caller, reference: str, number: int, page: int) -> TurnText:
-    return queries.turn_text(store, _find(store, caller, reference)["id"], number, page)
+    return queries.turn_text(store, find(store, caller, reference)["id"], number, page)
 
 
 def held(store: Store, caller: Caller, hashes: list[str]) -> set[str]:
@@ -56,26 +56,14 @@ def held(store: Store, caller: Caller, hashes: list[str]) -> set[str]:
     return stored | tombstones.among(store, caller.id, hashes)
 
 
-def forget(store: Store, caller: Caller, reference: str) -> None:
-    """Removes all that its owner has stored of that conversation, and bars any later copy."""
-    from wind.store import ledger
+def clear_stray_blobs(store: Store, key: Key) -> None:
+    """All of that trace's but the one that its row names. Hold its "blobs" lock meanwhile."""
+    row = store.row(traces.select().where(named_by(key), traces.retained))
+    store.blobs.clear(key.folder, keep=key_of(row).path if row else None)
 
-    with store.writing():
-        row = _find(store, caller, reference)
-        owner, conversation = row["owner_id"], row["conversation_hash"]
-        if owner != caller.id and not caller.admin:
-            raise Refused("only its owner or an admin can forget a trace", hint="ask one of them")
-        tombstones.add(store, owner, conversation)
-        turns.remove(store, owner, conversation)
-        same = (traces.owner_id == owner) & (traces.conversation_hash == conversation)
-        for copy in store.rows(_visible(caller).where(same)):
-            index.remove(store, passages.trace_id == copy["id"])
-            ledger.remove(store, copy["id"])
-            store.run(traces.delete().where(traces.id == copy["id"]))
-            # Before the commit: after a crash the trace can be forgotten again, a stray blob not.
-            store.blobs.delete_trace(key_of(copy))
-        fulltext.purge_removed(store)
-    store.erase_journal()
+
+def named_by(key: Key) -> Any:
+    return (traces.organization_id == key.organization) & (traces.uid == key.trace)
 
 
 def key_of(row: Row) -> Key:
@@ -93,7 +81,7 @@ def _visible(caller: Caller) -> Any:
     )
 
 
-def _find(store: Store, caller: Caller, reference: str) -> Row:
+def find(store: Store, caller: Caller, reference: str) -> Row:
     """By its id, the start of its id, or the agent's own id for the conversation."""
     rows = []
     if re.fullmatch(f"[0-9a-f]{{{SHORTEST_PREFIX},32}}", reference):

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from wind.errors import Forgotten, NotFound
+from wind.errors import Forgotten, NotFound, Refused
 from wind.messages import Call, Item, PastSearch, SearchingTurn, ToolStep, TurnRecord
 from wind.records import Descriptor
 from wind.store import sessions, tombstones
@@ -20,24 +20,27 @@ from wind.store.search import index
 def add_search(
     store: Store, caller: Caller, session: Descriptor, call: Call, query: str, hits: int
 ) -> None:
-    with store.writing():
+    with store.writing(call.session_id):
         if tombstones.covers(store, caller.id, call.session_id):
             raise Forgotten("this conversation was forgotten", hint="nothing of it is stored")
         turn = _find(store, caller, call.session_id, call.turn_id)
-        session_row = sessions.admit(store, caller, session)
-        session_row = session_row or sessions.create(store, caller, session)
-        new_turn = searching_turns.insert(
-            uid=os.urandom(8).hex(),
-            session_id=session_row,
-            owner_id=caller.id,
-            conversation_hash=call.session_id,
-            turn_hash=call.turn_id,
-            time=now(),
-        )
-        retained = sessions.retains_content(store, session_row)
+        session_row = sessions.enter(store, caller, session)
+        if turn and turn["session_id"] != session_row:  # It would show under that other session.
+            raise Refused("this turn began in another session", hint="search in its next turn")
+        new_turn = {
+            "uid": os.urandom(8).hex(),
+            "session_id": session_row,
+            "owner_id": caller.id,
+            "conversation_hash": call.session_id,
+            "turn_hash": call.turn_id,
+            "time": now(),
+            "has_text": False,
+        }
+        turn_row = turn["id"] if turn else store.insert(searching_turns, new_turn)
+        retained = _may_keep_text(store, session_row, turn_row)
         store.run(
             searches.insert(
-                turn_id=turn["id"] if turn else store.run(new_turn),
+                turn_id=turn_row,
                 call_hash=call.call_id,
                 query=query if retained else None,
                 text=call.text if retained else None,
@@ -49,12 +52,14 @@ def add_search(
 
 def add_record(store: Store, caller: Caller, record: TurnRecord) -> str:
     """The turn's id. Its first record stands, so sending one twice changes nothing."""
-    with store.writing():
+    with store.writing(record.session_id):
         turn = _find(store, caller, record.session_id, record.turn_id)
-        if turn is None:
+        if turn is None or not store.row(
+            sessions.visible(caller).where(session_table.id == turn["session_id"])
+        ):
             raise NotFound("no search of yours has those ids", hint="only such turns are reported")
         if turn["record"] is None:
-            if not sessions.retains_content(store, turn["session_id"]):
+            if not _may_keep_text(store, turn["session_id"], turn["id"]):
                 record = _without_text(record)
             turn["record"] = msgspec.json.encode(record).decode()
             update = searching_turns.update(record=turn["record"])
@@ -97,21 +102,39 @@ def page(store: Store, caller: Caller, *, prefix: str, limit: int) -> list[Searc
     return [_listed(store, row) for row in store.rows(query.limit(limit))]
 
 
-def remove(store: Store, owner_id: int, conversation_hash: str) -> None:
-    which = searching_turns.select(searching_turns.id).where(_of(owner_id, conversation_hash))
-    index.remove(store, passages.record_id.in_(which))
-    store.run(searches.delete().where(searches.turn_id.in_(which)))
-    store.run(searching_turns.delete().where(_of(owner_id, conversation_hash)))
+def remove(store: Store, which: Any) -> None:
+    ids = searching_turns.select(searching_turns.id).where(which)
+    index.remove(store, passages.record_id.in_(ids))
+    store.run(searches.delete().where(searches.turn_id.in_(ids)))
+    store.run(searching_turns.delete().where(which))
 
 
-def _of(owner_id: int, conversation_hash: str) -> Any:
+def drop_text(store: Store, which: Any) -> None:
+    for turn in store.rows(searching_turns.select().where(which)):
+        index.remove(store, passages.record_id == turn["id"])
+        store.run(searches.update(query=None, text=None).where(searches.turn_id == turn["id"]))
+        if turn["record"]:
+            record = _without_text(msgspec.json.decode(turn["record"], type=TurnRecord))
+            turn["record"] = msgspec.json.encode(record).decode()
+        update = searching_turns.update(record=turn["record"], has_text=False)
+        store.run(update.where(searching_turns.id == turn["id"]))
+
+
+def of_conversation(owner_id: int, conversation_hash: str) -> Any:
     conversation = searching_turns.conversation_hash == conversation_hash
     return (searching_turns.owner_id == owner_id) & conversation
 
 
 def _find(store: Store, caller: Caller, conversation_hash: str, turn_hash: str) -> Row | None:
-    which = _of(caller.id, conversation_hash) & (searching_turns.turn_hash == turn_hash)
+    which = of_conversation(caller.id, conversation_hash) & (searching_turns.turn_hash == turn_hash)
     return store.row(searching_turns.select().where(which))
+
+
+def _may_keep_text(store: Store, session_row: int, turn_row: int) -> bool:
+    """If so, the turn is marked, for the day that its project stops keeping any."""
+    if retained := sessions.retains_content(store, session_row):
+        store.run(searching_turns.update(has_text=True).where(searching_turns.id == turn_row))
+    return retained
 
 
 def _without_text(record: TurnRecord) -> TurnRecord:

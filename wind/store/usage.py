@@ -29,9 +29,8 @@ def add_up(store: Store, caller: Caller, query: UsageQuery) -> list[UsageRow]:
     keys = {name: column for dimension in query.by for name, column in _KEYS[dimension].items()}
     counts = Tokens.__struct_fields__
     # A response that several traces carry is counted under the first of them to have arrived.
-    once: Any = (
+    carried = (
         responses.select(
-            fn.MIN(responses.trace_id),
             responses.by_subagent,
             *(getattr(responses, name) for name in counts),
             *(column.alias(name) for name, column in keys.items()),
@@ -41,9 +40,8 @@ def add_up(store: Store, caller: Caller, query: UsageQuery) -> list[UsageRow]:
         .join(projects, on=projects.id == sessions.project_id)
         .join(users, on=users.id == traces.owner_id)
         .where(visible_to(caller), *_conditions(query))
-        .group_by(responses.key)
-        .alias("once")
     )
+    once = store.engine.first_of_each(carried, responses.key, responses.trace_id).alias("once")
     groups = [getattr(once.c, name) for name in (*keys, "by_subagent")]
     sums = [fn.SUM(getattr(once.c, name)).alias(name) for name in counts]
     tallies = (
@@ -53,9 +51,9 @@ def add_up(store: Store, caller: Caller, query: UsageQuery) -> list[UsageRow]:
     rows = store.rows(Select([once], [*groups, *sums, *tallies]).group_by(*groups))
     return [
         UsageRow(
-            {name: row[name] for name in keys},
+            {name: int(x) if isinstance(x := row[name], bool) else x for name in keys},
             bool(row["by_subagent"]),
-            Tokens(*(row[name] for name in counts)),
+            Tokens(*(None if row[name] is None else int(row[name]) for name in counts)),
             row["responses"],
             row["responses"] - row["known"],
         )

@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, Any, TypeVar
@@ -15,7 +16,18 @@ from wind import credentials, files
 from wind.errors import BadToken, Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError
 from wind.links import Claims, Question, UsageQuery, UsageRow
 from wind.messages import Conversations, Found, Query, SearchingTurn, TurnRecord, TurnText
-from wind.records import Account, Descriptor, Failure, Listed, Receipt, Remark, SessionInfo
+from wind.records import (
+    Account,
+    Descriptor,
+    Failure,
+    Listed,
+    Receipt,
+    Remark,
+    SessionInfo,
+    TokenInfo,
+    Visibility,
+)
+from wind.stream.pause import Pause
 
 if TYPE_CHECKING:
     from wind.bundle import Bundle
@@ -24,15 +36,27 @@ CONNECT_SECONDS = 5
 SILENCE_SECONDS = 20
 UNPACKED_BYTES_A_SECOND = 2_000_000  # The least that a server checks and indexes before it answers.
 
-_REFUSALS = {404: NotFound, 409: Refused, 410: Forgotten, 413: TooLarge, 500: Refused}
+_REFUSALS = {403: Refused, 404: NotFound, 409: Refused, 410: Forgotten, 413: TooLarge, 500: Refused}
 
 T = TypeVar("T")
+
+
+class _FromStart:
+    """A body that can be sent again."""
+
+    def __init__(self, source: IO[bytes]) -> None:
+        self._source = source
+
+    def __iter__(self) -> Iterator[bytes]:
+        self._source.seek(0)
+        return files.chunks(self._source)
 
 
 class HttpStream:
     def __init__(self, url: str, token: str, patience: float = SILENCE_SECONDS) -> None:
         self.name = url
         self._patience = patience
+        self._pause = Pause(url, token)
         try:
             # Redirects are not followed, so the token goes to this server and to no other.
             self._client = httpx.Client(
@@ -61,13 +85,12 @@ class HttpStream:
             "Wind-Sha256": sha256,
             "Wind-Unpacked-Bytes": str(unpacked),
         }
-        source.seek(0)
         return self._call(
             Receipt,
             "PUT",
             _trace_path(bundle.trace.id),
             headers=headers,
-            content=files.chunks(source),
+            content=_FromStart(source),
             timeout=self._timeout(unpacked),
         )
 
@@ -115,7 +138,21 @@ class HttpStream:
         return self._post(list[UsageRow], "/v1/usage", query)
 
     def report_turn(self, record: TurnRecord) -> None:
-        self._post(dict[str, str], "/v1/turns", record)
+        self._call(dict[str, str], "POST", "/v1/turns", once=True, **_json(record))
+
+    def set_visibility(self, session: str, visibility: Visibility) -> SessionInfo:
+        change = _json({"visibility": visibility})
+        return self._call(SessionInfo, "PATCH", f"/v1/sessions/{_segment(session)}", **change)
+
+    def tokens(self) -> list[TokenInfo]:
+        return self._call(list[TokenInfo], "GET", "/v1/tokens")
+
+    def revoke(self, token_id: str) -> None:
+        self._call(dict[str, str], "DELETE", f"/v1/tokens/{_segment(token_id)}")
+
+    def sign_in_code(self) -> str:
+        """It signs a browser in, once."""
+        return self._call(dict[str, str], "POST", "/v1/sign-in-codes").get("code", "")
 
     def read_for(self, session: Descriptor) -> None:
         """From now on, get only what that session's readers may read."""
@@ -126,8 +163,7 @@ class HttpStream:
         return httpx.Timeout(self._patience, read=silence, connect=min(CONNECT_SECONDS, silence))
 
     def _post(self, kind: type[T], path: str, body: object) -> T:
-        headers = {"Content-Type": "application/json"}
-        return self._call(kind, "POST", path, content=msgspec.json.encode(body), headers=headers)
+        return self._call(kind, "POST", path, **_json(body))
 
     def _call(self, kind: type[T], method: str, path: str, **options: Any) -> T:
         with self._request(method, path, **options) as response:
@@ -137,12 +173,22 @@ class HttpStream:
                 raise self._not_wind(response) from None
 
     @contextmanager
-    def _request(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+    def _request(
+        self, method: str, path: str, *, once: bool = False, **options: Any
+    ) -> Iterator[httpx.Response]:
+        deadline = time.monotonic() + self._patience
         try:
-            with self._client.stream(method, path, **options) as response:
-                if response.status_code != httpx.codes.OK:
-                    raise self._failure(response)
-                yield response
+            while True:
+                self._pause.sit_out(deadline)
+                with self._client.stream(method, path, **options) as response:
+                    if response.status_code == httpx.codes.OK:
+                        yield response
+                        return
+                    asked = response.status_code in (429, 503) and response.headers.get(
+                        "Retry-After"
+                    )
+                    if not (asked and self._pause.begin(asked)) or once:
+                        raise self._failure(response)
         except httpx.HTTPError as error:
             why = (
                 "it did not answer in time" if isinstance(error, httpx.TimeoutException) else error
@@ -183,6 +229,10 @@ class HttpStream:
             f"{self.name} did not answer as a wind server does (status {status})",
             hint="check the URL, and any proxy or sign-in page before it; then run: wind flush",
         )
+
+
+def _json(body: object) -> dict[str, Any]:
+    return {"content": msgspec.json.encode(body), "headers": {"Content-Type": "application/json"}}
 
 
 def _trace_path(reference: str) -> str:

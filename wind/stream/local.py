@@ -45,7 +45,9 @@ class LocalStream:
         return traces.open_bundle(self._store, LOCAL_PERSON, reference)
 
     def forget(self, reference: str) -> None:
-        traces.forget(self._store, LOCAL_PERSON, reference)
+        from wind.store import deleting
+
+        deleting.forget(self._store, LOCAL_PERSON, reference)
 
     def held(self, hashes: list[str]) -> set[str]:
         return traces.held(self._store, LOCAL_PERSON, hashes)

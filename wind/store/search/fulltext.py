@@ -1,79 +1,64 @@
-"""The full-text table, SQLite's FTS5. It keeps terms only; `passage_texts` has the text."""
+"""What the index asks of an engine's full-text search."""
 
-from typing import Any, get_args
+from typing import Any, Literal, Protocol, get_args
 
-from peewee import JOIN, OP, SQL, Expression, Table
+from msgspec import Struct
 
 from wind.messages import Item, Kind
 from wind.store.database import Store
-from wind.store.schema import passages
 from wind.store.search import terms
 from wind.store.search.terms import Word
 
 RANKED_AT_MOST = 2000  # Of the newest matches. Ranking every match of a common word is slow.
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
-_table: Any = Table("passage_terms", ["rowid", "passage_terms", *KINDS], alias="passage_terms")
-_RANK = SQL("bm25(passage_terms, 4.0, 3.0, 1.5, 1.0)")
 
 Columns = dict[str, str]
 
 
-def columns(items: list[Item]) -> Columns:
-    texts = {kind: "\n".join(text for of, text in items if of == kind) for kind in KINDS}
-    return {kind: terms.for_index(text) for kind, text in texts.items()}
+class Match(Struct):
+    words: list[Word]
+    need: Literal["phrase", "every", "any"]
+    in_prose: bool = False  # Only in prompts and answers.
+    unfinished: bool = False  # Each word may be the start of a longer one.
+
+    def runs(self) -> list[list[tuple[list[str], bool]]]:
+        """For each word, its spellings: a run of terms, and whether its last may go on."""
+        if self.need == "phrase":
+            return [[([term for word in self.words for term in word.spellings[0]], False)]]
+        return [
+            [(run, self.unfinished and len(word.typed) > 2) for run in word.spellings]
+            for word in self.words
+        ]
 
 
-def add(store: Store, passage: int, content: Columns) -> None:
-    store.insert(_table, {"rowid": passage, **content})
+class FullText(Protocol):
+    def columns(self, items: list[Item]) -> Columns:
+        """The slow part of adding, which needs no transaction."""
+
+    def add(self, store: Store, passage: int, content: Columns) -> None: ...
+
+    def remove(self, store: Store, passage: int) -> None:
+        """Call it while the passage still has its text."""
+
+    def clear(self, store: Store) -> None: ...
+
+    def purge_removed(self, store: Store) -> None: ...
+
+    def matching(self, match: Match, *columns: Any) -> Any:
+        """A query on the passages that match, newest first, with their `rank`: lower is better."""
 
 
-def remove(store: Store, passage: int, content: Columns) -> None:
-    store.run(_table.insert(passage_terms="delete", rowid=passage, **content))
+def of(store: Store) -> FullText:
+    if store.engine.dialect == "postgres":
+        from wind.store.search import tsvector
+
+        return tsvector
+    from wind.store.search import fts5
+
+    return fts5
 
 
-def clear(store: Store) -> None:
-    store.run(_table.insert(passage_terms="delete-all"))
-
-
-def purge_removed(store: Store) -> None:
-    """Removed terms stay on disk until their segment is merged, which this forces."""
-    store.run(_table.insert(passage_terms="optimize"))
-
-
-def matching(expression: str, *columns: Any) -> Any:
-    """A query on the passages that match, newest first, with their `rank`: lower is better."""
-    return (
-        _table.select(_RANK.alias("rank"), *columns)
-        .join(passages, JOIN.CROSS)  # CROSS keeps SQLite from starting at any other table.
-        .where(Expression(_table.passage_terms, "MATCH", expression))
-        .where(Expression(passages.id, OP.EQ, _table.rowid))
-        .order_by(_table.rowid.desc())
-        .limit(RANKED_AT_MOST)
-    )
-
-
-def phrase(words: list[Word]) -> str:
-    return _quoted([term for word in words for term in word.spellings[0]])
-
-
-def every(words: list[Word], *, unfinished: bool = False) -> str:
-    """With `unfinished`, each word may be the start of a longer one."""
-    return " AND ".join(_either(word, unfinished) for word in words)
-
-
-def any_of(words: list[Word]) -> str:
-    return " OR ".join(_either(word, False) for word in words)
-
-
-def in_prose(expression: str) -> str:
-    return f"{{prompt answer}} : ({expression})"
-
-
-def _either(word: Word, unfinished: bool) -> str:
-    star = " *" if unfinished and len(word.typed) > 2 else ""
-    return f"({' OR '.join(_quoted(spelling) + star for spelling in word.spellings)})"
-
-
-def _quoted(run: list[str]) -> str:
-    return f'"{" ".join(run)}"'  # A term is letters and digits, so it holds no quote.
+def by_kind(items: list[Item]) -> Columns:
+    joined = {kind: "\n".join(text for its, text in items if its == kind) for kind in KINDS}
+    return {kind: terms.for_index(text) for kind, text in joined.items()}

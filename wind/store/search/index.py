@@ -4,14 +4,11 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from wind import log, messages, records
-from wind.compression import zstd
 from wind.messages import Item
 from wind.store.database import Row, Store
 from wind.store.schema import passage_texts, passages, traces
-from wind.store.search import fulltext
+from wind.store.search import fulltext, texts
 
 if TYPE_CHECKING:
     from wind.bundle import Bundle
@@ -29,10 +26,10 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
     claim = os.urandom(8).hex()  # A later indexer of the same trace takes over from this one.
     this_revision = (traces.id == trace_row) & (traces.revision == bundle.trace.revision)
     trace = None
-    ledger = Ledger(bundle.trace)
+    ledger, columns = Ledger(bundle.trace), fulltext.of(store).columns
     for batch, is_last in _batches(bundle, ledger):
-        prepared = [(one, _packed(one.items), fulltext.columns(one.items)) for one in batch]
-        with store.writing():
+        prepared = [(one, texts.packed(one.items), columns(one.items)) for one in batch]
+        with store.writing(messages.hashed(bundle.trace.conversation)):
             ours = this_revision & (traces.indexed == claim) if trace else this_revision
             if not store.run(traces.update(indexed=DONE if is_last else claim).where(ours)):
                 return
@@ -54,26 +51,21 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
 
 
 def add(store: Store, row: Row, items: list[Item]) -> None:
-    _insert(store, row, _packed(items), fulltext.columns(items))
+    _insert(store, row, texts.packed(items), fulltext.of(store).columns(items))
 
 
 def remove(store: Store, which: Any) -> None:
     for row in store.rows(passages.select(passages.id).where(which)):
-        fulltext.remove(store, row["id"], fulltext.columns(items_of(store, row["id"])))
+        fulltext.of(store).remove(store, row["id"])
         store.run(passage_texts.delete().where(passage_texts.id == row["id"]))
         store.run(passages.delete().where(passages.id == row["id"]))
 
 
 def clear(store: Store) -> None:
-    fulltext.clear(store)
+    fulltext.of(store).clear(store)
     store.run(passage_texts.delete())
     store.run(passages.delete())
     store.run(traces.update(indexed="").where(traces.retained))
-
-
-def items_of(store: Store, passage: int) -> list[Item]:
-    row = store.row(passage_texts.select(passage_texts.packed).where(passage_texts.id == passage))
-    return msgspec.msgpack.decode(zstd.decompress(row["packed"]), type=list[Item]) if row else []
 
 
 def same_turn(row: Row) -> Any:
@@ -85,11 +77,7 @@ def same_turn(row: Row) -> Any:
 def _insert(store: Store, row: Row, packed: bytes, content: fulltext.Columns) -> None:
     passage = store.insert(passages, row)
     store.insert(passage_texts, {"id": passage, "packed": packed})
-    fulltext.add(store, passage, content)
-
-
-def _packed(items: list[Item]) -> bytes:
-    return zstd.compress(msgspec.msgpack.encode(items), level=1)
+    fulltext.of(store).add(store, passage, content)
 
 
 def _row(trace: Row, passage: "Passage") -> Row:

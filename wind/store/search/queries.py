@@ -11,7 +11,8 @@ from wind.store import filtering
 from wind.store.access import LOCAL_PERSON, Caller, visible_to
 from wind.store.database import Row, Store
 from wind.store.schema import passages, projects, searching_turns, sessions, traces, users
-from wind.store.search import fulltext, index, snippets, terms
+from wind.store.search import fulltext, index, snippets, terms, texts
+from wind.store.search.fulltext import Match
 from wind.store.search.terms import Word
 
 LOOSE_FROM_WORDS = 4
@@ -29,25 +30,25 @@ def search(store: Store, caller: Caller, query: Query) -> Found:
     if not words:
         return Found([])
 
-    def ranked(expression: str, *conditions: Any) -> list[Row]:
-        candidates = _permitted(fulltext.matching(expression, *_TURN), caller, query)
+    def ranked(match: Match, *conditions: Any) -> list[Row]:
+        candidates = _permitted(fulltext.of(store).matching(match, *_TURN), caller, query)
         rows = store.rows(candidates.where(*conditions) if conditions else candidates)
         return sorted(rows, key=lambda row: row["rank"])
 
     # What was asked or concluded comes before what a tool printed, and a phrase before its words.
-    forms = [fulltext.phrase(typed)] if len(typed) > 1 else []
-    forms.append(fulltext.every(words))
+    forms = [Match(typed, "phrase")] if len(typed) > 1 else []
+    forms.append(Match(words, "every"))
     best: dict[object, Row] = {}
-    for expression in [*map(fulltext.in_prose, forms), *forms]:
+    for match in [*(Match(x.words, x.need, in_prose=True) for x in forms), *forms]:
         if len(best) < query.limit:
-            _keep_one_a_turn(best, ranked(expression))
+            _keep_one_a_turn(best, ranked(match))
     if not best:
-        _keep_one_a_turn(best, ranked(fulltext.every(words, unfinished=True)))
+        _keep_one_a_turn(best, ranked(Match(words, "every", unfinished=True)))
     loose = not best and len(words) >= LOOSE_FROM_WORDS
     if loose:  # A pasted error has paths and numbers that nobody else's had.
-        rows = ranked(fulltext.any_of(words))[:200]
+        rows = ranked(Match(words, "any"))[:200]
         among = (passages.id + 0).in_([row["id"] for row in rows])
-        matched = Counter(r["id"] for word in words for r in ranked(fulltext.every([word]), among))
+        matched = Counter(r["id"] for word in words for r in ranked(Match([word], "every"), among))
         enough = [row for row in rows if matched[row["id"]] >= LOOSE_SHARE * len(words)]
         _keep_one_a_turn(best, sorted(enough, key=lambda row: -matched[row["id"]]))
     chosen = [row["id"] for row in best.values()][: query.limit]
@@ -66,7 +67,7 @@ def turn_text(store: Store, trace_row: int, number: int, page: int) -> TurnText:
     items: list[Item] = []
     start, end = (page - 1) * TURN_PAGE_LENGTH, page * TURN_PAGE_LENGTH
     for row in rows:
-        for kind, text in index.items_of(store, row["id"]):
+        for kind, text in texts.of(store, row["id"]):
             if end <= 0:
                 return TurnText(items, more=True)
             if kind in ("command", "output") and len(text) > OUTPUT_LENGTH:
@@ -139,7 +140,7 @@ def _details(store: Store, chosen: list[int]) -> list[Row]:
 
 
 def _hit(store: Store, row: Row, words: list[Word]) -> Hit | None:
-    items = index.items_of(store, row["id"])
+    items = texts.of(store, row["id"])
     if not items:  # Replaced or forgotten since it matched.
         return None
     found_in, snippet = snippets.best(items, words)
@@ -166,7 +167,7 @@ def _conclusion(store: Store, hit: Row, its_items: list[Item]) -> str | None:
     which = (passages.trace_id == hit["trace_id"]) & (passages.number == hit["number"])
     newest_first = passages.select(passages.id).where(which).order_by(passages.id.desc())
     rows = store.rows(newest_first.limit(PASSAGES_TRIED)) if hit["trace_id"] else []
-    for items in (index.items_of(store, row["id"]) for row in rows) if rows[1:] else [its_items]:
+    for items in (texts.of(store, row["id"]) for row in rows) if rows[1:] else [its_items]:
         for kind, text in reversed(items):
             if kind == "answer":
                 return snippets.excerpt(text, 0)

@@ -1,4 +1,4 @@
-"""How text and queries become terms. SQLite's tokenizer splits and stems; this does the rest.
+"""How text and queries become terms. Each engine splits and stems; this does the rest.
 
 Deleting from the index needs the very terms that went in, so a change to `for_index` needs a
 migration that rebuilds the index.
@@ -25,7 +25,7 @@ _SHAPES = b"".join(
 )
 _HUMP_IN_SHAPE = re.compile(b"A(?:(?<=aA)|Aaa)")
 _HUMP = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_TOKEN = re.compile(r"[^\W_]+")
+TOKEN = re.compile(r"[^\W_]+")
 _FILLER = re.compile(
     "a|an|and|are|as|at|be|by|can|did|do|does|for|from|how|i|in|is|it|of|on|or|that|the|this|to|was"
     "|we|were|what|when|where|which|who|why|with"
@@ -58,7 +58,7 @@ def words(query: str) -> list[Word]:
     found = []
     for typed in query.split():
         spaced = _spaced(typed)
-        whole, parts = _TOKEN.findall(spaced), _TOKEN.findall(_HUMP.sub(" ", spaced))
+        whole, parts = TOKEN.findall(spaced), TOKEN.findall(_HUMP.sub(" ", spaced))
         if whole:
             bare = re.sub(r"^[\W_]+|[\W_]+$", "", typed).lower()
             found.append(Word(bare, [whole] if parts == whole else [whole, parts]))

@@ -1,0 +1,226 @@
+"""`wind admin`: what runs beside a team's store."""
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wind.cli import auth, output
+from wind.errors import NotFound, WindError
+from wind.records import MAX_RETAIN_DAYS
+
+if TYPE_CHECKING:
+    from wind.store.access import Caller
+    from wind.store.database import Store
+
+_org_option = click.option("--org", metavar="NAME", help="The organization, if there are several.")
+
+
+@click.group()
+def admin() -> None:
+    """Manage a server, from beside its store."""
+
+
+@admin.command("add-user")
+@click.argument("email")
+@click.option("--org", metavar="NAME", help="The organization; made if it is new.")
+@click.option("--admin", "is_admin", is_flag=True, help="Make them its admin.")
+def add_user(email: str, org: str | None, is_admin: bool) -> None:
+    """Add a member, and print their token.
+
+    The token is shown this once. For someone who is a member already, it makes one more.
+    """
+    from wind.store import accounts
+
+    output.result(accounts.add_user(_store(), email, org, admin=is_admin))
+    output.say("This token is shown once. Sign in with it: wind auth login URL", dim=True)
+
+
+@admin.command("remove-user")
+@click.argument("email")
+def remove_user(email: str) -> None:
+    """Remove a member, and revoke their tokens. Their traces stay."""
+    from wind.store import accounts
+
+    store = _store()
+    for operator in accounts.operators(store):
+        if any(one.email == email.strip().lower() for one in accounts.members(store, operator)):
+            accounts.remove_member(store, operator, email)
+            return output.say(f"Removed {email} from {operator.organization}.")
+    raise NotFound(f"{email} is not a member", hint="run: wind admin users")
+
+
+@admin.command()
+@output.json_option
+def users(as_json: bool) -> None:
+    """List the members of every organization."""
+    from wind.store import accounts
+
+    store = _store()
+    found = [
+        (x.organization, one)
+        for x in accounts.operators(store)
+        for one in accounts.members(store, x)
+    ]
+    if as_json:
+        output.emit_json(
+            [{"email": x.email, "organization": o, "admin": x.admin} for o, x in found]
+        )
+    else:
+        rows = ([one.email, org, "admin" if one.admin else "member"] for org, one in found)
+        output.table(["EMAIL", "ORGANIZATION", "ROLE"], rows)
+
+
+@admin.command("tokens")
+@output.json_option
+def list_tokens(as_json: bool) -> None:
+    """List every token that is valid."""
+    from wind.store import accounts, tokens
+
+    store = _store()
+    found = [one for x in accounts.operators(store) for one in tokens.listing(store, x)]
+    auth.show_tokens(found, as_json)
+
+
+@admin.command()
+@click.argument("token_id", metavar="ID")
+def revoke(token_id: str) -> None:
+    """Revoke a token, by the id that `wind admin tokens` shows."""
+    from wind.store import accounts, tokens
+
+    store = _store()
+    for operator in accounts.operators(store):
+        if any(one.id == token_id for one in tokens.listing(store, operator)):
+            tokens.revoke(store, operator, token_id)
+            return output.say(f"Revoked token {token_id}.")
+    raise NotFound("no token has that id", hint="run: wind admin tokens")
+
+
+@admin.group()
+def project() -> None:
+    """A project's settings. A project is a repository."""
+
+
+def _days(context: click.Context, option: click.Parameter, typed: str) -> int | None:
+    typed = typed.strip().lower()
+    if typed in ("all", "none"):
+        return None if typed == "all" else 0
+    if (period := re.fullmatch(r"([1-9][0-9]{0,4})d", typed)) and int(period[1]) <= MAX_RETAIN_DAYS:
+        return int(period[1])
+    raise click.BadParameter("give all, none, or a number of days such as 90d")
+
+
+@project.command("set")
+@click.argument("name", metavar="PROJECT")
+@click.option(
+    "--retain",
+    "days",
+    metavar="all|none|90d",
+    required=True,
+    callback=_days,
+    help="Everything; status and counts but no text; or everything for so many days.",
+)
+@_org_option
+@click.option("--yes", is_flag=True, help="Do not ask before deleting.")
+def set_project(name: str, days: int | None, org: str | None, yes: bool) -> None:
+    """Set what is kept of PROJECT, and delete the rest.
+
+    PROJECT is the repository as traces name it, such as github.com/team/app.
+    """
+    from wind.store import projects, retention
+
+    store = _store()
+    operator = _operator_of(store, name, org)
+    at_stake = retention.traces_at_stake(store, operator, name, days)
+    loss = f"{'' if days else 'the text of '}{output.plural(at_stake, 'trace')}"
+    if at_stake and not yes and sys.stdin.isatty():
+        click.confirm(f"Delete {loss} for good?", err=True, abort=True)
+    projects.set_retention(store, operator, name, days)
+    retention.enforce(store)
+    output.say(f"{name} now keeps {_kept(days)}." + (f" Deleted {loss}." if at_stake else ""))
+    if not projects.has_sessions(store, operator, name):
+        hint = "check that it is spelt as `metadata.repository` in `wind show --json`"
+        output.problem("warning", "nothing has come from a project of that name yet", hint)
+
+
+@admin.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Write the whole store to FILE, while the server runs.
+
+    FILE holds every transcript, private ones too, so guard it as you do the store.
+    """
+    from wind.store import backup as backups
+
+    written = backups.write(_store(), file)
+    output.say(f"Wrote {output.plural(written.traces, 'trace')} to {file}")
+    if written.damaged:
+        problem = f"the backup lacks these, whose bundles are damaged: {', '.join(written.damaged)}"
+        raise WindError(problem, hint="keep your earlier backups; `wind forget` removes a trace")
+
+
+@admin.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Load a backup into an empty store, of either engine."""
+    from wind.store import configured
+    from wind.store import restore as restoring
+
+    store = _store()
+    loaded = restoring.load(store, file, with_local=not configured.is_elsewhere())
+    output.say(f"Restored {output.plural(loaded.traces, 'trace')} into {store.engine.name}")
+    if loaded.left_out:
+        left_out = output.plural(loaded.left_out, "trace")
+        output.say(f"Left out {left_out} of the local stream, which is one person's alone.")
+    _index(store)
+
+
+@admin.command()
+def reindex() -> None:
+    """Rebuild the search index from the stored transcripts.
+
+    Turn records, searches and notes cannot be derived, and are left alone.
+    """
+    from wind.store import backlog
+
+    store = _store()
+    backlog.add_everything(store)
+    _index(store)
+
+
+def _index(store: "Store") -> None:
+    from wind.store import backlog
+
+    outcomes = []
+    with output.progress(len(backlog.waiting(store)), "Indexing") as advance:
+        for outcome in backlog.work_off(store):
+            outcomes.append(outcome)
+            advance(1)
+    output.say(f"Indexed {output.plural(outcomes.count(None), 'trace')}.")
+    if unread := ", ".join(filter(None, outcomes)):
+        raise WindError(f"these could not be read: {unread}", hint="restore them from a backup")
+
+
+def _kept(days: int | None) -> str:
+    if days is None:
+        return "everything"
+    return f"everything for {output.plural(days, 'day')}" if days else "status and counts only"
+
+
+def _operator_of(store: "Store", project_name: str, org: str | None) -> "Caller":
+    from wind.store import accounts, projects
+
+    found = accounts.operators(store, org)
+    found = [one for one in found if projects.has_sessions(store, one, project_name)] or found
+    if len(found) > 1:
+        names = ", ".join(one.organization for one in found)
+        raise WindError("this could be in several organizations", hint=f"add --org: {names}")
+    return found[0]
+
+
+def _store() -> "Store":
+    from wind.store import configured
+
+    return configured.open_store()

@@ -1,0 +1,74 @@
+"""Members, their tokens, and projects' settings."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+
+from wind.records import Account, Member, Project
+from wind.server.requests import body
+from wind.store import accounts, logins, projects, tokens
+from wind.store.access import Caller
+from wind.store.database import Store
+
+
+class _NewToken(Struct):
+    label: Annotated[str, Meta(max_length=tokens.MAX_LABEL_LENGTH)] = ""
+
+
+class _Role(Struct):
+    admin: bool
+
+
+async def me(request: Request, store: Store, caller: Caller) -> object:
+    return Account(caller.email, caller.organization, caller.admin)
+
+
+async def sign_in_code(request: Request, store: Store, caller: Caller) -> object:
+    return {"code": await run_in_threadpool(logins.make_code, store, caller)}
+
+
+async def list_tokens(request: Request, store: Store, caller: Caller) -> object:
+    return await run_in_threadpool(tokens.listing, store, caller)
+
+
+async def add_token(request: Request, store: Store, caller: Caller) -> object:
+    new = await body(request, _NewToken)
+    return {"token": await run_in_threadpool(tokens.add, store, caller, new.label)}
+
+
+async def revoke_token(request: Request, store: Store, caller: Caller) -> object:
+    await run_in_threadpool(tokens.revoke, store, caller, request.path_params["id"])
+    return {"status": "revoked"}
+
+
+async def list_members(request: Request, store: Store, caller: Caller) -> object:
+    return await run_in_threadpool(accounts.members, store, caller)
+
+
+async def add_member(request: Request, store: Store, caller: Caller) -> object:
+    new = await body(request, Member)
+    token = await run_in_threadpool(accounts.add_member, store, caller, new.email, admin=new.admin)
+    return {"token": token}
+
+
+async def change_member(request: Request, store: Store, caller: Caller) -> object:
+    role, email = await body(request, _Role), request.path_params["email"]
+    await run_in_threadpool(accounts.set_admin, store, caller, email, admin=role.admin)
+    return {"status": "changed"}
+
+
+async def remove_member(request: Request, store: Store, caller: Caller) -> object:
+    await run_in_threadpool(accounts.remove_member, store, caller, request.path_params["email"])
+    return {"status": "removed"}
+
+
+async def list_projects(request: Request, store: Store, caller: Caller) -> object:
+    return await run_in_threadpool(projects.listing, store, caller)
+
+
+async def set_project(request: Request, store: Store, caller: Caller) -> object:
+    new = await body(request, Project)
+    await run_in_threadpool(projects.set_retention, store, caller, new.name, new.retain_days)
+    return new

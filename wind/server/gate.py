@@ -1,0 +1,50 @@
+"""How much one member, and everyone together, may ask of one replica."""
+
+import math
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from wind.errors import Busy, WindError
+from wind.store.access import Caller
+
+REQUESTS_A_MINUTE = 1200
+UPLOADS_OF_A_MEMBER = 16
+UPLOADS = 128
+
+
+class Gate:
+    def __init__(self) -> None:
+        self._interval = 60 / setting("WIND_RATE_LIMIT", REQUESTS_A_MINUTE)
+        self._paid_off: dict[int, float] = {}  # When each member's allowance is whole again.
+        self._uploads: Counter[int] = Counter()
+        self._lock = threading.Lock()
+
+    def admit(self, caller: Caller) -> None:
+        """A minute's allowance may be used at once, and comes back evenly."""
+        with self._lock:
+            now = time.monotonic()
+            owed = max(self._paid_off.get(caller.id, now) - now, 0) + self._interval
+            if owed > 60:
+                raise Busy("you have made too many requests", seconds=math.ceil(owed - 60))
+            self._paid_off[caller.id] = now + owed
+
+    @contextmanager
+    def uploading(self, caller: Caller) -> Iterator[None]:
+        if self._uploads[caller.id] >= UPLOADS_OF_A_MEMBER or self._uploads.total() >= UPLOADS:
+            raise Busy("too many uploads are under way", seconds=1)
+        self._uploads[caller.id] += 1
+        try:
+            yield
+        finally:
+            self._uploads[caller.id] -= 1
+
+
+def setting(name: str, default: int) -> int:
+    typed = os.environ.get(name, "").strip() or str(default)
+    if not (typed.isascii() and typed.isdigit() and 0 < len(typed.lstrip("0")) < 10):
+        raise WindError(f"{name} must be a whole number above 0", hint=f"its default is {default}")
+    return int(typed)

@@ -1,0 +1,64 @@
+"""What a server does unasked: it indexes the backlog, and enforces retention."""
+
+import time
+from collections.abc import Awaitable, Callable
+
+import anyio
+from starlette.concurrency import run_in_threadpool
+
+from wind.errors import WindError
+from wind.server import logs, uploads, workers
+from wind.store import backlog, retention
+from wind.store.database import Row, Store
+
+LOOK_SECONDS = 1
+AGAIN_SECONDS = 3600  # Between sweeps, and the longest between tries at a trace that fails.
+
+
+async def run(store: Store) -> None:
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_for_ever, _Indexing(store).round)
+        tasks.start_soon(_for_ever, _Sweeping(store).round)
+
+
+class _Indexing:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._failed: dict[int, tuple[float, float]] = {}  # When, and how long it is left alone.
+
+    async def round(self) -> None:
+        waiting = await run_in_threadpool(backlog.waiting, self._store)
+        self._failed = {row: self._failed[row] for row in waiting if row in self._failed}
+        for row in waiting:
+            when, rest = self._failed.get(row, (0, 0))
+            if time.monotonic() < when + rest:
+                continue
+            self._failed[row] = time.monotonic(), min(max(rest * 4, 5), AGAIN_SECONDS)
+            if not await workers.run_apart(backlog.index_trace, row):
+                raise WindError(f"the bundle of trace row {row} cannot be read", hint="restore it")
+            del self._failed[row]
+
+
+class _Sweeping:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._rules: list[Row] | None = None
+        self._due = 0.0
+
+    async def round(self) -> None:
+        rules = await run_in_threadpool(retention.rules, self._store)
+        if rules != self._rules or time.monotonic() > self._due:
+            await run_in_threadpool(uploads.clear_abandoned, self._store)
+            if rules and (changed := await workers.run_apart(retention.enforce)):
+                logs.write("info", "retention", traces=changed)
+            self._rules, self._due = rules, time.monotonic() + AGAIN_SECONDS
+
+
+async def _for_ever(one_round: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await one_round()
+        except Exception as error:
+            logs.failure("upkeep failed", error)
+            await anyio.sleep(5 * LOOK_SECONDS)
+        await anyio.sleep(LOOK_SECONDS)

@@ -1,0 +1,64 @@
+"""Receiving a bundle: to disk as it comes, and from there into the store by a worker."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from starlette.requests import Request
+
+from wind import bundle, files
+from wind.errors import Refused
+from wind.records import Receipt
+from wind.server import workers
+from wind.server.requests import count, pieces
+from wind.store import ingest
+from wind.store.access import Caller
+from wind.store.database import Store
+
+INDEXED_AT_ONCE_BYTES = 16_000_000  # About a second's work. The receipt waits for no more.
+
+
+async def upload(request: Request, store: Store, caller: Caller) -> object:
+    for header in ("Content-Length", "Wind-Unpacked-Bytes"):  # Refuse before reading any of it.
+        bundle.check_size(count(request.headers.get(header), header, 0))
+    digest = hashlib.sha256()
+    with request.app.state.gate.uploading(caller), _draft(store) as received:
+        async for piece in pieces(request):
+            bundle.check_size(received.tell() + len(piece))
+            digest.update(piece)
+            received.write(piece)
+        received.flush()
+        if digest.hexdigest() != request.headers.get("Wind-Sha256"):
+            raise Refused("the upload does not match its checksum", hint="run: wind flush")
+        trace_id = request.path_params["id"]
+        return await workers.run(_take, caller, Path(received.name), digest.hexdigest(), trace_id)
+
+
+def clear_abandoned(store: Store) -> None:
+    """What killed servers were receiving. A live one holds its drafts' locks."""
+    for path in _incoming(store).iterdir():
+        with suppress(FileNotFoundError), path.open("rb") as draft:
+            if os.fstat(draft.fileno()).st_size and files.acquire(draft.fileno(), 0):
+                path.unlink()
+
+
+def _take(store: Store, caller: Caller, path: Path, sha256: str, trace_id: str) -> Receipt:
+    with path.open("rb") as source:
+        if bundle.Bundle(source).trace.id != trace_id:
+            raise Refused("the upload is another trace than its URL says", hint="upgrade wind")
+        return ingest.put(store, caller, source, sha256, index_up_to=INDEXED_AT_ONCE_BYTES)
+
+
+@contextmanager
+def _draft(store: Store) -> Iterator[IO[bytes]]:
+    with tempfile.NamedTemporaryFile(dir=_incoming(store)) as draft:
+        files.acquire(draft.fileno(), None)
+        yield draft
+
+
+def _incoming(store: Store) -> Path:
+    return files.private_dir(store.folder / "incoming")

@@ -1,0 +1,49 @@
+"""Traces that are stored and not indexed yet: large ones, and those that a crash interrupted."""
+
+from collections.abc import Iterator
+
+from wind.bundle import Bundle, Damaged
+from wind.store import traces as trace_store
+from wind.store import turns
+from wind.store.database import Store
+from wind.store.schema import searching_turns, traces
+from wind.store.search import index
+
+
+def waiting(store: Store) -> list[int]:
+    """Their rows, oldest first."""
+    query = traces.select(traces.id).where(traces.indexed != index.DONE, traces.retained)
+    return [row["id"] for row in store.rows(query.order_by(traces.ended_at))]
+
+
+def index_trace(store: Store, trace_row: int) -> bool:
+    """False if its bundle cannot be read. One that another process is indexing is left to it."""
+    unindexed = traces.select().where(traces.id == trace_row, traces.indexed != index.DONE)
+    if not (row := store.row(unindexed)):
+        return True
+    with store.engine.holding("index", trace_store.key_of(row).folder, wait=False) as ours:
+        if ours and (row := store.row(unindexed)):
+            try:
+                with store.blobs.open(trace_store.key_of(row).path) as source:
+                    index.add_trace(store, trace_row, Bundle(source))
+            except (FileNotFoundError, Damaged):  # No fault if it has just been replaced.
+                return not store.row(unindexed.where(traces.sha256 == row["sha256"]))
+    return True
+
+
+def add_everything(store: Store) -> None:
+    """Empties the index, but for the turn records, which are quick to put back."""
+    with store.writing("reindexing"):
+        index.clear(store)
+        recorded = searching_turns.select().where(searching_turns.record.is_null(False))
+        for turn in store.rows(recorded):
+            turns.index_record(store, turn)
+
+
+def work_off(store: Store) -> Iterator[str | None]:
+    """Yields for each trace: None, or its id if its bundle cannot be read."""
+    for trace_row in waiting(store):
+        if index_trace(store, trace_row):
+            yield None
+        else:
+            yield from (x["uid"] for x in store.rows(traces.select().where(traces.id == trace_row)))

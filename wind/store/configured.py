@@ -1,0 +1,98 @@
+"""The store that a server uses: the one in WIND_HOME, or what the environment names."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from wind import paths
+from wind.errors import Unavailable, WindError
+from wind.store.blobs import Blobs
+from wind.store.database import Store
+from wind.store.engine import Engine
+from wind.store.schema import blob_place
+
+MARK = "wind-store"
+
+
+def open_store() -> Store:
+    store = Store(paths.store(), _engine(), _blobs())
+    _pair(store)
+    return store
+
+
+def is_elsewhere() -> bool:
+    return bool(_setting("WIND_DATABASE_URL") or _setting("WIND_BLOB_URL"))
+
+
+def check(store: Store) -> None:
+    """Fails unless the database and its blobs both answer."""
+    if store.rows(blob_place.select())[0]["mark"] != _mark_of(store.blobs):
+        raise Unavailable(
+            f"{store.blobs.name} does not hold the traces of {store.engine.name}",
+            hint="give every replica the same WIND_DATABASE_URL and WIND_BLOB_URL;"
+            " to move a store, use `wind admin backup` and `restore`",
+        )
+
+
+def _pair(store: Store) -> None:
+    """A database and its blobs share a mark, so that no replica puts traces where none looks."""
+    if not store.row(blob_place.select().where(blob_place.marked)):
+        with store.writing("pairing"):
+            if not store.row(blob_place.select()):
+                store.run(blob_place.insert(mark=os.urandom(16).hex(), marked=False))
+        with store.writing("pairing"):
+            [place] = store.rows(blob_place.select())
+            if _mark_of(store.blobs) is None and not place["marked"]:
+                store.blobs.put(MARK, io.BytesIO(place["mark"].encode()))
+            check(store)
+            store.run(blob_place.update(marked=True))
+    check(store)
+
+
+def _mark_of(blobs: Blobs) -> str | None:
+    try:
+        with blobs.open(MARK) as source:
+            return source.read(100).decode(errors="replace")
+    except FileNotFoundError:
+        return None
+
+
+def _engine() -> Engine | None:
+    if not (url := _setting("WIND_DATABASE_URL")):
+        return None
+    if not url.startswith(("postgresql://", "postgres://")):
+        hint = "give it as postgresql://USER:PASSWORD@HOST/DATABASE, or unset it for SQLite"
+        raise WindError("WIND_DATABASE_URL is not a PostgreSQL URL", hint=hint)
+    with _extra("WIND_DATABASE_URL"):
+        import Stemmer  # noqa: F401 (better missed now than at the first trace)
+
+        from wind.store.postgres import Postgres
+    return Postgres(url)
+
+
+def _blobs() -> Blobs | None:
+    if not (url := _setting("WIND_BLOB_URL")):
+        return None
+    if not re.fullmatch(r"s3://[\w.-]+(/[\w./-]*)?", url):
+        hint = "give it as s3://BUCKET/PREFIX, with the keys and the endpoint in AWS_ variables"
+        raise WindError("WIND_BLOB_URL is not an S3 URL", hint=hint)
+    with _extra("WIND_BLOB_URL"):
+        from wind.store.s3 import Bucket
+    return Bucket(url)
+
+
+def _setting(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+@contextmanager
+def _extra(setting: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise WindError(
+            f"{setting} is set, and {error.name} is not installed",
+            hint="in wind's checkout, run: pip install '.[postgres,s3]'",
+        ) from None

@@ -1,0 +1,63 @@
+"""Projects, and for how long each keeps what it is sent. `retention.py` enforces that."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from wind.errors import Refused
+from wind.records import MAX_RETAIN_DAYS, Project
+from wind.store.access import Caller, require_admin, visible_to
+from wind.store.database import Store
+from wind.store.schema import projects, sessions
+
+NO_CONTENT = 0  # As `retain_days`: counts are kept for good, and no text at all.
+
+
+def listing(store: Store, caller: Caller) -> list[Project]:
+    """One that has only others' private sessions is not listed, unless it has a setting."""
+    seen = projects.id.in_(sessions.select(sessions.project_id).where(visible_to(caller)))
+    query = projects.select(projects.name, projects.retain_days).where(
+        projects.organization_id == caller.organization_id,
+        seen | projects.retain_days.is_null(False) if caller.admin else seen,
+    )
+    return [Project(**row) for row in store.rows(query.order_by(projects.name))]
+
+
+def set_retention(store: Store, caller: Caller, name: str, days: int | None) -> None:
+    """None keeps everything. For a project that is not known yet, the setting waits."""
+    require_admin(caller)
+    if not (days is None or 0 <= days <= MAX_RETAIN_DAYS):
+        raise Refused("that is no retention period", hint=f"give 1 to {MAX_RETAIN_DAYS} days")
+    if not 0 < len(name) <= 1000:
+        raise Refused("that is no project's name", hint="give one like github.com/team/app")
+    with store.writing("projects"):
+        which = projects.id == ensure(store, caller, name)
+        store.run(projects.update(retain_days=days).where(which))
+
+
+def has_sessions(store: Store, caller: Caller, name: str) -> bool:
+    """Private ones too, so this is for whoever runs the server."""
+    its = sessions.project_id.in_(projects.select(projects.id).where(named(caller, name)))
+    return store.row(sessions.select(sessions.id).where(its)) is not None
+
+
+def ensure(store: Store, caller: Caller, name: str) -> int:
+    query = projects.select(projects.id).where(named(caller, name))
+    if not (rows := store.rows(query)):
+        new = projects.insert(organization_id=caller.organization_id, name=name)
+        store.run(new.on_conflict_ignore())
+        rows = store.rows(query)
+    return int(rows[0]["id"])
+
+
+def named(caller: Caller, name: str) -> Any:
+    return (projects.organization_id == caller.organization_id) & (projects.name == name)
+
+
+def retain_days(store: Store, which: Any) -> int | None:
+    row = store.row(projects.select(projects.retain_days).where(which))
+    return row["retain_days"] if row else None
+
+
+def cutoff(days: int) -> str:
+    """A date: what is from before it has expired. By the day, so that it is deleted in one go."""
+    return (datetime.now(UTC) - timedelta(days)).date().isoformat()

@@ -1,0 +1,94 @@
+"""Deletes what projects no longer keep. It can be cut short and run again."""
+
+from typing import Any
+
+from peewee import fn
+
+from wind.store import backlog, deleting, tombstones, turns
+from wind.store import projects as project_store
+from wind.store import traces as trace_store
+from wind.store.access import Caller
+from wind.store.database import Row, Store
+from wind.store.schema import (
+    projects,
+    remarks,
+    searching_turns,
+    sessions,
+    traces,
+)
+from wind.store.search import index
+
+
+def rules(store: Store) -> list[Row]:
+    limited = projects.select(projects.id, projects.retain_days)
+    return store.rows(limited.where(projects.retain_days.is_null(False)).order_by(projects.id))
+
+
+def traces_at_stake(store: Store, caller: Caller, project: str, days: int | None) -> int:
+    """How many would lose their text to that setting, private ones included."""
+    named = projects.select(projects.id).where(project_store.named(caller, project))
+    if days is None:
+        return 0
+    return store.count(traces.select(traces.id).where(_due(_sessions_of(named), days)))
+
+
+def enforce(store: Store) -> int:
+    """How many traces it deleted, or took the text of."""
+    changed = changes = 0
+    for rule in rules(store):
+        its, days = _sessions_of([rule["id"]]), rule["retain_days"]
+        listing = traces.select(traces.id, traces.conversation_hash, traces.indexed)
+        for listed in store.rows(listing.where(_due(its, days))):
+            changed += _trim_trace(store, listed, _due(its, days), days)
+        changes += _trim_turns(store, its, days) + _trim_sessions(store, its, days)
+    if changed or changes:
+        deleting.erase(store)
+    return changed
+
+
+def _sessions_of(project_ids: Any) -> Any:
+    return sessions.select(sessions.id).where(sessions.project_id.in_(project_ids))
+
+
+def _due(session_ids: Any, days: int) -> Any:
+    old = traces.ended_at < project_store.cutoff(days) if days else traces.retained
+    return traces.session_id.in_(session_ids) & old
+
+
+def _trim_trace(store: Store, listed: Row, due: Any, days: int) -> bool:
+    if not days and listed["indexed"] != index.DONE:  # Its counts come from its transcript.
+        backlog.index_trace(store, listed["id"])
+    with store.writing(listed["conversation_hash"]):
+        # A later revision may have come since it was listed.
+        trace = store.row(traces.select().where(due, traces.id == listed["id"]))
+        if trace and days:
+            tombstones.add_expired(store, trace_store.key_of(trace))
+            deleting.remove_trace(store, trace)
+        elif trace:
+            deleting.drop_content(store, trace)
+    return trace is not None
+
+
+def _trim_turns(store: Store, session_ids: Any, days: int) -> int:
+    old = searching_turns.time < project_store.cutoff(days) if days else searching_turns.has_text
+    due = searching_turns.session_id.in_(session_ids) & old
+    conversations = searching_turns.select(searching_turns.conversation_hash).distinct()
+    found = store.rows(conversations.where(due))
+    for row in found:
+        with store.writing(row["conversation_hash"]):
+            which = due & (searching_turns.conversation_hash == row["conversation_hash"])
+            (turns.remove if days else turns.drop_text)(store, which)
+    return len(found)
+
+
+def _trim_sessions(store: Store, session_ids: Any, days: int) -> int:
+    """A session itself stays, so that a later delivery still finds who may read it."""
+    notes = remarks.delete().where(remarks.session_id.in_(session_ids))
+    titles = sessions.update(title="").where(sessions.id.in_(session_ids), sessions.title != "")
+    if days:
+        notes = notes.where(remarks.time < project_store.cutoff(days))
+        for table in (traces, searching_turns, remarks):
+            left = table.select(table.session_id).where(table.session_id == sessions.id)
+            titles = titles.where(~fn.EXISTS(left))
+    with store.writing("retention"):
+        return store.run(notes) + store.run(titles)

@@ -1,0 +1,17 @@
+"""A passage's text, compressed."""
+
+import msgspec
+
+from wind.compression import zstd
+from wind.messages import Item
+from wind.store.database import Store
+from wind.store.schema import passage_texts
+
+
+def packed(items: list[Item]) -> bytes:
+    return zstd.compress(msgspec.msgpack.encode(items), level=1)
+
+
+def of(store: Store, passage: int) -> list[Item]:
+    row = store.row(passage_texts.select(passage_texts.packed).where(passage_texts.id == passage))
+    return msgspec.msgpack.decode(zstd.decompress(row["packed"]), type=list[Item]) if row else []

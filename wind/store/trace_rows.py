@@ -1,0 +1,74 @@
+"""What the tables say of a trace, apart from its index."""
+
+import msgspec
+
+from wind import log, messages, records
+from wind.agents import events, numbering, registry
+from wind.bundle import Bundle
+from wind.records import Json, Trace
+from wind.store import ledger
+from wind.store.blobs import Key
+from wind.store.database import Row, Store, now
+from wind.store.schema import redactions
+
+OPENING_LENGTH = 200
+
+
+def columns(bundle: Bundle, key: Key) -> Row:
+    trace, metadata = bundle.trace, bundle.trace.metadata
+    known = metadata.provenance
+    identity = known.identity or records.Identity()
+    return {
+        "uid": trace.id,
+        "revision": trace.revision,
+        "sha256": key.sha256,
+        "retained": True,
+        "indexed": "",
+        "harness": known.harness.name,
+        "conversation_hash": messages.hashed(trace.conversation),
+        "branch": metadata.branch or "",
+        "person": " ".join(filter(None, [identity.name, identity.email and f"<{identity.email}>"])),
+        "models": " ".join(known.models or ()),
+        "turns": ledger.plausible(known.session.turns if known.session else None),
+        "connection": known.billing.connection if known.billing else None,
+        "api_key_present": known.billing.api_key_present if known.billing else None,
+        "ended_at": ended_at(trace),
+        "received_at": now(),
+        "opening": log.best_effort("a trace's opening", lambda: _opening(bundle)) or "",
+        "document": msgspec.json.encode(bundle.document).decode(),
+    }
+
+
+def ended_at(trace: Trace) -> str:
+    """A clock that is ahead must not keep a trace on top of every list, or past its time."""
+    return min(records.utc(trace.metadata.ended_at) or now(), now())
+
+
+def without_content(row: Row) -> Row:
+    """The columns that change. Read as a Trace, a document loses any field that wind lacks."""
+    trace = msgspec.json.decode(row["document"], type=Trace)
+    whole = trace.metadata
+    trace.metadata = records.Metadata(
+        model=whole.model,
+        repository=whole.repository,
+        started_at=whole.started_at,
+        ended_at=whole.ended_at,
+        provenance=whole.provenance,
+    )
+    document = msgspec.json.encode(trace).decode()
+    return {"retained": False, "branch": "", "opening": "", "document": document}
+
+
+def save_redactions(store: Store, trace_row: int, counts: Json) -> None:
+    store.run(redactions.delete().where(redactions.trace_id == trace_row))
+    rows = [(trace_row, kind, count) for kind, count in counts.items() if ledger.plausible(count)]
+    store.insert_all(redactions, rows)
+
+
+def _opening(bundle: Bundle) -> str | None:
+    agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
+    for _, thread, event in numbering.numbered(agent.read(bundle) if agent else ()):
+        if isinstance(event, events.Prompt) and event.typed and not thread.inherited:
+            start = event.text[: OPENING_LENGTH * 4].encode(errors="replace").decode()
+            return " ".join(start.split())[:OPENING_LENGTH]
+    return None

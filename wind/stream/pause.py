@@ -1,0 +1,49 @@
+"""A server's Retry-After, which every wind process of this person's then keeps to."""
+
+import math
+import os
+import random
+import time
+from contextlib import suppress
+
+from wind import files, paths
+from wind.errors import Busy
+from wind.messages import hashed
+
+LONGEST_SECONDS = 3600
+
+
+class Pause:
+    """It ends at the modification time of an empty file."""
+
+    def __init__(self, url: str, token: str) -> None:
+        self._url, self._until = url, 0.0
+        self._path = paths.cache() / "pauses" / hashed(f"{url} {token}")[:16]
+
+    def begin(self, retry_after: str) -> bool:
+        """False if that is neither seconds nor a date."""
+        from email.utils import parsedate_to_datetime
+
+        try:
+            if retry_after.isdigit():
+                seconds = float(retry_after)
+            else:
+                seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
+        except (ValueError, OverflowError):
+            return False
+        self._until = time.time() + min(max(seconds, 1), LONGEST_SECONDS)
+        with suppress(OSError):
+            files.append(self._path, b"")
+            os.utime(self._path, (self._until, self._until))
+        return True
+
+    def sit_out(self, deadline: float) -> None:
+        """Raises at once if it would end after `deadline`, a monotonic time."""
+        with suppress(OSError):
+            self._until = max(self._until, self._path.stat().st_mtime)
+        left = self._until - time.time()
+        if not 0 < left <= LONGEST_SECONDS:  # Any longer, and the clock has been set back.
+            return
+        if time.monotonic() + left > deadline:
+            raise Busy(f"{self._url} is busy, and asked for a pause", seconds=math.ceil(left))
+        time.sleep(left + random.uniform(0, 0.5))  # So that clients do not all come back at once.

@@ -24,6 +24,7 @@ SECTIONS = {
         "search": "search",
         "traces": "traces",
         "show": "show",
+        "open": "open",
         "why": "why",
         "receipt": "receipt",
         "usage": "usage",
@@ -44,7 +45,7 @@ SECTIONS = {
     "Teams": {"auth": "auth", "share": "share", "serve": "serve", "admin": "admin"},
 }
 _LISTED = {name: module for section in SECTIONS.values() for name, module in section.items()}
-_MODULES = {**_LISTED, "worker": "flush", "turn-end": "turns", "cd": "shell"}
+_MODULES = {**_LISTED, "worker": "flush", "turn-end": "turns", "cd": "shell", "viewer": "open"}
 
 
 class _Commands(click.Group):

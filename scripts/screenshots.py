@@ -1,0 +1,53 @@
+"""Photographs the web pages, with a made-up team: python -m scripts.screenshots [FOLDER]
+
+It writes the README's picture. With FOLDER, it writes every page there instead: light and dark,
+wide and narrow.
+"""
+
+import sys
+from itertools import product
+from pathlib import Path
+
+from scripts import demo_team
+from tests.bench.measure import someone
+from tests.support.server import Server
+from tests.web.browser import chromium, signed_in
+
+README_PICTURE = Path(__file__).parents[1] / "docs/images/transcript.png"
+SCREENS = {"wide": {"width": 1200, "height": 860}, "narrow": {"width": 390, "height": 800}}
+PAGES = {
+    "sessions": "/",
+    "sessions-filtered": "/?repository=payments&agent=claude-code",
+    "search": "/search?q=pool+exhausted",
+    "search-empty": "/search",
+    "usage": "/usage",
+    "conclusions": "/searches",
+    "secrets": "/secrets",
+    "secrets-of-a-kind": "/secrets?kind=database-url",
+    "members": "/members",
+    "tokens": "/tokens",
+    "projects": "/projects",
+    "sign-in": "/sign-in",
+    "not-found": "/sessions/none",
+}
+
+
+def main(folder=None):
+    with someone() as host, Server(host) as server, chromium(host) as browser:
+        token, paths = demo_team.fill(server)
+        page = signed_in(browser, server.url, token, viewport=SCREENS["wide"], locale="en-GB")
+        if folder is None:
+            page.goto(paths["transcript"])
+            page.screenshot(path=README_PICTURE)
+            return
+        for name, path in (PAGES | paths).items():
+            page.goto(path)
+            for screen, theme in product(SCREENS, ("light", "dark")):
+                page.set_viewport_size(SCREENS[screen])
+                page.emulate_media(color_scheme=theme)
+                whole = not name.startswith("sessions")
+                page.screenshot(path=Path(folder, f"{name}-{screen}-{theme}.png"), full_page=whole)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

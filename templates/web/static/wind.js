@@ -1,0 +1,109 @@
+// Conveniences only: every page works without this file.
+"use strict";
+
+const root = document.documentElement;
+const all = (selector) => [...document.querySelectorAll(selector)];
+
+function remembered(theme) {
+  try {
+    if (theme) localStorage.setItem("wind-theme", theme);
+    return localStorage.getItem("wind-theme");
+  } catch {
+    return theme; // Storage can be switched off.
+  }
+}
+
+// This runs ahead of the first paint, so the other theme never flashes.
+root.classList.add("scripted");
+root.dataset.theme = remembered() ?? "";
+
+function switchTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = remembered((root.dataset.theme || system) === "dark" ? "light" : "dark");
+}
+
+function fold() {
+  const calls = all("details.call");
+  const open = calls.some((call) => !call.open);
+  for (const call of calls) call.open = open;
+}
+
+function move(by) {
+  const items = all("[data-item]");
+  const inView = (item) => item.getBoundingClientRect().bottom > 80;
+  const current = items.findIndex((item) => item.contains(document.activeElement));
+  const next = items[current < 0 ? Math.max(items.findIndex(inView), 0) : current + by];
+  if (!next) return;
+  (next.matches("[tabindex]") ? next : next.querySelector("a")).focus({ preventScroll: true });
+  next.scrollIntoView({ block: next.matches(".turn") ? "start" : "nearest" });
+}
+
+async function copy(button) {
+  const text = button.href ?? button.parentElement.querySelector("code").textContent;
+  await navigator.clipboard.writeText(text);
+  button.classList.add("copied");
+  setTimeout(() => button.classList.remove("copied"), 1200);
+}
+
+const KEYS = {
+  "/": () => all("input[type=search]").at(-1)?.select(),
+  j: () => move(1),
+  k: () => move(-1),
+  n: () => document.querySelector("a[rel=next]")?.click(),
+  p: () => document.querySelector("a[rel=prev]")?.click(),
+  e: fold,
+  t: switchTheme,
+};
+
+document.addEventListener("keydown", (event) => {
+  if (event.target.matches("input, select, textarea")) {
+    if (event.key === "Escape") event.target.blur();
+  } else if (Object.hasOwn(KEYS, event.key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
+    event.preventDefault();
+    KEYS[event.key]();
+  }
+});
+
+document.addEventListener("click", (event) => {
+  const control = event.target.closest("[data-does]");
+  const action = { theme: switchTheme, fold, copy: navigator.clipboard && copy };
+  action[control?.dataset.does]?.(control);
+});
+
+function addCopyButtons() {
+  for (const block of navigator.clipboard ? all(".prose pre, .copyable") : []) {
+    const button = Object.assign(document.createElement("button"), { className: "copy" });
+    Object.assign(button, { type: "button", ariaLabel: "Copy" }).dataset.does = "copy";
+    block.append(button);
+  }
+}
+
+function showOwnTimeZone() {
+  const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+  for (const time of all("time")) {
+    time.title = format.format(new Date(time.dateTime));
+    if (time.matches(".clock")) time.textContent = time.title;
+  }
+}
+
+function followInOutline() {
+  const watcher = new IntersectionObserver(
+    (entries) => {
+      for (const { target, isIntersecting } of entries) {
+        const link = document.querySelector(`.outline a[href="#${target.id}"]`);
+        link?.classList.toggle("current", isIntersecting);
+      }
+    },
+    { rootMargin: "-15% 0px -80% 0px" },
+  );
+  for (const turn of all(".turn[id]")) watcher.observe(turn);
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  addCopyButtons();
+  showOwnTimeZone();
+  followInOutline();
+  // The server never sees a fragment, so signing in would lose the turn that a link names.
+  const next = document.querySelector("input[name=next]");
+  if (next && !next.value.includes("#")) next.value += location.hash;
+});

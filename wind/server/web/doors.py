@@ -1,0 +1,23 @@
+"""Who comes in: members at a team's server, and the local person alone at the viewer."""
+
+from dataclasses import dataclass
+
+from wind.store.access import LOCAL_PERSON, Caller
+
+
+@dataclass(frozen=True)
+class Door:
+    team: bool
+    cookie: str  # Cookies ignore ports, and one machine can run both.
+
+    @property
+    def guest_cookie(self) -> str:
+        """Ties the sign-in form to a browser that has no login yet."""
+        return f"{self.cookie}_form"
+
+    def let_in(self, caller: Caller | None) -> Caller | None:
+        return caller if caller and (caller.id != LOCAL_PERSON.id) == self.team else None
+
+
+TEAM = Door(team=True, cookie="wind_login")
+VIEWER = Door(team=False, cookie="wind_viewer")

@@ -1,0 +1,1 @@
+"""One module for each part of the site. A page takes a `Visit` and gives a response."""

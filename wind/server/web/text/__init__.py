@@ -1,0 +1,1 @@
+"""Untrusted text as HTML. Nothing else makes markup outside the templates."""

@@ -1,0 +1,1 @@
+"""A conversation, cut into pages and laid out for reading."""

@@ -1,0 +1,160 @@
+"""The lists that the web pages show, within what the caller may see."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from peewee import fn
+
+from wind.messages import Filters
+from wind.records import SessionInfo
+from wind.store import filtering
+from wind.store import sessions as session_store
+from wind.store.access import Caller, visible_to
+from wind.store.database import Store
+from wind.store.schema import redactions, searching_turns, sessions, traces, users
+
+
+class Activity(Struct):
+    session: SessionInfo
+    time: str  # Of its last trace, or else of its creation.
+    traces: int = 0
+    turns: int = 0
+    harnesses: list[str] = []
+    opening: str = ""  # Its last trace's.
+
+
+class Removed(Struct):
+    """Secrets of one kind."""
+
+    kind: str
+    secrets: int
+    traces: int
+    time: str
+
+
+class Exposure(Struct):
+    """A trace that had secrets of one kind."""
+
+    trace: str
+    session: SessionInfo
+    opening: str
+    owner: str
+    secrets: int
+    time: str
+
+
+def activity(
+    store: Store,
+    caller: Caller,
+    filters: Filters,
+    *,
+    words: str,
+    visibility: str,
+    limit: int,
+    offset: int,
+) -> list[Activity]:
+    """Sessions, the last to be worked in first. `words` are in a title, opening or branch."""
+    last = traces.select(fn.MAX(traces.ended_at)).where(traces.session_id == sessions.id)
+    time = fn.COALESCE(last, sessions.created_at).alias("last_time")
+    query = session_store.visible(caller, time)
+    for condition in _session_conditions(caller, filters, words, visibility):
+        query = query.where(condition)
+    rows = store.rows(query.order_by(time.desc(), sessions.id.desc()).limit(limit).offset(offset))
+    found = {x["session_row"]: Activity(session_store.info(x), x["last_time"]) for x in rows}
+    _add_traces(store, found)
+    return list(found.values())
+
+
+def secrets_by_kind(store: Store, caller: Caller) -> list[Removed]:
+    total = fn.SUM(redactions.count)
+    query = (
+        redactions.select(
+            redactions.kind,
+            total.alias("secrets"),
+            fn.COUNT(1).alias("traces"),
+            fn.MAX(traces.ended_at).alias("time"),
+        )
+        .join(traces, on=traces.id == redactions.trace_id)
+        .join(sessions, on=sessions.id == traces.session_id)
+        .where(visible_to(caller))
+        .group_by(redactions.kind)
+        .order_by(total.desc(), redactions.kind)
+    )
+    rows = store.rows(query.limit(500))
+    return [Removed(x["kind"], int(x["secrets"]), x["traces"], x["time"]) for x in rows]
+
+
+def exposures(
+    store: Store, caller: Caller, kind: str, *, limit: int, offset: int
+) -> list[Exposure]:
+    columns = (traces.uid, traces.opening, traces.ended_at, users.email, redactions.count)
+    query = (
+        session_store.visible(caller, *columns)
+        .join(traces, on=traces.session_id == sessions.id)
+        .join(users, on=users.id == traces.owner_id)
+        .join(redactions, on=redactions.trace_id == traces.id)
+        .where(redactions.kind == kind)
+        .order_by(traces.ended_at.desc(), traces.id.desc())
+    )
+    return [
+        Exposure(
+            x["uid"], session_store.info(x), x["opening"], x["email"], x["count"], x["ended_at"]
+        )
+        for x in store.rows(query.limit(limit).offset(offset))
+    ]
+
+
+def searching_turn_ids(store: Store, caller: Caller, *, limit: int, offset: int) -> list[str]:
+    """Newest first."""
+    query = (
+        searching_turns.select(searching_turns.uid)
+        .join(sessions, on=sessions.id == searching_turns.session_id)
+        .where(visible_to(caller))
+        .order_by(searching_turns.id.desc())
+    )
+    return [row["uid"] for row in store.rows(query.limit(limit).offset(offset))]
+
+
+def _session_conditions(caller: Caller, filters: Filters, words: str, visibility: str) -> list[Any]:
+    ours = traces.select(traces.session_id).where(traces.organization_id == caller.organization_id)
+    conditions = filtering.conditions(Filters(repository=filters.repository), traces, None)
+    others = msgspec.structs.replace(filters, repository=None)
+    of_one_trace = filtering.conditions(others, traces, traces.models)
+    if filters.since:
+        of_one_trace.append(traces.ended_at >= filters.since)
+    if filters.until:
+        of_one_trace.append(traces.ended_at < filters.until)
+    if of_one_trace:
+        conditions.append(sessions.id.in_(ours.where(*of_one_trace)))
+    if words:
+        named = ours.where(fn.holds(traces.opening, words) | fn.holds(traces.branch, words))
+        conditions.append(fn.holds(sessions.title, words) | sessions.id.in_(named))
+    if visibility:
+        conditions.append(sessions.visibility == visibility)
+    return conditions
+
+
+def _add_traces(store: Store, found: dict[int, Activity]) -> None:
+    query = (
+        traces.select(
+            traces.session_id,
+            traces.harness,
+            fn.COUNT(1).alias("traces"),
+            fn.SUM(traces.turns).alias("turns"),
+            fn.MAX(traces.id).alias("newest"),
+        )
+        .where(traces.session_id.in_(list(found)))
+        .group_by(traces.session_id, traces.harness)
+        .order_by(traces.harness)
+    )
+    groups = store.rows(query)
+    for group in groups:
+        one = found[group["session_id"]]
+        one.traces += group["traces"]
+        one.turns += int(group["turns"] or 0)
+        one.harnesses.append(group["harness"])
+    newest = traces.select(traces.session_id, traces.opening)
+    newest = newest.where(traces.id.in_([group["newest"] for group in groups]))
+    for row in store.rows(newest.order_by(traces.ended_at)):
+        found[row["session_id"]].opening = row["opening"]

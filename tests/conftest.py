@@ -1,8 +1,11 @@
 import json
+import os
 
 import pytest
 
+from tests.support import services
 from tests.support.person import Person
+from tests.support.places import Place
 from tests.support.server import Front, Server
 
 
@@ -10,8 +13,9 @@ from tests.support.server import Front, Server
 def no_real_home(tmp_path, monkeypatch):
     """Code that a test calls in-process must not find the real home either."""
     monkeypatch.setenv("HOME", str(tmp_path / "in-process-home"))
-    for name in ("WIND_HOME", "WIND_TRACE", "CLAUDE_CONFIG_DIR"):
-        monkeypatch.delenv(name, raising=False)
+    for name in list(os.environ):
+        if name.startswith(("WIND_", "AWS_", "PG", "CLAUDE_CONFIG_DIR")):
+            monkeypatch.delenv(name)
 
 
 @pytest.fixture(scope="session")
@@ -40,9 +44,46 @@ def ada(people):
     return people("ada")
 
 
+def pytest_generate_tests(metafunc):
+    marker = metafunc.definition.get_closest_marker("engines")
+    if marker and "engine" in metafunc.fixturenames:
+        metafunc.parametrize("engine", marker.args or ["sqlite", "postgres"])
+
+
 @pytest.fixture
-def server(tmp_path):
-    with Server(Person(tmp_path / "server")) as running:
+def engine():
+    """A test that is marked `engines` runs on PostgreSQL and S3 too."""
+    return "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with services.Postgres("fsync=off") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with services.S3() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def places(request):
+    """Makes an empty place for a store, whose own files would be in `folder`."""
+
+    def make(engine, folder):
+        if engine == "sqlite":
+            return Place(folder, None)
+        return Place(folder, services.Shared(*map(request.getfixturevalue, ("postgres", "s3"))))
+
+    return make
+
+
+@pytest.fixture
+def server(tmp_path, engine, places):
+    host = Person(tmp_path / "server")
+    with Server(host, places(engine, host.wind_home / "store")) as running:
         yield running
 
 

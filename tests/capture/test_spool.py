@@ -1,7 +1,10 @@
 import json
+import os
 import shutil
 import socket
 import ssl
+import time
+from email.utils import formatdate
 
 import pytest
 import trustme
@@ -87,6 +90,34 @@ def test_only_the_servers_own_receipt_empties_the_spool(ada, front, worktree, re
     assert named in ada.fails("flush")
     assert not any("elsewhere" in request[1] for request in front.requests)
     front.answer = lambda method, path: None
+    assert len(ada.flushed()) == 1
+
+
+@pytest.mark.parametrize("spelling", [str, lambda wait: formatdate(time.time() + wait + 1)])
+def test_a_short_retry_after_is_waited_out(ada, front, worktree, spelling):
+    times = []
+
+    def busy_at_first(method, path):
+        times.append(time.monotonic())
+        return None if times[1:] else (429, b"", {"Retry-After": spelling(1)})
+
+    front.answer = busy_at_first
+
+    Claude(ada, worktree).turn("Hello").end()
+
+    assert (ada.spooled(), times[1] - times[0] >= 1) == ([], True)
+    assert front.uploads()[0][3] == front.uploads()[1][3]
+
+
+def test_a_long_retry_after_keeps_every_later_process_away_and_loses_nothing(ada, front, worktree):
+    front.answer = lambda method, path: (429, b"", {"Retry-After": "600"})
+    Claude(ada, worktree).turn("Hello").end().person.settle()
+    front.answer = lambda method, path: None
+
+    assert "asked for a pause" in ada.fails("flush")
+
+    assert (len(front.uploads()), len(ada.spooled())) == (1, 1)
+    os.utime(*ada.wind_home.glob("cache/pauses/*"))
     assert len(ada.flushed()) == 1
 
 

@@ -110,6 +110,7 @@ def test_csv_is_safe_in_a_spreadsheet(ada):
     assert (row["api_key_present"], row["input"], row["subagent_input"]) == ("true", "100", "")
 
 
+@pytest.mark.engines
 def test_usage_on_a_server_counts_only_what_the_caller_may_read(ada, people, server):
     bob = server.sign_in(people("bob"))
     server.sign_in(ada)

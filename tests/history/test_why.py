@@ -108,6 +108,7 @@ def test_a_line_leads_to_its_own_writer_and_to_nobody_else(ada):
     check()
 
 
+@pytest.mark.engines
 def test_a_squash_links_from_a_teammates_clone_within_what_they_may_read(ada, people, server):
     bob, token = server.sign_in(people("bob")), fake_token()
     server.sign_in(ada)

@@ -25,6 +25,7 @@ def history(ada, people, server):
         person.wind("flush")
 
 
+@pytest.mark.engines
 def test_each_caller_gets_only_what_its_readers_may_read(ada, people, server, history):
     eve = server.sign_in(people("eve"), "--org", "rival")
     shared, private = (Claude(ada, ada.up(name)) for name in ("ada-shared", "ada-private"))

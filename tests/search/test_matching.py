@@ -7,8 +7,7 @@ import pytest
 
 from tests.support.person import Person
 from tests.support.scripted import Claude
-from wind.messages import Filters, Query
-from wind.stream.local import LocalStream
+from tests.support.team import Team
 
 TURNS = {
     "ticket": ("See POL-358 and POL-12", "Read."),
@@ -39,15 +38,16 @@ def corpus(tmp_path_factory):
         yield ada
 
 
-@pytest.fixture(scope="module")
-def search(corpus):
-    stream = LocalStream(corpus.wind_home / "store")
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def search(request, corpus, places, tmp_path_factory):
+    [path] = corpus.wind_home.glob("store/blobs/*/*/*.zip")
+    team = Team(places(request.param, tmp_path_factory.mktemp("matching") / "store"))
+    ada = team.member("ada")
+    team.put(ada, path.read_bytes())
     names = [*TURNS, "error", "spill", "listing"]
 
     def run(text, **filters):
-        return [
-            names[hit.turn - 1] for hit in stream.search(Query(text, 20, Filters(**filters))).hits
-        ]
+        return [names[hit.turn - 1] for hit in team.search(ada, text, **filters)]
 
     return run
 
@@ -80,6 +80,7 @@ def search(corpus):
         (f"{ERROR} elsewhere.py", "error"),
         ("needle", "spill"),
         ("filler", "spill"),
+        ("filler_needle", "spill"),
         ("okapi", "listing"),
     ],
 )
@@ -87,7 +88,9 @@ def test_a_query_finds_its_turn_once(search, query, turn):
     assert search(query) == [turn]
 
 
-@pytest.mark.parametrize("query", ["POL-359", "连接库", "unspoken", "upload zebra", '"', "*", ""])
+@pytest.mark.parametrize(
+    "query", ["POL-359", "连接库", "unspoken", "upload zebra", "needle_filler", '"', "*", ""]
+)
 def test_a_query_finds_nothing(search, query):
     assert search(query) == []
 

@@ -166,6 +166,7 @@ def test_doctor_names_hooks_that_lag_behind_the_setting(ada, router):
     assert "not yet updated" not in ada.wind("doctor", cwd=worktree).stdout
 
 
+@pytest.mark.engines
 def test_the_server_joins_keeps_and_hides_records_by_their_search(ada, people, server, router):
     bob = server.sign_in(people("bob"))
     for name, *options in (["shared"], ["private", "--private"]):
@@ -182,9 +183,10 @@ def test_the_server_joins_keeps_and_hides_records_by_their_search(ada, people, s
     assert [hit["branch"] for hit in bob.json("search", "okapi")["hits"]] == ["shared"]
     claude.end().person.settle()
     ada.wind("forget", claude.id, "--yes")
-    assert (len(ada.json("turns")), server.host.holders_of("private okapi")) == (1, [])
+    assert (len(ada.json("turns")), server.place.holders_of("private okapi")) == (1, [])
 
 
+@pytest.mark.engines
 def test_a_project_that_retains_nothing_keeps_status_and_counts(ada, server, router, worktree):
     project = json.loads(ada.manifest_path(worktree).read_text())["project"]
     server.host.wind("admin", "project", "set", project, "--retain", "none")
@@ -198,7 +200,7 @@ def test_a_project_that_retains_nothing_keeps_status_and_counts(ada, server, rou
         0,
     )
     assert trace["metadata"]["provenance"]["tools"] == {"Bash": 1}
-    assert server.host.holders_of("okapi") == server.host.holders_of("First commit") == []
+    assert server.place.holders_of("okapi") == server.place.holders_of("First commit") == []
     server.host.wind("admin", "project", "set", project, "--retain", "all")
     Claude(ada, worktree).prompt("Go").search("x").answer("Kept").person.settle()
     assert ada.json("turns")[0]["conclusion"] == "Kept"

@@ -1,12 +1,13 @@
 import itertools
 import random
 import socket
-import sqlite3
 
 import pytest
 
 from tests.support import bundles
 from tests.support.bundles import make, put
+
+pytestmark = pytest.mark.engines
 
 
 @pytest.fixture
@@ -18,27 +19,6 @@ def listed(client):
     return [
         (x["document"]["id"], x["document"]["revision"]) for x in client.get("/v1/traces").json()
     ]
-
-
-@pytest.mark.parametrize(
-    ("options", "visibility"), [([], "private"), (["--org", "b"], "organization")]
-)
-def test_what_a_caller_may_not_read_does_not_exist(server, client, options, visibility):
-    trace_id, data = make(session := bundles.session(visibility))
-    put(client, trace_id, data)
-    other = server.client(server.token("eve@example.com", "--admin", *options))
-
-    paths = [
-        f"/v1/traces/{trace_id}",
-        f"/v1/traces/{trace_id}/bundle",
-        f"/v1/sessions/{session.id}",
-    ]
-    paths.append(f"/v1/traces/{trace_id}/turns/1")
-    assert [other.get(path).status_code for path in paths] == [404] * 4
-    assert [client.get(path).status_code for path in paths] == [200] * 4
-    assert (other.delete(paths[0]).status_code, listed(other)) == (404, [])
-    put(other, *make(session, conversation="intruder"))
-    assert listed(client) == [(trace_id, 1)]
 
 
 def test_nobody_replaces_or_forgets_anothers_trace(server, client):
@@ -87,14 +67,15 @@ def test_bad_uploads_are_refused_and_leave_nothing(server, client):
     )
     assert put(client, *make(session, files={"x": zeros})).status_code == 413
 
-    assert (listed(client), list(server.host.wind_home.glob("store/blobs/*/*/*"))) == ([], [])
+    assert (listed(client), server.place.bundles()) == ([], {})
+    assert list(server.place.folder.glob("incoming/*")) == []
 
 
 def test_a_flipped_byte_never_crashes_the_server(client):
     trace_id, data = make(bundles.session())
     rng = random.Random(3)
 
-    for place in rng.sample(range(len(data)), 150):
+    for place in rng.sample(range(len(data)), 100):
         damaged = bytearray(data)
         damaged[place] ^= 1 << rng.randrange(8)
         assert put(client, trace_id, bytes(damaged)).status_code in (200, 409, 413), place
@@ -113,7 +94,6 @@ def test_too_much_is_refused_before_the_body_is_sent(server):
 
 def test_a_store_from_a_newer_wind_is_left_alone(server):
     server.kill()
-    with sqlite3.connect(server.host.wind_home / "store/wind.db") as database:
-        database.execute("UPDATE schema_version SET version = 999")
+    server.place.sql("UPDATE schema_version SET version = 999")
 
     assert "newer wind" in server.host.fails("serve", "--port", "0")

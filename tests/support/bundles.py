@@ -8,9 +8,11 @@ import uuid
 from wind import bundle, records
 from wind.records import Descriptor, Harness, Metadata, Provenance, Trace
 
+PROJECT = "example.com/app"
 
-def session(visibility="organization", **fields):
-    return Descriptor(str(uuid.uuid4()), "Title", visibility, "example.com/app", "url", **fields)
+
+def session(visibility="organization", title="Title", project=PROJECT, **fields):
+    return Descriptor(str(uuid.uuid4()), title, visibility, project, "url", **fields)
 
 
 def transcript(text):
@@ -18,12 +20,28 @@ def transcript(text):
     return json.dumps(line).encode() + b"\n"
 
 
+def exchange(prompt, answer="Done.", model="opus", tokens=7):
+    """The files of a conversation of one turn."""
+    usage = {"input_tokens": tokens, "output_tokens": 1}
+    content = [{"type": "text", "text": answer}]
+    message = {"id": str(uuid.uuid4()), "model": model, "content": content, "usage": usage}
+    response = json.dumps({"type": "assistant", "message": message}).encode() + b"\n"
+    return {"c.jsonl": [transcript(prompt), response]}
+
+
 def make(
-    descriptor, *, conversation="c", revision=1, files=None, sizes=None, harness="claude-code"
+    descriptor,
+    *,
+    conversation="c",
+    revision=1,
+    files=None,
+    sizes=None,
+    harness="claude-code",
+    **known,
 ):
     """The trace's id, and its bundle. `sizes` replaces the sizes that the bundle declares."""
     trace_id = records.trace_id(descriptor.id, harness, conversation)
-    metadata = Metadata(provenance=Provenance(1, Harness(harness)))
+    metadata = Metadata(**{"provenance": Provenance(1, Harness(harness)), **known})
     out = io.BytesIO()
     with bundle.Writer(out) as writer:
         for name, blocks in (files or {"c.jsonl": [transcript("Hello")]}).items():

@@ -9,10 +9,13 @@ import httpx
 
 from tests.support.person import BIN
 
+_PLAIN = {"trust_env": False, "timeout": 60, "verify": False}  # Loading certificates is slow.
+
 
 class Server:
-    def __init__(self, host):
-        self.host = host
+    def __init__(self, host, place=None):
+        self.host, self.place, self.log = host, place, []
+        host.env |= place.env if place else {}
         self.port = 0
         self.process = None
 
@@ -27,9 +30,13 @@ class Server:
         self.process = self.host.start(*command, *arguments, stderr=subprocess.PIPE, text=True)
         self.url = re.search(r"http://\S+", self.process.stderr.readline())[0]
         self.port = int(self.url.rpartition(":")[2])
-        threading.Thread(target=self.process.stderr.read, daemon=True).start()
+        threading.Thread(target=self._keep, args=[self.process.stderr], daemon=True).start()
         assert self.client().get("/healthz").status_code == 200
         return self
+
+    def _keep(self, lines):
+        for line in lines:
+            self.log.append(line)
 
     def kill(self):
         self.process.kill()
@@ -45,7 +52,7 @@ class Server:
 
     def client(self, token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        return httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=60)
+        return httpx.Client(base_url=self.url, headers=headers, **_PLAIN)
 
 
 class Front:
@@ -74,7 +81,7 @@ class Front:
                 self.end_headers()
                 self.wfile.write(reply[1])
 
-            do_PUT = do_POST = do_DELETE = do_GET
+            do_PUT = do_POST = do_PATCH = do_DELETE = do_GET
 
             def log_message(self, *arguments):
                 pass

@@ -17,7 +17,6 @@ from msgspec import Struct, field
 from peewee import Tuple
 
 from wind import files
-from wind.compression import zstd
 from wind.store import migrations, schema
 from wind.store import traces as trace_store
 from wind.store.database import Row, Store, now
@@ -64,20 +63,26 @@ def write(store: Store, path: Path) -> Written:
     with files.replacing(path) as out, zipfile.ZipFile(out, "w") as archive:
         # A zip takes one member at a time, so the traces' rows wait while their blobs go in.
         with tempfile.TemporaryFile(dir=path.parent) as waiting:
-            _pack(_traces(store, archive, written), waiting)
+            _write_lines(_traces(store, archive, written), waiting)
             waiting.seek(0)
-            with archive.open(member(traces), "w", force_zip64=True) as target:
+            with _table_member(archive, traces) as target:
                 shutil.copyfileobj(waiting, target)
         for table, key in reversed(TABLES):
-            with archive.open(member(table), "w", force_zip64=True) as target:
-                _pack(_rows(store, table, key), target)
+            with _table_member(archive, table) as target:
+                _write_lines(_rows(store, table, key), target)
         head = Head(VERSION, len(migrations.MIGRATIONS), now())
         archive.writestr(HEAD, msgspec.json.encode(head))
     return written
 
 
 def member(table: Any) -> str:
-    return f"tables/{table.__name__}.jsonl.zst"
+    return f"tables/{table.__name__}.jsonl"
+
+
+def _table_member(archive: zipfile.ZipFile, table: Any) -> IO[bytes]:
+    info = zipfile.ZipInfo(member(table))
+    info.compress_type = zipfile.ZIP_DEFLATED
+    return archive.open(info, "w", force_zip64=True)
 
 
 def _traces(store: Store, archive: zipfile.ZipFile, written: Written) -> Iterator[StoredTrace]:
@@ -127,7 +132,6 @@ def _rows(store: Store, table: Any, key: list[str]) -> Iterator[Row]:
         query = first.where(Tuple(*columns) > Tuple(*(rows[-1][name] for name in key)))
 
 
-def _pack(values: Iterable[object], target: IO[bytes]) -> None:
-    with zstd.ZstdFile(target, "w") as packed:
-        for value in values:
-            packed.write(msgspec.json.encode(value) + b"\n")
+def _write_lines(values: Iterable[object], target: IO[bytes]) -> None:
+    for value in values:
+        target.write(msgspec.json.encode(value) + b"\n")

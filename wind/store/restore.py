@@ -1,6 +1,7 @@
 """Loads what `backup.py` wrote. The rows go in as one transaction, so a failure leaves none."""
 
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,7 +10,6 @@ import msgspec
 from msgspec import Struct
 
 from wind.bundle import is_safe_name
-from wind.compression import zstd
 from wind.errors import WindError
 from wind.store import backlog, backup, migrations, retention, schema
 from wind.store import traces as trace_store
@@ -40,7 +40,7 @@ def load(store: Store, path: Path, *, with_local: bool) -> Loaded:
                 _require_empty(store)
                 _load_tables(store, archive, with_local)
                 loaded = _load_traces(store, archive, with_local)
-    except (zipfile.BadZipFile, zstd.ZstdError, EOFError, KeyError, ValueError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError):
         raise WindError(
             f"{path} is not a whole backup, and nothing was restored",
             hint="give a file that `wind admin backup` wrote",
@@ -112,6 +112,6 @@ def _typed(table: Any, row: Row) -> Row:
 
 
 def _read(archive: zipfile.ZipFile, table: Any, kind: type[T]) -> Iterator[T]:
-    with archive.open(backup.member(table)) as packed, zstd.ZstdFile(packed) as lines:
+    with archive.open(backup.member(table)) as lines:
         for line in lines:
             yield msgspec.json.decode(line, type=kind)

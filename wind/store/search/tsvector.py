@@ -13,7 +13,7 @@ from functools import reduce
 from typing import Any
 
 import Stemmer
-from peewee import SQL, Expression, Table, fn
+from peewee import SQL, Cast, Expression, Table, fn
 
 from wind.messages import Item
 from wind.store.database import Store
@@ -77,7 +77,7 @@ def matching(match: Match, *columns: Any) -> Any:
     ]
 
     def has(query: str) -> Any:
-        return Expression(vector, "@@", fn.tsquery(query))
+        return Expression(vector, "@@", Cast(query, "tsquery"))
 
     def spelt(stems: list[str], goes_on: bool) -> Any:
         run = f" {' '.join(stems)}{'' if goes_on else ' '}"
@@ -91,7 +91,7 @@ def matching(match: Match, *columns: Any) -> Any:
     else:
         phrases = (x for x, word in zip(exactly, words, strict=True) if word[-1][0][1:])
         condition = reduce(operator.and_, phrases, has(" & ".join(queries)))
-    rank = fn.ts_rank(vector, fn.tsquery(" | ".join(queries).replace("&", "|")), 1)
+    rank = fn.ts_rank(vector, Cast(" | ".join(queries).replace("&", "|"), "tsquery"), 1)
     return (
         _table.select((0 - rank).alias("rank"), *columns)
         .join(passages, on=passages.id == _table.id)

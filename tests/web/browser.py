@@ -24,7 +24,7 @@ class Reader(httpx.Client):
     """Keeps cookies, and posts forms with the key that the pages gave it."""
 
     def __init__(self, url, token=None):
-        super().__init__(base_url=url, trust_env=False, timeout=60)
+        super().__init__(base_url=url, trust_env=False, timeout=60, verify=False)  # Plain HTTP.
         self.key = key_in(self.get("/sign-in"))
         if token:
             assert self.submit("/sign-in", token=token).status_code == 303

@@ -46,7 +46,7 @@ async function copy(button) {
 }
 
 const KEYS = {
-  "/": () => all("input[type=search]").at(-1)?.select(),
+  "/": () => document.querySelector("input[name=q]")?.select(),
   j: () => move(1),
   k: () => move(-1),
   n: () => document.querySelector("a[rel=next]")?.click(),

@@ -68,7 +68,7 @@ def repository(name: str) -> str:
 
 
 def gist(text: str) -> str:
-    """The start of a prompt, as a title."""
+    """Markdown, where it is shown as a line of plain text."""
     return text.replace("`", "")
 
 

@@ -61,7 +61,7 @@ def revoke_token(visit: Visit) -> Response:
 
 def list_projects(visit: Visit) -> Response:
     found = projects.listing(visit.store, visit.caller)
-    return visit.show("projects.html", projects=found, longest=MAX_RETAIN_DAYS)
+    return visit.show("projects.html", projects=found)
 
 
 def set_retention(visit: Visit) -> Response:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 from markupsafe import Markup
-from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
+from pygments.lexer import Lexer, include
+from pygments.lexers import find_lexer_class_by_name
+from pygments.lexers.c_cpp import CppLexer
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String
 
 from wind.quoting import printable
@@ -22,8 +23,7 @@ MAX_LINE_LENGTH = 400
 # Each has the file endings and the other names by which a fence may ask for it.
 LEXERS = {
     "bash": "sh zsh shell console",
-    "c": "h",
-    "cpp": "cc cxx hpp c++",
+    "cpp": "c h cc cxx hpp c++",
     "csharp": "cs c#",
     "css": "",
     "diff": "patch",
@@ -68,6 +68,12 @@ _CLASSES = {
 }
 
 
+class _Cpp(CppLexer):
+    """Without the patterns that find a function, which stall on a page of blanks."""
+
+    tokens = {"root": [include("whitespace"), include("statements")]}  # noqa: RUF012
+
+
 def language_of(path: str) -> str:
     return path[-100:].rpartition("/")[2].rpartition(".")[2]
 
@@ -104,7 +110,8 @@ def _pieces(code: str, lexer: Lexer, budget: Budget) -> Iterator[tuple[str, str]
 
 @cache
 def _lexer(name: str) -> Lexer:
-    return get_lexer_by_name(name, startinline=True)
+    kind: Any = _Cpp if name == "cpp" else find_lexer_class_by_name(name)
+    return cast(Lexer, kind(startinline=True))  # PHP comes without its opening tag.
 
 
 @cache

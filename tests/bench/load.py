@@ -1,0 +1,170 @@
+"""50 clients deliver 2,000 traces to two replicas, one of which is killed midway.
+
+    python -m tests.bench.load            on PostgreSQL and SeaweedFS
+    python -m tests.bench.load sqlite     one server on SQLite and files, killed and started again
+
+The clients are wind's own, and stand for other machines, so they run at the lowest priority.
+"""
+
+import hashlib
+import io
+import itertools
+import multiprocessing
+import os
+import statistics
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import psutil
+
+from tests.bench.make_transcript import MB, generate
+from tests.bench.measure import report, seconds, someone
+from tests.bench.search import QUERIES, size_of
+from tests.support import bundles, services
+from tests.support.places import Place
+from tests.support.server import Server
+from wind.bundle import Bundle
+from wind.errors import Unavailable
+from wind.stream.http import HttpStream
+
+CLIENTS, TRACES, ALREADY_THERE, TRACE_MB = 50, 2000, 500, 0.2
+LONGEST_SECONDS = 900
+
+
+def make_uploads(folder, seeds):
+    """Each has a word of its own."""
+    for seed in seeds:
+        generate(TRACE_MB, seed, path := folder / "draft")
+        files = {"c.jsonl": [path.read_bytes(), bundles.transcript(f"canary{seed}x")]}
+        yield bundles.make(bundles.session(), conversation=f"c{seed}", files=files)[1]
+
+
+def deliver_all(urls, tokens, uploads, done, retries, home):
+    os.environ.clear()
+    os.environ["HOME"] = str(home)
+    os.nice(19)
+
+    def client(number):
+        replicas = itertools.cycle([HttpStream(url, tokens[number]) for url in urls])
+        stream = [next(replicas) for _ in range(1 + number % 2)][-1]
+        for data in uploads[number::CLIENTS]:
+            while True:
+                try:
+                    source = io.BytesIO(data)
+                    stream.deliver(source, Bundle(source), hashlib.sha256(data).hexdigest())
+                    break
+                except Unavailable:  # As the spool and a load balancer would.
+                    with retries.get_lock():
+                        retries.value += 1
+                    time.sleep(0.2)
+                    stream = next(replicas)
+            with done.get_lock():
+                done.value += 1
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        list(pool.map(client, range(CLIENTS)))
+
+
+def search_times(client, going_on):
+    times = []
+    for query in itertools.cycle(QUERIES):
+        if not going_on(len(times)):
+            return times
+        began = time.perf_counter()
+        client.post("/v1/search", json={"query": query, "limit": 8}).raise_for_status()
+        times.append(time.perf_counter() - began)
+        time.sleep(0.06)
+    raise AssertionError
+
+
+def p95(times):
+    return statistics.quantiles(times, n=20)[-1]
+
+
+def family(process):
+    return [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+
+
+def main(engine="postgres"):
+    with ExitStack() as stack:
+        hosts = [stack.enter_context(someone()) for _ in range(1 + (engine == "postgres"))]
+        shared = None
+        if engine == "postgres":
+            postgres = stack.enter_context(
+                services.Postgres("shared_buffers=1GB", "max_wal_size=4GB")
+            )
+            shared = services.Shared(postgres, stack.enter_context(services.S3()))
+        place = Place(hosts[0].wind_home / "store", shared)
+        servers = [stack.enter_context(Server(host, place)) for host in hosts]
+        admin = servers[0].client(servers[0].token("admin@example.com", "--admin"))
+        added = (
+            admin.post("/v1/members", json={"email": f"{n}@example.com"}) for n in range(CLIENTS)
+        )
+        tokens = [answer.json()["token"] for answer in added]
+        uploads = list(make_uploads(hosts[0].home, range(ALREADY_THERE + TRACES)))
+
+        def start_clients(share):
+            done, retries = multiprocessing.Value("i"), multiprocessing.Value("i")
+            arguments = ([x.url for x in servers], tokens, share, done, retries, hosts[0].home)
+            forked = multiprocessing.get_context("fork")
+            clients = forked.Process(target=deliver_all, args=arguments, daemon=True)
+            clients.start()
+            stack.callback(clients.kill)
+            return clients, done, retries
+
+        start_clients(uploads[:ALREADY_THERE])[0].join(LONGEST_SECONDS)
+        idle_before = search_times(admin, lambda count: count < 200)
+
+        began = time.monotonic()
+        clients, done, retries = start_clients(uploads[ALREADY_THERE:])
+
+        def until(count):
+            assert time.monotonic() < began + LONGEST_SECONDS, "it took too long"
+            return done.value < count and clients.is_alive()
+
+        busy = search_times(admin, lambda _: until(TRACES // 2))
+        for process in family(servers[-1].process):
+            process.kill()
+        if not shared:
+            servers[0].process.wait()
+            servers[0].start()
+        busy += search_times(admin, lambda _: until(TRACES))
+        taken = time.monotonic() - began
+        memory = sum(x.memory_full_info().pss for x in family(servers[0].process))
+        time.sleep(5)
+        idle_after = search_times(admin, lambda count: count < 200)
+
+        check(servers[0], tokens, uploads)
+        print(f"every trace is there once; {retries.value} deliveries were tried again")
+        for when, idle in (("before", idle_before), ("after", idle_after)):
+            detail = f"{p95(busy) * 1000:.0f} ms, {p95(idle) * 1000:.0f} ms, {len(busy)} searches"
+            report(f"search p95, under load / idle {when}", p95(busy) / p95(idle), 5, detail)
+        raw = len(uploads) * TRACE_MB * MB
+        print(f"{TRACES / taken:.1f} traces a second, {TRACES * TRACE_MB / taken:.1f} MB a second")
+        print(f"one replica with its workers: {memory / 2**20:.0f} MiB")
+        blobs = sum(map(len, uploads))
+        if shared:
+            [[database]] = place.sql("SELECT pg_database_size(current_database())")
+        else:
+            database = size_of(place.folder) - blobs
+        report("blobs / transcripts", blobs / raw)
+        report("database / transcripts", database / raw)
+        print(f"a backup: {seconds(lambda: hosts[0].wind('admin', 'backup', 'backup.zip')):.0f} s")
+
+
+def check(server, tokens, uploads):
+    place, count = server.place, len(uploads)
+    assert place.sql("SELECT count(*), count(DISTINCT uid) FROM traces") == [(count, count)]
+    assert place.sql("SELECT DISTINCT indexed FROM traces") == [("done",)]
+    assert sorted(place.bundles().values()) == sorted(uploads)
+    [(responses, distinct)] = place.sql("SELECT count(*), count(DISTINCT key) FROM responses")
+    assert responses == distinct
+    for seed, client in zip(range(count), itertools.cycle(map(server.client, tokens))):
+        found = client.post("/v1/search", json={"query": f"canary{seed}x", "limit": 8})
+        assert len(found.json()["hits"]) == 1, seed
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -14,6 +14,10 @@ from tests.support.person import wait_for
 from tests.support.scripted import RECORDINGS, Claude
 from tests.support.server import Server
 from tests.web.browser import key_in, links_in, text_of
+from wind.agents import events, registry
+from wind.bundle import Bundle
+from wind.server.web.transcript import paging
+from wind.server.web.transcript.source import Source
 
 
 def new_browser():
@@ -127,7 +131,7 @@ def lay_out_recordings(person):
     scripted_opencode.load_recording(person, RECORDINGS / "opencode/subagent", person.repo)
 
 
-def test_every_agents_real_transcripts_read_as_they_went(ada):
+def test_every_agents_real_transcripts_read_as_they_went(ada, monkeypatch):
     lay_out_recordings(ada)
     ada.wind("import", "--yes")
     cursor = scripted_cursor.StandIn(ada, ada.up("x", "--agent", "cursor"))
@@ -148,3 +152,26 @@ def test_every_agents_real_transcripts_read_as_they_went(ada):
         for shown, turn in zip(turns, expected[trace["conversation"]], strict=True):
             words = re.findall(r"\w+", f"{turn['user_text'] or ''} {turn['final_text'] or ''}")
             assert re.search(".*?".join(words), shown, re.S), (trace["conversation"], words)
+
+    stored = list(ada.wind_home.glob("store/blobs/*/*/*.zip"))
+    on_one_page = [list(walk(path)) for path in stored]
+    monkeypatch.setattr(paging, "MAX_STEPS", 1)
+    assert len(stored) == len(traces)
+    assert [list(walk(path)) for path in stored] == on_one_page
+
+
+def walk(path, subagent=None):
+    """Each step of every page, and after a call the steps of its subagents' own pages."""
+    with path.open("rb") as packed:
+        bundle = Bundle(packed)
+        agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
+        page = paging.Page(0, more=True)
+        while page.more:
+            place = paging.Place(page.number + 1, subagent=subagent)
+            page = paging.find(agent, Source(bundle), place)
+            assert page.thread and not page.damaged
+            for turn, step in [(one, x) for one in page.turns for x in one.steps]:
+                if not isinstance(step.event, events.ToolResult):
+                    yield subagent, turn.number, getattr(step.event, "text", None)
+                for started in step.subagents:
+                    yield from walk(path, started.name)

@@ -68,6 +68,17 @@ def test_a_giant_text_is_cut_and_the_rest_can_be_read(member):
     assert shown == giant["prompt"]
 
 
+def test_many_long_answers_do_not_make_a_large_page(member):
+    ada, conversation = member("ada"), Talk().prompt("Go")
+    for _ in range(paging.MAX_STEPS - 1):
+        conversation.say("word " * 3000)
+
+    page = ada.web.get(delivered(ada, conversation))
+
+    assert len(page.content) < 1_500_000
+    assert ada.web.read(links_in(page, "/text?")[-1]).count("word") == 3000
+
+
 def test_a_subagent_is_shown_at_its_call_and_whole_on_its_own_page(member):
     ada, long = member("ada"), Talk().prompt("Look everywhere")
     for number in range(300):

@@ -26,6 +26,9 @@ function fold() {
   const calls = all("details.call");
   const open = calls.some((call) => !call.open);
   for (const call of calls) call.open = open;
+  for (const button of all("[data-does=fold]")) {
+    button.textContent = open ? "Fold calls" : "Unfold calls";
+  }
 }
 
 function move(by) {

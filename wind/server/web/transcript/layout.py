@@ -18,6 +18,7 @@ TOOL_LENGTH = 5000
 TOOL_LINES = 120
 PROSE_LINES = 400
 SUBJECT_LENGTH = 200
+PAGE_LENGTH = 1_000_000  # Once a page has this much text, each further step gets a tenth as much.
 MAX_FIELDS = 20
 MAX_FILES = 20
 UNFOLDED_LINES = 24  # A diff this short is worth more than the room that it takes.
@@ -59,14 +60,15 @@ class Layout:
     def __init__(self, cwd: str | None = None) -> None:
         self._root = f"{cwd}/" if cwd else ""
         self._budget = Budget()
+        self._shown = 0
 
     def prose(self, text: str) -> Piece:
-        start = plain.head(text, prose.MAX_LENGTH, PROSE_LINES)
+        start = self._head(text, prose.MAX_LENGTH, PROSE_LINES)
         return Piece(prose.render(start, self._budget), len(start) < len(text))
 
     def output(self, text: str) -> Piece:
         text = text.strip("\n")
-        start = plain.head(text, TOOL_LENGTH, TOOL_LINES)
+        start = self._head(text, TOOL_LENGTH, TOOL_LINES)
         return Piece(plain.marked(start), len(start) < len(text))
 
     def call(self, event: events.ToolCall) -> Call:
@@ -81,7 +83,7 @@ class Layout:
         if is_command:
             shown.add("command")
             if not call.diffs:
-                call.command = code.block(_cut(call, str(command)), "bash", self._budget)
+                call.command = code.block(self._cut(call, str(command)), "bash", self._budget)
         self._add_fields(call, {k: v for k, v in arguments.items() if k not in shown})
         return call
 
@@ -94,7 +96,7 @@ class Layout:
             call.added += signs.count("added")
             call.removed += signs.count("removed")
             text = "\n".join(line for _, line in edit.lines)
-            start = plain.head(text, length, lines)
+            start = self._head(text, length, lines)
             call.cut |= len(start) < len(text) or not edit.whole
             html = code.lines(start, code.language_of(edit.path), self._budget) if start else []
             call.diffs.append(Diff(self._short(edit.path), list(zip(signs, html, strict=False))))
@@ -105,10 +107,20 @@ class Layout:
     def _add_fields(self, call: Call, arguments: Json) -> None:
         call.cut |= len(arguments) > MAX_FIELDS
         for name, value in islice(arguments.items(), MAX_FIELDS):
-            text = _cut(call, _spelt(value), share=min(len(arguments), MAX_FIELDS))
+            text = self._cut(call, _spelt(value), share=min(len(arguments), MAX_FIELDS))
             html = code.block(text, "" if isinstance(value, str) else "json", self._budget)
             call.fields.append((name[:SUBJECT_LENGTH], html))
             call.subject = call.subject or self._short(f"{name}: {text}")
+
+    def _cut(self, call: Call, text: str, share: int = 1) -> str:
+        start = self._head(text, TOOL_LENGTH // share, TOOL_LINES)
+        call.cut |= len(start) < len(text)
+        return start
+
+    def _head(self, text: str, length: int, lines: int) -> str:
+        start = plain.head(text, length if self._shown < PAGE_LENGTH else length // 10, lines)
+        self._shown += len(start)
+        return start
 
     def _short(self, text: str) -> str:
         return " ".join(text.removeprefix(self._root)[:SUBJECT_LENGTH].split())
@@ -117,12 +129,6 @@ class Layout:
 def whole_call(event: events.ToolCall) -> Iterator[str]:
     for name, value in event.input().items():
         yield f"{name}:\n{_spelt(value)}\n"
-
-
-def _cut(call: Call, text: str, share: int = 1) -> str:
-    start = plain.head(text, TOOL_LENGTH // share, TOOL_LINES)
-    call.cut |= len(start) < len(text)
-    return start
 
 
 def _spelt(value: object) -> str:

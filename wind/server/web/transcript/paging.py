@@ -60,7 +60,11 @@ class Turn:
     number: int
     continued: bool  # It began on an earlier page.
     steps: list[Step] = field(default_factory=list)
-    responses: dict[str, events.Response] = field(default_factory=dict)
+    models: dict[str, None] = field(default_factory=dict)
+
+    @property
+    def prompt(self) -> events.Prompt | None:
+        return next((x.event for x in self.steps if isinstance(x.event, events.Prompt)), None)
 
 
 @dataclass
@@ -130,7 +134,7 @@ class _Finder:
             page.thread = event
         elif isinstance(event, events.Response):
             if page.turns:
-                page.turns[-1].responses[event.id] = event
+                page.turns[-1].models[event.model] = None
         elif not (isinstance(event, events.ToolResult) and page.answer(event)):
             if self._is_full(turn):
                 if self._is_wanted():

@@ -217,6 +217,8 @@ _FTS5 = """
     INSERT INTO passage_terms (passage_terms, rank) VALUES ('automerge', 12)
 """
 
+# The planner overlooks what unpacking a row's terms costs, and would read them all rather than use
+# an index. `is_dear_to_read` is there only for the cost that it declares.
 _TSVECTOR = """
     CREATE TABLE passage_terms (
         id BIGINT PRIMARY KEY REFERENCES passages,
@@ -227,6 +229,8 @@ _TSVECTOR = """
     );
     CREATE INDEX passage_terms_in_prose ON passage_terms USING gin (prose_terms);
     CREATE INDEX passage_terms_anywhere ON passage_terms USING gin (all_terms);
+    CREATE FUNCTION is_dear_to_read(id BIGINT) RETURNS BOOLEAN LANGUAGE SQL STABLE COST 2000
+        RETURN (SELECT TRUE);
     CREATE FUNCTION holds(whole TEXT, part TEXT) RETURNS BOOLEAN LANGUAGE SQL STABLE
         RETURN strpos(lower(whole COLLATE "default"), lower(part COLLATE "default")) > 0
 """

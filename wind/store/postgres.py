@@ -22,6 +22,8 @@ WAIT_SECONDS = 10
 _SETTINGS = (
     "SET jit = off",  # Compiling a search takes longer than running it.
     "SET default_transaction_isolation = 'read committed'",  # To see what a lock's holder wrote.
+    "SELECT set_config(name, 'lz4', false) FROM pg_settings"
+    " WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)",
     # A lock must not long outlive a machine that vanished.
     "SET tcp_keepalives_idle = 30",
     "SET tcp_keepalives_interval = 10",

@@ -6,9 +6,9 @@ from peewee import JOIN, OP, SQL, Expression, Table
 
 from wind.messages import Item
 from wind.store.database import Store
-from wind.store.schema import passages
+from wind.store.schema import passages, sessions
 from wind.store.search import fulltext, texts
-from wind.store.search.fulltext import KINDS, RANKED_AT_MOST, Columns, Match
+from wind.store.search.fulltext import FOUND, KINDS, RANKED_AT_MOST, Columns, Match
 
 _table: Any = Table("passage_terms", ["rowid", "passage_terms", *KINDS], alias="passage_terms")
 _RANK = SQL("bm25(passage_terms, 4.0, 3.0, 1.5, 1.0)")
@@ -36,12 +36,14 @@ def purge_removed(store: Store) -> None:
     store.run(_table.insert(passage_terms="optimize"))
 
 
-def matching(match: Match, *columns: Any) -> Any:
+def matching(match: Match, conditions: list[Any]) -> Any:
     return (
-        _table.select(_RANK.alias("rank"), *columns)
+        _table.select(_RANK.alias("rank"), *(getattr(passages, name) for name in FOUND))
         .join(passages, JOIN.CROSS)  # CROSS keeps SQLite from starting at any other table.
+        .join(sessions, JOIN.CROSS)
         .where(Expression(_table.passage_terms, "MATCH", _expression(match)))
         .where(Expression(passages.id, OP.EQ, _table.rowid))
+        .where(sessions.id == passages.session_id, *conditions)
         .order_by(_table.rowid.desc())
         .limit(RANKED_AT_MOST)
     )

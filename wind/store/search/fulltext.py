@@ -12,6 +12,7 @@ from wind.store.search.terms import Word
 RANKED_AT_MOST = 2000  # Of the newest matches. Ranking every match of a common word is slow.
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
+FOUND = ("id", "trace_id", "number")
 
 Columns = dict[str, str]
 
@@ -45,8 +46,11 @@ class FullText(Protocol):
 
     def purge_removed(self, store: Store) -> None: ...
 
-    def matching(self, match: Match, *columns: Any) -> Any:
-        """A query on the passages that match, newest first, with their `rank`: lower is better."""
+    def matching(self, match: Match, conditions: list[Any]) -> Any:
+        """A query for the `rank` (lower is better) and FOUND of the newest passages that match.
+
+        `conditions` are on `passages` and `sessions`.
+        """
 
 
 def of(store: Store) -> FullText:

@@ -21,8 +21,6 @@ TURN_PAGE_LENGTH = 16_000
 OUTPUT_LENGTH = 1500
 PASSAGES_TRIED = 20
 
-_TURN = (passages.id, passages.trace_id, passages.number)
-
 
 def search(store: Store, caller: Caller, query: Query) -> Found:
     typed = terms.words(query.query)
@@ -31,8 +29,8 @@ def search(store: Store, caller: Caller, query: Query) -> Found:
         return Found([])
 
     def ranked(match: Match, *conditions: Any) -> list[Row]:
-        candidates = _permitted(fulltext.of(store).matching(match, *_TURN), caller, query)
-        rows = store.rows(candidates.where(*conditions) if conditions else candidates)
+        permitted = [*_permitted(caller, query), *conditions]
+        rows = store.rows(fulltext.of(store).matching(match, permitted))
         return sorted(rows, key=lambda row: row["rank"])
 
     # What was asked or concluded comes before what a tool printed, and a phrase before its words.
@@ -83,12 +81,8 @@ def _keep_one_a_turn(best: dict[object, Row], rows: list[Row]) -> None:
         best.setdefault((row["trace_id"], row["number"]) if row["trace_id"] else row["id"], row)
 
 
-def _permitted(matching: Any, caller: Caller, query: Query) -> Any:
-    matching = (
-        matching.join(sessions, JOIN.CROSS)
-        .where(sessions.id == passages.session_id)
-        .where(visible_to(caller), *_conditions(query.filters))
-    )
+def _permitted(caller: Caller, query: Query) -> list[Any]:
+    conditions = [visible_to(caller), *_conditions(query.filters)]
     if query.call:  # The turn that is asking.
         own = index.same_turn(
             {
@@ -97,8 +91,8 @@ def _permitted(matching: Any, caller: Caller, query: Query) -> Any:
                 "turn_hash": query.call.turn_id,
             }
         )
-        matching = matching.where(passages.turn_hash.is_null() | ~own)
-    return matching
+        conditions.append(passages.turn_hash.is_null() | ~own)
+    return conditions
 
 
 def _conditions(filters: Filters) -> list[Any]:

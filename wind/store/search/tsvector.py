@@ -13,14 +13,15 @@ from functools import reduce
 from typing import Any
 
 import Stemmer
-from peewee import SQL, Cast, Expression, Table, fn
+from peewee import SQL, Cast, Expression, Select, Table, fn
 
 from wind.messages import Item
 from wind.store.database import Store
-from wind.store.schema import passages
+from wind.store.schema import passages, sessions
 from wind.store.search import fulltext, terms
-from wind.store.search.fulltext import RANKED_AT_MOST, Columns, Match
+from wind.store.search.fulltext import FOUND, RANKED_AT_MOST, Columns, Match
 
+PHRASES_TRIED = 10_000  # In so many of the newest passages that have all their terms.
 LONGEST_TERM = 100
 MAX_VECTOR_BYTES = 900_000  # PostgreSQL refuses a megabyte.
 
@@ -68,37 +69,39 @@ def purge_removed(store: Store) -> None:
     """That is left to its vacuum."""
 
 
-def matching(match: Match, *columns: Any) -> Any:
+def matching(match: Match, conditions: list[Any]) -> Any:
+    words = [[(_stems(" ".join(run)), goes_on) for run, goes_on in word] for word in match.runs()]
+    joint, combine = (" | ", operator.or_) if match.need == "any" else (" & ", operator.and_)
+    query = joint.join(f"({' | '.join(_all(*run) for run in word)})" for word in words)
     vector = _table.prose_terms if match.in_prose else _table.all_terms
-    texts = [_table.prose] if match.in_prose else [_table.prose, _table.tools]
-    words = [
-        [(_stems(" ".join(run)), goes_on) for run, goes_on in spellings]
-        for spellings in match.runs()
-    ]
-
-    def has(query: str) -> Any:
-        return Expression(vector, "@@", Cast(query, "tsquery"))
+    found = [getattr(passages, name) for name in FOUND]
+    newest: Any = (
+        _table.select(*found, vector.alias("terms"), _table.prose, _table.tools)
+        .join(passages, on=passages.id == _table.id)
+        .join(sessions, on=sessions.id == passages.session_id)
+        .where(_has(vector, query), fn.is_dear_to_read(_table.id), *conditions)
+        .order_by(_table.id.desc())
+        .limit(PHRASES_TRIED)
+        .alias("newest")
+    )
+    texts = [newest.c.prose] if match.in_prose else [newest.c.prose, newest.c.tools]
 
     def spelt(stems: list[str], goes_on: bool) -> Any:
+        if len(stems) == 1:
+            return _has(newest.c.terms, _all(stems, goes_on))
         run = f" {' '.join(stems)}{'' if goes_on else ' '}"
-        in_order = reduce(operator.or_, (fn.strpos(text, run) > 0 for text in texts))
-        return has(_all(stems, goes_on)) & in_order if stems[1:] else has(_all(stems, goes_on))
+        return reduce(operator.or_, (fn.strpos(text, run) > 0 for text in texts))
 
-    queries = [f"({' | '.join(_all(*one) for one in word)})" for word in words]
-    exactly = [reduce(operator.or_, (spelt(*one) for one in word)) for word in words]
-    if match.need == "any":
-        condition = has(" | ".join(queries)) & reduce(operator.or_, exactly)
-    else:
-        phrases = (x for x, word in zip(exactly, words, strict=True) if word[-1][0][1:])
-        condition = reduce(operator.and_, phrases, has(" & ".join(queries)))
-    rank = fn.ts_rank(vector, Cast(" | ".join(queries).replace("&", "|"), "tsquery"), 1)
-    return (
-        _table.select((0 - rank).alias("rank"), *columns)
-        .join(passages, on=passages.id == _table.id)
-        .where(condition)
-        .order_by(_table.id.desc())
-        .limit(RANKED_AT_MOST)
-    )
+    rank = fn.ts_rank(newest.c.terms, Cast(query.replace("&", "|"), "tsquery"), 1)
+    ranked = Select([newest], [(0 - rank).alias("rank"), *(getattr(newest.c, x) for x in FOUND)])
+    if any(stems[1:] for word in words for stems, _ in word):
+        exactly = (reduce(operator.or_, (spelt(*run) for run in word)) for word in words)
+        ranked = ranked.where(reduce(combine, exactly))
+    return ranked.limit(RANKED_AT_MOST)
+
+
+def _has(vector: Any, query: str) -> Any:
+    return Expression(vector, "@@", Cast(query, "tsquery"))
 
 
 def _all(stems: list[str], goes_on: bool) -> str:

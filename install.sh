@@ -80,6 +80,7 @@ install() {
 
 uninstall() {
     if [ -x "$venv/bin/wind" ]; then
+        "$venv/bin/wind" open --stop 2>/dev/null || true
         "$venv/bin/wind" setup --remove ||
             say "The hooks that are left do nothing without wind; remove them when you can."
     fi

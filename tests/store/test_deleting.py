@@ -6,7 +6,7 @@ from tests.support import bundles
 from tests.support.bundles import PROJECT
 from wind.errors import Forbidden, Forgotten
 from wind.records import Commit, MadeCommit, rfc3339
-from wind.store import backlog, deleting, projects, retention, sessions
+from wind.store import accounts, backlog, deleting, projects, retention, sessions
 
 pytestmark = pytest.mark.engines
 
@@ -32,8 +32,8 @@ def retain(team, admin, days):
 
 
 def test_forgetting_leaves_nothing_and_bars_every_later_copy(team, admin):
-    late = fill(team, admin, session := bundles.session(), WORD)
-    team.deliver(admin, session, "walrus")
+    late = fill(team, admin, session := bundles.session(title=WORD), WORD)
+    team.deliver(admin, bundles.session(), "walrus")
     assert len(team.search(admin, WORD)) == 2
 
     deleting.forget(team.store, admin, "c")
@@ -67,9 +67,11 @@ def test_a_period_removes_what_is_older_and_no_late_copy_brings_it_back(team, ad
     team.deliver(admin, fresh, "recent", ended_at=ago(30))
     team.deliver(admin, bundles.session(project="other"), "elsewhere", ended_at=ago(99))
     team.deliver(rival := team.member("eve", "rival"), bundles.session(), "x", ended_at=ago(99))
-    assert retention.traces_at_stake(team.store, admin, PROJECT, 30) == 1
+    team.deliver(team.member("bob"), bundles.session("private"), WORD, "p", ended_at=ago(32))
+    counters = [admin, *accounts.operators(team.store, admin.organization)]
+    assert [retention.traces_at_stake(team.store, x, PROJECT, 30) for x in counters] == [1, 2]
 
-    assert (retain(team, admin, 30), retention.enforce(team.store)) == (1, 0)
+    assert (retain(team, admin, 30), retention.enforce(team.store)) == (2, 0)
 
     with pytest.raises(Forgotten, match="retention"):
         team.deliver(admin, fresh, WORD, "never-seen", ended_at=ago(40))

@@ -2,6 +2,7 @@
 
 import os
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -12,7 +13,7 @@ from tests.support.bundles import make
 from wind.errors import Forgotten, NotFound, Refused
 from wind.links import Question
 from wind.records import Harness, Identity, MadeCommit, Provenance, Shape
-from wind.store import backlog, claims, deleting, sessions, traces
+from wind.store import backlog, claims, deleting, projects, retention, sessions, traces
 
 pytestmark = pytest.mark.engines
 
@@ -56,13 +57,13 @@ def test_forgetting_wins_against_deliveries_that_are_under_way(team, admin):
     session = bundles.session()
 
     def send(name, revision):
-        with suppress(Forgotten):
+        with suppress(Forgotten, NotFound):  # The latter for a record whose search has just gone.
             team.deliver(admin, session, "qxylophonq", name, revision=revision)
             team.report(admin, session, f"qxylophonq {revision}", name)
 
     for name in ("a", "b", "c"):
         send(name, 1)
-        jobs = [lambda n=n, name=name: suppress_missing(send, name, n) for n in range(2, 7)]
+        jobs = [lambda n=n, name=name: send(name, n) for n in range(2, 7)]
         jobs.insert(3, lambda name=name: deleting.forget(team.store, admin, name))
         together(jobs)
 
@@ -70,9 +71,21 @@ def test_forgetting_wins_against_deliveries_that_are_under_way(team, admin):
     assert team.search(admin, "qxylophonq") == []
 
 
-def suppress_missing(job, *arguments):
-    with suppress(NotFound):  # A record whose search has just been forgotten.
-        job(*arguments)
+def test_expiry_spares_the_new_revision_that_is_arriving(team, admin, monkeypatch):
+    team.deliver(admin, session := bundles.session(), "old", "c", ended_at="2001-01-01T00:00:00Z")
+    projects.set_retention(team.store, admin, bundles.PROJECT, 30)
+    sweep, put = threading.Thread(target=retention.enforce, args=[team.store]), team.store.blobs.put
+
+    def put_then_sweep(*arguments):
+        put(*arguments)
+        sweep.start()
+        sweep.join(0.5)
+
+    monkeypatch.setattr(team.store.blobs, "put", put_then_sweep)
+    resumed = team.deliver(admin, session, "resumed", "c", revision=2)
+    sweep.join()
+
+    assert (list(team.place.bundles().values()), len(team.traces(admin))) == ([resumed], 1)
 
 
 def test_a_trace_is_readable_before_it_is_indexed_and_found_after(team, admin):

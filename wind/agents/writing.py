@@ -18,11 +18,11 @@ RESULTS_KEPT = 50
 LINES_REMEMBERED = 1_000_000
 RESULT_LENGTH = 500_000
 
-_WHOLE = ("content", "contents", "file_text", "code_edit", "new_source")
-_PAIRS = (("old_string", "new_string"), ("oldString", "newString"), ("old_str", "new_str"))
-_PATHS = ("file_path", "filePath", "path", "notebook_path", "target_file")
-_PATCHES = ("patch", "patchText", "input", "diff", "unified_diff")
-_IS_PATCH = re.compile(r"^(\*\*\* (Begin Patch|Add File|Update File)|@@ -\d)", re.MULTILINE)
+WHOLE_KEYS = ("content", "contents", "file_text", "code_edit", "new_source")
+PAIR_KEYS = (("old_string", "new_string"), ("oldString", "newString"), ("old_str", "new_str"))
+PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_file")
+PATCH_KEYS = ("patch", "patchText", "input", "diff", "unified_diff")
+IS_PATCH = re.compile(r"^(\*\*\* (Begin Patch|Add File|Update File)|@@ -\d)", re.MULTILINE)
 _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?[ \t]*\\?(['"]?)(\w+)\1""")
 _REDIRECTED_ECHO = re.compile(
     r"""\b(echo|printf)\s((?:'[^']*'|"[^"]*"|[^'"\n;&|>])+)>>?\s*[^&\s]"""
@@ -90,19 +90,19 @@ def _marks(text: str) -> Iterator[int]:
 
 
 def _path(arguments: Json) -> str:
-    return next((arguments[key] for key in _PATHS if isinstance(arguments.get(key), str)), "")
+    return next((arguments[key] for key in PATH_KEYS if isinstance(arguments.get(key), str)), "")
 
 
 def _by_tool(arguments: Json, path: str = "") -> Iterator[Written]:
     path = _path(arguments) or path
-    for old, new in _PAIRS:
+    for old, new in PAIR_KEYS:
         if isinstance(arguments.get(new), str):
             yield _difference(str(arguments.get(old) or "").split("\n"), arguments[new].split("\n"))
-    for key in _WHOLE:
+    for key in WHOLE_KEYS:
         if path and isinstance(arguments.get(key), str) and arguments.get("type") != "delete":
             yield Written(arguments[key].split("\n"), whole=True)
-    for key in _PATCHES:
-        if isinstance(arguments.get(key), str) and _IS_PATCH.search(arguments[key]):
+    for key in PATCH_KEYS:
+        if isinstance(arguments.get(key), str) and IS_PATCH.search(arguments[key]):
             yield _patch(arguments[key].split("\n"))
     for key in ("edits", "changes"):
         several = arguments.get(key)
@@ -113,7 +113,7 @@ def _by_tool(arguments: Json, path: str = "") -> Iterator[Written]:
 
 
 def _by_command(command: str) -> Iterator[Written]:
-    if _IS_PATCH.match(command):
+    if IS_PATCH.match(command):
         yield _patch(command.split("\n"))
         return
     lines = iter(command.split("\n"))
@@ -123,7 +123,7 @@ def _by_command(command: str) -> Iterator[Written]:
             while (following := next(lines, opener[2])).strip() != opener[2]:
                 body.append(following)
             target = re.search(r"""(?:>>?|\btee(?:\s+-a)?\s)\s*['"]?([^\s'"<>&|;]+)""", line)
-            if _IS_PATCH.search("\n".join(body)):
+            if IS_PATCH.search("\n".join(body)):
                 yield _patch(body)
             elif target and target[1] != "/dev/null":
                 yield Written(body, whole=">>" not in line)

@@ -33,6 +33,7 @@ def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> N
         log_config=None,
         ws="none",
         server_header=False,
+        timeout_keep_alive=75,  # Longer than a proxy's, so that the proxy hangs up first.
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     server = uvicorn.Server(settings)

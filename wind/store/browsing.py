@@ -55,9 +55,11 @@ def activity(
     offset: int,
 ) -> list[Activity]:
     """Sessions, the last to be worked in first. `words` are in a title, opening or branch."""
-    last = traces.select(fn.MAX(traces.ended_at)).where(traces.session_id == sessions.id)
+    its_traces = traces.select(traces.id).where(traces.session_id == sessions.id)
+    last = its_traces.columns(fn.MAX(traces.ended_at))
     time = fn.COALESCE(last, sessions.created_at).alias("last_time")
-    query = session_store.visible(caller, time)
+    emptied = (sessions.title == "") & ~fn.EXISTS(its_traces)  # By forgetting, or by retention.
+    query = session_store.visible(caller, time).where(~emptied)
     for condition in _session_conditions(caller, filters, words, visibility):
         query = query.where(condition)
     rows = store.rows(query.order_by(time.desc(), sessions.id.desc()).limit(limit).offset(offset))

@@ -1,5 +1,9 @@
 """Forgetting a conversation, and the steps that retention shares with it."""
 
+from typing import Any
+
+from peewee import fn
+
 from wind.errors import Forbidden
 from wind.store import ledger, tombstones, trace_rows, turns
 from wind.store import traces as trace_store
@@ -8,6 +12,7 @@ from wind.store.database import Row, Store
 from wind.store.schema import (
     made_commits,
     passages,
+    remarks,
     searching_turns,
     sessions,
     traces,
@@ -30,16 +35,17 @@ def forget(store: Store, caller: Caller, reference: str) -> None:
         readable = sessions.select(sessions.id).where(visible_to(caller))
         copies = copies.where(traces.session_id.in_(readable))
         its_turns &= searching_turns.session_id.in_(readable)
-    with store.writing(conversation):
+    with trace_store.changing_blobs(store, conversation), store.writing(conversation):
         tombstones.add(store, owner, conversation)
         turns.remove(store, its_turns)
         for copy in store.rows(copies):
             remove_trace(store, copy)
+            untitle_empty(store, [copy["session_id"]])
     erase(store)
 
 
 def remove_trace(store: Store, trace: Row) -> None:
-    """Call it inside its conversation's transaction, as `drop_content` too."""
+    """Call it, and `drop_content`, in `changing_blobs` and its conversation's transaction."""
     index.remove(store, passages.trace_id == trace["id"])
     ledger.remove(store, trace["id"])
     trace_rows.save_redactions(store, trace["id"], {})
@@ -54,6 +60,15 @@ def drop_content(store: Store, trace: Row) -> None:
     bare = traces.update(indexed=index.DONE, **trace_rows.without_content(trace))
     store.run(bare.where(traces.id == trace["id"]))
     _remove_blob(store, trace)
+
+
+def untitle_empty(store: Store, session_ids: Any) -> int:
+    """A session itself stays, so that a later delivery still finds who may read it."""
+    empty = sessions.update(title="").where(sessions.id.in_(session_ids), sessions.title != "")
+    for table in (traces, searching_turns, remarks):
+        left = table.select(table.session_id).where(table.session_id == sessions.id)
+        empty = empty.where(~fn.EXISTS(left))
+    return store.run(empty)
 
 
 def erase(store: Store) -> None:

@@ -4,9 +4,9 @@ from typing import IO
 
 from msgspec import Struct
 
-from wind import files, messages, records
+from wind import errors, files, log, messages, records
 from wind.bundle import Bundle, Damaged
-from wind.errors import Forgotten, NotFound, Refused
+from wind.errors import Forgotten, NotFound, Refused, Unavailable
 from wind.records import Descriptor, Receipt
 from wind.store import projects, sessions, tombstones, trace_rows
 from wind.store import traces as trace_store
@@ -49,7 +49,7 @@ def put(
     upload = _Upload(caller, session, source, bundle, key)
 
     with store.engine.holding("index", key.folder, wait=False):  # Keeps `backlog` away from it.
-        with store.engine.holding("blobs", key.folder, wait=True):
+        with trace_store.changing_blobs(store, messages.hashed(trace.conversation)):
             try:
                 held = _store(store, upload)
             except (Refused, Forgotten, NotFound):
@@ -59,8 +59,17 @@ def put(
         # Without a blob, there is no later chance to count what it used.
         is_due = sum(bundle.sizes.values()) <= index_up_to or not held["retained"]
         if is_due and held["revision"] == trace.revision and held["indexed"] != index.DONE:
-            index.add_trace(store, held["id"], bundle)
+            _index(store, held["id"], bundle)
     return Receipt(trace.id, held["revision"], sha256)
+
+
+def _index(store: Store, trace_row: int, bundle: Bundle) -> None:
+    try:
+        index.add_trace(store, trace_row, bundle)
+    except Unavailable:
+        raise
+    except Exception as error:  # Sending it again would not help, and it is safely stored.
+        log.write(f"left {bundle.trace.id} unindexed: {errors.signature(error)}")
 
 
 def _store(store: Store, upload: _Upload) -> Row:

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from peewee import fn
-
-from wind.store import backlog, deleting, tombstones, turns
+from wind.store import accounts, backlog, deleting, tombstones, turns
 from wind.store import projects as project_store
 from wind.store import traces as trace_store
-from wind.store.access import Caller
+from wind.store.access import Caller, visible_to
 from wind.store.database import Row, Store
 from wind.store.schema import (
     projects,
@@ -25,11 +23,13 @@ def rules(store: Store) -> list[Row]:
 
 
 def traces_at_stake(store: Store, caller: Caller, project: str, days: int | None) -> int:
-    """How many would lose their text to that setting, private ones included."""
+    """How many would lose their text to that setting. Only an operator counts private ones."""
     named = projects.select(projects.id).where(project_store.named(caller, project))
     if days is None:
         return 0
-    return store.count(traces.select(traces.id).where(_due(_sessions_of(named), days)))
+    its = _sessions_of(named)
+    its = its if caller.id == accounts.OPERATOR else its.where(visible_to(caller))
+    return store.count(traces.select(traces.id).where(_due(its, days)))
 
 
 def enforce(store: Store) -> int:
@@ -58,7 +58,8 @@ def _due(session_ids: Any, days: int) -> Any:
 def _trim_trace(store: Store, listed: Row, due: Any, days: int) -> bool:
     if not days and listed["indexed"] != index.DONE:  # Its counts come from its transcript.
         backlog.index_trace(store, listed["id"])
-    with store.writing(listed["conversation_hash"]):
+    conversation = listed["conversation_hash"]
+    with trace_store.changing_blobs(store, conversation), store.writing(conversation):
         # A later revision may have come since it was listed.
         trace = store.row(traces.select().where(due, traces.id == listed["id"]))
         if trace and days:
@@ -82,13 +83,10 @@ def _trim_turns(store: Store, session_ids: Any, days: int) -> int:
 
 
 def _trim_sessions(store: Store, session_ids: Any, days: int) -> int:
-    """A session itself stays, so that a later delivery still finds who may read it."""
     notes = remarks.delete().where(remarks.session_id.in_(session_ids))
     titles = sessions.update(title="").where(sessions.id.in_(session_ids), sessions.title != "")
-    if days:
-        notes = notes.where(remarks.time < project_store.cutoff(days))
-        for table in (traces, searching_turns, remarks):
-            left = table.select(table.session_id).where(table.session_id == sessions.id)
-            titles = titles.where(~fn.EXISTS(left))
     with store.writing("retention"):
-        return store.run(notes) + store.run(titles)
+        if not days:
+            return store.run(notes) + store.run(titles)
+        old_notes = store.run(notes.where(remarks.time < project_store.cutoff(days)))
+        return old_notes + deleting.untitle_empty(store, session_ids)

@@ -1,12 +1,13 @@
 """Members' tokens, which are kept only as hashes."""
 
 import secrets
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from peewee import fn
 
-from wind.errors import NotFound, Refused
+from wind.errors import NotFound, Refused, Unavailable
 from wind.messages import hashed
 from wind.records import TOKEN_ID_LENGTH, TokenInfo
 from wind.store.access import LOCAL_PERSON, Caller, require_person
@@ -35,7 +36,8 @@ def holder(store: Store, which: Any) -> Caller | None:
     if row is None:
         return None
     if row["used_on"] != (today := now()[:10]):  # By the day, so that reads are not writes.
-        with store.writing(f"token {row['token_id']}"):
+        # With a full disk, reading still works.
+        with suppress(Unavailable), store.writing(f"token {row['token_id']}"):
             store.run(tokens.update(used_on=today).where(tokens.id == row["token_id"]))
     return msgspec.convert(row, Caller, strict=False)
 

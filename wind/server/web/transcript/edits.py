@@ -6,20 +6,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from wind.agents.writing import IS_PATCH, PAIR_KEYS, PATCH_KEYS, PATH_KEYS, WHOLE_KEYS
 from wind.records import Json
 from wind.server.web.text.budget import Budget
 
 MAX_LENGTH = 100_000  # Of each text that is looked at; a page shows less.
 MAX_COMPARED_LINES = 150
 
-_PATHS = ("file_path", "filePath", "path", "notebook_path", "target_file")
-_PAIRS = (("old_string", "new_string"), ("oldString", "newString"), ("old_str", "new_str"))
-_WHOLE = ("content", "contents", "file_text", "code_edit", "new_source")
-_PATCHES = ("patch", "patchText", "input", "diff", "unified_diff")
 _SEVERAL = ("edits", "changes")
-SHOWN_KEYS = {*_PATHS, *(key for pair in _PAIRS for key in pair), *_WHOLE, *_PATCHES, *_SEVERAL}
+SHOWN_KEYS = {
+    *PATH_KEYS,
+    *(key for pair in PAIR_KEYS for key in pair),
+    *WHOLE_KEYS,
+    *PATCH_KEYS,
+    *_SEVERAL,
+}
 
-_IS_PATCH = re.compile(r"^(\*\*\* (Begin Patch|Add File|Update File)|@@ -\d)", re.MULTILINE)
 _NAMES_FILE = re.compile(r"\*\*\* (?:Add|Update|(Delete)) File: (.*)")
 _FRAMES = ("*** Begin Patch", "*** End Patch", "*** End of File", "diff --git ", "index ")
 
@@ -35,7 +37,7 @@ class Edit:
 
 
 def path_in(arguments: Json) -> str:
-    return next((arguments[key] for key in _PATHS if isinstance(arguments.get(key), str)), "")
+    return next((arguments[key] for key in PATH_KEYS if isinstance(arguments.get(key), str)), "")
 
 
 def of(arguments: Json, budget: Budget) -> Iterator[Edit]:
@@ -51,21 +53,21 @@ def of(arguments: Json, budget: Budget) -> Iterator[Edit]:
 
 def in_command(command: str) -> list[Edit]:
     """Codex may give a patch as a shell command."""
-    is_patch = command.startswith(("apply_patch", "*** Begin Patch")) and _IS_PATCH.search(command)
+    is_patch = command.startswith(("apply_patch", "*** Begin Patch")) and IS_PATCH.search(command)
     return _patch(command[is_patch.start() :], "") if is_patch else []
 
 
 def _direct(arguments: Json, path: str, budget: Budget) -> Iterator[Edit]:
     texts = {key: value for key, value in arguments.items() if isinstance(value, str)}
-    for old, new in _PAIRS:
+    for old, new in PAIR_KEYS:
         if new in texts:
             yield _compared(path, texts.get(old, ""), texts[new], budget)
-    for key in _WHOLE:
+    for key in WHOLE_KEYS:
         if path and key in texts:
             sides = (texts[key], "") if texts.get("type") == "delete" else ("", texts[key])
             yield _compared(path, *sides, budget)
-    for key in _PATCHES:
-        if _IS_PATCH.search(texts.get(key, "")):
+    for key in PATCH_KEYS:
+        if IS_PATCH.search(texts.get(key, "")):
             yield from _patch(texts[key], path)
 
 

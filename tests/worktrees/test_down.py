@@ -26,6 +26,21 @@ def test_copies_and_rebuildable_folders_do_not_hold_it_up(ada, worktree):
     assert (done.stdout, worktree.exists(), branches(ada)) == ("", False, ["main"])
 
 
+@pytest.mark.parametrize("work", ["none", "edit", "commit"])
+def test_a_clone_inside_a_rebuildable_folder_counts_once_it_has_work(ada, worktree, work):
+    clone = worktree / "node_modules/deep/tool"
+    ada.git("clone", "-q", ".", clone)
+    write(worktree, {"node_modules/cache/.git": ""})
+    if work == "edit":
+        (clone / "README.md").write_text("Mine")
+    elif work == "commit":
+        ada.commit("Mine", cwd=clone)
+
+    done = ada.wind("down", "x", check=False)
+
+    assert (clone.exists(), "node_modules/deep/tool" in done.stderr) == (work != "none",) * 2
+
+
 def test_it_names_every_reason_whatever_git_is_told_to_show(ada, worktree):
     ada.git("config", "status.showUntrackedFiles", "no")
     ada.git("config", "color.ui", "always")

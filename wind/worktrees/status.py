@@ -96,9 +96,27 @@ def _sort_out(root: Path, name: str, tracked_folders: set[str], found: Contents)
     if not path.is_symlink() and os.path.lexists(path / ".git"):  # Even if it is called dist.
         found.repositories.append(name)
     elif rebuildable.holds(name, tracked_folders, is_folder=path.is_dir()):
-        return
+        clones = (clone for clone in _clones_under(path) if _has_work(clone))
+        found.repositories += [clone.relative_to(root).as_posix() for clone in clones]
     elif path.is_symlink() or path.is_file():  # A socket or a pipe holds nothing.
         found.ignored.append(name)
     elif path.is_dir():
         for child in sorted(os.listdir(path)):
             _sort_out(root, f"{name}/{child}", tracked_folders, found)
+
+
+def _clones_under(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in () if folder.is_symlink() else os.walk(folder):
+        if ".git" in folders or ".git" in names:
+            folders.clear()
+            yield Path(parent)
+
+
+def _has_work(clone: Path) -> bool:
+    """Build tools clone their dependencies, and those can be fetched again unless someone edited."""
+    own = ("--git-dir", ".git", *_DISTRUST)
+    try:
+        commits = git.run(clone, *own, "rev-list", "-1", "--all", "--not", "--remotes", "--tags")
+        return bool(commits or git.run(clone, *own, *STATUS))
+    except git.GitFailed:  # Tools also leave a mere `.git` file, to fence git off.
+        return (clone / ".git").is_dir()

@@ -141,6 +141,9 @@ def main(engine="postgres"):
         for when, idle in (("before", idle_before), ("after", idle_after)):
             detail = f"{p95(busy) * 1000:.0f} ms, {p95(idle) * 1000:.0f} ms, {len(busy)} searches"
             report(f"search p95, under load / idle {when}", p95(busy) / p95(idle), 5, detail)
+        for number, query in enumerate(QUERIES):
+            pair = (statistics.median(x[number :: len(QUERIES)]) for x in (idle_before, idle_after))
+            print(f"  {query!r}, idle: " + ", ".join(f"{median * 1000:.0f} ms" for median in pair))
         raw = len(uploads) * TRACE_MB * MB
         print(f"{TRACES / taken:.1f} traces a second, {TRACES * TRACE_MB / taken:.1f} MB a second")
         print(f"one replica with its workers: {memory / 2**20:.0f} MiB")

@@ -227,8 +227,10 @@ _TSVECTOR = """
         prose {text} NOT NULL,
         tools {text} NOT NULL
     );
-    CREATE INDEX passage_terms_in_prose ON passage_terms USING gin (prose_terms);
-    CREATE INDEX passage_terms_anywhere ON passage_terms USING gin (all_terms);
+    CREATE INDEX passage_terms_in_prose ON passage_terms USING gin (prose_terms)
+        WITH (gin_pending_list_limit = 512);
+    CREATE INDEX passage_terms_anywhere ON passage_terms USING gin (all_terms)
+        WITH (gin_pending_list_limit = 1024);
     CREATE FUNCTION is_dear_to_read(id BIGINT) RETURNS BOOLEAN LANGUAGE SQL STABLE COST 2000
         RETURN (SELECT TRUE);
     CREATE FUNCTION holds(whole TEXT, part TEXT) RETURNS BOOLEAN LANGUAGE SQL STABLE

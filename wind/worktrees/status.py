@@ -113,7 +113,7 @@ def _clones_under(folder: Path) -> Iterator[Path]:
 
 
 def _has_work(clone: Path) -> bool:
-    """Build tools clone their dependencies, and those can be fetched again unless someone edited."""
+    """Build tools clone their dependencies, which can be fetched again if nobody edited them."""
     own = ("--git-dir", ".git", *_DISTRUST)
     try:
         commits = git.run(clone, *own, "rev-list", "-1", "--all", "--not", "--remotes", "--tags")

@@ -4,6 +4,7 @@ It is a plain zip that holds `envelope.json`, and each of the transcript's files
 `files/<name>.zst`.
 """
 
+import errno
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -149,3 +150,7 @@ def _unpacking() -> Iterator[None]:
         raise Damaged(str(error)) from None
     except (zipfile.BadZipFile, zstd.ZstdError, EOFError, KeyError, RuntimeError, ValueError):
         raise Damaged("it cannot be unpacked") from None
+    except OSError as error:
+        if error.errno != errno.EINVAL:
+            raise
+        raise Damaged("it points outside itself") from None

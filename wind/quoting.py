@@ -11,7 +11,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}m")
 # C0 but for tab and newline, DEL, C1, line separators, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
-NO_HITS = "No hits. Every word must match, so try fewer or more general words."
+NO_HITS = "No hits. Every word and filter must match, so try fewer, or more general words."
 LOOSE = "Nothing has every word; these have most of them."
 
 

@@ -19,7 +19,7 @@ def test_up_makes_a_connected_worktree_and_says_what_that_means(ada):
     worktree = ada.home / "worktrees/app-fix-login"
     assert done.stdout == f"{worktree}\n"
     assert ada.git("branch", "--show-current", cwd=worktree) == "fix-login"
-    assert all(word in done.stderr for word in ("Captured", "local store", "Only you"))
+    assert all(word in done.stderr for word in ("captures", "local store", "Only you"))
     assert "hook claude" in ada.settings.read_text()
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -36,6 +37,18 @@ def test_import_asks_takes_this_repository_and_skips_what_it_has(ada, people):
     assert [hit["snippet"] for hit in ada.json("search", "walrus")["hits"]] == [
         "A walrus elsewhere"
     ]
+
+
+def test_what_the_server_finds_too_old_is_not_counted_as_imported(ada, server):
+    server.sign_in(ada)
+    old = Claude(ada, ada.repo).turn("A walrus").end()
+    old.path.write_text(re.sub(r'"timestamp": ?"\d{4}', '"timestamp":"2001', old.path.read_text()))
+    project = ada.git("rev-parse", "HEAD")
+    server.host.wind("admin", "project", "set", project, "--retain", "30d")
+
+    said = ada.wind("import", "--yes", "--stream", server.url).stderr
+
+    assert ("Imported 0" in said, "retention period" in said, ada.spooled()) == (True, True, [])
 
 
 def test_conversations_of_a_removed_worktree_belong_to_its_repository(ada):

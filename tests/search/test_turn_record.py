@@ -184,6 +184,8 @@ def test_the_server_joins_keeps_and_hides_records_by_their_search(ada, people, s
     claude.end().person.settle()
     ada.wind("forget", claude.id, "--yes")
     assert (len(ada.json("turns")), server.place.holders_of("private okapi")) == (1, [])
+    ada.wind("forget", ada.json("turns")[0]["id"][:8], "--yes")
+    assert server.place.holders_of("okapi") == []
 
 
 @pytest.mark.engines

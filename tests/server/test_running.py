@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import psutil
@@ -122,7 +124,7 @@ def test_stopping_finishes_what_is_under_way_and_the_log_holds_no_content(server
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
     path = tmp_path_factory.mktemp("large") / "c.jsonl"
-    true = generate(uploads.INDEXED_AT_ONCE_BYTES / 10**6 + 1, 1, path)
+    true = generate(uploads.SMALL_UNPACKED_BYTES / 10**6 + 1, 1, path)
     files = {"c.jsonl": [path.read_bytes(), bundles.transcript("qxylophonq")]}
     return make(bundles.session(), files=files), sum(x["output_tokens"] for x in true.values())
 
@@ -201,3 +203,36 @@ def test_a_server_outlasts_its_database_and_says_so_meanwhile(tmp_path, s3):
             assert statuses() == (503, 503)
             postgres.start()
             assert statuses() == (200, 200)
+
+
+@pytest.mark.engines("postgres")
+def test_a_bucket_that_hangs_fails_health_and_holds_up_no_search(server, s3):
+    client = server.client(server.token("ada@example.com"))
+    put(client, *make(bundles.session())).raise_for_status()
+
+    s3.process.send_signal(signal.SIGSTOP)
+    try:
+        with ThreadPoolExecutor(50) as pool:
+            probes = list(
+                pool.map(lambda _: server.client().get("/healthz").status_code, range(50))
+            )
+        assert (set(probes), len(hits(client, "hello"))) == ({503}, 1)
+    finally:
+        s3.process.send_signal(signal.SIGCONT)
+
+    wait_for(lambda: client.get("/healthz").status_code == 200)
+
+
+def test_no_worker_outlives_a_killed_server(server):
+    put(server.client(server.token("ada@example.com")), *make(bundles.session()))
+    workers = psutil.Process(server.process.pid).children()
+
+    server.kill()
+
+    assert workers
+    wait_for(lambda: not any(map(is_alive, workers)))
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE

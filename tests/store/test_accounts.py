@@ -71,3 +71,27 @@ def test_all_that_is_in_a_session_follows_its_visibility(team, admin):
     sessions.set_visibility(team.store, bob, session.id, "private")
     team.deliver(bob, msgspec.structs.replace(session, visibility="organization"), "later")
     assert seen() == [0] * 5
+
+
+def test_the_order_of_hits_tells_nothing_of_what_others_hold(team, admin):
+    for text in ("walrus walrus walrus, then an okapi", "okapi okapi okapi, then a walrus", "seal"):
+        team.deliver(admin, bundles.session(), text, text[:4])
+    eve = team.member("eve", "rival")
+    orders = []
+
+    for word, count in (("okapi", 3), ("walrus", 9)):
+        for number in range(count):
+            team.deliver(eve, bundles.session("private"), word, f"{word}{number}")
+        orders.append([hit.trace for hit in team.search(admin, "walrus okapi")])
+
+    assert (len(orders[0]), orders[0]) == (2, orders[1])
+
+
+def test_a_turn_with_more_of_the_words_ranks_first(team, admin):
+    for name, text in (
+        ("dense", "okapi okapi, a walrus walrus"),
+        ("thin", f"okapi {'x ' * 99} walrus"),
+    ):
+        team.deliver(admin, bundles.session(), text, name)
+
+    assert team.search(admin, "walrus okapi")[0].snippet.startswith("okapi okapi")

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.engines
 
 DERIVED = {"passages", "passage_texts", "made_commits", "written_lines"}
 WITH_THEIR_TRACE = {"traces", "redactions", "responses"}
-OF_ONE_STORE = {"logins", "blob_place"}
+OF_ONE_STORE = {"logins", "blob_place", "loose_blobs"}
 
 
 def restored(teams, engine, path, with_local=True):
@@ -138,16 +138,37 @@ def test_a_damaged_backup_restores_nothing_or_everything(teams, team, admin, eng
             continue
         refused += 1
         assert copy.place.sql("SELECT count(*) FROM users") == [(1,)]
+        assert copy.place.bundles() == {}
     assert refused > 20
 
 
 @pytest.mark.engines("sqlite")
-def test_a_bundle_that_has_rotted_is_named_and_the_rest_is_saved(team, admin, tmp_path):
+def test_a_bundle_that_has_rotted_is_named_and_the_rest_is_saved(teams, team, admin, tmp_path):
     for text in ("one", "two"):
         team.deliver(admin, bundles.session(), text)
+    backup.write(team.store, path := tmp_path / "backup.zip")
+    good = path.read_bytes()
     rotten = next(team.place.folder.glob("blobs/*/*/*"))
     rotten.write_bytes(rotten.read_bytes()[:-1])
 
-    written = backup.write(team.store, tmp_path / "backup.zip")
+    written = backup.write(team.store, path)
 
-    assert written == backup.Written(1, [rotten.parent.name])
+    assert (written, path.read_bytes()) == (backup.Written(1, [rotten.parent.name]), good)
+    assert len(restored(teams, "sqlite", backup.incomplete(path)).traces(admin)) == 1
+
+
+@pytest.mark.engines("sqlite")
+def test_a_backup_replaces_only_a_backup_and_never_with_nothing(teams, team, admin, tmp_path):
+    path, notes = tmp_path / "backup.zip", tmp_path / "notes.txt"
+    notes.write_text("precious")
+    backup.write(team.store, path)
+    good = path.read_bytes()
+
+    with pytest.raises(WindError, match="is empty"):
+        backup.write(teams("sqlite").store, path)
+    with pytest.raises(WindError, match="no backup"):
+        backup.write(team.store, notes)
+
+    assert (path.read_bytes(), notes.read_text()) == (good, "precious")
+    team.deliver(admin, bundles.session(), "walrus")
+    assert (backup.write(team.store, path).traces, list(tmp_path.glob("*.incomplete"))) == (1, [])

@@ -1,12 +1,13 @@
 from datetime import UTC, datetime, timedelta
 
+import msgspec
 import pytest
 
 from tests.support import bundles
 from tests.support.bundles import PROJECT
-from wind.errors import Forbidden, Forgotten
+from wind.errors import Forbidden, Forgotten, Unavailable
 from wind.records import Commit, MadeCommit, rfc3339
-from wind.store import accounts, backlog, deleting, projects, retention, sessions
+from wind.store import accounts, backlog, deleting, loose_blobs, projects, retention, sessions
 
 pytestmark = pytest.mark.engines
 
@@ -49,14 +50,64 @@ def test_forgetting_leaves_nothing_and_bars_every_later_copy(team, admin):
 
 def test_an_admin_forgets_only_what_they_can_see(team, admin):
     bob, eve = team.member("bob"), team.member("eve")
-    team.deliver(bob, bundles.session(), "shared", "c")
-    fill(team, bob, bundles.session("private"), "private")
+    team.deliver(bob, shared := bundles.session(), "shared", "c")
+    fill(team, bob, private := bundles.session("private"), "private")
 
-    with pytest.raises(Forbidden):
-        deleting.forget(team.store, eve, "c")
+    for caller in (eve, msgspec.structs.replace(admin, agent=True)):
+        with pytest.raises(Forbidden):
+            deleting.forget(team.store, caller, "c")
     deleting.forget(team.store, admin, "c")
 
     assert ([x.opening for x in team.traces(bob)], len(team.turns(bob))) == (["private"], 1)
+    team.deliver(bob, private, "resumed", "c", revision=2)
+    with pytest.raises(Forgotten):
+        team.deliver(bob, shared, "resumed", "c", revision=2)
+
+
+def test_a_conversation_with_no_trace_is_forgotten_by_its_turn(team, admin):
+    team.report(admin, bundles.session(title=WORD), WORD)
+
+    deleting.forget(team.store, admin, team.turns(admin)[0].id)
+
+    assert team.place.holders_of(MIDDLE) == []
+
+
+def fail(*arguments, **options):
+    raise Unavailable("it is down", hint="wait")
+
+
+def test_no_failure_leaves_a_blob_without_a_row_or_a_row_without_its_blob(team, admin):
+    kept = team.deliver(admin, session := bundles.session(), "kept")
+    team.deliver(admin, session, WORD, "c")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(team.store.blobs, "clear", fail)
+        with pytest.raises(Unavailable):
+            deleting.forget(team.store, admin, "c")
+        patch.setattr(sessions, "enter", fail)
+        with pytest.raises(Unavailable):
+            team.deliver(admin, session, WORD, "never-stored")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Unavailable):
+        patch.setattr(deleting, "untitle_empty", fail)
+        deleting.forget(team.store, admin, "kept")
+    loose_blobs.settle_all(team.store)
+
+    assert (list(team.place.bundles().values()), len(team.traces(admin))) == ([kept], 1)
+
+
+@pytest.mark.parametrize("days", [0, 7])
+def test_taking_a_setting_back_stops_the_deleting(team, admin, days, monkeypatch):
+    for name in "abc":
+        team.deliver(admin, bundles.session(), name, ended_at=ago(9))
+    clear = team.store.blobs.clear
+
+    def clear_then_undo(*arguments, **options):
+        clear(*arguments, **options)
+        projects.set_retention(team.store, admin, PROJECT, None)
+
+    monkeypatch.setattr(team.store.blobs, "clear", clear_then_undo)
+
+    assert (retain(team, admin, days), len(team.place.bundles())) == (1, 2)
 
 
 def test_a_period_removes_what_is_older_and_no_late_copy_brings_it_back(team, admin):

@@ -116,6 +116,8 @@ def test_odd_values_are_stored_and_found(team, admin):
     team.put(admin, make(session, files=files, branch=odd, commits=commits, provenance=known)[1])
     team.report(admin, session, odd)
     team.note(admin, session, odd)
+    wide = "".join(map(chr, random.Random(1).sample(range(0x4E00, 0x9FFF), 1000)))
+    team.note(admin, bundles.session(project=wide), "A name too long for an index entry")
 
     filters = {"repository": "üNÏ", "person": "%s", "model": odd}
     assert [len(team.search(admin, text, **filters)) for text in ("okapi", long)] == [1, 1]

@@ -25,6 +25,7 @@ class Courier:
     def __init__(self, patience: float | None = 0, *, to_local: bool = False) -> None:
         """`patience` is how long to wait for an entry that another process is sending."""
         self.delivered: list[str] = []
+        self.dropped: list[str] = []
         self._patience = patience
         self._to_local = to_local
         self._streams: dict[Route, Stream] = {}
@@ -56,6 +57,7 @@ class Courier:
                     self._send(entry, source)
                 except Forgotten as why:
                     problems.record_dropped(entry.trace_id, str(why))
+                    self.dropped.append(entry.trace_id)
                 problems.clear(entry.trace_id, "delivery")
                 entry.path.unlink(missing_ok=True)
         except Exception as error:

@@ -99,7 +99,7 @@ def _take_share(candidates: Iterable[Candidate]) -> Iterator[Outcome]:
         outcome = _spool(candidate)
         for entry in spool.entries(candidate.trace_id):
             courier.deliver(entry)
-        yield outcome
+        yield Outcome(taken=False) if candidate.trace_id in courier.dropped else outcome
 
 
 def _drafts() -> Path:

@@ -154,8 +154,10 @@ def backup(file: Path) -> None:
     """
     from wind.store import backup as backups
 
-    written = backups.write(_store(), file)
-    output.say(f"Wrote {output.plural(written.traces, 'trace')} to {file}")
+    store = _store()
+    written = backups.write(store, file.absolute())
+    where = backups.incomplete(file) if written.damaged else file
+    output.say(f"Wrote {output.plural(written.traces, 'trace')} of {store.engine.name} to {where}")
     if written.damaged:
         problem = f"the backup lacks these, whose bundles are damaged: {', '.join(written.damaged)}"
         raise WindError(problem, hint="keep your earlier backups; `wind forget` removes a trace")

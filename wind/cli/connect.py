@@ -108,12 +108,12 @@ def announce(headline: str, manifest: Manifest, warning: str | None = None) -> N
     if lookup.tracing_is_off():
         output.say("WIND_TRACE is off, so nothing is captured while it is set.")
         return
-    output.say("Captured, with secrets removed: conversations, git log, identity and billing.")
+    output.say("wind captures, with secrets removed: conversations, git log, identity and billing.")
     if manifest.stream == LOCAL:
-        output.say("Kept in your local store, on this machine. Only you can read it.")
+        output.say("They stay in your local store, on this machine. Only you can read them.")
     else:
         readers = "Only you" if manifest.visibility == "private" else "Your whole organization"
-        output.say(f"Sent to {manifest.stream} as {manifest.account}. {readers} can read it.")
+        output.say(f"They go to {manifest.stream} as {manifest.account}. {readers} can read them.")
     if warning:
         output.problem("warning", warning)
 

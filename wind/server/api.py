@@ -1,5 +1,6 @@
 """The routes of docs/api.md."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 import msgspec
@@ -67,6 +68,8 @@ def routes(store: Store, gate: Gate) -> list[Route]:
                 result = await handler(request, store, caller)
             except ClientDisconnect:
                 return answer(Failure("the request was cut short", "run: wind flush"), 408)
+            except asyncio.CancelledError:
+                return answer(Failure("the server is stopping", "later, run: wind flush"), 503)
             except Exception as error:
                 return failure(error)
             return result if isinstance(result, Response) else answer(result)

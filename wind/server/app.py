@@ -6,29 +6,18 @@ from contextlib import asynccontextmanager
 import anyio
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.requests import Request
-from starlette.responses import Response
 from starlette.routing import Route
 
-from wind.errors import WindError
 from wind.server import api, logs, upkeep, workers
 from wind.server.gate import Gate
+from wind.server.health import Health
 from wind.server.web import routes as pages
-from wind.store import configured
 from wind.store.database import Store
 
 
 def create(store: Store) -> Starlette:
     workers.prepare()
     gate = Gate()
-
-    def health(request: Request) -> Response:
-        try:
-            configured.check(store)
-        except (WindError, OSError) as error:
-            logs.failure("unhealthy", error)
-            return api.answer({"status": "unavailable"}, 503)
-        return api.answer({"status": "ok"})
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -39,7 +28,11 @@ def create(store: Store) -> Starlette:
         logs.write("info", "stopped")
 
     app = Starlette(
-        routes=[Route("/healthz", health), *api.routes(store, gate), *pages.routes(store, gate)],
+        routes=[
+            Route("/healthz", Health(store).answer),
+            *api.routes(store, gate),
+            *pages.routes(store, gate),
+        ],
         middleware=[Middleware(logs.Requests)],
         lifespan=lifespan,
     )

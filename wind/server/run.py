@@ -1,8 +1,10 @@
 """Runs the server."""
 
 import logging
+import os
 import signal
 import socket
+import threading
 from collections.abc import Callable
 
 import uvicorn
@@ -12,6 +14,15 @@ from wind.errors import WindError
 from wind.server import logs
 
 SHUTDOWN_SECONDS = 20
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # A thread that waits for a store that hangs cannot be cancelled.
+        last_resort = threading.Timer(SHUTDOWN_SECONDS + 5, os._exit, [1])
+        last_resort.daemon = True
+        last_resort.start()
+        await super().shutdown(sockets)
 
 
 def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> None:
@@ -36,7 +47,7 @@ def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> N
         timeout_keep_alive=75,  # Longer than a proxy's, so that the proxy hangs up first.
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
-    server = uvicorn.Server(settings)
+    server = _Server(settings)
     # uvicorn raises the signal again once it has drained, which would make a clean stop a failure.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: setattr(server, "should_exit", True))

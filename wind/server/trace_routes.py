@@ -57,7 +57,7 @@ async def trace(request: Request, store: Store, caller: Caller) -> object:
 
 
 async def forget(request: Request, store: Store, caller: Caller) -> object:
-    await workers.run(deleting.forget, caller, request.path_params["id"])
+    await workers.run_long(deleting.forget, caller, request.path_params["id"])
     return {"status": "forgotten"}
 
 

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from wind.errors import WindError
 from wind.server import logs, uploads, workers
-from wind.store import backlog, retention
+from wind.store import backlog, loose_blobs, retention
 from wind.store.database import Row, Store
 
 LOOK_SECONDS = 1
@@ -49,6 +49,7 @@ class _Sweeping:
         rules = await run_in_threadpool(retention.rules, self._store)
         if rules != self._rules or time.monotonic() > self._due:
             await run_in_threadpool(uploads.clear_abandoned, self._store)
+            await run_in_threadpool(loose_blobs.settle_all, self._store)
             if rules and (changed := await workers.run_apart(retention.enforce)):
                 logs.write("info", "retention", traces=changed)
             self._rules, self._due = rules, time.monotonic() + AGAIN_SECONDS

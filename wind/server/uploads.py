@@ -19,12 +19,15 @@ from wind.store import ingest
 from wind.store.access import Caller
 from wind.store.database import Store
 
-INDEXED_AT_ONCE_BYTES = 16_000_000  # About a second's work. The receipt waits for no more.
+# The receipt waits for the index up to these: a few seconds, even for text that is all noise.
+SMALL_UNPACKED_BYTES = 16_000_000
+SMALL_PACKED_BYTES = 2_000_000
 
 
 async def upload(request: Request, store: Store, caller: Caller) -> object:
-    for header in ("Content-Length", "Wind-Unpacked-Bytes"):  # Refuse before reading any of it.
-        bundle.check_size(count(request.headers.get(header), header, 0))
+    headers = ("Content-Length", "Wind-Unpacked-Bytes")
+    length, unpacked = (count(request.headers.get(name), name, 0) for name in headers)
+    bundle.check_size(max(length, unpacked))  # Before reading any of it.
     digest = hashlib.sha256()
     with request.app.state.gate.uploading(caller), _draft(store) as received:
         async for piece in pieces(request):
@@ -34,8 +37,9 @@ async def upload(request: Request, store: Store, caller: Caller) -> object:
         received.flush()
         if digest.hexdigest() != request.headers.get("Wind-Sha256"):
             raise Refused("the upload does not match its checksum", hint="run: wind flush")
-        trace_id = request.path_params["id"]
-        return await workers.run(_take, caller, Path(received.name), digest.hexdigest(), trace_id)
+        small = received.tell() <= SMALL_PACKED_BYTES and unpacked <= SMALL_UNPACKED_BYTES
+        run, trace_id = workers.run if small else workers.run_long, request.path_params["id"]
+        return await run(_take, caller, Path(received.name), digest.hexdigest(), trace_id)
 
 
 def clear_abandoned(store: Store) -> None:
@@ -50,7 +54,8 @@ def _take(store: Store, caller: Caller, path: Path, sha256: str, trace_id: str) 
     with path.open("rb") as source:
         if bundle.Bundle(source).trace.id != trace_id:
             raise Refused("the upload is another trace than its URL says", hint="upgrade wind")
-        return ingest.put(store, caller, source, sha256, index_up_to=INDEXED_AT_ONCE_BYTES)
+        up_to = SMALL_UNPACKED_BYTES if path.stat().st_size <= SMALL_PACKED_BYTES else 0
+        return ingest.put(store, caller, source, sha256, index_up_to=up_to)
 
 
 @contextmanager

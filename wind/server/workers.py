@@ -3,6 +3,8 @@
 import functools
 import os
 import signal
+import threading
+import time
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
@@ -37,16 +39,24 @@ def count() -> int:
 
 
 async def run(job: Job[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-    """For a request. `job` gets the worker's own store."""
-    limiter = to_process.current_default_process_limiter()
-    limiter.total_tokens = count()
-    return cast(T, await _submit(limiter, functools.partial(_work, job, arguments, options)))
+    """For a request that is soon done. `job` gets the worker's own store."""
+    return cast(T, await _submit(_lane("quick"), functools.partial(_work, job, arguments, options)))
+
+
+async def run_long(job: Job[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+    """For a request that quick ones must not wait behind."""
+    return cast(T, await _submit(_lane("long"), functools.partial(_work, job, arguments, options)))
 
 
 async def run_apart(job: Job[P, T], *arguments: P.args, **options: P.kwargs) -> T:
     """For upkeep, which takes no request's place."""
     own = anyio.CapacityLimiter(1)
     return cast(T, await _submit(own, functools.partial(_work, job, arguments, options)))
+
+
+@functools.cache
+def _lane(name: str) -> anyio.CapacityLimiter:
+    return anyio.CapacityLimiter(count())
 
 
 async def _submit(limiter: anyio.CapacityLimiter, work: Callable[[], object]) -> object:
@@ -71,5 +81,12 @@ def _work(
 def _own_store() -> Store:
     for stop in (signal.SIGINT, signal.SIGTERM):  # It ends with the server, once that has drained.
         signal.signal(stop, signal.SIG_IGN)
+    threading.Thread(target=_follow, args=[os.getppid()], daemon=True).start()
     os.nice(NICENESS)
     return configured.open_store()
+
+
+def _follow(server: int) -> None:
+    while os.getppid() == server:
+        time.sleep(0.5)
+    os._exit(1)

@@ -16,12 +16,12 @@ def waiting(store: Store) -> list[int]:
     return [row["id"] for row in store.rows(query.order_by(traces.ended_at))]
 
 
-def index_trace(store: Store, trace_row: int) -> bool:
-    """False if its bundle cannot be read. One that another process is indexing is left to it."""
+def index_trace(store: Store, trace_row: int, *, wait: bool = False) -> bool:
+    """False if its bundle cannot be read. If another process is indexing it, that one does."""
     unindexed = traces.select().where(traces.id == trace_row, traces.indexed != index.DONE)
     if not (row := store.row(unindexed)):
         return True
-    with store.engine.holding("index", trace_store.key_of(row).folder, wait=False) as ours:
+    with store.engine.holding("index", trace_store.key_of(row).folder, wait=wait) as ours:
         if ours and (row := store.row(unindexed)):
             try:
                 with store.blobs.open(trace_store.key_of(row).path) as source:

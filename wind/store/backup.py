@@ -17,8 +17,10 @@ from msgspec import Struct, field
 from peewee import Tuple
 
 from wind import files
+from wind.errors import WindError
 from wind.store import migrations, schema
 from wind.store import traces as trace_store
+from wind.store.access import LOCAL_PERSON
 from wind.store.database import Row, Store, now
 from wind.store.schema import redactions, responses, traces
 
@@ -34,7 +36,7 @@ TABLES = [
     (schema.projects, ["id"]),
     (schema.sessions, ["id"]),
     (schema.tombstones, ["owner_id", "conversation_hash"]),
-    (schema.expired_traces, ["organization_id", "uid", "revision"]),
+    (schema.deleted_traces, ["organization_id", "uid", "revision"]),
     (schema.remarks, ["session_id", "uid"]),
     (schema.searching_turns, ["id"]),
     (schema.searches, ["id"]),
@@ -59,8 +61,45 @@ class Written(Struct):
 
 
 def write(store: Store, path: Path) -> Written:
+    """Only a whole backup replaces `path`. Any other is left at `incomplete(path)`."""
+    if is_empty(store):
+        raise WindError(
+            f"{store.engine.name} is empty, so nothing was written",
+            hint="run this as the server's user, with its WIND_ settings",
+        )
+    if not path.parent.is_dir():
+        raise WindError(f"there is no folder {path.parent}", hint="make it first")
+    if path.exists() and path.stat().st_size and not _is_backup(path):
+        raise WindError(f"{path} exists, and is no backup", hint="choose another name")
+    draft = incomplete(path)
+    with files.locked(draft, 0) as ours:
+        if not ours:
+            raise WindError(f"another backup is writing {draft}", hint="wait for it")
+        draft.chmod(0o600)
+        written = _write_archive(store, draft)
+        files.sync(draft)
+        if not written.damaged:
+            draft.replace(path)
+        files.sync(path.parent)
+    return written
+
+
+def incomplete(path: Path) -> Path:
+    return path.with_name(f"{path.name}.incomplete")
+
+
+def is_empty(store: Store) -> bool:
+    members = schema.users.select().where(schema.users.id != LOCAL_PERSON.id)
+    return not (store.row(members) or store.row(schema.sessions.select()))
+
+
+def _is_backup(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, HEAD).exists()
+
+
+def _write_archive(store: Store, path: Path) -> Written:
     written = Written()
-    with files.replacing(path) as out, zipfile.ZipFile(out, "w") as archive:
+    with zipfile.ZipFile(path, "w") as archive:
         # A zip takes one member at a time, so the traces' rows wait while their blobs go in.
         with tempfile.TemporaryFile(dir=path.parent) as waiting:
             _write_lines(_traces(store, archive, written), waiting)
@@ -106,8 +145,7 @@ def _copy_blob(store: Store, archive: zipfile.ZipFile, trace: Row) -> bool:
     try:
         source = store.blobs.open(key.path)
     except FileNotFoundError:
-        with store.writing(trace["conversation_hash"]):  # Waits for whoever is deleting it.
-            return False
+        return False
     with source:
         if not is_whole(source, key.sha256):
             return False

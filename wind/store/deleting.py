@@ -4,10 +4,10 @@ from typing import Any
 
 from peewee import fn
 
-from wind.errors import Forbidden
-from wind.store import ledger, tombstones, trace_rows, turns
+from wind.errors import Forbidden, NotFound
+from wind.store import ledger, loose_blobs, tombstones, trace_rows, turns
 from wind.store import traces as trace_store
-from wind.store.access import Caller, visible_to
+from wind.store.access import Caller, require_person, visible_to
 from wind.store.database import Row, Store
 from wind.store.schema import (
     made_commits,
@@ -23,34 +23,51 @@ from wind.store.search import fulltext, index
 
 def forget(store: Store, caller: Caller, reference: str) -> None:
     """Removes all that its owner has stored of that conversation, and bars any later copy."""
-    row = trace_store.find(store, caller, reference)
+    loose_blobs.settle_all(store)
+    row = _conversation(store, caller, reference)
     owner, conversation = row["owner_id"], row["conversation_hash"]
-    if owner != caller.id and not caller.admin:
-        raise Forbidden("only its owner or an admin can forget a trace", hint="ask one of them")
     copies = traces.select().where(
         traces.owner_id == owner, traces.conversation_hash == conversation
     )
     its_turns = turns.of_conversation(owner, conversation)
     if owner != caller.id:  # An admin has no say over the owner's private sessions.
+        require_person(caller)
+        if not caller.admin:
+            raise Forbidden("only its owner or an admin can forget a trace", hint="ask one of them")
         readable = sessions.select(sessions.id).where(visible_to(caller))
         copies = copies.where(traces.session_id.in_(readable))
         its_turns &= searching_turns.session_id.in_(readable)
-    with trace_store.changing_blobs(store, conversation), store.writing(conversation):
-        tombstones.add(store, owner, conversation)
+    with loose_blobs.changing(store, conversation), store.writing(conversation):
+        if owner == caller.id:
+            tombstones.add(store, owner, conversation)
         turns.remove(store, its_turns)
-        for copy in store.rows(copies):
-            remove_trace(store, copy)
-            untitle_empty(store, [copy["session_id"]])
+        found = store.rows(copies)
+        for copy in found:
+            remove_trace(store, copy, for_good=True)
+        untitle_empty(store, [one["session_id"] for one in (row, *found)])
     erase(store)
 
 
-def remove_trace(store: Store, trace: Row) -> None:
-    """Call it, and `drop_content`, in `changing_blobs` and its conversation's transaction."""
+def _conversation(store: Store, caller: Caller, reference: str) -> Row:
+    """A trace; or else a turn that searched, whose conversation may never get one."""
+    try:
+        return trace_store.find(store, caller, reference)
+    except NotFound:
+        readable = sessions.select(sessions.id).where(visible_to(caller))
+        named = (searching_turns.uid == reference) & searching_turns.session_id.in_(readable)
+        if turn := store.row(searching_turns.select().where(named)):
+            return turn
+        raise
+
+
+def remove_trace(store: Store, trace: Row, *, for_good: bool) -> None:
+    """Call it, and `drop_content`, in `loose_blobs.changing` and then a transaction."""
+    tombstones.add_deleted(store, trace_store.key_of(trace), for_good=for_good)
     index.remove(store, passages.trace_id == trace["id"])
     ledger.remove(store, trace["id"])
     trace_rows.save_redactions(store, trace["id"], {})
     store.run(traces.delete().where(traces.id == trace["id"]))
-    _remove_blob(store, trace)
+    loose_blobs.mark(store, trace_store.key_of(trace), trace["conversation_hash"])
 
 
 def drop_content(store: Store, trace: Row) -> None:
@@ -59,7 +76,7 @@ def drop_content(store: Store, trace: Row) -> None:
         store.run(table.delete().where(table.trace_id == trace["id"]))
     bare = traces.update(indexed=index.DONE, **trace_rows.without_content(trace))
     store.run(bare.where(traces.id == trace["id"]))
-    _remove_blob(store, trace)
+    loose_blobs.mark(store, trace_store.key_of(trace), trace["conversation_hash"])
 
 
 def untitle_empty(store: Store, session_ids: Any) -> int:
@@ -73,11 +90,5 @@ def untitle_empty(store: Store, session_ids: Any) -> int:
 
 def erase(store: Store) -> None:
     """Takes what was deleted off the disk too, as far as the engine can."""
-    with store.writing("erasing"):
-        fulltext.of(store).purge_removed(store)
+    fulltext.of(store).purge_removed(store)
     store.erase_deleted()
-
-
-def _remove_blob(store: Store, trace: Row) -> None:
-    # Before the commit: after a crash the trace can be deleted again, a stray blob not.
-    store.blobs.clear(trace_store.key_of(trace).folder)

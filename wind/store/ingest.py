@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from wind import errors, files, log, messages, records
 from wind.bundle import Bundle, Damaged
-from wind.errors import Forgotten, NotFound, Refused, Unavailable
+from wind.errors import Forgotten, Refused, Unavailable
 from wind.records import Descriptor, Receipt
-from wind.store import projects, sessions, tombstones, trace_rows
+from wind.store import loose_blobs, projects, sessions, tombstones, trace_rows
 from wind.store import traces as trace_store
 from wind.store.access import Caller
 from wind.store.blobs import Key
@@ -49,13 +49,8 @@ def put(
     upload = _Upload(caller, session, source, bundle, key)
 
     with store.engine.holding("index", key.folder, wait=False):  # Keeps `backlog` away from it.
-        with trace_store.changing_blobs(store, messages.hashed(trace.conversation)):
-            try:
-                held = _store(store, upload)
-            except (Refused, Forgotten, NotFound):
-                trace_store.clear_stray_blobs(store, key)
-                raise
-            trace_store.clear_stray_blobs(store, key)
+        with loose_blobs.changing(store, messages.hashed(trace.conversation)):
+            held = _store(store, upload)
         # Without a blob, there is no later chance to count what it used.
         is_due = sum(bundle.sizes.values()) <= index_up_to or not held["retained"]
         if is_due and held["revision"] == trace.revision and held["indexed"] != index.DONE:
@@ -79,9 +74,12 @@ def _store(store: Store, upload: _Upload) -> Row:
         return held
     upload.bundle.verify()
     columns = trace_rows.columns(upload.bundle, upload.key)
-    if retained:  # The blob comes first: a row must never name a blob that a crash could lose.
+    conversation = columns["conversation_hash"]
+    with store.writing(conversation):
+        loose_blobs.mark(store, upload.key, conversation)
+    if retained:
         store.blobs.put(upload.key.path, upload.source)
-    with store.writing(columns["conversation_hash"]):
+    with store.writing(conversation):
         held, still_retained = _admit(store, upload)
         if not (retained and still_retained):
             columns |= trace_rows.without_content(columns)
@@ -105,9 +103,11 @@ def _admit(store: Store, upload: _Upload) -> tuple[Row | None, bool]:
         days = sessions.retain_days(store, session_row)
     else:
         days = projects.retain_days(store, projects.named(caller, upload.session.project))
-    too_old = days and trace_rows.ended_at(trace) < projects.cutoff(days)
-    if too_old or tombstones.has_expired(store, key):
+    if days and trace_rows.ended_at(trace) < projects.cutoff(days):
         raise Forgotten("it is past its project's retention period", hint="it cannot be stored")
+    if tombstones.was_deleted(store, key):
+        why = "it was deleted, by an admin or by its project's retention period"
+        raise Forgotten(why, hint="no copy of it can be stored")
     held = store.row(traces.select().where(trace_store.named_by(key)))
     hint = f"keep this one with: wind flush --to-local {trace.id[:12]}"
     if held and held["owner_id"] != caller.id:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from wind.store import accounts, backlog, deleting, tombstones, turns
+from wind.store import accounts, backlog, deleting, loose_blobs, turns
 from wind.store import projects as project_store
-from wind.store import traces as trace_store
 from wind.store.access import Caller, visible_to
 from wind.store.database import Row, Store
 from wind.store.schema import (
@@ -36,7 +35,10 @@ def enforce(store: Store) -> int:
     """How many traces it deleted, or took the text of."""
     changed = changes = 0
     for rule in rules(store):
-        its, days = _sessions_of([rule["id"]]), rule["retain_days"]
+        days = rule["retain_days"]
+        # Each step reads the setting again, so that taking it back stops the rest.
+        still = (projects.id == rule["id"]) & (projects.retain_days == days)
+        its = _sessions_of(projects.select(projects.id).where(still))
         listing = traces.select(traces.id, traces.conversation_hash, traces.indexed)
         for listed in store.rows(listing.where(_due(its, days))):
             changed += _trim_trace(store, listed, _due(its, days), days)
@@ -57,14 +59,13 @@ def _due(session_ids: Any, days: int) -> Any:
 
 def _trim_trace(store: Store, listed: Row, due: Any, days: int) -> bool:
     if not days and listed["indexed"] != index.DONE:  # Its counts come from its transcript.
-        backlog.index_trace(store, listed["id"])
+        backlog.index_trace(store, listed["id"], wait=True)
     conversation = listed["conversation_hash"]
-    with trace_store.changing_blobs(store, conversation), store.writing(conversation):
+    with loose_blobs.changing(store, conversation), store.writing(conversation):
         # A later revision may have come since it was listed.
         trace = store.row(traces.select().where(due, traces.id == listed["id"]))
         if trace and days:
-            tombstones.add_expired(store, trace_store.key_of(trace))
-            deleting.remove_trace(store, trace)
+            deleting.remove_trace(store, trace, for_good=False)  # Resuming it is new work.
         elif trace:
             deleting.drop_content(store, trace)
     return trace is not None

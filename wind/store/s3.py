@@ -25,7 +25,11 @@ class Bucket:
         with self._translating():
             self._store = S3Store.from_url(
                 url,
-                client_options={"allow_http": endpoint.startswith("http:"), "timeout": "10m"},
+                client_options={
+                    "allow_http": endpoint.startswith("http:"),
+                    "timeout": "10m",
+                    "read_timeout": "60s",
+                },
                 retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
             )
 

@@ -25,7 +25,8 @@ traces = _table(
     " received_at opening document",
 )
 redactions = _table("redactions", "trace_id kind count")
-expired_traces = _table("expired_traces", "organization_id uid revision")
+deleted_traces = _table("deleted_traces", "organization_id uid revision")
+loose_blobs = _table("loose_blobs", "organization_id uid conversation_hash")
 tombstones = _table("tombstones", "owner_id conversation_hash forgotten_at")
 searching_turns = _table(
     "searching_turns", "id uid session_id owner_id conversation_hash turn_hash time has_text record"

@@ -2,7 +2,9 @@
 
 from wind.store.blobs import Key
 from wind.store.database import Store, now
-from wind.store.schema import expired_traces, tombstones
+from wind.store.schema import deleted_traces, tombstones
+
+LAST_REVISION = 2**31 - 1
 
 
 def add(store: Store, owner_id: int, conversation_hash: str) -> None:
@@ -21,16 +23,17 @@ def covers(store: Store, owner_id: int, conversation_hash: str) -> bool:
     return bool(among(store, owner_id, [conversation_hash]))
 
 
-def add_expired(store: Store, key: Key) -> None:
-    """Unlike forgetting, this bars no later revision: resuming a conversation is new work."""
-    row = {"organization_id": key.organization, "uid": key.trace, "revision": key.revision}
-    store.run(expired_traces.insert(**row).on_conflict_ignore())
+def add_deleted(store: Store, key: Key, *, for_good: bool) -> None:
+    """Bars one trace: up to this revision, or with `for_good` at any."""
+    revision = LAST_REVISION if for_good else key.revision
+    row = {"organization_id": key.organization, "uid": key.trace, "revision": revision}
+    store.run(deleted_traces.insert(**row).on_conflict_ignore())
 
 
-def has_expired(store: Store, key: Key) -> bool:
-    query = expired_traces.select().where(
-        expired_traces.organization_id == key.organization,
-        expired_traces.uid == key.trace,
-        expired_traces.revision >= key.revision,
+def was_deleted(store: Store, key: Key) -> bool:
+    query = deleted_traces.select().where(
+        deleted_traces.organization_id == key.organization,
+        deleted_traces.uid == key.trace,
+        deleted_traces.revision >= key.revision,
     )
     return store.row(query) is not None

@@ -1,7 +1,6 @@
 """Reading traces."""
 
 import re
-from contextlib import AbstractContextManager
 from typing import IO, Any
 
 import msgspec
@@ -55,17 +54,6 @@ def held(store: Store, caller: Caller, hashes: list[str]) -> set[str]:
     )
     stored = {row["conversation_hash"] for row in store.rows(theirs)}
     return stored | tombstones.among(store, caller.id, hashes)
-
-
-def changing_blobs(store: Store, conversation_hash: str) -> AbstractContextManager[bool]:
-    """A blob is written before its row, so a deletion must wait. Take it before a transaction."""
-    return store.engine.holding("blobs", conversation_hash, wait=True)
-
-
-def clear_stray_blobs(store: Store, key: Key) -> None:
-    """All of that trace's but the one that its row names. For use in `changing_blobs`."""
-    row = store.row(traces.select().where(named_by(key), traces.retained))
-    store.blobs.clear(key.folder, keep=key_of(row).path if row else None)
 
 
 def named_by(key: Key) -> Any:

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 20
+PAUSE_SECONDS = 4  # Someone is waiting for anything but a delivery, and it may be an agent.
+FORGET_SECONDS = 600  # SQLite rewrites its whole index.
 UNPACKED_BYTES_A_SECOND = 2_000_000  # The least that a server checks and indexes before it answers.
 
 _REFUSALS = {403: Refused, 404: NotFound, 409: Refused, 410: Forgotten, 413: TooLarge, 500: Refused}
@@ -92,6 +94,7 @@ class HttpStream:
             headers=headers,
             content=_FromStart(source),
             timeout=self._timeout(unpacked),
+            pause=self._patience,
         )
 
     def remark(self, remark: Remark) -> None:
@@ -115,7 +118,12 @@ class HttpStream:
         return copy
 
     def forget(self, reference: str) -> None:
-        self._call(dict[str, str], "DELETE", _trace_path(reference))
+        self._call(
+            dict[str, str],
+            "DELETE",
+            _trace_path(reference),
+            timeout=httpx.Timeout(self._patience, read=FORGET_SECONDS),
+        )
 
     def held(self, hashes: list[str]) -> set[str]:
         return set(self._post(Conversations, "/v1/conversations", Conversations(hashes)).hashes)
@@ -138,7 +146,7 @@ class HttpStream:
         return self._post(list[UsageRow], "/v1/usage", query)
 
     def report_turn(self, record: TurnRecord) -> None:
-        self._call(dict[str, str], "POST", "/v1/turns", once=True, **_json(record))
+        self._call(dict[str, str], "POST", "/v1/turns", pause=0, **_json(record))
 
     def set_visibility(self, session: str, visibility: Visibility) -> SessionInfo:
         change = _json({"visibility": visibility})
@@ -174,9 +182,10 @@ class HttpStream:
 
     @contextmanager
     def _request(
-        self, method: str, path: str, *, once: bool = False, **options: Any
+        self, method: str, path: str, *, pause: float = PAUSE_SECONDS, **options: Any
     ) -> Iterator[httpx.Response]:
-        deadline = time.monotonic() + self._patience
+        """`pause` is how long it waits, in all, where the server asks it to."""
+        deadline = time.monotonic() + min(pause, self._patience)
         try:
             while True:
                 self._pause.sit_out(deadline)
@@ -187,7 +196,7 @@ class HttpStream:
                     asked = response.status_code in (429, 503) and response.headers.get(
                         "Retry-After"
                     )
-                    if not (asked and self._pause.begin(asked)) or once:
+                    if not (asked and self._pause.begin(asked)):
                         raise self._failure(response)
         except httpx.HTTPError as error:
             why = (
@@ -223,6 +232,9 @@ class HttpStream:
 
     def _not_wind(self, response: httpx.Response) -> WindError:
         status = response.status_code
+        if status in (502, 503, 504):
+            hint = "tell its admin if this lasts; `wind flush` sends what is waiting"
+            return Unavailable(f"{self.name} is down behind its proxy (status {status})", hint=hint)
         # A gateway may object to one request, and still pass the next.
         kind = Refused if response.is_client_error or status == 500 else Unavailable
         return kind(

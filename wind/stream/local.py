@@ -24,8 +24,9 @@ class LocalStream:
         self._store = Store(folder)
 
     def deliver(self, source: IO[bytes], bundle: "Bundle", sha256: str) -> Receipt:
-        from wind.store import ingest  # With the readers, which a search has no time for.
+        from wind.store import ingest, loose_blobs  # A search has no time for these.
 
+        loose_blobs.settle_all(self._store)  # No server looks after this store.
         return ingest.put(self._store, LOCAL_PERSON, source, sha256, _as_local(bundle.session))
 
     def remark(self, remark: Remark) -> None:

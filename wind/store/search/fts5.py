@@ -1,14 +1,19 @@
 """Full-text search on SQLite. Its table keeps terms only; `passage_texts` has the text."""
 
+import math
+import time
 from typing import Any
 
-from peewee import JOIN, OP, SQL, Expression, Table
+from peewee import JOIN, OP, SQL, Expression, Select, Table, fn
 
 from wind.messages import Item
-from wind.store.database import Store
+from wind.store.database import Row, Store
 from wind.store.schema import passages, sessions
 from wind.store.search import fulltext, texts
 from wind.store.search.fulltext import FOUND, KINDS, RANKED_AT_MOST, Columns, Match
+
+MERGED_AT_ONCE = 1000  # Pages of 4 kB.
+PHRASES_RANKED = 6
 
 _table: Any = Table("passage_terms", ["rowid", "passage_terms", *KINDS], alias="passage_terms")
 _RANK = SQL("bm25(passage_terms, 4.0, 3.0, 1.5, 1.0)")
@@ -32,27 +37,55 @@ def clear(store: Store) -> None:
 
 
 def purge_removed(store: Store) -> None:
-    """Removed terms stay on disk until their segment is merged, which this forces."""
-    store.run(_table.insert(passage_terms="optimize"))
+    """Removed terms stay on disk until their segment is merged. In steps, so that others write."""
+    changes = Select((), [fn.total_changes().alias("n")])
+    pages = -MERGED_AT_ONCE  # The sign starts a merge of every segment.
+    while True:
+        with store.writing("erasing"):
+            before = store.rows(changes)[0]["n"]
+            store.insert(_table, {"passage_terms": "merge", "rank": pages})
+            if store.rows(changes)[0]["n"] - before < 2:
+                return
+        pages = MERGED_AT_ONCE
+        time.sleep(0.002)  # The lock is not handed to whoever waits.
 
 
-def matching(match: Match, conditions: list[Any]) -> Any:
-    return (
-        _table.select(_RANK.alias("rank"), *(getattr(passages, name) for name in FOUND))
+def matching(store: Store, match: Match, conditions: list[Any], *, alone: bool) -> list[Row]:
+    phrases = [[_phrase(*spelling) for spelling in word] for word in match.runs()]
+    joint = " OR " if match.need == "any" else " AND "
+    whole = joint.join(f"({' OR '.join(word)})" for word in phrases)
+    each = list(dict.fromkeys(phrase for word in phrases for phrase in word))
+    by_bm25 = alone or len(each) == 1  # One phrase's rarity scales every rank alike.
+    found = (getattr(passages, name) for name in FOUND)
+    rows = store.rows(
+        _table.select((_RANK if by_bm25 else SQL("0")).alias("rank"), *found)
         .join(passages, JOIN.CROSS)  # CROSS keeps SQLite from starting at any other table.
         .join(sessions, JOIN.CROSS)
-        .where(Expression(_table.passage_terms, "MATCH", _expression(match)))
-        .where(Expression(passages.id, OP.EQ, _table.rowid))
+        .where(_matches(whole, match), Expression(passages.id, OP.EQ, _table.rowid))
         .where(sessions.id == passages.session_id, *conditions)
         .order_by(_table.rowid.desc())
         .limit(RANKED_AT_MOST)
     )
+    if rows[1:] and not by_bm25:
+        for phrase in sorted(each, key=len, reverse=True)[:PHRASES_RANKED]:
+            _add_rank(store, _matches(phrase, match), {row["id"]: row for row in rows})
+    return rows
 
 
-def _expression(match: Match) -> str:
-    words = (  # A term is letters and digits, so it holds no quote.
-        " OR ".join(f'"{" ".join(run)}"{" *" * goes_on}' for run, goes_on in spellings)
-        for spellings in match.runs()
-    )
-    joined = (" OR " if match.need == "any" else " AND ").join(f"({word})" for word in words)
-    return f"{{prompt answer}} : ({joined})" if match.in_prose else joined
+def _add_rank(store: Store, phrase: Any, rows: dict[int, Row]) -> None:
+    """As a share of the best, from which the phrase's rarity in the whole store cancels out."""
+    among = (_table.rowid >= min(rows)) & (_table.rowid + 0).in_(list(rows))
+    scores = store.rows(_table.select(_table.rowid, _RANK.alias("rank")).where(phrase, among))
+    best = min((score["rank"] for score in scores), default=0)
+    for score in scores:
+        rarity_here = math.log(1 + len(rows) / len(scores))
+        rows[score["rowid"]]["rank"] -= round(score["rank"] / best, 9) * rarity_here
+
+
+def _phrase(run: list[str], goes_on: bool) -> str:
+    return f'"{" ".join(run)}"{" *" * goes_on}'  # A term is letters and digits: it holds no quote.
+
+
+def _matches(expression: str, match: Match) -> Any:
+    within = f"{{prompt answer}} : ({expression})" if match.in_prose else expression
+    return Expression(_table.passage_terms, "MATCH", within)

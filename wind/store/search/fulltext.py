@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol, get_args
 from msgspec import Struct
 
 from wind.messages import Item, Kind
-from wind.store.database import Store
+from wind.store.database import Row, Store
 from wind.store.search import terms
 from wind.store.search.terms import Word
 
@@ -44,12 +44,16 @@ class FullText(Protocol):
 
     def clear(self, store: Store) -> None: ...
 
-    def purge_removed(self, store: Store) -> None: ...
+    def purge_removed(self, store: Store) -> None:
+        """Call it outside any transaction."""
 
-    def matching(self, match: Match, conditions: list[Any]) -> Any:
-        """A query for the `rank` (lower is better) and FOUND of the newest passages that match.
+    def matching(
+        self, store: Store, match: Match, conditions: list[Any], *, alone: bool
+    ) -> list[Row]:
+        """FOUND of the newest passages that match, each with a `rank`: lower is better.
 
-        `conditions` are on `passages` and `sessions`.
+        `conditions` are on `passages` and `sessions`. Unless the caller is `alone` in reading the
+        store, a rank must not tell how common a word is in what they may not read.
         """
 
 

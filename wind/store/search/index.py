@@ -27,7 +27,8 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
     this_revision = (traces.id == trace_row) & (traces.revision == bundle.trace.revision)
     trace = None
     ledger, columns = Ledger(bundle.trace), fulltext.of(store).columns
-    for batch, is_last in _batches(bundle, ledger):
+    retained = store.row(traces.select(traces.id).where(this_revision, traces.retained))
+    for batch, is_last in _batches(bundle, ledger, with_text=retained is not None):
         prepared = [(one, texts.packed(one.items), columns(one.items)) for one in batch]
         with store.writing(messages.hashed(bundle.trace.conversation)):
             ours = this_revision & (traces.indexed == claim) if trace else this_revision
@@ -93,12 +94,16 @@ def _row(trace: Row, passage: "Passage") -> Row:
     }
 
 
-def _batches(bundle: "Bundle", ledger: "Ledger") -> Iterator[tuple[list["Passage"], bool]]:
+def _batches(
+    bundle: "Bundle", ledger: "Ledger", *, with_text: bool
+) -> Iterator[tuple[list["Passage"], bool]]:
     from wind.agents import registry
+    from wind.agents.events import Response, Thread
     from wind.store.search.passages import of
 
     agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
-    found = of(ledger.tap(agent.read(bundle) if agent else ()))
+    read = agent.read(bundle) if agent else ()
+    found = of(ledger.tap(x for x in read if with_text or isinstance(x, (Thread, Response))))
     batch: list[Passage] = []
     length = 0
     # A transcript that stops making sense is searchable up to there.

@@ -30,7 +30,7 @@ def search(store: Store, caller: Caller, query: Query) -> Found:
 
     def ranked(match: Match, *conditions: Any) -> list[Row]:
         permitted = [*_permitted(caller, query), *conditions]
-        rows = store.rows(fulltext.of(store).matching(match, permitted))
+        rows = fulltext.of(store).matching(store, match, permitted, alone=caller == LOCAL_PERSON)
         return sorted(rows, key=lambda row: row["rank"])
 
     # What was asked or concluded comes before what a tool printed, and a phrase before its words.

@@ -16,7 +16,7 @@ import Stemmer
 from peewee import SQL, Cast, Expression, Select, Table, fn
 
 from wind.messages import Item
-from wind.store.database import Store
+from wind.store.database import Row, Store
 from wind.store.schema import passages, sessions
 from wind.store.search import fulltext, terms
 from wind.store.search.fulltext import FOUND, RANKED_AT_MOST, Columns, Match
@@ -69,7 +69,7 @@ def purge_removed(store: Store) -> None:
     """That is left to its vacuum."""
 
 
-def matching(match: Match, conditions: list[Any]) -> Any:
+def matching(store: Store, match: Match, conditions: list[Any], *, alone: bool) -> list[Row]:
     words = [[(_stems(" ".join(run)), goes_on) for run, goes_on in word] for word in match.runs()]
     joint, combine = (" | ", operator.or_) if match.need == "any" else (" & ", operator.and_)
     query = joint.join(f"({' | '.join(_all(*run) for run in word)})" for word in words)
@@ -97,7 +97,7 @@ def matching(match: Match, conditions: list[Any]) -> Any:
     if any(stems[1:] for word in words for stems, _ in word):
         exactly = (reduce(operator.or_, (spelt(*run) for run in word)) for word in words)
         ranked = ranked.where(reduce(combine, exactly))
-    return ranked.limit(RANKED_AT_MOST)
+    return store.rows(ranked.limit(RANKED_AT_MOST))
 
 
 def _has(vector: Any, query: str) -> Any:
@@ -109,7 +109,7 @@ def _all(stems: list[str], goes_on: bool) -> str:
 
 
 def _stems(text: str) -> list[str]:
-    text = text.lower()
+    text = text.lower().replace("\u03c2", "\u03c3")  # Greek's final sigma.
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
     if not hasattr(_own, "stemmer"):

@@ -1,6 +1,7 @@
 """Chooses the hook or the CLI before importing either: a hook cannot afford the CLI's imports."""
 
 import gc
+import os
 import sys
 
 
@@ -13,6 +14,8 @@ def main() -> None:
 
         hook.main(sys.argv[2:])
     else:
+        if not os.environ.get("WIND_DATABASE_URL"):  # peewee would import it, which is slow.
+            sys.modules["psycopg"] = None  # type: ignore[assignment]
         from wind.cli import app
 
         try:

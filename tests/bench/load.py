@@ -125,10 +125,8 @@ def main(engine="postgres"):
             return done.value < count and clients.is_alive()
 
         busy = search_times(admin, lambda _: until(TRACES // 2))
-        for process in family(servers[-1].process):
-            process.kill()
+        servers[-1].kill()
         if not shared:
-            servers[0].process.wait()
             servers[0].start()
         busy += search_times(admin, lambda _: until(TRACES))
         taken = time.monotonic() - began

@@ -75,13 +75,19 @@ def test_imports_stay_local_unless_told_and_private_unless_shared(ada, people, s
     assert (len(ada.traces()), [t["conversation"] for t in bob.traces()]) == (2, [second.id])
 
 
+def heed_interrupts():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell's background job starts ignoring them.
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_import_goes_on_where_it_stopped(ada, how):
     for number in range(25):
         Claude(ada, ada.repo).prompt(f"Walrus {number}").tool(
             "cat", "some output\n" * 20_000
         ).kill()
-    running = ada.start(BIN / "wind", "import", "--yes", stderr=subprocess.DEVNULL)
+    running = ada.start(
+        BIN / "wind", "import", "--yes", stderr=subprocess.DEVNULL, preexec_fn=heed_interrupts
+    )
     wait_for(lambda: list(ada.wind_home.glob("store/blobs/*/*/*.zip")))
     running.send_signal(how)
     assert running.wait() != 0

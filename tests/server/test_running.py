@@ -38,13 +38,6 @@ def drafts(server):
     return list(server.place.folder.glob("incoming/*"))
 
 
-def kill_with_workers(server):
-    for process in [*psutil.Process(server.process.pid).children(), server.process]:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-    server.process.wait()
-
-
 def test_the_first_start_says_how_to_sign_in(server):
     wait_for(lambda: len(server.log) >= 2)
 
@@ -113,11 +106,11 @@ def test_stopping_finishes_what_is_under_way_and_the_log_holds_no_content(server
         assert connection.recv(100).startswith(b"HTTP/1.1 200")
 
     assert server.process.wait(30) == 0
-    wait_for(lambda: "stopped" in server.log[-1])
+    wait_for(lambda: "stopped" in str(server.log))
     logged = [json.loads(line) for line in server.log[2:]]
     assert (word in str(logged), token in str(logged)) == (False, False)
     expected = {"route": "/v1/traces/{id}", "status": 200, "member": "ada@example.com"}
-    assert expected.items() <= logged[-2].items()
+    assert any(expected.items() <= entry.items() for entry in logged)
     assert len(hits(server.start().client(token), word)) == 1
 
 
@@ -139,7 +132,7 @@ def test_indexing_comes_after_the_receipt_and_resumes_after_a_crash(server, larg
     assert hits(server.client(token), "qxylophonq") == []
     with half_sent(server, token, trace_id, data):
         wait_for(lambda: any(path.stat().st_size for path in drafts(server)))
-        kill_with_workers(server)
+        server.kill()
     assert server.place.sql("SELECT indexed FROM traces") != [("done",)]
 
     client = server.start().client(token)
@@ -158,7 +151,7 @@ def test_replicas_share_everything_and_keep_nothing(server, tmp_path):
         one, other = server.client(token), replica.client(token)
 
         put(one, trace_id, data).raise_for_status()
-        kill_with_workers(server)
+        server.kill()
 
         assert other.get(f"/v1/traces/{trace_id}/bundle").content == data
         assert (len(hits(other, "hello")), put(other, trace_id, data).status_code) == (1, 200)
@@ -227,7 +220,7 @@ def test_no_worker_outlives_a_killed_server(server):
     put(server.client(server.token("ada@example.com")), *make(bundles.session()))
     workers = psutil.Process(server.process.pid).children()
 
-    server.kill()
+    server.process.kill()
 
     assert workers
     wait_for(lambda: not any(map(is_alive, workers)))

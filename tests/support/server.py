@@ -1,8 +1,11 @@
 """The real `wind serve`, and a stand-in for servers and proxies that misbehave."""
 
+import os
 import re
+import signal
 import subprocess
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -27,7 +30,9 @@ class Server:
 
     def start(self, command=(BIN / "wind",)):
         arguments = ("serve", "--port", self.port)
-        self.process = self.host.start(*command, *arguments, stderr=subprocess.PIPE, text=True)
+        self.process = self.host.start(
+            *command, *arguments, stderr=subprocess.PIPE, text=True, process_group=0
+        )
         self.url = re.search(r"http://\S+", self.process.stderr.readline())[0]
         self.port = int(self.url.rpartition(":")[2])
         threading.Thread(target=self._keep, args=[self.process.stderr], daemon=True).start()
@@ -39,7 +44,9 @@ class Server:
             self.log.append(line)
 
     def kill(self):
-        self.process.kill()
+        """With its workers."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
     def token(self, email, *options):

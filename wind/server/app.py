@@ -25,7 +25,6 @@ def create(store: Store) -> Starlette:
             tasks.start_soon(upkeep.run, store)
             yield
             tasks.cancel_scope.cancel()  # Whoever starts next takes its work up again.
-        logs.write("info", "stopped")
 
     app = Starlette(
         routes=[

@@ -53,3 +53,4 @@ def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> N
         signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
     ready(f"http://{address}:{listener.getsockname()[1]}")
     server.run([listener])
+    logs.write("info", "stopped")

@@ -120,6 +120,7 @@ class Metadata(Record, kw_only=True):
     git_log: list[Commit] | None = None
     base_commit: str | None = None
     commits: list[MadeCommit] | None = None
+    inherits: list[Id] | None = None  # The conversations whose lines a fork repeats.
     provenance: Provenance
 
 

@@ -142,12 +142,6 @@ def _keep_locally(note: Note, error: TooLarge) -> TooLarge:
     )
 
 
-def forget(conversation: str) -> None:
-    """A journal is wind's own copy of a conversation's text. The agent's files are the agent's."""
-    for note in notes.find(conversation=conversation):
-        note.journal.unlink(missing_ok=True)
-
-
 def discard_if_spent(note: Note) -> None:
     """A note lasts as long as its transcript, which a resume could still add to."""
     with note.locked("capture", 0) as free:

@@ -31,7 +31,7 @@ SECTIONS = {
         "turns": "turns",
         "import": "importing",
         "export": "traces",
-        "forget": "traces",
+        "forget": "forget",
         "mcp": "search",
     },
     "Privacy": {"preview": "show", "scrub": "scrub"},

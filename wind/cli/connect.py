@@ -3,11 +3,9 @@
 import click
 
 from wind import config, git, lookup
-from wind.agents import registry
-from wind.agents.base import Agent
-from wind.cli import output
+from wind.cli import output, setup
 from wind.credentials import Login
-from wind.errors import Harmless, WindError, explain
+from wind.errors import WindError
 from wind.manifest import Checkout, Manifest
 from wind.records import LOCAL
 from wind.worktrees import connection
@@ -33,12 +31,12 @@ def connect(session: str | None, private: bool, stream: str | None) -> None:
     manifest = checkout.manifest()
     if manifest:
         connection.require_same(manifest, wish)
-        _prepare_agents(checkout)
+        setup.prepare_agents(checkout)
         announce(f"Already connected to session {manifest.id}.", manifest)
         return
     title = git.branch(checkout.root) or checkout.root.name
     plan = connection.plan(checkout, title, wish, ask)
-    _prepare_agents(checkout)
+    setup.prepare_agents(checkout)
     connection.bind(checkout, plan, by="connect")
     announce(f"Connected to session {plan.manifest.id}.", plan.manifest, plan.warning)
     output.say("A conversation that is running here now is captured with its earlier part.")
@@ -75,34 +73,6 @@ def ask(login: Login) -> bool:
     )
 
 
-def install_hooks(agent: Agent) -> None:
-    had_hooks = agent.hooks.installed_command() is not None
-    if agent.hooks.install():
-        output.say(f"Installed {agent.TITLE}'s hooks in {agent.hooks.settings_path()}.", dim=True)
-        register_mcp(agent, only_mend=had_hooks)  # Someone who took it out is not overruled.
-
-
-def register_mcp(agent: Agent, *, only_mend: bool) -> None:
-    try:
-        if agent.hooks.register_mcp(only_mend=only_mend):
-            output.say(f"Registered wind's search with {agent.TITLE}, over MCP.", dim=True)
-    except (WindError, OSError) as error:  # Capture does not depend on it.
-        failure = explain(error)
-        output.problem("warning", f"search is not registered over MCP: {failure}", failure.hint)
-
-
-def warn_of_silenced_hooks(agent: Agent, checkout: Checkout) -> None:
-    from wind.capture import secrets
-
-    if setting := secrets.settings_problem(checkout.root):
-        held = "" if isinstance(setting, Harmless) else "captures will wait until this is mended: "
-        output.problem("warning", f"{held}{setting}", setting.hint)
-    for problem in agent.hooks.problems(checkout.root):
-        if not isinstance(problem, Harmless):
-            said = f"nothing will be captured from {agent.TITLE}: {problem}"
-            output.problem("warning", said, problem.hint)
-
-
 def announce(headline: str, manifest: Manifest, warning: str | None = None) -> None:
     output.say(headline, bold=True)
     if lookup.tracing_is_off():
@@ -116,9 +86,3 @@ def announce(headline: str, manifest: Manifest, warning: str | None = None) -> N
         output.say(f"They go to {manifest.stream} as {manifest.account}. {readers} can read them.")
     if warning:
         output.problem("warning", warning)
-
-
-def _prepare_agents(checkout: Checkout) -> None:
-    for agent in registry.present():
-        install_hooks(agent)
-        warn_of_silenced_hooks(agent, checkout)

@@ -1,4 +1,4 @@
-"""`wind traces`, `wind export` and `wind forget`."""
+"""`wind traces` and `wind export`."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ import msgspec
 from wind import files
 from wind.capture import asker
 from wind.cli import output
-from wind.errors import NotFound, WindError
+from wind.errors import WindError
 from wind.records import Listed, Trace
 from wind.stream import choose
 from wind.stream.base import PAGE, Stream
@@ -74,40 +74,6 @@ def export(trace: str, directory: Path, stream: str | None) -> None:
             with files.replacing(directory / name) as out:
                 out.writelines(bundle.chunks(name))
     output.say(f"Wrote trace.json and {output.plural(len(bundle.names()), 'file')} to {directory}")
-
-
-@click.command()
-@click.argument("trace")
-@click.option("--yes", is_flag=True, help="Do not ask.")
-@output.stream_option
-def forget(trace: str, yes: bool, stream: str | None) -> None:
-    """Delete a trace for good.
-
-    No later copy of its conversation is accepted, so resuming it captures nothing. For a
-    conversation that has no trace, TRACE can be an id from `wind turns`.
-    """
-    source = reading(stream)
-    conversation = None
-    try:
-        found = source.trace(trace)
-        chosen, about = found.document["id"], found.opening
-        conversation = found.document["conversation"]
-    except NotFound:
-        turns = source.searching_turns(prefix=trace, limit=2) if len(trace) >= 4 else []
-        if len(turns) != 1:
-            raise
-        chosen, about = turns[0].id, f"its whole conversation, in {turns[0].title}"
-    place = choose.describe(source.name)
-    question = f'Delete {output.short(chosen)} ("{about[:60]}") from {place} for good?'
-    no_terminal = WindError("there is no terminal to ask on", hint="add --yes")
-    if not (yes or output.confirm(question, without_terminal=no_terminal)):
-        raise click.Abort
-    from wind.capture import capture
-
-    source.forget(chosen)
-    if conversation:
-        capture.forget(conversation)
-    output.say(f"Forgot {'trace' if conversation else 'the conversation of turn'} {chosen}.")
 
 
 def _table(found: list[Listed]) -> None:

@@ -12,6 +12,7 @@ from wind.agents import registry
 from wind.agents.base import Agent
 from wind.cli import connect, flush, names, output
 from wind.cli import ready as dialogue
+from wind.cli.setup import install_hooks, warn_of_silenced_hooks
 from wind.errors import explain
 from wind.manifest import Manifest
 from wind.stream import choose
@@ -115,11 +116,11 @@ def up(
 
         if tree:
             start.require_pull_request(repository, name, pr)
-            connect.install_hooks(agent)
+            install_hooks(agent)
             _reopen(repository, tree, base)
         else:
             chosen = start.choose(repository, name, base, pr)
-            connect.install_hooks(agent)
+            install_hooks(agent)
             making = create.making(
                 repository, name, chosen, settings.worktrees.location, trust=trust
             )
@@ -135,7 +136,7 @@ def up(
 
     where = f"{tree.root} (WIND_PORT={record.port})" if record.port else tree.root
     connect.announce(f"{headline} {name} in {where}", manifest, plan.warning if plan else None)
-    connect.warn_of_silenced_hooks(agent, tree.checkout)
+    warn_of_silenced_hooks(agent, tree.checkout)
     flush.warn_of_held_up()
     if no_launch:
         click.echo(bytes(tree.root))

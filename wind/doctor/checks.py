@@ -1,22 +1,18 @@
 """The checks of `wind doctor`, in the order that a trace depends on them."""
 
 import os
-import re
 import shlex
 import shutil
 import stat
-import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from wind import config, credentials, git, lookup, paths
-from wind.agents import registry
-from wind.agents.base import Agent
 from wind.capture import notes, problems, secrets, sweep
-from wind.doctor import canary
-from wind.doctor.report import Check, Status
-from wind.errors import BadToken, Harmless, Unavailable, WindError, explain
+from wind.doctor import agents
+from wind.doctor.report import Check, Status, finding
+from wind.errors import BadToken, Unavailable, WindError, explain
 from wind.manifest import Checkout
 from wind.records import LOCAL
 from wind.stream import choose
@@ -30,7 +26,7 @@ def run_all() -> Iterator[Check]:
     probes: dict[str, Callable[[], Iterator[Check]]] = {
         "git": partial(_git, checkout),
         "settings": partial(_settings, checkout),
-        **{f"{a.NAME} hooks": partial(_agent, a, checkout) for a in registry.present()},
+        **agents.probes(checkout),
         "manifest": partial(_manifest, checkout),
         "stream": partial(_stream, checkout),
         "turn record": partial(_turn_record, checkout),
@@ -43,12 +39,6 @@ def run_all() -> Iterator[Check]:
         except Exception as error:
             failure = explain(error)
             yield Check(name, "fail", str(failure), failure.hint)
-
-
-def _finding(name: str, problem: WindError) -> Check:
-    return Check(
-        name, "warn" if isinstance(problem, Harmless) else "fail", str(problem), problem.hint
-    )
 
 
 def _git(checkout: Checkout | None) -> Iterator[Check]:
@@ -65,45 +55,12 @@ def _git(checkout: Checkout | None) -> Iterator[Check]:
 
 def _settings(checkout: Checkout | None) -> Iterator[Check]:
     if problem := secrets.settings_problem(checkout.root if checkout else None):
-        yield _finding("settings", problem)
+        yield finding("settings", problem)
     else:
         yield Check("settings", "ok", "the settings and their scrub patterns are valid")
     if lookup.tracing_is_off():
         detail = "WIND_TRACE is off, so agents started from this shell are not captured"
         yield Check("WIND_TRACE", "warn", detail, "unset WIND_TRACE")
-
-
-def _agent(agent: Agent, checkout: Checkout | None) -> Iterator[Check]:
-    yield _version(agent)
-    if agent.ADVICE:
-        yield Check(f"{agent.NAME} note", "ok", agent.ADVICE)
-    name = f"{agent.NAME} hooks"
-    found = agent.hooks.problems(checkout.root if checkout else None)
-    yield from (_finding(name, problem) for problem in found)
-    if not found:
-        yield Check(name, "ok", f"installed in {agent.hooks.settings_path()}")
-    if command := agent.hooks.installed_command():
-        yield canary.check(agent, command)
-
-
-def _version(agent: Agent) -> Check:
-    program = shutil.which(agent.PROGRAM)
-    if program is None:
-        return Check(agent.NAME, "warn", f"{agent.TITLE} is not on PATH", agent.HOW_TO_INSTALL)
-    try:
-        said = subprocess.run(
-            [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=20
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        said = b""
-    version = re.search(r"\d+(\.\d+)+", said.decode(errors="replace"))
-    if version is None:
-        return Check(agent.NAME, "warn", f"{agent.TITLE} gives no version", agent.HOW_TO_INSTALL)
-    if tuple(map(int, version[0].split("."))) < agent.OLDEST_VERSION:
-        oldest = ".".join(map(str, agent.OLDEST_VERSION))
-        detail = f"{agent.TITLE} {version[0]} is older than {oldest}, the oldest that wind supports"
-        return Check(agent.NAME, "warn", detail, agent.HOW_TO_INSTALL)
-    return Check(agent.NAME, "ok", f"{agent.TITLE} {version[0]}")
 
 
 def _manifest(checkout: Checkout | None) -> Iterator[Check]:

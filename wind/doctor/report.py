@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from wind import paths
+from wind.errors import Harmless, WindError
 from wind.manifest import Checkout
 from wind.scrub.scrubber import Scrubber
 
@@ -36,3 +37,9 @@ def _masked(text: str) -> str:
     text = re.sub(r"(https?://)[^\s/]*[^\s/:,.;]", r"\1<server>", text)
     text = re.sub(r"[\w.+-]+@[\w.-]+\w", "<email>", text)
     return Scrubber().text(text)  # The built-in rules alone: the settings may be what is broken.
+
+
+def finding(name: str, problem: WindError) -> Check:
+    return Check(
+        name, "warn" if isinstance(problem, Harmless) else "fail", str(problem), problem.hint
+    )

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from wind import errors, files, log, messages, records
 from wind.bundle import Bundle, Damaged
-from wind.errors import Forgotten, Refused, Unavailable
+from wind.errors import Refused, Unavailable
 from wind.records import Descriptor, Receipt
-from wind.store import loose_blobs, projects, sessions, tombstones, trace_rows
+from wind.store import admission, loose_blobs, sessions, trace_rows
 from wind.store import traces as trace_store
 from wind.store.access import Caller
 from wind.store.blobs import Key
@@ -97,21 +97,11 @@ def _store(store: Store, upload: _Upload) -> Row:
 def _admit(store: Store, upload: _Upload) -> tuple[Row | None, bool]:
     """If the caller may write it: the trace as it is held now, and whether content is kept."""
     caller, trace, key = upload.caller, upload.bundle.trace, upload.key
-    if tombstones.covers(store, caller.id, messages.hashed(trace.conversation)):
-        raise Forgotten("its conversation was forgotten", hint="no copy of it can be stored")
-    if session_row := sessions.admit(store, caller, upload.session):
-        days = sessions.retain_days(store, session_row)
-    else:
-        days = projects.retain_days(store, projects.named(caller, upload.session.project))
-    if days and trace_rows.ended_at(trace) < projects.cutoff(days):
-        raise Forgotten("it is past its project's retention period", hint="it cannot be stored")
-    if tombstones.was_deleted(store, key):
-        why = "it was deleted, by an admin or by its project's retention period"
-        raise Forgotten(why, hint="no copy of it can be stored")
+    retained = admission.admit(store, caller, upload.session, trace, key)
     held = store.row(traces.select().where(trace_store.named_by(key)))
     hint = f"keep this one with: wind flush --to-local {trace.id[:12]}"
     if held and held["owner_id"] != caller.id:
         raise Refused(f"trace {trace.id} belongs to someone else", hint=hint)
     if held and held["revision"] == trace.revision and held["sha256"] != key.sha256:
         raise Refused(f"the stream holds another revision {trace.revision} of it", hint=hint)
-    return held, days != projects.NO_CONTENT
+    return held, retained

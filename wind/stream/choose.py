@@ -50,7 +50,8 @@ def open_server(url: str, account: str | None, *, patience: float | None = None)
             f"the worktree was connected to {url} as {account}, and you are now {login.account}",
             hint=f"sign in as {account}: {credentials.login_command(url)}",
         )
-    from wind.stream.http import SILENCE_SECONDS, HttpStream
+    from wind.stream.client import SILENCE_SECONDS
+    from wind.stream.http import HttpStream
 
     return HttpStream(url, login.token, patience or SILENCE_SECONDS)
 

@@ -1,0 +1,126 @@
+"""Requests to a team's server: connecting, time limits, and what each failure means."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import httpx
+import msgspec
+
+import wind
+from wind import credentials
+from wind.errors import BadToken, Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError
+from wind.records import (
+    Failure,
+)
+from wind.stream.pause import Pause
+
+CONNECT_SECONDS = 5
+SILENCE_SECONDS = 20
+PAUSE_SECONDS = 4  # Someone is waiting for anything but a delivery, and it may be an agent.
+
+_REFUSALS = {403: Refused, 404: NotFound, 409: Refused, 410: Forgotten, 413: TooLarge, 500: Refused}
+
+T = TypeVar("T")
+
+
+class Client:
+    def __init__(self, url: str, token: str, patience: float) -> None:
+        self.name = url
+        self.patience = patience
+        self._pause = Pause(url, token)
+        try:
+            # Redirects are not followed, so the token goes to this server and to no other.
+            self._http = httpx.Client(
+                base_url=url,
+                headers={
+                    "Authorization": f"Bearer {token}",
+                    "User-Agent": f"wind/{wind.__version__}",
+                },
+                timeout=self.timeout(),
+                verify=url.startswith("https:"),  # Loading certificates is slow, and HTTP has none.
+            )
+        except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
+            raise Unavailable(
+                f"no connection to {url} can be set up ({type(error).__name__})",
+                hint="check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE",
+            ) from None
+
+    @property
+    def headers(self) -> httpx.Headers:
+        return self._http.headers
+
+    def timeout(self, work_seconds: float = 0) -> httpx.Timeout:
+        """For a request that the server may work on for that long before it answers."""
+        silence = self.patience + work_seconds
+        return httpx.Timeout(self.patience, read=silence, connect=min(CONNECT_SECONDS, silence))
+
+    def call(self, kind: type[T], method: str, path: str, **options: Any) -> T:
+        with self.request(method, path, **options) as response:
+            try:
+                return msgspec.json.decode(response.read(), type=kind)
+            except ValueError:
+                raise self._not_wind(response) from None
+
+    @contextmanager
+    def request(
+        self, method: str, path: str, *, pause: float = PAUSE_SECONDS, **options: Any
+    ) -> Iterator[httpx.Response]:
+        """`pause` is how long it waits, in all, where the server asks it to."""
+        deadline = time.monotonic() + min(pause, self.patience)
+        try:
+            while True:
+                self._pause.sit_out(deadline)
+                with self._http.stream(method, path, **options) as response:
+                    if response.status_code == httpx.codes.OK:
+                        yield response
+                        return
+                    asked = response.status_code in (429, 503) and response.headers.get(
+                        "Retry-After"
+                    )
+                    if not (asked and self._pause.begin(asked)):
+                        raise self._failure(response)
+        except httpx.HTTPError as error:
+            why = (
+                "it did not answer in time" if isinstance(error, httpx.TimeoutException) else error
+            )
+            untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            raise Unavailable(
+                f"cannot reach {self.name}: {why}",
+                hint="for a private CA, set SSL_CERT_FILE to its certificate"
+                if untrusted
+                else "check the server and your network; `wind flush` sends what is waiting",
+            ) from None
+
+    def _failure(self, response: httpx.Response) -> WindError:
+        status = response.status_code
+        if status == httpx.codes.UNAUTHORIZED:
+            return BadToken(
+                f"{self.name} does not accept your token (401)",
+                hint=f"ask its admin for a new one, then: {credentials.login_command(self.name)}",
+            )
+        if status == httpx.codes.TOO_MANY_REQUESTS:
+            return Unavailable(f"{self.name} is busy (429)", hint="later, run: wind flush")
+        try:
+            failure = msgspec.json.decode(response.read(), type=Failure)
+        except ValueError:
+            # Only wind's own word counts: a proxy's 410 must not make us drop a trace.
+            if status == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
+                hint = "raise the upload limit of the proxy in front of it, then run: wind flush"
+                return TooLarge(f"{self.name} refused it as too large (413)", hint=hint)
+            return self._not_wind(response)
+        kind = _REFUSALS.get(status, Unavailable)
+        return kind(f"{self.name}: {failure.error[:500]} ({status})", hint=failure.hint[:500])
+
+    def _not_wind(self, response: httpx.Response) -> WindError:
+        status = response.status_code
+        if status in (502, 503, 504):
+            hint = "tell its admin if this lasts; `wind flush` sends what is waiting"
+            return Unavailable(f"{self.name} is down behind its proxy (status {status})", hint=hint)
+        # A gateway may object to one request, and still pass the next.
+        kind = Refused if response.is_client_error or status == 500 else Unavailable
+        return kind(
+            f"{self.name} did not answer as a wind server does (status {status})",
+            hint="check the URL, and any proxy or sign-in page before it; then run: wind flush",
+        )

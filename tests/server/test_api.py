@@ -6,6 +6,9 @@ import pytest
 
 from tests.support import bundles
 from tests.support.bundles import make, put
+from tests.support.server import Front
+from wind.messages import hashed
+from wind.stream.http import HttpStream
 
 pytestmark = pytest.mark.engines
 
@@ -29,6 +32,22 @@ def test_nobody_replaces_or_forgets_anothers_trace(server, client):
     assert put(bob, *make(session, revision=2)).status_code == 409
     assert bob.delete(f"/v1/traces/{trace_id}").status_code == 403
     assert bob.get(f"/v1/traces/{trace_id}/bundle").content == data
+
+
+def test_a_stream_tells_which_of_ones_own_conversations_were_forgotten(server):
+    token = server.token("ada@example.com")
+    for conversation in ("kept", "gone"):
+        put(server.client(token), *make(bundles.session(), conversation=conversation))
+    asked = [hashed(str(name)) for name in (*range(1000), "kept", "gone")]
+
+    with Front(server) as front:
+        ada, bob = (HttpStream(front.url, x) for x in (token, server.token("bob@example.com")))
+        ada.forget("gone")
+
+        assert (ada.held(asked), ada.forgotten(asked)) == (set(asked[-2:]), {hashed("gone")})
+        assert bob.forgotten(asked) == set()
+        front.answer = lambda method, path: (200, b'{"hashes": ["%s"]}' % asked[-1].encode())
+        assert (ada.held(asked), ada.forgotten(asked)) == ({hashed("gone")}, set())
 
 
 def test_in_any_order_and_however_often_the_highest_revision_stays(client):

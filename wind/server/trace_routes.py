@@ -63,7 +63,7 @@ async def forget(request: Request, store: Store, caller: Caller) -> object:
 
 async def held(request: Request, store: Store, caller: Caller) -> object:
     asked = await body(request, Conversations)
-    return Conversations(sorted(await run_in_threadpool(traces.held, store, caller, asked.hashes)))
+    return await run_in_threadpool(traces.held, store, caller, asked.hashes)
 
 
 async def download(request: Request, store: Store, caller: Caller) -> object:

@@ -36,6 +36,9 @@ class Stream(Protocol):
     def held(self, hashes: list[str]) -> set[str]:
         """Which of the caller's conversations, by hashed id, it has or has forgotten."""
 
+    def forgotten(self, hashes: list[str]) -> set[str]:
+        """Which of the caller's conversations, by hashed id, they or an admin forgot."""
+
     def search(self, query: Query) -> Found: ...
 
     def turn(self, reference: str, number: int, page: int) -> TurnText: ...

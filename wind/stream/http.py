@@ -11,7 +11,16 @@ import msgspec
 from wind import files
 from wind.errors import Unavailable
 from wind.links import Claims, Question, UsageQuery, UsageRow
-from wind.messages import Conversations, Found, Query, SearchingTurn, TurnRecord, TurnText
+from wind.messages import (
+    MAX_CONVERSATIONS,
+    Conversations,
+    Found,
+    Held,
+    Query,
+    SearchingTurn,
+    TurnRecord,
+    TurnText,
+)
 from wind.records import (
     Account,
     Descriptor,
@@ -99,7 +108,10 @@ class HttpStream:
         )
 
     def held(self, hashes: list[str]) -> set[str]:
-        return set(self._post(Conversations, "/v1/conversations", Conversations(hashes)).hashes)
+        return {one for answer in self._ask_about(hashes) for one in answer.hashes}
+
+    def forgotten(self, hashes: list[str]) -> set[str]:
+        return {one for answer in self._ask_about(hashes) for one in answer.forgotten}
 
     def search(self, query: Query) -> Found:
         return self._post(Found, "/v1/search", query)
@@ -140,6 +152,11 @@ class HttpStream:
     def read_for(self, session: Descriptor) -> None:
         """From now on, get only what that session's readers may read."""
         self._client.headers["Wind-Agent-Of"] = f"{session.id} {session.visibility}"
+
+    def _ask_about(self, hashes: list[str]) -> Iterator[Held]:
+        for start in range(0, len(hashes), MAX_CONVERSATIONS):
+            asked = Conversations(hashes[start : start + MAX_CONVERSATIONS])
+            yield self._post(Held, "/v1/conversations", asked)
 
     def _post(self, kind: type[T], path: str, body: object) -> T:
         return self._client.call(kind, "POST", path, **_json(body))

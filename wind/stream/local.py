@@ -51,7 +51,10 @@ class LocalStream:
         deleting.forget(self._store, LOCAL_PERSON, reference)
 
     def held(self, hashes: list[str]) -> set[str]:
-        return traces.held(self._store, LOCAL_PERSON, hashes)
+        return set(traces.held(self._store, LOCAL_PERSON, hashes).hashes)
+
+    def forgotten(self, hashes: list[str]) -> set[str]:
+        return set(traces.held(self._store, LOCAL_PERSON, hashes).forgotten)
 
     def search(self, query: Query) -> Found:
         return queries.search(self._store, LOCAL_PERSON, query)

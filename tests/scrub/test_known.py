@@ -1,3 +1,4 @@
+import errno
 import os
 import random
 import subprocess
@@ -6,7 +7,8 @@ import sys
 import pytest
 
 from tests.scrub import fakes
-from wind.scrub import known
+from wind.errors import WindError
+from wind.scrub import dotenv, known
 
 SECRET = "plum-tuesday-41"
 
@@ -114,8 +116,16 @@ def test_only_secret_named_variables_are_taken():
 
 def test_env_files_are_found_and_nothing_else(tmp_path):
     wanted = [".env", ".env.local", ".envrc", "prod.env", "apps/web/.env.production", "env/.env"]
-    others = [".env.example", "env.py", "node_modules/a/.env", ".git/.env", "venv2/.env"]
-    for name in [*wanted, *others, "venv2/pyvenv.cfg", "target.txt"]:
+    others = [
+        ".env.example",
+        "env.py",
+        "node_modules/a/.env",
+        ".git/.env",
+        ".venv/lib/site-packages/.env",
+    ]
+    wanted += ["a/b/c/d/e/f/g/h/i/.env", ".deploy/.env", "apps/vendor/a/.env", "target/a/.env"]
+    others += ["vendor/autoload.php", "vendor/a/.env", "out/CACHEDIR.TAG", "out/a/.env"]
+    for name in [*wanted, *others, "target.txt"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     os.mkfifo(tmp_path / ".env.pipe")
@@ -125,6 +135,56 @@ def test_env_files_are_found_and_nothing_else(tmp_path):
     (tmp_path / "loop").symlink_to(".")
     found = {path.relative_to(tmp_path).as_posix() for path in known.env_files(tmp_path)}
     assert found == {*wanted, ".env.linked"}
+
+
+def test_a_linked_folder_is_read(tmp_path):
+    for folder in ("app", "shared"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "shared/.env").touch()
+    (tmp_path / "app/config").symlink_to("../shared")
+    assert list(known.env_files(tmp_path / "app")) == [tmp_path / "app/config/.env"]
+
+
+def test_too_many_files_are_refused_by_name_and_the_hint_helps(tmp_path, monkeypatch):
+    monkeypatch.setattr(dotenv, "MOST_ENTRIES", 20)
+    for name in ["web/api/.env", *(f"data/a/{n}.png" for n in range(20))]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    with pytest.raises(WindError, match=r"over 20 files.*most are in .*/data$"):
+        list(known.env_files(tmp_path))
+    (tmp_path / "data/CACHEDIR.TAG").touch()
+    assert list(known.env_files(tmp_path)) == [tmp_path / "web/api/.env"]
+
+
+def test_a_large_file_is_read_and_a_huge_one_is_refused_unless_it_is_binary(tmp_path):
+    (tmp_path / ".env").write_bytes(b"# filler\n" * 200_000)
+    (tmp_path / "sky.env").touch()
+    os.truncate(tmp_path / "sky.env", 2 * dotenv.LARGEST_FILE)
+    assert list(known.env_files(tmp_path)) == [tmp_path / ".env"]
+    os.truncate(tmp_path / ".env", dotenv.LARGEST_FILE + 1)
+    with pytest.raises(WindError, match=r"\.env is over 16 MiB"):
+        list(known.env_files(tmp_path))
+
+
+def test_a_failing_disk_is_not_taken_for_an_empty_folder(tmp_path, monkeypatch):
+    def failing(_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    with monkeypatch.context() as patch, pytest.raises(WindError, match="Input/output error"):
+        patch.setattr(os, "scandir", failing)
+        list(known.env_files(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        'SETTINGS="{filler}\npassword={secret}"',
+        "SETTINGS='{filler}\npostgres://app:{secret}@db/app'",
+        "URLS=redis://:other-plum-77@a,redis://:{secret}@b",
+    ],
+)
+def test_a_secret_is_read_at_the_end_of_a_long_value(form):
+    assert SECRET in values(form.format(filler="and so on " * 4000, secret=SECRET))
 
 
 def test_a_missing_worktree_has_no_env_files(tmp_path):

@@ -129,6 +129,42 @@ def test_known_values_spare_the_structure_of_a_transcript(rng):
     assert output == {**line, "text": "[REDACTED:known-value] [REDACTED:known-value] username"}
 
 
+def test_a_long_known_value_goes_in_base64(rng):
+    value = fakes.shaped(rng, "{a3000}")
+    assert Scrubber(known=[value]).text(fakes.b64(value)) == "[REDACTED:known-value]"
+
+
+KEYS = ["sk-1234", "my-proxy-key", "4821", "482913570", "changeme", "abc", "<your key>", "p@ss/1"]
+
+
+@pytest.mark.parametrize("key", KEYS)
+def test_a_key_goes_whatever_its_shape_and_is_not_given_out(key):
+    scrubber = Scrubber(keys=[key], known=[key, f"Bearer {key}"])
+    for spell in SPELLINGS.values():
+        output = scrub(record(f"refused {spell(key)} today"), scrubber)
+        assert output == record("refused [REDACTED:known-value] today")
+    assert key not in scrubber.text(f'API_KEY={key}\nBearer {key}\n{{"api_key": {key}}}')
+    assert scrubber.known_found == scrubber.learned == set()
+
+
+def test_a_key_goes_from_a_transcripts_structure_unless_it_is_a_word():
+    line = json.dumps({"role": "user", "sk-1234": 1, "name": "sk-1234", "model": "sk-1234"})
+    output = Scrubber(keys=["sk-1234", "user"]).text(line)
+    assert output == line.replace("sk-1234", "[REDACTED:known-value]")
+
+
+def test_a_tiny_key_goes_only_where_it_is_called_a_key():
+    text = "x = max(x, box) in a text; API_KEY=xy; API_KEY="
+    assert Scrubber(keys=["x", ""]).text(text + "x") == text + "[REDACTED:known-value]"
+
+
+def test_no_part_or_wrapping_of_a_key_is_given_out(rng, token):
+    key, other = f"{token}.{fakes.key(rng)}", fakes.shaped(rng, "{a30}")
+    scrubber = Scrubber(keys=[key], known=[f"{other}:{key}"])
+    scrubber.text(f"{key} Authorization: Basic {fakes.b64('ada:' + key)} {other}:{key}")
+    assert (scrubber.learned, scrubber.known_found) == (set(), {f"{other}:"})
+
+
 def test_allowed_values_stay(rng, token):
     url = f"postgres://app:{fakes.chosen(rng)}@db/app"
     scrubber = Scrubber(allowed=[token, url, "plum-tuesday-41"], known=["plum-tuesday-41"])

@@ -2,43 +2,26 @@
 
 import os
 import re
-from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
 from urllib.parse import unquote
 
 from wind.scrub import names, values
+from wind.scrub.dotenv import env_files as env_files
 from wind.scrub.names import Strength
 from wind.scrub.syntax import Pattern, words
 from wind.scrub.verdict import Setting, is_secret
 from wind.scrub.vocabulary import COMMON, TECHNICAL
 
-_DEEPEST = 6
-_MOST_ENTRIES = 50_000
-_LARGEST_FILE = 1 << 20
-
-_ENV_FILE = re.compile(r"(?i)\.(?:flask)?env(?:rc)?(?:[._-].*)?|.+\.env(?:\..+)?|\.dev\.vars.*")
-# Templates are public, and people copy their stand-ins into code and docs.
-_NOT_ENV_FILE = re.compile(
-    r"(?i).*[._-](?:example|sample|template|tpl|tmpl|dist|schema|[cm]?[jt]s|py|md|swp|gpg|enc)"
-    r"|(?:example|sample|template)\.env"
-)
-_SKIPPED = frozenset(
-    {"node_modules", "bower_components", "site-packages", "__pycache__", "vendor", "target", "Pods"}
-)
-_HIDDEN_BUT_READ = frozenset({".devcontainer", ".docker", ".config", ".vercel", ".env", ".envs"})
-
 _ASSIGNMENT = Pattern(
     rb"(?m)^[ \t]*+(?P<comment>#++[ \t]*+)?(?:(?:export|set|declare -x)[ \t]++)?"
     rb"""['"]?(?P<name>[A-Za-z_][\w.-]*+)['"]?[ \t]*+(?:=|:(?= ))[ \t]*+"""
-    rb"""(?:"(?P<double>(?>(?:[^"\\]|\\[\s\S]){0,32768}))"|'(?P<single>[^']{0,32768}+)'"""
-    rb"|`(?P<back>[^`]{0,32768}+)`|(?P<bare>))(?(bare)(?P<rest>.*)|[ \t;]*+(?:#.*)?$)"
+    rb"""(?:"(?P<double>(?>(?:[^"\\]|\\[\s\S])*))"|'(?P<single>[^']*+)'"""
+    rb"|`(?P<back>[^`]*+)`|(?P<bare>))(?(bare)(?P<rest>.*)|[ \t;]*+(?:#.*)?$)"
 )
 _ESCAPE = Pattern(rb"""\\([nrt"\\$'])""")
 _ESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 _COMMENT = Pattern(rb"(?:^|[ \t])#.*")
-_URL_PASSWORD = Pattern(rb"://[^\s/:]*:(\S+)@[^\s@]*|^[\w.-]+:(\S+)@(?:tcp|unix)\(")
+_URL_PASSWORD = Pattern(rb"://[^\s/:]*:((?:(?!://)\S)+)@|^[\w.-]+:(\S+)@(?:tcp|unix)\(")
 _URL_PIECE = Pattern(rb"(?<=[/=])[\w.~%+-]{16,}")
 _INNER_SETTING = Pattern(rb"""([\w.-]{1,80}+)["']?(?:=|: ?["'])([^\s;&"']+)""")
 _DEFAULT = Pattern(rb"\$\{\w+:?[-=]([^{}]+)\}")
@@ -62,24 +45,6 @@ _NOT_SECRETS = words("postgres mysql mariadb redis mongo guest minio minioadmin 
 _NOT_SECRET_VARIABLES = frozenset({"PWD", "OLDPWD", "STARSHIP_SESSION_KEY"})
 
 
-def env_files(root: Path) -> Iterator[Path]:
-    """The .env files of a worktree, the shallowest first."""
-    folders, entries_left = deque([(root, 0)]), _MOST_ENTRIES
-    while folders and entries_left > 0:
-        folder, depth = folders.popleft()
-        entries = _listing(folder)
-        entries_left -= len(entries)
-        if depth and any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in entries):
-            continue
-        for entry in entries:
-            with suppress(OSError):
-                if entry.is_dir(follow_symlinks=False):
-                    if depth < _DEEPEST and _is_worth_entering(entry.name):
-                        folders.append((Path(entry.path), depth + 1))
-                elif _is_env_file(entry):
-                    yield Path(entry.path)
-
-
 def in_env_file(data: bytes) -> Iterator[tuple[str, str]]:
     """The names and values that are worth removing. One that is commented out may still work."""
     encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
@@ -99,23 +64,6 @@ def in_environment(env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         if name not in _NOT_SECRET_VARIABLES:
             found = _secrets(os.fsencode(name), os.fsencode(value).strip(), unnamed=False)
             yield from ((name, os.fsdecode(secret)) for secret in dict.fromkeys(found))
-
-
-def _listing(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return sorted(entries, key=lambda entry: entry.name)
-    except OSError:
-        return []
-
-
-def _is_worth_entering(name: str) -> bool:
-    return name in _HIDDEN_BUT_READ or not (name.startswith(".") or name in _SKIPPED)
-
-
-def _is_env_file(entry: os.DirEntry[str]) -> bool:
-    named = _ENV_FILE.fullmatch(entry.name) and not _NOT_ENV_FILE.fullmatch(entry.name)
-    return bool(named) and entry.is_file() and entry.stat().st_size <= _LARGEST_FILE
 
 
 def _readings(assignment: re.Match[bytes]) -> Iterator[bytes]:
@@ -145,17 +93,17 @@ def _secrets(name: bytes, value: bytes, *, unnamed: bool) -> Iterator[bytes]:
 
 def _inner_secrets(name: bytes, value: bytes) -> Iterator[bytes]:
     """What is secret within a URL, a connection string, a list or a JSON document."""
-    if url := _URL_PASSWORD.search(value[:4096]):
+    for url in _URL_PASSWORD.compiled.finditer(value):
         password = url[1] or url[2]
         for spelling in (password, unquote(password.decode(errors="replace")).encode()):
             if _is_named_secret(b"password", spelling):
                 yield spelling
-    for inner_name, inner in _INNER_SETTING.compiled.findall(value[:32768]):
+    for inner_name, inner in _INNER_SETTING.compiled.findall(value):
         if _is_named_secret(inner_name, inner):
             yield inner
     parts = names.split(name)
     if b"://" in value and (b"webhook" in parts or b"hook" in parts or b"dsn" in parts):
-        yield from filter(values.is_random, _URL_PIECE.compiled.findall(value[:4096]))
+        yield from filter(values.is_random, _URL_PIECE.compiled.findall(value))
     if b"," in value and names.meaning(name).strength >= Strength.MAYBE:
         items = (item.strip() for item in value.split(b","))
         yield from (item for item in items if len(item) >= 16 and _is_named_secret(name, item))

@@ -1,5 +1,6 @@
 """Finds given values in any spelling: escaped, URL-encoded, base64, or a line at a time."""
 
+import base64
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -12,7 +13,7 @@ from wind.scrub.values import is_distinctive, is_random, is_structural
 
 _TRIGGER_LENGTH = 32
 _SHORT_TEXT = 1 << 14
-_MOST_ENCODED = 1024
+_SHORTEST_WORD = 3  # A shorter key is as likely a variable, or a word of the sentence.
 
 _PLAIN = Pattern(rb"[A-Za-z0-9._-]+")
 _NAMED_ESCAPES = {"\t": b"t", "\b": b"b", "\f": b"f", "\r": b"r"}
@@ -26,6 +27,8 @@ _STRUCTURE = Pattern(
     rb'[{,\s]"(?:\w{0,30}(?:(?i:type|role|model|name|reason|tier|mode|status|version|uuid|branch)'
     rb'|I[dD]|_id|_at)|id|speed|timestamp|cwd|tool|source|agent)": ?"[^"\\\s]{0,120}\Z'
 )
+_KEY_LABEL = rb"""(?:(?i:api[_ -]?key|auth[_-]?token|bearer)|_KEY|_TOKEN)[\\"' =:]{1,12}"""
+_AFTER_KEY_LABEL = Pattern(_KEY_LABEL + rb"\Z")
 
 
 class _Needle(NamedTuple):
@@ -33,6 +36,7 @@ class _Needle(NamedTuple):
     secret: bytes
     encoded: bool = False
     common: bool = False  # It could also be a word, a number or an id.
+    key: bool = False  # It is certainly secret.
 
 
 class Literals:
@@ -54,11 +58,28 @@ class Literals:
             return
         common = is_structural(value) or not is_distinctive(value)
         self._fresh.append(_Needle(value, secret or value, common=common))
+        self._add_lines(value)
+        if len(value) >= 8 and not secret:
+            self._fresh += (_Needle(core, value, encoded=True) for core in base64_cores(value))
+
+    def add_key(self, key: bytes) -> None:
+        """Add a value that is certainly secret, however little it looks it."""
+        if not key or key in self._seen:
+            return
+        self._seen.add(key)
+        wordlike = len(key) < (12 if key.isalpha() or key.isdigit() else 6)
+        self._fresh.append(_Needle(key, key, common=wordlike, key=True))
+        self._add_lines(key)
+        if len(key) >= 6:
+            self._fresh += (_Needle(core, key, encoded=True) for core in base64_cores(key))
+        elif len(key) >= _SHORTEST_WORD:  # So few characters turn up in any image by chance.
+            whole = base64.b64encode(key)
+            self._fresh += (_Needle(text, key, common=True) for text in (whole, whole.rstrip(b"=")))
+
+    def _add_lines(self, value: bytes) -> None:
         if b"\n" in value:  # A viewer may number its lines, or show only some.
             lines = (line.strip() for line in value.splitlines())
             self._fresh += (_Needle(line, value) for line in lines if _is_own_line(line))
-        if 8 <= len(value) <= _MOST_ENCODED and not secret:
-            self._fresh += (_Needle(core, value, encoded=True) for core in base64_cores(value))
 
     def cuts(self, data: bytes) -> Iterator[Cut]:
         """Each occurrence, with the value that it spells as its `secret`, and no kind."""
@@ -79,17 +100,25 @@ class Literals:
         # Batches double in size, so values that arrive one by one are not compiled over and over.
         while self._batches and len(self._batches[-1][0]) <= 2 * len(needles):
             needles = self._batches.pop()[0] + needles
-        self._batches.append((needles, _matcher(tuple(needle.text for needle in needles))))
+        self._batches.append((needles, _matcher(tuple(map(_trigger, needles)))))
 
 
 def _is_own_line(line: bytes) -> bool:
     return b" " not in line and is_distinctive(line)
 
 
+def _is_tiny_key(needle: _Needle) -> bool:
+    return needle.key and len(needle.text) < _SHORTEST_WORD
+
+
+def _trigger(needle: _Needle) -> bytes:
+    tail = _spellings(_characters(needle.text)[-_TRIGGER_LENGTH:])
+    return _KEY_LABEL + tail if _is_tiny_key(needle) else tail
+
+
 @lru_cache(maxsize=8)  # An import scrubs many conversations with the same known values.
-def _matcher(texts: tuple[bytes, ...]) -> matcher.Matcher:
-    tails = [_spellings(_characters(text)[-_TRIGGER_LENGTH:]) for text in texts]
-    return matcher.compiled(tails, starts=False)
+def _matcher(triggers: tuple[bytes, ...]) -> matcher.Matcher:
+    return matcher.compiled(triggers, starts=False)
 
 
 @lru_cache(maxsize=1024)
@@ -139,11 +168,18 @@ def _confirmed(data: bytes, end: int, needle: _Needle) -> Cut | None:
         return None
     if needle.encoded and (rest := _BASE64_END.match(data, end)):
         start, end = run_start(data, start, BASE64, 3), rest.end()
+    if needle.key and (not needle.common or _is_labelled_key(data, start, end)):
+        return Cut(start, end, "", needle.secret)
     if needle.common and not _stands_alone(data, start, end):
         return None
     if _MODEL_START.search(data, max(0, start - 80), start) and not is_random(needle.text):
         return None
     return Cut(start, end, "", needle.secret)
+
+
+def _is_labelled_key(data: bytes, start: int, end: int) -> bool:
+    labelled = _AFTER_KEY_LABEL.search(data, max(0, start - 24), start)
+    return bool(labelled) and not data[end : end + 1].isalnum()
 
 
 def _stands_alone(data: bytes, start: int, end: int) -> bool:

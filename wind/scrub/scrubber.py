@@ -27,7 +27,8 @@ _REST_OF_VALUE = Pattern(rb"[\w+/=.~-]*+")
 class Scrubber:
     """One for each trace: it remembers what it has seen. Any failure raises.
 
-    `known` values go wherever they appear, `patterns` are extra RE2 expressions, `allowed` values
+    `known` values go wherever they appear. So do `keys`, which are certainly secret whatever their
+    shape, and are never given out again. `patterns` are extra RE2 expressions, `allowed` values
     always stay, and `cache` is a directory for the compiled built-in rules.
     """
 
@@ -35,6 +36,7 @@ class Scrubber:
         self,
         *,
         known: Iterable[str] = (),
+        keys: Iterable[str] = (),
         patterns: Iterable[str] = (),
         allowed: Iterable[str] = (),
         cache: Path | None = None,
@@ -47,6 +49,11 @@ class Scrubber:
         for value in allowed:
             for spelling in self._spellings(value):
                 self._allowed.add(spelling)
+        self._keys = {spelling for key in keys for spelling in self._spellings(key)}
+        self._key_literals = Literals(encodings=True)
+        for spelling in sorted(self._keys):
+            self._literals.add_key(spelling)
+            self._key_literals.add_key(spelling)
         for value in known:
             for spelling in self._spellings(value):
                 self._known.setdefault(spelling, set()).add(value)
@@ -56,7 +63,7 @@ class Scrubber:
         self._findings: dict[tuple[int, ...], tuple[list[Cut], list[Swap] | None]] = {}
         self._room = _MOST_REMEMBERED
         self._removed: dict[bytes, str] = {}
-        self.known_found: set[str] = set()
+        self._known_found: set[str] = set()
 
     @property
     def redactions(self) -> Mapping[str, int]:
@@ -64,9 +71,14 @@ class Scrubber:
         return dict(sorted(Counter(self._removed.values()).items()))
 
     @property
+    def known_found(self) -> set[str]:
+        """The `known` values that were met."""
+        return self._without_keys(self._known_found)
+
+    @property
     def learned(self) -> set[str]:
         """The values that rules have recognised, and that would now go where they stand bare."""
-        return {value.decode(errors="surrogateescape") for value in self._learned}
+        return self._without_keys(value.decode(errors="surrogateescape") for value in self._learned)
 
     def learn(self, blocks: Iterable[bytes]) -> None:
         """Read one file ahead of scrubbing, so that its secrets also go where they stand bare."""
@@ -96,6 +108,20 @@ class Scrubber:
         for errors in ("surrogateescape", "surrogatepass") if not value.isascii() else ("strict",):
             with suppress(UnicodeEncodeError):
                 yield self._finder.view(value.encode(errors=errors).strip()).text
+
+    def _without_keys(self, values: Iterable[str]) -> set[str]:
+        """Make `values` safe to save: of one that holds a key, keep only the distinctive rest."""
+        safe: set[str] = set()
+        for value in values:
+            text = next(self._spellings(value), b"") if self._keys else b""
+            if text in self._keys or (len(text) >= 8 and any(text in key for key in self._keys)):
+                continue
+            cuts = edit.merged(self._key_literals.cuts(text))
+            edges = [0, *(edge for cut in cuts for edge in (cut.start, cut.end)), len(text)]
+            rest = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+            kept = (part.decode(errors="surrogateescape") for part in rest if is_distinctive(part))
+            safe.update(kept if cuts else [value])
+        return safe
 
     def _replace(self, block: bytes, windows: Iterable[Window]) -> bytes:
         # A marker can uncover a secret that was run together with the one it stands for.
@@ -136,7 +162,7 @@ class Scrubber:
             for cut in self._literals.cuts(view.text)
         ]
         for cut in literals:
-            self.known_found.update(self._known.get(cut.secret, ()))
+            self._known_found.update(self._known.get(cut.secret, ()))
         for cut in map(view.in_source, [*cuts, *self._permitted(view.text, literals)]):
             if window.answers_for(cut):
                 start, end = cut.start + window.offset, cut.end + window.offset

@@ -18,6 +18,8 @@ LOCKS_OF_A_KIND = 64  # Names share lock files, since a lock file cannot be remo
 
 _PRAGMAS = {
     "synchronous": "full",  # A receipt promises that the row survives a power cut.
+    "fullfsync": 1,  # On macOS, a plain fsync leaves it in the drive's cache.
+    "checkpoint_fullfsync": 1,
     "foreign_keys": 1,
     "secure_delete": 1,  # What is forgotten must not linger in free pages.
 }

@@ -1,7 +1,15 @@
+import io
 import json
+import os
 import stat
+import sys
 
 import pytest
+
+from wind.agents import choices, registry
+from wind.cli import setup
+from wind.doctor import agents as doctor
+from wind.manifest import Checkout
 
 THEIRS = {
     "model": "opus",
@@ -90,3 +98,88 @@ def test_up_warns_where_hooks_are_turned_off(ada):
     ada.commit("No hooks", {".claude/settings.json": '{"disableAllHooks": true}'})
 
     assert "nothing will be captured" in ada.wind("up", "x", "--no-launch").stderr
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    """A home with three agents on PATH, for commands run in this process."""
+    home, programs = tmp_path / "in-process-home", tmp_path / "programs"
+    for folder in (home, programs):
+        folder.mkdir()
+    for name in ("claude", "codex", "opencode"):
+        (programs / name).touch(mode=0o755)
+    monkeypatch.setattr(os, "environ", {"HOME": str(home), "PATH": str(programs)})
+    return home
+
+
+def connect(home, *names):
+    """The agents that have hooks afterwards."""
+    setup.prepare_agents(Checkout(home, home / ".git"), names)
+    return [agent.NAME for agent in registry.every() if choices.is_hooked(agent)]
+
+
+def run_setup(*arguments):
+    setup.setup.main(arguments, standalone_mode=False)
+
+
+def verdicts():
+    checks = (check for probe in doctor.probes(None).values() for check in probe())
+    return {check.name: check.fix for check in checks if check.status == "fail"}
+
+
+def test_a_first_connect_hooks_the_default_agent_and_names_the_others(machine, capsys):
+    assert connect(machine) == ["claude"]
+
+    assert "wind setup --agent codex" in capsys.readouterr().err
+    assert {path.name for path in machine.iterdir()} == {".claude", ".claude.json", ".windstream"}
+    assert connect(machine, "opencode") == ["claude", "opencode"]
+
+
+def test_with_no_default_and_no_terminal_connect_says_what_to_run(machine, capsys):
+    (machine.parent / "programs/claude").unlink()
+
+    assert connect(machine) == []
+
+    said = capsys.readouterr().err
+    assert ("nothing will be captured" in said, "wind setup --agent codex" in said) == (True, True)
+    assert verdicts().keys() == {"codex hooks", "opencode hooks"}
+
+
+def test_on_a_terminal_each_agent_is_asked_about_once(machine, monkeypatch):
+    typed = io.StringIO("n\ny\n\n")
+    typed.isatty = lambda: True
+    monkeypatch.setattr(sys, "stdin", typed)
+
+    assert (connect(machine), connect(machine)) == (["codex"], ["codex"])
+
+
+def test_the_agent_that_runs_connect_is_chosen_unless_it_was_removed(machine):
+    os.environ["CODEX_THREAD_ID"] = os.environ["CODEX_SESSION_ID"] = "an-id"
+    assert connect(machine) == ["codex"]
+
+    run_setup("--remove")
+
+    assert connect(machine) == []
+
+
+def test_hooks_that_went_missing_are_reported_and_not_put_back(machine, capsys):
+    connect(machine, "opencode")
+    registry.get("opencode").hooks.settings_path().unlink()
+
+    assert connect(machine) == []
+
+    assert "nothing will be captured from opencode" in capsys.readouterr().err
+    assert verdicts() == {"opencode hooks": "run: wind setup --agent opencode"}
+    run_setup()
+    assert connect(machine) == ["opencode"]
+
+
+def test_broken_settings_of_an_agent_that_was_not_chosen_stop_nothing(machine):
+    (machine / ".codex").mkdir()
+    (machine / ".codex/hooks.json").write_text("{ broken")
+
+    assert connect(machine, "opencode") == ["opencode"]
+    assert next(doctor.probes(None)["codex hooks"]()).status == "ok"
+    run_setup("--remove")
+
+    assert connect(machine) == []

@@ -30,11 +30,10 @@ def every() -> list["Agent"]:
 
 
 def present() -> list["Agent"]:
-    """Those that are installed, or have been used, here; failing that, the default."""
+    """List the agents that are installed, or have been used, here."""
     import shutil
 
-    found = [a for a in every() if shutil.which(a.PROGRAM) or a.hooks.config_dir().is_dir()]
-    return found or [get(DEFAULT)]
+    return [a for a in every() if shutil.which(a.PROGRAM) or a.hooks.config_dir().is_dir()]
 
 
 def for_harness(harness: str) -> "Agent | None":

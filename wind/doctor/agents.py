@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from wind.agents import registry
+from wind.agents import choices, registry
 from wind.agents.base import Agent
 from wind.doctor import canary
 from wind.doctor.report import Check, finding
@@ -14,16 +14,30 @@ from wind.manifest import Checkout
 
 
 def probes(checkout: Checkout | None) -> dict[str, Callable[[], Iterator[Check]]]:
-    return {f"{a.NAME} hooks": partial(_agent, a, checkout) for a in registry.present()}
+    return {f"{agent.NAME} hooks": partial(_agent, agent, checkout) for agent in registry.every()}
 
 
 def _agent(agent: Agent, checkout: Checkout | None) -> Iterator[Check]:
+    chosen, present, command = choices.chosen(), registry.present(), choices.setup_command(agent)
+    if agent in chosen:
+        yield from _chosen_agent(agent, checkout, only_one=len(chosen) == 1)
+    elif chosen and agent in present:
+        yield Check(agent.NAME, "ok", f"{agent.TITLE} is not captured; `{command}` adds it")
+    elif not chosen and agent in (present or [registry.get(registry.DEFAULT)]):
+        detail = "no agent has wind's hooks, so nothing is captured"
+        yield Check(f"{agent.NAME} hooks", "fail", detail, f"run: {command}")
+
+
+def _chosen_agent(agent: Agent, checkout: Checkout | None, *, only_one: bool) -> Iterator[Check]:
     yield _version(agent)
     if agent.ADVICE:
         yield Check(f"{agent.NAME} note", "ok", agent.ADVICE)
     name = f"{agent.NAME} hooks"
     found = agent.hooks.problems(checkout.root if checkout else None)
-    yield from (finding(name, problem) for problem in found)
+    for check in (finding(name, problem) for problem in found):
+        if check.status == "fail" and not only_one:
+            check.fix = f"{check.fix}; or, to leave it out: {choices.setup_command(agent)} --remove"
+        yield check
     if not found:
         yield Check(name, "ok", f"installed in {agent.hooks.settings_path()}")
     if command := agent.hooks.installed_command():

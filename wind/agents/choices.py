@@ -1,0 +1,47 @@
+"""Which agents the person wants captured. wind edits and checks the settings of no other."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from wind import formats, lookup, paths
+from wind.agents import registry
+from wind.agents.base import Agent
+
+
+class _File(Struct):
+    version: int = 1
+    wanted: dict[str, bool] = field(default_factory=dict)  # By agent; absent until they say.
+
+
+def answers() -> dict[str, bool]:
+    hint = "delete it, then run: wind setup"
+    return (formats.read_json(_path(), _File, hint=hint) or _File()).wanted
+
+
+def record(agent: Agent, *, wanted: bool) -> None:
+    earlier = answers()
+    if earlier.get(agent.NAME) != wanted:
+        formats.write_json(_path(), _File(wanted=earlier | {agent.NAME: wanted}))
+
+
+def chosen() -> list[Agent]:
+    """List the agents that have wind's hooks, or that were given them and have lost them."""
+    wanted = answers()
+    return [agent for agent in registry.every() if wanted.get(agent.NAME) or is_hooked(agent)]
+
+
+def is_hooked(agent: Agent) -> bool:
+    """Look for wind's command in the raw bytes, so that a broken file gives an answer too."""
+    with suppress(OSError):
+        return lookup.OWN_PROGRAM.encode() in agent.hooks.settings_path().read_bytes()
+    return False
+
+
+def setup_command(agent: Agent) -> str:
+    return f"wind setup --agent {agent.NAME}"
+
+
+def _path() -> Path:
+    return paths.home() / "agents.json"

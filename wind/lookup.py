@@ -12,6 +12,7 @@ SESSIONS = "sessions"
 RUNNING = "sessions/.running"
 WORKERS_LOCK = "sessions/.workers.lock"
 PROBLEMS = "spools/problems"
+EXCLUDED = "excluded"
 
 # Inside a note.
 NOTE_EVENTS = "events.jsonl"

@@ -1,9 +1,21 @@
 """This machine's part in forgetting a conversation."""
 
-from wind.capture import notes
+import shutil
+
+from wind import files, lookup, paths
+from wind.capture import exclusions, notes
+from wind.messages import hashed
 
 
 def forget_here(conversation: str) -> None:
-    """A journal is wind's own copy of a conversation's text. The agent's files are the agent's."""
-    for note in notes.find(conversation=conversation):
-        note.journal.unlink(missing_ok=True)
+    forget_here_by_hash(hashed(conversation))
+
+
+def forget_here_by_hash(conversation_hash: str) -> None:
+    """Bar it from every stream, and delete wind's own copies. The agent's files are the agent's."""
+    exclusions.add_hash(conversation_hash, exclusions.FORGOTTEN)
+    files.sync(paths.home() / lookup.EXCLUDED)
+    for note in notes.find():
+        if hashed(note.conversation) == conversation_hash:
+            note.journal.unlink(missing_ok=True)
+            shutil.rmtree(note.folder / "kept", ignore_errors=True)

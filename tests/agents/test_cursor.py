@@ -157,7 +157,7 @@ def test_the_persons_own_hooks_are_kept(ada):
     theirs = {"version": 1, "hooks": {"stop": [{"command": "say done"}], "afterFileEdit": []}}
     path.write_text(json.dumps(theirs))
 
-    ada.wind("setup", "--agent", "cursor")
+    ada.wind("setup")
     assert json.loads(path.read_text())["hooks"]["stop"][0] == {"command": "say done"}
     ada.wind("setup", "--remove")
 

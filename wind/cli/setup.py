@@ -87,17 +87,16 @@ def _ran_this_command(agent: Agent) -> bool:
 
 
 def _choose(present: list[Agent]) -> list[Agent]:
-    """Ask about each agent. With no terminal, take only the one that `wind up` would run."""
+    """Ask which of several agents. With no terminal, take only the one that `wind up` runs."""
     default = registry.get(config.load().agent)
-    if present in ([], [default]):
-        return [default]
+    if len(present) < 2:
+        return present or [default]
     if not (sys.stdin and sys.stdin.isatty()):
         return [default] if default in present else []
     wanted = []
     for agent in present:
         question = f"Capture {agent.TITLE}? wind adds hooks to {agent.hooks.settings_path()}"
-        suggested = agent is default or len(present) == 1
-        if click.confirm(output.printable(question), default=suggested, err=True):
+        if click.confirm(output.printable(question), default=agent is default, err=True):
             wanted.append(agent)
         else:
             choices.record(agent, wanted=False)

@@ -24,6 +24,8 @@ def test_copies_and_rebuildable_folders_do_not_hold_it_up(ada, worktree):
     done = ada.wind("down", cwd=worktree / "src")
 
     assert (done.stdout, worktree.exists(), branches(ada)) == ("", False, ["main"])
+    kept = (ada.wind_home / "recovered").glob("app/x-*/*/**/*.*")
+    assert {path.name: path.read_text() for path in kept} == {".env": "A=1\n", "index.js": ""}
 
 
 @pytest.mark.parametrize("work", ["none", "edit", "commit"])
@@ -196,8 +198,8 @@ def test_a_note_needs_a_session(ada, worktree):
     assert worktree.exists()
 
 
-def test_the_guide_lists_what_is_rebuildable():
+def test_the_guide_names_the_folders_of_tools():
     guide = (ROOT / "docs/worktrees.md").read_text()
-    listed = re.findall(r"`\*?([^`]+)`", guide.partition("**Rebuildable**")[2].split("\n\n")[0])
+    named = set(re.findall(r"`\*?([^`]+)`", guide))
 
-    assert set(listed) == {*rebuildable.FOLDERS, *rebuildable.SUFFIXES}
+    assert named >= rebuildable.TOOL_FOLDERS | rebuildable.OUTPUT_FOLDERS

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.person import ROOT, needs
 from tests.support.scripted import shapeless
 from tests.worktrees.hosting import (
     add_submodule,
@@ -51,6 +52,84 @@ def test_a_copied_secret_stays_out_of_git_even_when_no_longer_ignored(ada, workt
 
     ref = ada.git("for-each-ref", "--format=%(refname)", "refs/wind")
     assert ".env" not in ada.git("ls-tree", "--name-only", ref).split()
+
+
+def test_no_change_of_rules_or_marks_brings_a_secret_into_git(ada):
+    tracked = {"api/.env": "", "settings.py": "", "forced.key": "", "kept.key": ""}
+    ada.commit("Templates", {".gitignore": ""} | tracked)
+    ada.commit("Rules", {".gitignore": "*.key\ncerts/\n", "api/.gitignore": "token\n"})
+    worktree = ada.up("x")
+    ada.commit("Drop a rule", {".gitignore": "*.key\n"}, worktree)
+    names = ["api/.env", "settings.py", "forced.key", "certs/a.pem", "api/token", ".env.local"]
+    secrets = {name: shapeless() for name in [*names, "meant.key", "staged.key"]}
+    write(worktree, {"staged.key": "an earlier secret", "meant.key": "", "notes": "unsaved"})
+    ada.git("add", "-f", "staged.key", cwd=worktree)
+    ada.git("add", "-fN", "meant.key", cwd=worktree)
+    ada.git("update-index", "--skip-worktree", "settings.py", cwd=worktree)
+    write(worktree, secrets | {".gitignore": "!*.key\n", ".env.example": "A="})
+    (worktree / "api/.gitignore").unlink()
+
+    restored = get_back(ada, ada.wind("down", "x", "--force"))
+
+    objects = ada.run("git", "cat-file", "--batch-all-objects", "--batch", text=False).stdout
+    assert [name for name, secret in secrets.items() if secret.encode() in objects] == []
+    assert {name: (restored / name).read_text() for name in secrets} == secrets
+    assert "an earlier secret" not in ada.git("log", "--all", "-p")
+    assert [path.parent.name for path in ada.holders_of("an earlier secret")] == ["staged"]
+    saved = ada.git("diff", "--name-only", "x", "HEAD", cwd=restored).split()
+    assert saved == [".env.example", ".gitignore", "api/.gitignore", "notes"]
+
+
+def test_a_secret_that_was_staged_in_a_deleted_folder_stays_out_of_the_ref(ada, worktree):
+    write(worktree, {"a": "staged", "dev.db": "rows"})
+    ada.git("add", "-f", "a", "dev.db", cwd=worktree)
+    shutil.rmtree(worktree)
+
+    ada.wind("down", "x", "--force")
+
+    ref = ada.git("for-each-ref", "--format=%(refname)", "refs/wind")
+    assert ada.git("diff", "--name-only", "main", ref) == "a"
+    assert [path.name for path in ada.holders_of("rows", "recovered")] == ["dev.db"]
+
+
+def test_what_a_clean_filter_strips_is_saved(ada):
+    ada.git("config", "filter.strip.clean", "sed /output/d")
+    for direction in ("clean", "smudge"):  # This one loses nothing, like git-crypt.
+        ada.git("config", f"filter.cipher.{direction}", "tr a-z n-za-m")
+    rules = {".gitattributes": "*.ipynb filter=strip\n*.enc filter=cipher\n"}
+    ada.commit("Filters", rules | {"idle.ipynb": "code\n", "a.enc": "text\n"})
+    worktree = ada.up("x")
+    notebooks = {"idle.ipynb": "code\noutput 1\n", "new.ipynb": "output 2\n"}
+    write(worktree, {"idle.ipynb": notebooks["idle.ipynb"]})
+    ada.git("add", "idle.ipynb", cwd=worktree)
+    assert ada.git("status", "--porcelain", cwd=worktree) == ""
+    assert "keeps a part out of commits: idle.ipynb\n" in ada.fails("down", "x")
+    write(worktree, notebooks)
+
+    restored = get_back(ada, ada.wind("down", "x", "--force"))
+
+    assert {name: (restored / name).read_text() for name in notebooks} == notebooks
+
+
+def test_what_is_paused_in_a_reftable_repository_is_seen(ada):
+    reftable = ("init", "-q", "-b", "main", "--ref-format=reftable", ada.home / "new")
+    if ada.run("git", *reftable, check=False).returncode:
+        newer = ROOT / ".tools/git/bin/git"
+        needs(newer.exists(), "git 2.45; run tests/install-services")
+        (ada.home / "bin/git").unlink()
+        (ada.home / "bin/git").symlink_to(newer)
+        ada.git(*reftable)
+    ada.repo = ada.home / "new"
+    ada.commit("Start", {"a": "1", "b": "1"})
+    worktree = ada.up("x")
+    ada.git("cherry-pick", ada.commit("Empty"), cwd=worktree, check=False)
+    assert "a cherry-pick in progress" in ada.fails("down", "x")
+
+    ada.git("cherry-pick", "--abort", cwd=worktree)
+    write(worktree, {"b": "stashed"})
+    ada.git("merge", "--autostash", "--no-ff", "--no-commit", "main", cwd=worktree)
+    ada.wind("down", "x", "--force")
+    assert "+stashed" in ada.git("log", "-p", "-m", "--glob=refs/wind/recovered")
 
 
 @pytest.mark.parametrize("how", ["rebase", "idle rebase", "orphan"])

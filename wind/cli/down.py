@@ -53,8 +53,6 @@ def down(name: str | None, note: str | None, force: bool) -> None:
         notes = [remove.spool_note(tree, note)] if note else []
         if notes and examined.risks.agents:  # It has had time to write more.
             examined = remove.examine(repository, tree)
-        if examined.risks:
-            _tell_of_saved(remove.save(repository, examined))
         _remove(repository, examined)
     for agent, pid in examined.risks.agents:
         output.problem("warning", f"{agent} (process {pid}) is still running, without its folder")
@@ -70,7 +68,7 @@ def prune(yes: bool, dry_run: bool) -> None:
     """Remove every merged worktree, after showing the list.
 
     It never forces: one that holds anything else stays. Worktrees whose folder was deleted by hand
-    are tidied away too.
+    are tidied away too, but not those on an absent drive.
     """
     from wind.worktrees import remove
 
@@ -141,13 +139,17 @@ def _remove(repository: Repository, examined: "Examined") -> None:
 
     tree = examined.tree
     headline = f"Tidied {tree.name}, whose folder was gone." if tree.missing else None
-    settled = remove.remove(repository, examined)
+    _tell_of_saved(remove.save(repository, examined))
+    removed = remove.remove(repository, examined)
     output.say(headline or f"Removed {tree.name}.", bold=True)
-    for branch in settled:
+    for branch in removed.branches:
         if branch.deleted:
             output.say(f"Deleted branch {branch.name} (was {branch.commit[:7]}): {branch.why}.")
         else:
             output.say(f"Kept branch {branch.name}: {branch.why}.")
+    for folder in removed.leftovers:
+        left = f"some files could not be deleted, and are in {folder}"
+        output.problem("warning", left, "none of them is needed; delete that folder")
     if repository.standing_in and repository.standing_in.root == tree.root:
         output.say(f"You were in it. The main checkout is {repository.root}", dim=True)
 
@@ -166,6 +168,8 @@ def _listed(examined: "Examined") -> str:
 
 def _reasons(examined: "Examined") -> Iterator[str]:
     risks, contents = examined.risks, examined.risks.contents
+    if risks.out_of_reach:
+        yield f"a folder that git cannot reach, perhaps on an absent drive: {examined.tree.root}"
     for agent, pid in risks.agents:
         yield f"a live agent: {agent}, running as process {pid}"
     if risks.operation:
@@ -178,6 +182,9 @@ def _reasons(examined: "Examined") -> Iterator[str]:
     ):
         if paths:
             yield f"{plural(len(paths), noun)}: {wording.some(paths)}"
+    if stripped := sorted(set(contents.stripped) - {*contents.changed, *contents.untracked}):
+        count, shown = plural(len(stripped), "file"), wording.some(stripped)
+        yield f"{count} of which a git filter keeps a part out of commits: {shown}"
     if risks.unpushed:
         yield f"{plural(risks.unpushed, 'unpushed commit')} on {examined.head.branch}, not merged"
     if risks.detached:
@@ -195,7 +202,7 @@ def _reasons(examined: "Examined") -> Iterator[str]:
 
 
 def _tell_of_saved(saved: "Saved") -> None:
-    """On stdout, and before the removal, which could yet fail half way."""
+    """Print how to get the work back, before the removal, which could be interrupted."""
     if saved.ref:
         output.result("Saved its commits and changes in git. To get them back:")
         back = wording.command("wind", "up", saved.name, "--base", saved.ref)
@@ -206,6 +213,13 @@ def _tell_of_saved(saved: "Saved") -> None:
     if saved.folder:
         output.result("Saved the files that git does not keep. To get them back, in a worktree:")
         output.result(f"  {wording.command('cp', '-Ri', f'{saved.folder}/.', '.')}")
+    if saved.staged:
+        output.result("Saved the staged versions of files that must stay out of git. To see them:")
+        output.result(f"  {wording.command('ls', '-AR', saved.staged)}")
+    if saved.last_copies:
+        output.say(f"Kept the copied files whose originals changed or went: {saved.last_copies}")
+    if saved.likely_built:
+        output.say(f"Kept the files that may be more than build output: {saved.likely_built}")
     for clone in saved.clones:
         output.result("Saved a submodule, with its commits and files, as a clone of its own:")
         output.result(f"  {wording.command('cd', clone)}")

@@ -9,21 +9,26 @@ from wind import git
 from wind.worktrees.merged import AUTHORED
 from wind.worktrees.worktree import history
 
-# A file in the git directory, and what it shows to be under way.
+# A file or a ref of the git directory, and what it shows to be under way.
 _OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
     "BISECT_LOG": "bisect",
 }
-_AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
+_AUTOSTASH_FILES = ("rebase-merge/autostash", "rebase-apply/autostash")
 _SHARED_REFS = ("--branches", "--tags", "--remotes", "--glob=refs/wind/recovered")
 
 
 def operation(git_dir: Path) -> str | None:
-    return next((word for name, word in _OPERATIONS.items() if (git_dir / name).exists()), None)
+    """Name the git command that is paused in a checkout."""
+    for name, word in _OPERATIONS.items():
+        if (git_dir / name).exists() or (name.endswith("_HEAD") and _resolve(git_dir, name)):
+            return word
+    return None
 
 
 def count(git_dir: Path, *revisions: str) -> int:
@@ -38,8 +43,9 @@ def unshared(git_dir: Path, *tips: str) -> int:
 def stranded(git_dir: Path) -> list[str]:
     """Tips other than HEAD that go with the git directory, and that no branch or tag holds."""
     tips = history(git_dir, "for-each-ref", "--format=%(objectname)", "refs/worktree").split()
-    stashes = (git_dir / name for name in _AUTOSTASHES)
+    stashes = (git_dir / name for name in _AUTOSTASH_FILES)
     tips += [path.read_text().strip() for path in stashes if path.is_file()]
+    tips += _resolve(git_dir, "MERGE_AUTOSTASH")
     return [tip for tip in dict.fromkeys(tips + _left_behind(git_dir)) if unshared(git_dir, tip)]
 
 
@@ -60,6 +66,11 @@ def unpushed_in_submodule(git_dir: Path, twin: Path) -> int:
     if has_twin:
         return sum(not _reaches(twin, commit) for commit in unpushed)
     return len(unpushed)
+
+
+def _resolve(git_dir: Path, ref: str) -> list[str]:
+    """Ask git for a ref's commit, if any: in a reftable repository a ref is no file."""
+    return history(git_dir, "rev-list", "--no-walk", "--ignore-missing", ref, "--").split()
 
 
 def _reaches(git_dir: Path, commit: str) -> bool:

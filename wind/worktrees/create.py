@@ -37,6 +37,7 @@ def making(
                 undo.callback(_remove, repository, path, new_folders)
                 repository.run(*record.git_options, "worktree", "add", "--quiet", str(path), name)
                 made = Worktree(Checkout(path, Checkout.require(path).git_dir.resolve()), record)
+                record.parent_inode = path.parent.stat().st_ino
                 made.save()
                 location.hide_from_main(repository, path)
             yield made
@@ -62,6 +63,7 @@ def restore(worktree: Worktree, record: Record) -> None:
             shutil.rmtree(worktree.root)
             raise
     record.filled, record.setup_due = False, True
+    record.parent_inode = worktree.root.parent.stat().st_ino
     worktree.save()
 
 

@@ -28,7 +28,7 @@ _OWN_INDEX = (
 class _Remembered(Struct):
     question: str
     standing: Standing
-    version: int = 1
+    version: int = 2
 
 
 def standing(repository: Repository, checkout: Checkout, head: Head) -> Standing:
@@ -51,7 +51,7 @@ def standing(repository: Repository, checkout: Checkout, head: Head) -> Standing
 def _read(path: Path) -> _Remembered | None:
     with suppress(OSError, ValueError):  # `json`, since a file's name need not be UTF-8.
         found = msgspec.convert(json.loads(path.read_bytes()), _Remembered)
-        return found if found.version == 1 else None
+        return found if found.version == 2 else None
     return None
 
 

@@ -1,5 +1,6 @@
 """Copies the ignored files that `.worktreeinclude` names, and knows an unchanged copy again."""
 
+import filecmp
 import hashlib
 import os
 import re
@@ -10,9 +11,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from wind import formats, git
-from wind.worktrees import rebuildable
-from wind.worktrees.status import folders_of
-from wind.worktrees.worktree import Worktree
+from wind.worktrees import ignores, rebuildable
+from wind.worktrees.rebuildable import folders_of
+from wind.worktrees.repository import Repository
+from wind.worktrees.worktree import Worktree, heads
 
 FILE = ".worktreeinclude"
 _RECORD = "wind/copied.json"
@@ -28,6 +30,17 @@ class Outcome(Struct):
     unignored: list[str] = []  # Left out: on this branch, `git add` would commit them.
 
 
+def find_source(repository: Repository, tree: Worktree) -> Path | None:
+    """Find the checkout to copy from. In a bare repository: the default branch's, else this one."""
+    if repository.main:
+        return repository.main
+    with repository.locked():
+        checked_out = heads(repository).items()
+    roots = [root for root, head in checked_out if head.branch == (repository.default_branch or "")]
+    roots += [repository.standing_in.root] if repository.standing_in else []
+    return next((r for r in roots if r not in (tree.root, repository.root) and r.is_dir()), None)
+
+
 def copy(source: Path, worktree: Worktree) -> Outcome:
     patterns = next((p / FILE for p in (source, worktree.root) if (p / FILE).is_file()), None)
     if patterns is None:
@@ -37,10 +50,10 @@ def copy(source: Path, worktree: Worktree) -> Outcome:
     # `.env` is not meant to find node_modules/x/.env, but a pattern may ask for such a folder.
     checked_out = {f for name in named for f in folders_of(name) if (worktree.root / f).is_dir()}
     asked_for = set(re.findall(r"[\w.-]+", os.fsdecode(patterns.read_bytes()), re.ASCII))
-    built = {name for name in named if rebuildable.holds(name, checked_out)}
+    built = {name for name in named if rebuildable.is_named_like_output(name, checked_out)}
     named = [n for n in named if n not in built or asked_for.intersection(n.split("/")[:-1])]
-    wanted = [name for name in _ignored(source, named) if _has_room(worktree.root, name)]
-    safe = _ignored(worktree.root, wanted)
+    wanted = [name for name in ignores.ignored(source, named) if _has_room(worktree.root, name)]
+    safe = ignores.ignored(worktree.root, wanted)
     record = _read(worktree)
     for name in safe:
         _copy_one(source, name, worktree.root)
@@ -61,6 +74,11 @@ def without_copies(worktree: Worktree, names: list[str]) -> list[str]:
     ]
 
 
+def without_originals(worktree: Worktree, source: Path | None, copies: list[str]) -> list[str]:
+    """Pick the copies whose original has since changed or gone, which may make them the last."""
+    return [name for name in copies if not (source and _has_twin(worktree.root, source, name))]
+
+
 def copies_among(worktree: Worktree, names: list[str]) -> list[str]:
     """Those of `names` that began as copies, whether or not they have changed."""
     keys = {fingerprint.partition(":")[0] for fingerprint in _read(worktree).fingerprints}
@@ -71,15 +89,15 @@ def _read(worktree: Worktree) -> _Copied:
     return formats.read_json(worktree.git_dir / _RECORD, _Copied, hint="delete it") or _Copied()
 
 
-def _ignored(root: Path, names: list[str]) -> list[str]:
+def _has_twin(root: Path, source: Path, name: str) -> bool:
+    if (root / name).is_symlink():  # What it names is judged by itself.
+        return (source / name).is_symlink()
+    original = Path(os.path.realpath(source / name))
     try:
-        fed = (f"./{name}" for name in names)  # Or a leading colon would be pathspec magic.
-        answer = git.run(root, "check-ignore", "-z", "--stdin", "--no-index", feed=fed)
-    except git.GitFailed as error:
-        if error.status != 1:  # Its way of saying that none is.
-            raise
-        return []
-    return [name.removeprefix("./") for name in git.fields(answer)]
+        is_elsewhere = original.is_file() and not original.is_relative_to(root)
+        return is_elsewhere and filecmp.cmp(original, root / name, shallow=False)
+    except OSError:
+        return False
 
 
 def _has_room(root: Path, name: str) -> bool:

@@ -1,7 +1,6 @@
 """Makes a worktree ready to run: its submodules, its copied files and its setup."""
 
 import shlex
-from pathlib import Path
 from typing import Protocol
 
 from msgspec import Struct
@@ -32,7 +31,7 @@ class Person(Protocol):
 def prepare(repository: Repository, tree: Worktree, choices: Choices, person: Person) -> None:
     """Does what has not been done yet, so that it also finishes an interrupted `wind up`."""
     record = worktree.require_record(tree)
-    source = _source(repository, tree)
+    source = include.find_source(repository, tree)
     if choices.trust and not record.trusted:
         record.trusted, record.filled = True, False
     if not record.filled:
@@ -71,14 +70,3 @@ def _set_up(
         person.setting_up(command)
         setup.run(command, tree.root, launch.environment(repository, tree))
     record.setup_due = False
-
-
-def _source(repository: Repository, tree: Worktree) -> Path | None:
-    """The checkout to copy from. In a bare repository: the default branch's, else this one."""
-    if repository.main:
-        return repository.main
-    with repository.locked():
-        heads = worktree.heads(repository).items()
-    roots = [root for root, head in heads if head.branch == (repository.default_branch or "")]
-    roots += [repository.standing_in.root] if repository.standing_in else []
-    return next((r for r in roots if r not in (tree.root, repository.root) and r.is_dir()), None)

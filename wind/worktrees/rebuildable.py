@@ -1,22 +1,184 @@
-"""The ignored things that a tool can make again. docs/worktrees.md lists them too."""
+"""Sorts ignored files by how sure it is that a tool can make them again.
 
-from collections.abc import Container
+A folder's name only suggests it. A file is rebuildable if the tool's own records say so too.
+docs/worktrees.md lists the names and the records.
+"""
 
-FOLDERS = frozenset(
+import csv
+import os
+import re
+from collections.abc import Callable, Container, Iterator
+from enum import Enum, auto
+from functools import cache
+from pathlib import Path
+
+# Folders that only one tool uses, each with the files by which that tool's work is known.
+MARKS = {
+    ".next": ("build-manifest.json", "trace", "dev/build-manifest.json"),
+    ".nuxt": ("nuxt.d.ts",),
+    ".svelte-kit": ("ambient.d.ts",),
+    ".parcel-cache": ("data.mdb",),
+    ".gradle": ("buildOutputCleanup",),
+    ".dart_tool": ("package_config.json",),
+    ".zig-cache": ("h",),
+    ".build": ("workspace-state.json",),
+    ".egg-info": ("PKG-INFO",),
+    ".hypothesis": ("unicode_data", "constants", "examples"),
+    "htmlcov": ("status.json",),
+}
+TOOL_FOLDERS = frozenset(
     """
-    node_modules .next .nuxt .svelte-kit .turbo .parcel-cache
-    .venv venv __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox htmlcov
-    build dist target coverage .gradle _build .build .dart_tool .zig-cache
-    """.split()  # noqa: SIM905 (a line for each family of tools)
+    node_modules .turbo .venv venv __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox
+    """.split()  # noqa: SIM905
+).union(MARKS)
+# Ordinary words, which suggest a build only at the top of a project.
+OUTPUT_FOLDERS = frozenset({"build", "dist", "target", "coverage", "_build"})
+_PROJECT_FILE = re.compile(
+    r"package\.json|pyproject\.toml|setup\.(py|cfg)|Cargo\.toml|go\.mod|pom\.xml|mix\.exs|Gemfile"
+    r"|build\.(gradle(\.kts)?|sbt)|CMakeLists\.txt|meson\.build|Makefile|pubspec\.yaml|dune-project"
 )
-SUFFIXES = (".egg-info", ".pyc", ".DS_Store")
+_BYPRODUCT = re.compile(r".*\.pyc|\.DS_Store", re.DOTALL)
+_CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55"  # https://bford.info/cachedir/
+_BESIDE_CACHE_TAG = ("CACHEDIR.TAG", ".gitignore", "README.md", "missing_stubs", ".rustc_info.json")
+# npm, pnpm and the two Yarns write these as they finish.
+_INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
+_NODE_SCAFFOLD = re.compile(
+    r"(.*/)?\.bin/.*|\.(cache|vite|vite-temp|tmp)/.*|\.(pnpm|package|modules|yarn)[^/]*"
+    r"|\.pnpm/lock\.yaml"
+)
+_PACKAGE = re.compile(r"(.*/node_modules/)?(@[^/]+/)?[^/]+/")
+_INSTALL_NS = 120 * 10**9  # How long after its package.json a package's files may be written.
+_VENV_SCAFFOLD = re.compile(
+    r"pyvenv\.cfg|CACHEDIR\.TAG|lib64|\.gitignore|\.lock"
+    r"|bin/((de)?[aA]ctivate|python|pypy|pydoc)[\w.]*"
+    r"|lib/[^/]+/site-packages/(_virtualenv\.(py|pth)|[^/]+\.virtualenv)"
+)
+
+# Says whether a tool made the file at this path within its folder.
+Evidence = Callable[[str], bool]
 
 
-def holds(name: str, tracked_folders: Container[str], *, is_folder: bool = False) -> bool:
-    """A folder counts only if git tracks nothing in it: a `build/` of scripts is no output."""
-    parts = name.split("/")
-    folders = parts if is_folder else parts[:-1]
-    return any(part.endswith(SUFFIXES) for part in parts) or any(
-        part in FOLDERS and "/".join(parts[: depth + 1]) not in tracked_folders
-        for depth, part in enumerate(folders)
+class Origin(Enum):
+    REBUILDABLE = auto()
+    LIKELY_BUILT = auto()  # In a folder that is named like a tool's, with no proof.
+    UNKNOWN = auto()
+
+
+def is_named_like_output(name: str, tracked_folders: Container[str]) -> bool:
+    """Tell by names alone whether a file is a tool's. Nothing may be deleted on this answer."""
+    return bool(_BYPRODUCT.fullmatch(os.path.basename(name))) or any(
+        _has_tool_name(folder) or os.path.basename(folder) in OUTPUT_FOLDERS
+        for folder in folders_of(name)
+        if folder not in tracked_folders
     )
+
+
+def folders_of(name: str) -> Iterator[str]:
+    while name := name.rpartition("/")[0]:
+        yield name
+
+
+class Sorter:
+    """Judges the ignored files of one checkout, reading each folder's records once."""
+
+    def __init__(self, root: Path, tracked_folders: Container[str]) -> None:
+        self._root, self._tracked_folders = root, tracked_folders
+        self._known: dict[str, list[tuple[str, Evidence]]] = {"": []}
+
+    def origin(self, name: str) -> Origin:
+        folder, _, leaf = name.rpartition("/")
+        if _BYPRODUCT.fullmatch(leaf) or self._is_link_to_a_tools_folder(name):
+            return Origin.REBUILDABLE
+        around = self._tools_folders(folder)
+        if any(made(name.removeprefix(f"{top}/")) for top, made in around):
+            return Origin.REBUILDABLE
+        return Origin.LIKELY_BUILT if around else Origin.UNKNOWN
+
+    def is_inside_a_tools_folder(self, name: str) -> bool:
+        return bool(self._tools_folders(name.rpartition("/")[0]))
+
+    def _tools_folders(self, folder: str) -> list[tuple[str, Evidence]]:
+        """List `folder` and those above it, as far as they seem to be a tool's."""
+        if folder not in self._known:
+            above = self._tools_folders(folder.rpartition("/")[0])
+            evidence = None if folder in self._tracked_folders else self._evidence(folder)
+            self._known[folder] = [*above, (folder, evidence)] if evidence else above
+        return self._known[folder]
+
+    def _evidence(self, folder: str) -> Evidence | None:
+        """None for a folder that does not seem to be a tool's."""
+        path = self._root / folder
+        if (path / "pyvenv.cfg").is_file():
+            return _installed_by_pip(path)
+        if path.name == "node_modules":
+            return _installed_by_npm(path)
+        if not (_has_tool_name(folder) or path.name in OUTPUT_FOLDERS):
+            return None
+        if _has_cache_tag(path):
+            return _is_cached
+        if any((path / mark).exists() for mark in MARKS.get(path.suffix or path.name, ())):
+            return lambda _: True
+        return _no_proof if _has_tool_name(folder) or self._is_project(path.parent) else None
+
+    def _is_project(self, folder: Path) -> bool:
+        return folder == self._root or any(map(_PROJECT_FILE.fullmatch, os.listdir(folder)))
+
+    def _is_link_to_a_tools_folder(self, name: str) -> bool:
+        named = _has_tool_name(name) or os.path.basename(name) in OUTPUT_FOLDERS
+        return named and (self._root / name).is_symlink()
+
+
+def _has_tool_name(folder: str) -> bool:
+    return os.path.basename(folder) in TOOL_FOLDERS or folder.endswith(".egg-info")
+
+
+def _no_proof(name: str) -> bool:
+    return False
+
+
+def _has_cache_tag(folder: Path) -> bool:
+    tag = folder / "CACHEDIR.TAG"
+    return tag.is_file() and tag.read_bytes().startswith(_CACHE_TAG)
+
+
+def _is_cached(name: str) -> bool:
+    """Tools keep their work in subfolders, so a loose file may be a person's."""
+    return "/" in name or name in _BESIDE_CACHE_TAG
+
+
+def _installed_by_npm(folder: Path) -> Evidence:
+    """Accept the files that were written with their package, and not since the last install."""
+    records = [folder / name for name in _INSTALL_RECORDS if (folder / name).is_file()]
+    if not records:
+        return _no_proof
+    last_install = max(map(_written, records))
+
+    @cache
+    def deadline(package: str) -> int:
+        manifest = folder / package / "package.json"
+        return min(_written(manifest) + _INSTALL_NS, last_install) if manifest.is_file() else -1
+
+    def installed(name: str) -> bool:
+        if _NODE_SCAFFOLD.fullmatch(name) or (folder / name).is_symlink():
+            return True
+        package = _PACKAGE.match(name)
+        return package is not None and _written(folder / name) <= deadline(package[0])
+
+    return installed
+
+
+def _installed_by_pip(folder: Path) -> Evidence:
+    """Accept the files that a package's RECORD lists, and that have not been written since."""
+    installed: dict[str, int] = {}
+    for record in folder.glob("lib/*/site-packages/*.dist-info/RECORD"):
+        base, time = record.parents[1].relative_to(folder), _written(record)
+        for row in csv.reader(record.read_text(errors="surrogateescape").splitlines()):
+            installed |= {os.path.normpath(f"{base}/{name}"): time for name in row[:1]}
+    return lambda name: (
+        bool(_VENV_SCAFFOLD.fullmatch(name))
+        or (name in installed and _written(folder / name) <= installed[name])
+    )
+
+
+def _written(path: Path) -> int:
+    return path.lstat().st_mtime_ns

@@ -1,7 +1,6 @@
 """Removing a worktree: its traces first, then the folder, then the branch if that is safe."""
 
 import os
-import shutil
 import subprocess
 import time
 from contextlib import suppress
@@ -14,7 +13,17 @@ from wind import lookup
 from wind.agents import registry
 from wind.capture import activity, flush, notes, problems, spool, sweep
 from wind.errors import WindError
-from wind.worktrees import branches, commits, launch, merged, remote, rescue, risks, worktree
+from wind.worktrees import (
+    branches,
+    commits,
+    deletion,
+    launch,
+    merged,
+    remote,
+    rescue,
+    risks,
+    worktree,
+)
 from wind.worktrees.merged import Standing
 from wind.worktrees.repository import HEADS, Repository, short
 from wind.worktrees.risks import Risks
@@ -27,6 +36,7 @@ class Examined(Struct):
     standing: Standing
     risks: Risks
     traces: list[str]
+    inventory: deletion.Inventory  # Its files, as they were before `risks` was worked out.
 
 
 class Branch(Struct):
@@ -34,6 +44,11 @@ class Branch(Struct):
     commit: str
     deleted: bool
     why: str
+
+
+class Removed(Struct):
+    branches: list[Branch]
+    leftovers: list[Path]  # Renamed folders of which some file resisted. They hold nothing unsaved.
 
 
 def refresh(repository: Repository, trees: list[Worktree]) -> str | None:
@@ -70,6 +85,8 @@ def examine(repository: Repository, tree: Worktree) -> Examined:
     sweep.capture_ended(ours)
     traces = [note.trace_id for note in ours]
 
+    deletion.require_deletable(tree.git_dir)
+    inventory = {} if tree.missing else deletion.require_deletable(tree.root)
     repository.reread()
     head = worktree.heads(repository).get(tree.root)
     if head is None:
@@ -82,7 +99,7 @@ def examine(repository: Repository, tree: Worktree) -> Examined:
         for one in problems.current()
         if one.stage == "capture" and one.trace_id in traces
     ]
-    return Examined(tree, head, standing, found, traces)
+    return Examined(tree, head, standing, found, traces, inventory)
 
 
 def spool_note(tree: Worktree, text: str) -> str:
@@ -102,25 +119,27 @@ def save(repository: Repository, examined: Examined) -> rescue.Saved:
     return rescue.save(repository, examined.tree, examined.head, examined.risks)
 
 
-def remove(repository: Repository, examined: Examined) -> list[Branch]:
-    """Whatever is at risk must have been saved. Gives what became of its branches."""
+def remove(repository: Repository, examined: Examined) -> Removed:
+    """Remove a worktree, and its branch if that is safe. `save` must have been called."""
     tree = examined.tree
     os.environ["WIND_HOME"] = lookup.home()  # It may be relative to the directory we now leave.
     os.chdir(repository.root)
+    root, trash = None if tree.missing else tree.root, repository.common_dir / "wind"
     with repository.locked():
-        if tree.missing:  # Not `git worktree prune`, which takes other people's entries as well.
-            shutil.rmtree(tree.git_dir)
-        else:
-            # Where it can, git gets to look once more; it never removes submodules unforced.
-            has_submodules = (
-                examined.risks.contents.submodules or (tree.git_dir / "modules").exists()
-            )
-            force = ["--force"] if examined.risks or has_submodules else []
-            options = worktree.require_record(tree).git_options
-            repository.run(*options, "worktree", "remove", *force, str(tree.root))
+        _require_same_head(repository, examined)
+        detached = deletion.detach(root, examined.inventory, tree.git_dir, trash)
         repository.reread()
         names = dict.fromkeys(filter(None, [examined.head.branch, tree.name]))
-        return [_settle(repository, name) for name in names if HEADS + name in repository.refs]
+        settled = [_settle(repository, name) for name in names if HEADS + name in repository.refs]
+    return Removed(settled, [folder for folder in detached if not deletion.delete(folder)])
+
+
+def _require_same_head(repository: Repository, examined: Examined) -> None:
+    if worktree.heads(repository).get(examined.tree.root) != examined.head:
+        raise WindError(
+            f"{examined.tree.name} got a commit while wind was looking, so it was not removed",
+            hint="try again",
+        )
 
 
 def deliver(ids: list[str]) -> None:

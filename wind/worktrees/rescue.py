@@ -1,56 +1,73 @@
-"""Saves all that a forced removal would lose. It changes nothing in the worktree."""
+"""Saves all that a removal would lose. It changes nothing in the worktree."""
 
 import os
 import shutil
 import stat
 import time
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
 from msgspec import Struct
 
 from wind import files, formats, git, paths
-from wind.errors import WindError
-from wind.worktrees import status
+from wind.worktrees import snapshot
 from wind.worktrees.repository import Repository, short
 from wind.worktrees.risks import Risks, Submodule
-from wind.worktrees.worktree import Head, Worktree, history, made
+from wind.worktrees.status import Contents
+from wind.worktrees.worktree import Head, Worktree, made
 
 REFS = "refs/wind/recovered"
-# The rescue must not fail for want of a configured identity.
-_IDENTITY = ("-c", "user.name=wind", "-c", "user.email=wind@localhost")
 
 
 class Saved(Struct):
     ref: str | None = None  # HEAD, with what was staged and then what was uncommitted on top.
     name: str = ""  # A free one, for a worktree to get the ref back in.
     other_refs: list[str] = []
-    folder: Path | None = None  # Laid out like the worktree.
     clones: list[Path] = []  # Of submodules.
+    # Each of these is laid out like the worktree.
+    folder: Path | None = None  # The files that git does not keep.
+    staged: Path | None = None  # The staged versions of those.
+    last_copies: Path | None = None
+    likely_built: Path | None = None
 
 
 def save(repository: Repository, tree: Worktree, head: Head, risks: Risks) -> Saved:
-    saved = Saved()
-    label = _free_label(repository, tree.name)
-    if risks.in_git and (tip := _snapshot(repository, tree, head, risks)):
+    saved, label = Saved(), _free_label(repository, tree.name)
+    home = _home(repository, label)
+    if risks.in_git and (tip := snapshot.commit(tree, head, risks.contents, home / "staged")):
         saved.ref, saved.name = f"{REFS}/{label}", _free_name(repository, tree.name)
         repository.run("update-ref", saved.ref, tip, "")
     for number, commit in enumerate(risks.stranded, 1):
         saved.other_refs.append(f"{REFS}/{label}.{number}")
         repository.run("update-ref", saved.other_refs[-1], commit, "")
-    outside_git = risks.contents.ignored + risks.contents.repositories
-    if outside_git or risks.submodules:
-        home = _home(repository, label)
+    saved.staged = home / "staged" if (home / "staged").exists() else None
+    saved.folder = _keep(_copy, tree, _outside_git(risks.contents), home / "files")
+    saved.last_copies = _keep(_copy, tree, risks.last_copies, home / "copies")
+    saved.likely_built = _keep(_link, tree, risks.contents.likely_built, home / "built")
+    for submodule in risks.submodules:
+        saved.clones.append(home / "submodules" / submodule.path)
+        _save_submodule(tree, submodule, saved.clones[-1])
+    if home.exists():
         formats.write_json(home / "recovered.json", {"version": 1, "ref": saved.ref})
-        saved.folder = home / "files" if outside_git else None
-        for name in outside_git:
-            _copy(tree.root / name, home / "files" / name)
-        for submodule in risks.submodules:
-            saved.clones.append(home / "submodules" / submodule.path)
-            _save_submodule(tree, submodule, saved.clones[-1])
         for folder, _, _ in os.walk(home):
             files.sync(Path(folder))
     return saved
+
+
+def _outside_git(contents: Contents) -> list[str]:
+    names = contents.ignored + contents.private + contents.stripped + contents.repositories
+    return list(dict.fromkeys(names))
+
+
+def _keep(
+    keep: Callable[[Path, Path], None], tree: Worktree, names: list[str], folder: Path
+) -> Path | None:
+    """Put files in `folder` with `keep`, and return it unless it got none."""
+    for name in [] if tree.missing else names:
+        if os.path.lexists(tree.root / name):
+            keep(tree.root / name, folder / name)
+    return folder if folder.exists() else None
 
 
 def _home(repository: Repository, label: str) -> Path:
@@ -73,41 +90,6 @@ def _free_name(repository: Repository, name: str) -> str:
     return next(one for one in names if one not in taken)
 
 
-def _snapshot(repository: Repository, tree: Worktree, head: Head, risks: Risks) -> str | None:
-    states = {}
-    if tree.missing:
-        if risks.contents.changed:
-            states["Staged"] = history(tree.git_dir, "write-tree")
-    else:
-        with status.scratch_index(tree.checkout) as index:
-            if not index.run("ls-files", "--unmerged"):
-                states["Staged"] = index.run("write-tree")
-            index.run("-c", "core.safecrlf=false", "add", "--update")
-            adding = ("update-index", "--add", "--replace", "-z", "--stdin")
-            index.run("-c", "core.safecrlf=false", *adding, feed=risks.contents.untracked)
-            _require_complete(tree, index)
-            states["Uncommitted"] = index.run("write-tree")
-    tip = head.commit
-    for kind, content in states.items():
-        if tip is None or content != repository.run("rev-parse", f"{tip}^{{tree}}"):
-            message = ("-m", f"{kind} work in {tree.name}")
-            parent = ("-p", tip) if tip else ()
-            tip = repository.run(
-                *_IDENTITY, "commit-tree", "--no-gpg-sign", *parent, *message, content
-            )
-    return tip
-
-
-def _require_complete(tree: Worktree, index: status.Index) -> None:
-    """`git add` passes some files over in silence, so its word is not taken for it."""
-    listed = git.fields(index.run(*status.STATUS, "--ignore-submodules=all"))
-    if unsaved := [entry[3:] for entry in listed if entry[1] not in " ?"]:
-        raise WindError(
-            f"{unsaved[0]} could not be saved, so {tree.name} was not removed",
-            hint="if something is still writing to it, stop that; otherwise commit it",
-        )
-
-
 def _save_submodule(tree: Worktree, submodule: Submodule, clone: Path) -> None:
     """As an ordinary clone, which needs nothing of the worktree."""
     original = tree.root / submodule.path
@@ -117,6 +99,15 @@ def _save_submodule(tree: Worktree, submodule: Submodule, clone: Path) -> None:
     git.ask(
         clone.parent, "config", "--file", str(clone / ".git/config"), "--unset", "core.worktree"
     )
+
+
+def _link(original: Path, target: Path) -> None:
+    """Keep a file by a hard link where that can be, since a build can be gigabytes."""
+    files.private_dir(target.parent)
+    try:
+        os.link(original, target, follow_symlinks=False)
+    except OSError:
+        _copy(original, target)
 
 
 def _copy(original: Path, target: Path, *, without_git_links: bool = False) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from wind import git
 from wind.errors import WindError
 from wind.manifest import Checkout
 from wind.worktrees import branches, commits, include, status, worktree
@@ -31,6 +32,8 @@ class Risks(Struct):
     submodules: list[Submodule] = []
     agents: list[tuple[str, int]] = []  # Each one's name and pid.
     uncaptured: list[str] = []  # Why, for each such conversation.
+    out_of_reach: bool = False
+    last_copies: list[str] = []  # Files as wind copied them, whose originals have changed or gone.
 
     @property
     def in_git(self) -> bool:
@@ -40,8 +43,11 @@ class Risks(Struct):
         )
 
     def __bool__(self) -> bool:
-        files = self.contents.ignored or self.contents.repositories or self.submodules
-        return bool(self.in_git or files or self.operation or self.agents or self.uncaptured)
+        """Whether it takes --force. Likely build output and last copies are saved unasked."""
+        contents = self.contents
+        files = contents.ignored or contents.stripped or contents.repositories or self.submodules
+        activity = self.operation or self.agents or self.uncaptured
+        return bool(self.in_git or files or activity or self.out_of_reach)
 
 
 def require_removable(repository: Repository, tree: Worktree) -> None:
@@ -63,12 +69,14 @@ def require_removable(repository: Repository, tree: Worktree) -> None:
 
 def assess(repository: Repository, tree: Worktree, head: Head, standing: Standing) -> Risks:
     """Those in files and commits; `remove.examine` adds the agents and the conversations."""
-    found = Risks(stranded=commits.stranded(tree.git_dir))
+    found = Risks(stranded=commits.stranded(tree.git_dir), out_of_reach=tree.out_of_reach)
+    revisions = _revisions_with_ignore_rules(repository, head)
     if not tree.missing:
-        found.contents, found.operation = _contents(tree), commits.operation(tree.git_dir)
+        found.contents = status.inspect(tree.checkout, revisions)
+        found.operation = commits.operation(tree.git_dir)
+        _account_for_copies(repository, tree, found)
     elif head.commit and (tree.git_dir / "index").exists():
-        staged = ("diff-index", "--cached", "--name-only", "-z", head.commit, "--")
-        found.contents.changed = worktree.history(tree.git_dir, *staged).split("\0")[:-1]
+        found.contents = status.inspect_index(tree.git_dir, head.commit, revisions)
     loose_head = []
     if head.commit and not standing.merged_into:
         if head.branch is None:
@@ -82,13 +90,25 @@ def assess(repository: Repository, tree: Worktree, head: Head, standing: Standin
     return found
 
 
-def _contents(tree: Worktree) -> Contents:
-    contents = status.inspect(tree.checkout)
-    # A copied .env stays out of git even if the rule that ignored it has gone.
+def _revisions_with_ignore_rules(repository: Repository, head: Head) -> set[str]:
+    """A rule still counts after an edit or a commit in the worktree has dropped it."""
+    mark = branches.mark_of(repository, head.branch)
+    start = git.commit(repository.root, mark.start) if mark else None
+    meant_for = (repository.refs[ref] for ref in targets(repository, head.branch))
+    return set(filter(None, [head.commit, start, *meant_for]))
+
+
+def _account_for_copies(repository: Repository, tree: Worktree, found: Risks) -> None:
+    """Keep the files that wind copied out of git, and drop those that are still at their source."""
+    contents = found.contents
     exposed = include.copies_among(tree, contents.untracked)
     contents.untracked = sorted(set(contents.untracked) - set(exposed))
-    contents.ignored = include.without_copies(tree, contents.ignored) + exposed
-    return contents
+    contents.private = sorted({*contents.private, *include.copies_among(tree, contents.changed)})
+    edited = include.without_copies(tree, contents.ignored + exposed)
+    unchanged = sorted({*contents.ignored, *exposed} - set(edited))
+    source = include.find_source(repository, tree)
+    contents.ignored, found.last_copies = edited, include.without_originals(tree, source, unchanged)
+    contents.likely_built = include.without_originals(tree, source, contents.likely_built)
 
 
 def _submodules(repository: Repository, tree: Worktree, contents: Contents) -> Iterator[Submodule]:
@@ -106,10 +126,15 @@ def _submodules(repository: Repository, tree: Worktree, contents: Contents) -> I
 
 
 def _checked_out(root: Path, contents: Contents) -> Iterator[tuple[Path, tuple[Path, list[str]]]]:
-    """Each submodule's git directory, with its root and its unsaved files, at any depth."""
+    """Each submodule's git directory, with its root and its unsaved files, at any depth.
+
+    Their likely build output is added to that of `contents`.
+    """
     for name in sorted(contents.submodules):
         checkout = Checkout.require(root / name)
         inner = status.inspect(checkout)
-        files = inner.changed + inner.untracked + inner.ignored + inner.repositories
+        unsaved = inner.changed + inner.untracked + inner.ignored + inner.stripped
+        files = list(dict.fromkeys(unsaved + inner.repositories))
         yield checkout.git_dir.resolve(), (checkout.root, files)
         yield from _checked_out(checkout.root, inner)
+        contents.likely_built += [f"{name}/{file}" for file in inner.likely_built]

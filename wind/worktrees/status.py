@@ -1,122 +1,119 @@
-"""What is uncommitted in a checkout, whatever git has been told to show."""
+"""Lists what a checkout holds beyond its last commit, whatever git has been told to show."""
 
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
 from wind import git
 from wind.manifest import Checkout
-from wind.worktrees import rebuildable
+from wind.worktrees import filtered, ignores, index
+from wind.worktrees.rebuildable import Origin, Sorter, folders_of
 
 STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-_DISTRUST = (
-    *("-c", "core.fsmonitor=", "-c", "core.untrackedCache=false", "-c", "core.ignoreStat=false"),
-    *("-c", "core.checkStat=default", "-c", "core.trustctime=true", "-c", "core.splitIndex=false"),
-    *("-c", "core.sparseCheckout=false", "-c", f"core.hooksPath={os.devnull}"),
-)
 _SUBMODULE_MODE = "160000"
 
 
 class Contents(Struct):
-    """Paths from the checkout's root."""
+    """Paths from the checkout's root. Rebuildable files are left out."""
 
     changed: list[str] = []
+    private: list[str] = []  # Those of `changed` that must stay out of git.
     untracked: list[str] = []
-    ignored: list[str] = []  # But for what can be rebuilt.
+    ignored: list[str] = []  # With the untracked files that must stay out of git.
+    likely_built: list[str] = []  # Ignored files that seem to be a tool's output.
+    stripped: list[str] = []  # Files of which a clean filter keeps a part out of git.
     repositories: list[str] = []  # Clones that lie inside it, and are no submodules.
     submodules: list[str] = []  # Those that are checked out, changed or not.
 
 
-class Index(Struct):
-    """A scratch copy of a checkout's index."""
-
-    root: Path
-    path: Path
-
-    def run(self, *arguments: str, feed: list[str] | None = None) -> str:
-        environment = {"GIT_INDEX_FILE": str(self.path)}
-        return git.run(self.root, *_DISTRUST, *arguments, feed=feed, environment=environment)
-
-
-def inspect(checkout: Checkout) -> Contents:
-    """The thorough look, for before a removal."""
+def inspect(checkout: Checkout, revisions: Iterable[str] = ()) -> Contents:
+    """Look thoroughly, as before a removal. What `revisions` ignore still counts as ignored."""
     root, found = checkout.root, Contents()
-    with scratch_index(checkout) as index:
-        entries = [one.partition("\t") for one in git.fields(index.run("ls-files", "-z", "-s"))]
-        listed = git.fields(index.run(*STATUS, "--ignored=matching", "--ignore-submodules=dirty"))
-    tracked_folders = {folder for _, _, name in entries for folder in folders_of(name)}
-    for entry in listed:
-        code, name = entry[:2], entry[3:].removesuffix("/")
-        if code == "!!":
-            _sort_out(root, name, tracked_folders, found)
-        elif code != "??":
-            found.changed.append(name)
-        else:
-            (found.repositories if entry.endswith("/") else found.untracked).append(name)
+    with index.copy_of(checkout.git_dir, root) as scratch:
+        entries = [one.partition("\t") for one in git.fields(scratch.run("ls-files", "-z", "-s"))]
+        tracked = [name for _, _, name in entries]
+        unfollowed = _read_status(scratch, found)
+        private = ignores.private(scratch, found.changed + found.untracked, revisions)
+        found.private = _private_changes(scratch, found.changed, private)
+        unfollowed += [name for name in found.untracked if name in private]
+        found.untracked = [name for name in found.untracked if name not in private]
+        found.stripped = filtered.stripped(scratch, tracked, found.changed + found.untracked)
     for name in {name for facts, _, name in entries if facts.startswith(_SUBMODULE_MODE)}:
         if (root / name / ".git").is_file():
             found.submodules.append(name)
         elif (root / name).is_dir():  # git does not look into a submodule that it never filled.
-            _sort_out(root, name, tracked_folders, found)
+            unfollowed.append(name)
+    tracked_folders = {folder for name in tracked for folder in folders_of(name)}
+    _sort_out(root, sorted(unfollowed), Sorter(root, tracked_folders), found)
     # Nor does it mention a repository that was started in a folder which it tracks.
     started = (f"{folder}/.git" for folder in sorted(tracked_folders))
     found.repositories += [name for name in started if os.path.lexists(root / name)]
     return found
 
 
-@contextmanager
-def scratch_index(checkout: Checkout) -> Iterator[Index]:
-    """In it, no file is marked assume-unchanged or skip-worktree, which would hide an edit."""
-    with tempfile.TemporaryDirectory(prefix="wind-index-") as folder:
-        index = Index(checkout.root, Path(folder, "index"))
-        with suppress(FileNotFoundError):
-            shutil.copy2(checkout.git_dir / "index", index.path)  # git relies on its time.
-        tags = [(one[0], one[2:]) for one in git.fields(index.run("ls-files", "-z", "-v"))]
-        assumed = [name for tag, name in tags if tag.islower()]
-        skipped = [n for tag, n in tags if tag in "Ss" and os.path.lexists(checkout.root / n)]
-        for option, names in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
-            if names:
-                index.run("update-index", option, "-z", "--stdin", feed=names)
-        yield index
+def inspect_index(git_dir: Path, head: str, revisions: Iterable[str]) -> Contents:
+    """List what was staged in a checkout whose folder is gone."""
+    with index.copy_of(git_dir, None) as scratch:
+        changed = git.fields(scratch.run("diff-index", "--cached", "--name-only", "-z", head, "--"))
+        return Contents(changed, sorted(ignores.private(scratch, changed, revisions)))
 
 
-def folders_of(name: str) -> Iterator[str]:
-    while name := name.rpartition("/")[0]:
-        yield name
+def _read_status(scratch: index.Index, found: Contents) -> list[str]:
+    """Add the changes and the untracked files to `found`. Return what is ignored."""
+    ignored = []
+    for entry in git.fields(
+        scratch.run(*STATUS, "--ignored=matching", "--ignore-submodules=dirty")
+    ):
+        code, name = entry[:2], entry[3:].removesuffix("/")
+        if code == "!!" or (code == "??" and entry.endswith("/")):  # The latter is a clone.
+            ignored.append(name)
+        else:
+            (found.untracked if code == "??" else found.changed).append(name)
+    return ignored
 
 
-def _sort_out(root: Path, name: str, tracked_folders: set[str], found: Contents) -> None:
-    """Adds what is worth keeping at or under `name`, which git does not follow."""
-    path = root / name
-    if not path.is_symlink() and os.path.lexists(path / ".git"):  # Even if it is called dist.
-        found.repositories.append(name)
-    elif rebuildable.holds(name, tracked_folders, is_folder=path.is_dir()):
-        clones = (clone for clone in _clones_under(path) if _has_work(clone))
-        found.repositories += [clone.relative_to(root).as_posix() for clone in clones]
-    elif path.is_symlink() or path.is_file():  # A socket or a pipe holds nothing.
-        found.ignored.append(name)
-    elif path.is_dir():
-        for child in sorted(os.listdir(path)):
-            _sort_out(root, f"{name}/{child}", tracked_folders, found)
+def _private_changes(scratch: index.Index, changed: list[str], private: set[str]) -> list[str]:
+    """Count an edit that was hidden from git too: that is how people keep a local password."""
+    is_sparse = (scratch.git_dir / "info/sparse-checkout").exists()  # Then git set the marks.
+    wanted = private if is_sparse else private.union(scratch.unhidden)
+    return [name for name in changed if name in wanted and not _is_folder(scratch.root / name)]
 
 
-def _clones_under(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in () if folder.is_symlink() else os.walk(folder):
-        if ".git" in folders or ".git" in names:
-            folders.clear()
-            yield Path(parent)
+def _sort_out(root: Path, names: Iterable[str], sorter: Sorter, found: Contents) -> None:
+    """Add to `found` what is worth keeping at or under `names`, which git does not follow."""
+    for name in names:
+        path = root / name
+        if not _is_folder(path):
+            if not (path.is_symlink() or path.is_file()):  # A socket or a pipe holds nothing.
+                continue
+            origin = sorter.origin(name)
+            if origin is not Origin.REBUILDABLE:
+                (found.ignored if origin is Origin.UNKNOWN else found.likely_built).append(name)
+        elif _is_own_clone(path, in_tools_folder=sorter.is_inside_a_tools_folder(name)):
+            found.repositories.append(name)
+        else:
+            _sort_out(root, _children(root, name), sorter, found)
 
 
-def _has_work(clone: Path) -> bool:
+def _children(root: Path, folder: str) -> Iterator[str]:
+    return (f"{folder}/{child}" for child in sorted(os.listdir(root / folder)))
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _is_own_clone(folder: Path, *, in_tools_folder: bool) -> bool:
     """Build tools clone their dependencies, which can be fetched again if nobody edited them."""
-    own = ("--git-dir", ".git", *_DISTRUST)
+    if not os.path.lexists(folder / ".git"):
+        return False
+    if not in_tools_folder:
+        return True
+    own = ("--git-dir=.git", "--no-optional-locks", *index.DISTRUST)
     try:
-        commits = git.run(clone, *own, "rev-list", "-1", "--all", "--not", "--remotes", "--tags")
-        return bool(commits or git.run(clone, *own, *STATUS))
+        commits = git.run(folder, *own, "rev-list", "-1", "--all", "--not", "--remotes", "--tags")
+        return bool(commits or git.run(folder, *own, *STATUS))
     except git.GitFailed:  # Tools also leave a mere `.git` file, to fence git off.
-        return (clone / ".git").is_dir()
+        return (folder / ".git").is_dir()

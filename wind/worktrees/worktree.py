@@ -25,6 +25,7 @@ class Record(Struct):
     trusted: bool = True  # False for a pull request, until the person says otherwise.
     filled: bool = False  # Whether it has its submodules and copied files.
     setup_due: bool = True
+    parent_inode: int | None = None  # Of the folder that it lies in, to tell if that is replaced.
     version: int = 1
 
     @property
@@ -54,6 +55,24 @@ class Worktree(Struct):
         """Whether its folder was deleted, or moved, behind git's back."""
         found = Checkout.find(self.root)
         return not (found and found.git_dir.resolve() == self.git_dir)
+
+    @property
+    def out_of_reach(self) -> bool:
+        """Whether it is missing, yet may well exist, as on a drive that is not plugged in.
+
+        Only its absence from the very folder that it was made in shows that it was deleted.
+        """
+        if not self.missing:
+            return False
+        try:
+            beside, inode = os.listdir(self.root.parent), self.root.parent.stat().st_ino
+            if self.root.name in beside and os.listdir(self.root):
+                return True
+        except OSError:
+            return True
+        if self.record and self.record.parent_inode is not None:
+            return inode != self.record.parent_inode
+        return not beside  # An empty folder may be where a drive is mounted.
 
     def save(self) -> None:
         formats.write_json(self.git_dir / _RECORD, self.record)

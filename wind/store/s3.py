@@ -1,10 +1,10 @@
-"""Bundles in an S3-compatible bucket."""
+"""Files in an S3-compatible bucket."""
 
 import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import IO
 
@@ -25,6 +25,7 @@ class Bucket:
         with self._translating():
             self._store = S3Store.from_url(
                 url,
+                disable_bulk_delete=True,  # Not every provider has it, and deletes come singly.
                 client_options={
                     "allow_http": endpoint.startswith("http:"),
                     "timeout": "10m",
@@ -39,27 +40,41 @@ class Bucket:
             self._store.put(path, source, max_concurrency=PARTS_AT_ONCE)
 
     def open(self, path: str) -> IO[bytes]:
-        with self._translating():
+        with self._translating(may_be_absent=True):
             pieces = self._store.get(path).stream(min_chunk_size=files.BLOCK_BYTES)
             copy = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
             copy.writelines(pieces)
         copy.seek(0)
         return copy
 
-    def clear(self, folder: str, *, keep: str | None = None) -> None:
+    def paths(self, folder: str) -> list[str]:
         with self._translating():
-            for found in self._store.list(folder).collect():
-                if found["path"] != keep:
-                    self._store.delete(found["path"])
+            return [found["path"] for found in self._store.list(folder or None).collect()]
+
+    def clear(self, folder: str, *, keep: str | None = None) -> None:
+        for path in self.paths(folder):
+            if path != keep:
+                # Some providers answer 404 where S3 deletes nothing and succeeds.
+                with suppress(FileNotFoundError), self._translating(may_be_absent=True):
+                    self._store.delete(path)
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _translating(self, *, may_be_absent: bool = False) -> Iterator[None]:
+        """Raise Unavailable for any failure but a missing file that `may_be_absent`."""
         try:
             yield
-        except BaseError as error:
+        except (BaseError, FileNotFoundError) as error:
+            # S3 answers 404 for a missing bucket as for a missing key: only its code differs.
+            if "NoSuchBucket" in str(error):
+                raise Unavailable(
+                    f"{self.name} cannot be used: its bucket does not exist",
+                    hint="make the bucket, or check WIND_BLOB_URL and AWS_ENDPOINT_URL",
+                ) from None
+            if may_be_absent and isinstance(error, FileNotFoundError):
+                raise
             # The rest of a refusal can repeat the request's credentials.
             why = re.split(r"[\n<]", str(error))[0].strip(": ")
             raise Unavailable(
                 f"{self.name} cannot be used: {why}",
-                hint="check WIND_BLOB_URL and the AWS_ variables, and that the bucket exists",
+                hint="check WIND_BLOB_URL and the AWS_ variables",
             ) from None

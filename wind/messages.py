@@ -127,6 +127,7 @@ class SearchingTurn(Struct):
     status: Status | None
     conclusion: str | None
     record: TurnRecord | None
+    conversation: Hash | None = None
 
 
 class Conversations(Struct):

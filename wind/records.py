@@ -143,6 +143,7 @@ class Descriptor(Struct, frozen=True):
     account: str | None = None
     joined: bool = False  # Someone else's id: a delivery must find it, never create it.
     issue: Annotated[int, Meta(ge=1, lt=2**31)] | None = None
+    organization: str | None = None  # One address can be a member of several.
 
 
 class Remark(Struct):
@@ -223,6 +224,15 @@ class Listed(Struct):
         identity = self.document["metadata"]["provenance"].get("identity") or {}
         named = identity.get("email") or identity.get("name") or "you"
         return str(named) if self.owner == LOCAL else self.owner
+
+
+class QuotingTrace(Struct):
+    """A trace that repeats some of another conversation."""
+
+    id: str
+    owner: str
+    opening: str
+    ended_at: str
 
 
 def trace_id(session: str, harness: str, conversation: str) -> str:

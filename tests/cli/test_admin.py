@@ -52,9 +52,25 @@ def test_a_retention_period_is_set_from_beside_the_store(server):
 
     for typed in ("0d", "90", "-1d", "3 months"):
         assert "such as 90d" in server.host.fails(*command, typed, status=2)
-    assert "Deleted 1 trace" in server.host.wind(*command, "90d").stderr
+    assert "--yes" in server.host.fails(*command, "90d")
+    assert len(client.get("/v1/traces").json()) == 2
+    assert "Deleted 1 trace" in server.host.wind(*command, "90d", "--yes").stderr
 
     assert (len(client.get("/v1/traces").json()), bundles.put(client, *old).status_code) == (1, 410)
+
+
+def test_over_http_retention_needs_a_known_name_and_a_yes(server):
+    client = server.client(server.token("ada@example.com", "--admin"))
+    bundles.put(client, *bundles.make(bundles.session())).raise_for_status()
+
+    def status(name, days, **more):
+        setting = {"name": name, "retain_days": days, **more}
+        return client.put("/v1/projects", json=setting).status_code
+
+    assert [status("later", 90), status(bundles.PROJECT, 0)] == [409, 409]
+    assert client.get("/v1/projects").json() == [{"name": bundles.PROJECT, "retain_days": None}]
+    assert [status(bundles.PROJECT, 90), status(bundles.PROJECT, 0, confirm=True)] == [200, 200]
+    assert status("later", 90, new=True, confirm=True) == 200
 
 
 def test_a_team_moves_to_postgres_and_its_tokens_go_on_working(ada, server, places, tmp_path):
@@ -68,7 +84,10 @@ def test_a_team_moves_to_postgres_and_its_tokens_go_on_working(ada, server, plac
     host = Person(tmp_path / "grown")
     grown = Server(host, places("postgres", host.wind_home / "store"))
     assert "not a whole backup" in host.fails("admin", "restore", host.home / ".gitconfig")
-    host.wind("admin", "restore", file)
+    moved_log = (server.host.wind_home / "revocations").rename(tmp_path / "log")
+    said = host.fails("admin", "restore", file)
+    assert "1 trace, even if forgotten" in said and "--yes" in said
+    assert "Replayed 0" in host.wind("admin", "restore", file, "--log", moved_log).stderr
     grown.port = server.port
 
     with grown:

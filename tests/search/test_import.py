@@ -44,7 +44,7 @@ def test_what_the_server_finds_too_old_is_not_counted_as_imported(ada, server):
     old = Claude(ada, ada.repo).turn("A walrus").end()
     old.path.write_text(re.sub(r'"timestamp": ?"\d{4}', '"timestamp":"2001', old.path.read_text()))
     project = ada.git("rev-parse", "HEAD")
-    server.host.wind("admin", "project", "set", project, "--retain", "30d")
+    server.host.wind("admin", "project", "set", project, "--retain", "30d", "--new")
 
     said = ada.wind("import", "--yes", "--stream", server.url).stderr
 

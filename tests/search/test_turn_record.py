@@ -191,7 +191,7 @@ def test_the_server_joins_keeps_and_hides_records_by_their_search(ada, people, s
 @pytest.mark.engines
 def test_a_project_that_retains_nothing_keeps_status_and_counts(ada, server, router, worktree):
     project = json.loads(ada.manifest_path(worktree).read_text())["project"]
-    server.host.wind("admin", "project", "set", project, "--retain", "none")
+    server.host.wind("admin", "project", "set", project, "--retain", "none", "--new", "--yes")
 
     Claude(ada, worktree).prompt("okapi").search("okapi", said="okapi").answer("okapi").end()
 

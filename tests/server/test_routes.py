@@ -26,11 +26,15 @@ TABLE = {
     "POST /v1/tokens": ({}, 200, 200),
     "DELETE /v1/tokens/{id}": (None, 404, 200),
     "GET /v1/members": (None, 200, 200),
-    "POST /v1/members": ({"email": "ada@example.com"}, 409, 409),
+    "POST /v1/members": ({"email": "ada@example.com"}, 200, 409),
     "PATCH /v1/members/{email}": ({"admin": False}, 404, 200),
     "DELETE /v1/members/{email}": (None, 404, 200),
     "GET /v1/projects": (None, 200, 200),
-    "PUT /v1/projects": ({"name": "unused", "retain_days": 0}, 200, 200),
+    "PUT /v1/projects": (
+        {"name": "unused", "retain_days": 0, "new": True, "confirm": True},
+        200,
+        200,
+    ),
     "GET /v1/sessions/{id}": (None, 404, 404),
     "PATCH /v1/sessions/{id}": ({"visibility": "organization"}, 404, 404),
     "POST /v1/notes": ("note", 404, 404),
@@ -40,6 +44,7 @@ TABLE = {
     "GET /v1/traces/{id}": (None, 404, 404),
     "DELETE /v1/traces/{id}": (None, 404, 404),
     "GET /v1/traces/{id}/bundle": (None, 404, 404),
+    "GET /v1/traces/{id}/quoted-by": (None, 404, 404),
     "GET /v1/traces/{id}/turns/{number}": (None, 404, 404),
     "POST /v1/search": ({"query": SECRET, "limit": 9}, 200, 200),
     "POST /v1/turns": (RECORD, 404, 404),
@@ -162,7 +167,7 @@ def test_what_a_caller_may_not_read_does_not_exist(served, who):
 
 
 def test_the_same_requests_do_reach_the_session_for_its_owner(served):
-    reads = [x for x in TABLE if x.startswith("GET /v1/tr") and "bundle" not in x]
+    reads = [x for x in TABLE if x.startswith("GET /v1/tr") and not x.endswith(("bundle", "by"))]
     reads += ["GET /v1/sessions/{id}", "GET /v1/projects", "GET /v1/turns"]
     reads += ["POST /v1/search", "POST /v1/claims", "POST /v1/usage"]
 

@@ -156,7 +156,7 @@ def test_replicas_share_everything_and_keep_nothing(server, tmp_path):
         assert other.get(f"/v1/traces/{trace_id}/bundle").content == data
         assert (len(hits(other, "hello")), put(other, trace_id, data).status_code) == (1, 200)
         assert [path for path in tmp_path.glob("*/.windstream/**/*") if path.is_file()] == []
-        other.put("/v1/projects", json={"name": bundles.PROJECT, "retain_days": 0})
+        other.put("/v1/projects", json={"name": bundles.PROJECT, "retain_days": 0, "confirm": True})
         wait_for(lambda: not server.place.bundles())
 
 

@@ -5,8 +5,9 @@ import pytest
 
 from tests.support import bundles
 from wind.errors import Forbidden, NotFound, Refused
+from wind.messages import Filters
 from wind.records import Member
-from wind.store import accounts, logins, projects, sessions, tokens
+from wind.store import accounts, browsing, deleting, logins, projects, sessions, tokens, traces
 
 pytestmark = pytest.mark.engines
 
@@ -22,6 +23,55 @@ def test_no_admin_can_get_a_token_that_opens_anothers_private_sessions(team, adm
     assert accounts.members(team.store, admin) == [Member("ada@example.com", True)]
     assert team.member("bob") is not None
     assert tokens.authenticate(team.store, first) is None
+
+
+def test_one_address_in_two_organizations_is_two_members(team, admin):
+    eve = team.member("eve", "rival")
+    team.deliver(eve, bundles.session(), "walrus")
+
+    token = accounts.add_member(team.store, admin, eve.email, admin=False)
+
+    twin = tokens.authenticate(team.store, token)
+    assert (twin.organization, team.traces(twin)) == ("default", [])
+    with pytest.raises(Refused, match="connected in rival"):
+        team.deliver(twin, bundles.session(account=eve.email, organization="rival"), "spooled")
+    with pytest.raises(Refused, match="several organizations"):
+        team.member("eve")
+    accounts.remove_member(team.store, admin, eve.email)
+    assert len(tokens.listing(team.store, eve)) == 1
+    assert len(team.traces(team.member("eve", "rival"))) == 1
+
+
+def test_a_member_keeps_their_own_in_a_session_that_turns_private(team, admin):
+    bob, session = team.member("bob"), bundles.session()
+    for who, word in ((admin, "walrus"), (bob, "okapi")):
+        team.deliver(who, session, f"A {word} animal", word, branch=word)
+        team.report(who, session, f"Reported {word} animal", f"reported-{word}")
+        team.note(who, session, word)
+
+    sessions.set_visibility(team.store, admin, session.id, "private")
+
+    def listed(words=""):
+        asked = {"words": words, "visibility": "", "limit": 9, "offset": 0}
+        return browsing.activity(team.store, bob, Filters(), **asked)
+
+    own = traces.get(team.store, bob, "okapi")
+    seen = [
+        team.traces(bob),
+        team.turns(bob),
+        listed(),
+        own.session.notes,
+        team.search(bob, "animal"),
+    ]
+    assert ([len(x) for x in seen], "walrus" in str(seen)) == ([1, 1, 1, 1, 2], False)
+    assert (team.input_tokens(bob), listed()[0].traces, listed("walrus")) == (7, 1, [])
+    shared_agent = msgspec.structs.replace(bob, agent=True, shared_only=True)
+    assert team.traces(shared_agent) == team.traces(team.member("eve", admin=True)) == []
+    with pytest.raises(NotFound):
+        team.deliver(bob, msgspec.structs.replace(session, joined=True), "more")
+    for reference in ("okapi", team.turns(bob)[0].id):
+        deleting.forget(team.store, bob, reference)
+    assert (listed(), len(team.traces(admin)), len(team.turns(admin))) == ([], 1, 1)
 
 
 def test_an_organization_keeps_an_admin(team, admin):

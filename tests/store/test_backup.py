@@ -13,9 +13,17 @@ from wind.store.access import LOCAL_PERSON
 
 pytestmark = pytest.mark.engines
 
-DERIVED = {"passages", "passage_texts", "made_commits", "written_lines"}
+DERIVED = {
+    "passages",
+    "passage_texts",
+    "made_commits",
+    "written_lines",
+    "mentions",
+    "unscanned_traces",
+}
 WITH_THEIR_TRACE = {"traces", "redactions", "responses"}
 OF_ONE_STORE = {"logins", "blob_place", "loose_blobs"}
+OF_THE_LOG = {"revocations", "revocation_log"}
 
 
 def restored(teams, engine, path, with_local=True):
@@ -45,7 +53,7 @@ def test_every_table_is_backed_up_or_known_not_to_need_it():
 
     copied = {table.__name__ for table, _ in backup.TABLES}
 
-    assert tables == copied | DERIVED | WITH_THEIR_TRACE | OF_ONE_STORE
+    assert tables == copied | DERIVED | WITH_THEIR_TRACE | OF_ONE_STORE | OF_THE_LOG
 
 
 @pytest.mark.parametrize("target", ["sqlite", "postgres"])

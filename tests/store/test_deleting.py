@@ -5,9 +5,20 @@ import pytest
 
 from tests.support import bundles
 from tests.support.bundles import PROJECT
-from wind.errors import Forbidden, Forgotten, Unavailable
+from wind.errors import Forbidden, Forgotten, Refused, Unavailable
+from wind.messages import hashed
 from wind.records import Commit, MadeCommit, rfc3339
-from wind.store import accounts, backlog, deleting, loose_blobs, projects, retention, sessions
+from wind.store import (
+    accounts,
+    backlog,
+    deleting,
+    loose_blobs,
+    projects,
+    retention,
+    sessions,
+    traces,
+    turns,
+)
 
 pytestmark = pytest.mark.engines
 
@@ -48,10 +59,11 @@ def test_forgetting_leaves_nothing_and_bars_every_later_copy(team, admin):
     assert (len(team.search(admin, "walrus")), team.input_tokens(admin)) == (1, 7)
 
 
-def test_an_admin_forgets_only_what_they_can_see(team, admin):
+def test_an_admin_deletes_only_what_they_can_see_and_bars_it_everywhere(team, admin):
     bob, eve = team.member("bob"), team.member("eve")
     team.deliver(bob, shared := bundles.session(), "shared", "c")
     fill(team, bob, private := bundles.session("private"), "private")
+    late_record = team.turns(bob)[0].record
 
     for caller in (eve, msgspec.structs.replace(admin, agent=True)):
         with pytest.raises(Forbidden):
@@ -59,9 +71,20 @@ def test_an_admin_forgets_only_what_they_can_see(team, admin):
     deleting.forget(team.store, admin, "c")
 
     assert ([x.opening for x in team.traces(bob)], len(team.turns(bob))) == (["private"], 1)
-    team.deliver(bob, private, "resumed", "c", revision=2)
+    assert traces.held(team.store, bob, [hashed("c")]).forgotten == [hashed("c")]
+    for session in (private, shared, bundles.session()):
+        with pytest.raises(Forgotten):
+            team.deliver(bob, session, "resumed", "c", revision=2)
+        with pytest.raises(Forgotten):
+            team.report(bob, session, "resumed", "c")
     with pytest.raises(Forgotten):
-        team.deliver(bob, shared, "resumed", "c", revision=2)
+        turns.add_record(team.store, bob, late_record)
+    with pytest.raises(Refused, match="admin has forgotten"):
+        sessions.set_visibility(team.store, bob, private.id, "organization")
+    deleting.forget(team.store, bob, "c")
+    sessions.set_visibility(team.store, bob, private.id, "organization")
+    team.deliver(eve, bundles.session(), "another's, by the same id", "c")
+    assert [x.owner for x in team.traces(admin)] == [eve.email]
 
 
 def test_a_conversation_with_no_trace_is_forgotten_by_its_turn(team, admin):
@@ -144,6 +167,42 @@ def test_resuming_what_expired_is_new_work_in_a_session_as_private_as_it_was(tea
 
     [trace] = team.traces(admin)
     assert (trace.session.title, trace.session.visibility) == ("Title", "private")
+
+
+def test_work_that_ended_later_is_no_late_copy_whatever_its_revision(team, admin):
+    team.deliver(admin, session := bundles.session(), "old", "c", revision=3, ended_at=ago(9))
+    retain(team, admin, 7)
+    retain(team, admin, None)
+
+    with pytest.raises(Forgotten):
+        team.deliver(admin, session, "older", "c", revision=2, ended_at=ago(10))
+    team.deliver(admin, session, "on a second machine", "c", ended_at=ago(0))
+
+    assert [x.opening for x in team.traces(admin)] == ["on a second machine"]
+
+
+def test_a_setting_needs_a_yes_if_it_deletes_and_a_name_that_is_a_project(team, admin):
+    bob = team.member("bob")
+    team.deliver(admin, bundles.session(), "fresh", ended_at=ago(0))
+    team.deliver(bob, bundles.session("private"), "old", ended_at=ago(40))
+    team.note(admin, bundles.session(project="noted"), "A note", ago(40))
+    team.report(admin, bundles.session(project="searched"), "A search")
+    team.deliver(bob, bundles.session("private", project="hidden"), "fresh")
+    team.deliver(team.member("eve", "rival"), bundles.session(project="rival"), "x")
+
+    def needs_yes(name, days, new=False):
+        return retention.check(team.store, admin, name, days, new=new)
+
+    assert [needs_yes(PROJECT, days) for days in (None, 90, 30, 0)] == [False, False, True, True]
+    assert [needs_yes("noted", days) for days in (90, 30, 0)] == [False, True, True]
+    assert [needs_yes("searched", days) for days in (1, 0)] == [False, True]
+    for name in ("hidden", "rival", "unheard-of"):  # Nothing tells these three apart.
+        with pytest.raises(Refused, match=f"no project {name}$"):
+            needs_yes(name, None)
+        assert needs_yes(name, 90, new=True)
+    for typed in ("app", "example.com/apq", "Example.com/App"):
+        with pytest.raises(Refused, match=f"did you mean {PROJECT}"):
+            needs_yes(typed, 90)
 
 
 @pytest.mark.parametrize("when", ["before", "after"])

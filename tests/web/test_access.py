@@ -44,7 +44,14 @@ TABLE = {
     ("POST", "/members"): ("/members", {"email": "new-{who}"}, 403, 403, 200, 200),
     ("POST", "/members/role"): ("/members/role", {"email": "{spare}"}, 403, 403, 303, 404),
     ("POST", "/members/remove"): ("/members/remove", {"email": "{spare}"}, 403, 403, 303, 404),
-    ("POST", "/projects"): ("/projects", {"project": "p", "retain": "all"}, 403, 403, 303, 303),
+    ("POST", "/projects"): (
+        "/projects",
+        {"project": "p", "retain": "all", "new": "yes"},
+        403,
+        403,
+        303,
+        303,
+    ),
     ("POST", "/sessions/{id}/visibility"): (
         "/sessions/{session}/visibility",
         {"visibility": "organization"},

@@ -84,6 +84,19 @@ def test_the_viewer_shows_this_worktrees_session_to_its_owner_alone(ada):
     wait_for(lambda: has_ended(first["pid"]))
 
 
+def test_forgetting_in_the_viewer_also_clears_this_machine(ada):
+    cursor = scripted_cursor.StandIn(ada, ada.up("x", "--agent", "cursor"))
+    cursor.prompt("A walrus").answer("A narwhal").end()
+    [trace] = ada.flushed()
+    assert any("sessions" in str(path) for path in ada.holders_of("narwhal"))
+    browser = new_browser()
+    page = browser.get(ada.wind("open", trace["id"], "--print").stdout.strip())
+
+    browser.post(f"{page.url}/forget", data={"key": key_in(page)}).raise_for_status()
+
+    assert ada.holders_of("narwhal") == []
+
+
 def test_an_idle_viewer_exits_and_its_login_is_no_good_at_a_teams_server(ada):
     link = ada.wind("open", "--print", env={"WIND_VIEWER_IDLE": "1"}).stdout.strip()
     first = viewer_of(ada)

@@ -109,6 +109,51 @@ def test_only_its_owner_or_an_admin_forgets_a_trace(site, member):
     assert (ada.web.get(path).status_code, site.server.place.holders_of(word)) == (404, [])
 
 
+def test_forgetting_lists_the_traces_that_quote_it(site, member, ada):
+    bob, session, parents = member("bob"), talk.session(), [Talk().prompt("Hi") for _ in range(3)]
+    by_page, by_api, by_command = (one.deliver(bob.api, session) for one in parents)
+    fork = (
+        Talk().prompt("<b>Forked</b>").deliver(bob.api, session, inherits=[x.id for x in parents])
+    )
+    ada.wind("auth", "login", site.url, input=bob.token)
+
+    for page in (
+        bob.web.get(f"/traces/{by_page}/forget"),
+        bob.web.submit(f"/traces/{by_page}/forget"),
+    ):
+        assert f"/traces/{fork}" in links_in(page) and "<b>Forked</b>" in text_of(page)
+    assert [one["id"] for one in bob.api.get(f"/v1/traces/{by_api}/quoted-by").json()] == [fork]
+    assert bob.api.delete(f"/v1/traces/{by_api}").json() == {
+        "status": "forgotten",
+        "quoted_by": fork,
+    }
+    assert fork[:10] in ada.wind("forget", by_command, "--yes").stdout
+
+
+def test_a_session_that_turned_private_shows_a_member_only_their_own(member):
+    ada, bob, session = member("ada"), member("bob"), talk.session()
+    Talk().prompt("A walrus").deliver(ada.api, session)
+    talk.add_note(ada.api, session, "A walrus")
+    own = Talk().prompt("An okapi").deliver(bob.api, session)
+
+    ada.web.submit(f"/sessions/{session.id}/visibility", visibility="private")
+
+    for path in ("/", f"/sessions/{session.id}", f"/traces/{own}"):
+        assert ("okapi" in (text := bob.web.read(path)), "walrus" in text) == (True, False)
+    assert "only your own" in bob.web.read(f"/sessions/{session.id}")
+    assert bob.web.submit(f"/traces/{own}/forget").status_code == 303
+
+
+def test_a_project_that_is_not_listed_must_be_called_new(member):
+    admin, change = member("admin", admin=True), {"project": "later", "retain": "30"}
+
+    assert "no project later" in text_of(admin.web.submit("/projects", **change, confirmed="yes"))
+    assert 'name="new"' in admin.web.submit("/projects", **change, new="yes").text
+    admin.web.submit("/projects", **change, new="yes", confirmed="yes")
+
+    assert admin.api.get("/v1/projects").json() == [{"name": "later", "retain_days": 30}]
+
+
 @pytest.mark.engines
 def test_hits_conclusions_and_secrets_lead_to_their_source(member):
     ada = member("ada")

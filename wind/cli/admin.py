@@ -1,7 +1,6 @@
 """`wind admin`: what runs beside a team's store."""
 
 import re
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ from wind.records import MAX_RETAIN_DAYS
 if TYPE_CHECKING:
     from wind.store.access import Caller
     from wind.store.database import Store
+    from wind.store.restore import Plan
 
 _org_option = click.option("--org", metavar="NAME", help="The organization, if there are several.")
 
@@ -32,24 +32,34 @@ def add_user(email: str, org: str | None, is_admin: bool) -> None:
 
     The token is shown this once. For someone who is a member already, it makes one more.
     """
-    from wind.store import accounts
+    from wind.store import accounts, tokens
 
-    output.result(accounts.add_user(_store(), email, org, admin=is_admin))
+    store = _store()
+    token = accounts.add_user(store, email, org, admin=is_admin)
+    output.result(token)
+    if member := tokens.authenticate(store, token):
+        output.say(f"{member.email} is a member of {member.organization}.")
     output.say("This token is shown once. Sign in with it: wind auth login URL", dim=True)
 
 
 @admin.command("remove-user")
 @click.argument("email")
-def remove_user(email: str) -> None:
+@_org_option
+def remove_user(email: str, org: str | None) -> None:
     """Remove a member, and revoke their tokens. Their traces stay."""
     from wind.store import accounts
 
     store = _store()
-    for operator in accounts.operators(store):
-        if any(one.email == email.strip().lower() for one in accounts.members(store, operator)):
-            accounts.remove_member(store, operator, email)
-            return output.say(f"Removed {email} from {operator.organization}.")
-    raise NotFound(f"{email} is not a member", hint="run: wind admin users")
+    found = [
+        operator
+        for operator in accounts.operators(store, org)
+        if any(one.email == email.strip().lower() for one in accounts.members(store, operator))
+    ]
+    if not found:
+        raise NotFound(f"{email} is not a member", hint="run: wind admin users")
+    operator = _only(found)
+    accounts.remove_member(store, operator, email)
+    output.say(f"Removed {email} from {operator.organization}.")
 
 
 @admin.command()
@@ -123,26 +133,28 @@ def _days(context: click.Context, option: click.Parameter, typed: str) -> int | 
     help="Everything; status and counts but no text; or everything for so many days.",
 )
 @_org_option
+@click.option("--new", is_flag=True, help="Nothing has come from PROJECT yet.")
 @click.option("--yes", is_flag=True, help="Do not ask before deleting.")
-def set_project(name: str, days: int | None, org: str | None, yes: bool) -> None:
+def set_project(name: str, days: int | None, org: str | None, new: bool, yes: bool) -> None:
     """Set what is kept of PROJECT, and delete the rest.
 
     PROJECT is the repository as traces name it, such as github.com/team/app.
     """
-    from wind.store import projects, retention
+    from wind.store import accounts, projects, retention
 
     store = _store()
-    operator = _operator_of(store, name, org)
+    operators = accounts.operators(store, org)
+    knowing = [one for one in operators if name in projects.names(store, one)]
+    operator = _only(knowing or (operators if new else operators[:1]))
+    deletes = retention.check(store, operator, name, days, new=new)
     at_stake = retention.traces_at_stake(store, operator, name, days)
-    loss = f"{'' if days else 'the text of '}{output.plural(at_stake, 'trace')}"
-    if at_stake and not yes and sys.stdin.isatty():
-        click.confirm(f"Delete {loss} for good?", err=True, abort=True)
+    traces = f"{'' if days else 'the text of '}{output.plural(at_stake, 'trace')}"
+    loss = traces if at_stake else "searches or notes"
+    if deletes and not yes:
+        _ask(f"This deletes {loss} of {name} for good")
     projects.set_retention(store, operator, name, days)
     retention.enforce(store)
-    output.say(f"{name} now keeps {_kept(days)}." + (f" Deleted {loss}." if at_stake else ""))
-    if not projects.has_sessions(store, operator, name):
-        hint = "check that it is spelt as `metadata.repository` in `wind show --json`"
-        output.problem("warning", "nothing has come from a project of that name yet", hint)
+    output.say(f"{name} now keeps {_kept(days)}." + (f" Deleted {loss}." if deletes else ""))
 
 
 @admin.command()
@@ -165,14 +177,29 @@ def backup(file: Path) -> None:
 
 @admin.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def restore(file: Path) -> None:
-    """Load a backup into an empty store, of either engine."""
+@click.option("--log", metavar="FOLDER|URL", help="The revocation log, if it has moved.")
+@click.option("--yes", is_flag=True, help="Do not ask, even if no log covers the backup.")
+def restore(file: Path, log: str | None, yes: bool) -> None:
+    """Load a backup into an empty store, of either engine.
+
+    What was forgotten, revoked, removed or made private after the backup stays so, by the store's
+    revocation log. If that is missing, it says what would come back, and asks.
+    """
     from wind.store import configured
     from wind.store import restore as restoring
 
     store = _store()
-    loaded = restoring.load(store, file, with_local=not configured.is_elsewhere())
+    plan = restoring.plan(store, file, log)
+    if not plan.is_covered:
+        _warn_of_return(plan)
+        if not yes:
+            _ask("Restoring may bring those back")
+    loaded = restoring.load(store, file, with_local=not configured.is_elsewhere(), planned=plan)
     output.say(f"Restored {output.plural(loaded.traces, 'trace')} into {store.engine.name}")
+    if plan.logs:
+        changes = sum(entry.kind != "backup" for entry in plan.later.entries.values())
+        places = " and ".join(plan.logs)
+        output.say(f"Replayed {output.plural(changes, 'later change')} from {places}")
     if loaded.left_out:
         left_out = output.plural(loaded.left_out, "trace")
         output.say(f"Left out {left_out} of the local stream, which is one person's alone.")
@@ -211,11 +238,30 @@ def _kept(days: int | None) -> str:
     return f"everything for {output.plural(days, 'day')}" if days else "status and counts only"
 
 
-def _operator_of(store: "Store", project_name: str, org: str | None) -> "Caller":
-    from wind.store import accounts, projects
+def _warn_of_return(plan: "Plan") -> None:
+    for path in plan.later.unreadable:
+        output.say(f"Cannot read {path}")
+    since = output.local_time(plan.head.made_at)
+    hint = "if you have the old store's `revocations` folder or S3 prefix, name it with --log"
+    output.problem("warning", f"no revocation log covers all the time since {since}", hint)
+    output.say("Whatever changed in that time comes back as the backup has it:")
+    for count, noun, change in (
+        (plan.traces, "trace", "forgotten"),
+        (plan.tokens, "token", "revoked"),
+        (plan.members, "member", "removed"),
+        (plan.shared_sessions, "shared session", "made private"),
+    ):
+        output.say(f"  {output.plural(count, noun)}, even if {change} since")
 
-    found = accounts.operators(store, org)
-    found = [one for one in found if projects.has_sessions(store, one, project_name)] or found
+
+def _ask(consequence: str) -> None:
+    problem = f"{consequence[0].lower()}{consequence[1:]}, and there is no terminal to ask on"
+    no_terminal = WindError(problem, hint="to go ahead, add --yes")
+    if not output.confirm(f"{consequence}. Go ahead?", without_terminal=no_terminal):
+        raise click.Abort
+
+
+def _only(found: list["Caller"]) -> "Caller":
     if len(found) > 1:
         names = ", ".join(one.organization for one in found)
         raise WindError("this could be in several organizations", hint=f"add --org: {names}")

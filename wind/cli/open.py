@@ -10,7 +10,7 @@ import click
 from wind import paths
 from wind.capture import asker
 from wind.cli import output
-from wind.errors import NotFound, Unavailable, WindError
+from wind.errors import Unavailable, WindError
 from wind.records import LOCAL
 from wind.stream import choose
 from wind.stream.base import Stream
@@ -67,9 +67,8 @@ def _destination(who: asker.Asker, source: Stream, trace: str | None) -> str:
     if manifest is None or manifest.stream != source.name:
         return "/"
     try:
-        source.session(manifest.id)
-    except NotFound:
-        output.say("This session has no trace yet. Its page appears when a conversation has ended.")
+        if not source.traces(session=manifest.id, limit=1, offset=0):
+            output.say("This session has no trace yet. One comes when a conversation has ended.")
     except Unavailable as error:
         output.problem("warning", str(error), error.hint)
     return f"/sessions/{manifest.id}"

@@ -11,7 +11,7 @@ from wind.stream import choose
 
 @click.command()
 @click.argument("session", required=False)
-@click.option("--private", is_flag=True, help="Take it back: only you can read it.")
+@click.option("--private", is_flag=True, help="Take it back: hide it from everyone else.")
 @output.stream_option
 def share(session: str | None, private: bool, stream: str | None) -> None:
     """Let your organization read a session of yours.
@@ -33,3 +33,5 @@ def share(session: str | None, private: bool, stream: str | None) -> None:
     changed = server.set_visibility(session, "private" if private else "organization")
     readers = "Only you" if private else "Your organization"
     output.say(f"{readers} can now read {output.one_line(changed.title) or changed.id}.")
+    if private:
+        output.say("Anyone who worked in it can still read and forget their own traces.", dim=True)

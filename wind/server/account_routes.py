@@ -6,9 +6,10 @@ from msgspec import Meta, Struct
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
+from wind.errors import Refused
 from wind.records import Account, Member, Project
 from wind.server.requests import body
-from wind.store import accounts, logins, projects, tokens
+from wind.store import accounts, logins, projects, retention, tokens
 from wind.store.access import Caller
 from wind.store.database import Store
 
@@ -19,6 +20,11 @@ class _NewToken(Struct):
 
 class _Role(Struct):
     admin: bool
+
+
+class _Retention(Project):
+    new: bool = False
+    confirm: bool = False
 
 
 async def me(request: Request, store: Store, caller: Caller) -> object:
@@ -69,6 +75,11 @@ async def list_projects(request: Request, store: Store, caller: Caller) -> objec
 
 
 async def set_project(request: Request, store: Store, caller: Caller) -> object:
-    new = await body(request, Project)
-    await run_in_threadpool(projects.set_retention, store, caller, new.name, new.retain_days)
-    return new
+    change = await body(request, _Retention)
+    name, days = change.name, change.retain_days
+    needs_yes = await run_in_threadpool(retention.check, store, caller, name, days, new=change.new)
+    if needs_yes and not change.confirm:
+        problem = f"that may delete what {name} holds, for good and in private sessions too"
+        raise Refused(problem, hint='to go ahead, add "confirm": true')
+    await run_in_threadpool(projects.set_retention, store, caller, name, days)
+    return Project(name, days)

@@ -50,6 +50,7 @@ ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", "/v1/traces/{id}", trace_routes.trace),
     ("DELETE", "/v1/traces/{id}", trace_routes.forget),
     ("GET", "/v1/traces/{id}/bundle", trace_routes.download),
+    ("GET", "/v1/traces/{id}/quoted-by", trace_routes.quoted_by),
     ("GET", "/v1/traces/{id}/turns/{number}", search_routes.turn),
     ("POST", "/v1/search", search_routes.search),
     ("POST", "/v1/turns", search_routes.add_record),

@@ -12,11 +12,13 @@ from wind.server import api, logs, upkeep, workers
 from wind.server.gate import Gate
 from wind.server.health import Health
 from wind.server.web import routes as pages
+from wind.store import replay
 from wind.store.database import Store
 
 
 def create(store: Store) -> Starlette:
     workers.prepare()
+    replay.catch_up(store)  # The database may have been put back by other means than `restore`.
     gate = Gate()
 
     @asynccontextmanager

@@ -11,10 +11,10 @@ from starlette.responses import StreamingResponse
 
 from wind import files
 from wind.messages import Conversations
-from wind.records import Remark, Visibility
+from wind.records import QuotingTrace, Remark, Visibility
 from wind.server import workers
 from wind.server.requests import body, count
-from wind.store import deleting, sessions, traces
+from wind.store import deleting, quotes, sessions, traces
 from wind.store.access import Caller
 from wind.store.database import Store
 from wind.stream.base import PAGE
@@ -57,8 +57,14 @@ async def trace(request: Request, store: Store, caller: Caller) -> object:
 
 
 async def forget(request: Request, store: Store, caller: Caller) -> object:
+    quoting = await quoted_by(request, store, caller)
     await workers.run_long(deleting.forget, caller, request.path_params["id"])
-    return {"status": "forgotten"}
+    # Released clients take only strings here.
+    return {"status": "forgotten", "quoted_by": " ".join(one.id for one in quoting)}
+
+
+async def quoted_by(request: Request, store: Store, caller: Caller) -> list[QuotingTrace]:
+    return await workers.run_long(quotes.find, caller, request.path_params["id"])
 
 
 async def held(request: Request, store: Store, caller: Caller) -> object:

@@ -1,14 +1,15 @@
-"""What a server does unasked: it indexes the backlog, and enforces retention."""
+"""What a server does unasked: it indexes the backlog, enforces retention and keeps its log."""
 
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import anyio
 from starlette.concurrency import run_in_threadpool
 
 from wind.errors import WindError
 from wind.server import logs, uploads, workers
-from wind.store import backlog, loose_blobs, retention
+from wind.store import backlog, loose_blobs, quotes, replay, retention, revocations
 from wind.store.database import Row, Store
 
 LOOK_SECONDS = 1
@@ -19,6 +20,8 @@ async def run(store: Store) -> None:
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_for_ever, _Indexing(store).round)
         tasks.start_soon(_for_ever, _Sweeping(store).round)
+        tasks.start_soon(_for_ever, _Logging(store).round)
+        tasks.start_soon(_for_ever, partial(_scan_earlier_traces, store))
 
 
 class _Indexing:
@@ -53,6 +56,28 @@ class _Sweeping:
             if rules and (changed := await workers.run_apart(retention.enforce)):
                 logs.write("info", "retention", traces=changed)
             self._rules, self._due = rules, time.monotonic() + AGAIN_SECONDS
+
+
+class _Logging:
+    """Publishes what an outage held back, and replays what a failover of the database lost."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._due = 0.0
+
+    async def round(self) -> None:
+        if time.monotonic() > self._due:
+            fetched = await run_in_threadpool(replay.catch_up, self._store)
+            for path in fetched.unreadable:
+                logs.write("error", "unreadable revocation", path=path)
+            self._due = time.monotonic() + AGAIN_SECONDS
+        await run_in_threadpool(revocations.publish, self._store)
+
+
+async def _scan_earlier_traces(store: Store) -> None:
+    if await run_in_threadpool(quotes.any_unscanned, store):
+        await workers.run_apart(quotes.scan_earlier_traces)
+    await anyio.sleep(AGAIN_SECONDS)
 
 
 async def _for_ever(one_round: Callable[[], Awaitable[None]]) -> None:

@@ -1,11 +1,12 @@
-"""Who may see what. Every query about a session, or anything in one, goes through `visible_to`."""
+"""Who may see what. Every query about a session, or anything in one, goes through here."""
 
 from typing import Any
 
 from msgspec import Struct
+from peewee import fn
 
 from wind.errors import Forbidden
-from wind.store.schema import sessions
+from wind.store.schema import sessions, traces
 
 
 class Caller(Struct, frozen=True):
@@ -23,13 +24,33 @@ class Caller(Struct, frozen=True):
 # Whoever uses the local stream. They have an organization to themselves and can have no token,
 # so serving this store to a team shows nothing of theirs.
 LOCAL_PERSON = Caller(0, 0, "local", "", admin=False)
+OPERATOR = -1  # In place of a user's id, for whoever runs the server. It owns no session.
 
 
 def visible_to(caller: Caller) -> Any:
     """The condition on `sessions` for reading one, and for adding one's own traces to it."""
+    return _shared_or(caller, sessions.owner_id == caller.id)
+
+
+def readable(caller: Caller, table: Any) -> Any:
+    """The condition for reading a row of `table`, which has an `owner_id`, joined to `sessions`.
+
+    What is the caller's own stays theirs in a session that its owner has made private.
+    """
+    return _shared_or(caller, (sessions.owner_id == caller.id) | (table.owner_id == caller.id))
+
+
+def listed_for(caller: Caller) -> Any:
+    """The condition on `sessions` for seeing one named: it is visible, or has a trace of theirs."""
+    own = traces.alias("own_traces")
+    in_it = own.select(own.id).where(own.session_id == sessions.id, own.owner_id == caller.id)
+    return _shared_or(caller, (sessions.owner_id == caller.id) | fn.EXISTS(in_it))
+
+
+def _shared_or(caller: Caller, is_theirs: Any) -> Any:
     shared = sessions.visibility == "organization"
-    readable = shared if caller.shared_only else shared | (sessions.owner_id == caller.id)
-    return (sessions.organization_id == caller.organization_id) & readable
+    in_organization = sessions.organization_id == caller.organization_id
+    return in_organization & (shared if caller.shared_only else shared | is_theirs)
 
 
 def require_person(caller: Caller) -> None:

@@ -1,17 +1,17 @@
-"""Organizations and their members."""
+"""Organizations and their members. One address in two organizations is two members."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 from wind.errors import NotFound, Refused
 from wind.records import Member
-from wind.store import tokens
-from wind.store.access import LOCAL_PERSON, Caller, require_admin
+from wind.store import revocations, tokens, tombstones
+from wind.store.access import LOCAL_PERSON, OPERATOR, Caller, require_admin
 from wind.store.database import Row, Store, now
+from wind.store.revocations import Entry
 from wind.store.schema import organizations, users
 
 DEFAULT_ORGANIZATION = "default"
-OPERATOR = -1  # In place of a user's id. It owns no session.
 
 _SCOPE = "accounts"
 _present = users.removed_at.is_null() & (users.id != LOCAL_PERSON.id)
@@ -22,18 +22,12 @@ def add_user(store: Store, email: str, organization: str | None, *, admin: bool)
     email = _address(email)
     if organization is not None and not re.fullmatch(r"\w[\w .&'-]{0,99}", organization):
         raise Refused(f"{organization!r} cannot name an organization", hint="use plain words")
-    with store.writing(_SCOPE):
-        known = store.row(_users().where(users.email == email))
+    with revocations.writing(store, _SCOPE):
+        known = _membership(store, email, organization)
         if known is None:
             organization_id = _organization_id(store, organization or DEFAULT_ORGANIZATION)
             return _add(store, organization_id, email, admin)
-        if organization not in (None, known["organization"]):
-            raise Refused(
-                f"{email} already belongs to {known['organization']}",
-                hint="leave --org out to make them another token",
-            )
-        again = users.update(admin=admin or bool(known["admin"]), removed_at=None)
-        store.run(again.where(users.id == known["id"]))
+        _set_role(store, known["id"], "admin" if admin or known["admin"] else "member")
         return tokens.issue(store, known["id"], "")
 
 
@@ -41,10 +35,10 @@ def add_member(store: Store, caller: Caller, email: str, *, admin: bool) -> str:
     """Their first token. An admin gets no later one, since it would open their private sessions."""
     require_admin(caller)
     email = _address(email)
-    with store.writing(_SCOPE):
-        if store.row(_users().where(users.email == email)):
+    with revocations.writing(store, _SCOPE):
+        if _membership(store, email, caller.organization):
             raise Refused(
-                f"{email} cannot be added from here",
+                f"{email} is or was a member already",
                 hint="whoever runs the server can make them a token: wind admin add-user EMAIL",
             )
         return _add(store, caller.organization_id, email, admin)
@@ -56,16 +50,16 @@ def members(store: Store, caller: Caller) -> list[Member]:
 
 
 def set_admin(store: Store, caller: Caller, email: str, *, admin: bool) -> None:
-    with store.writing(_SCOPE):
+    with revocations.writing(store, _SCOPE):
         member = _to_change(store, caller, email, stays_admin=admin)
-        store.run(users.update(admin=admin).where(users.id == member["id"]))
+        _set_role(store, member["id"], "admin" if admin else "member")
 
 
 def remove_member(store: Store, caller: Caller, email: str) -> None:
     """Their tokens stop working. What they delivered stays, and what was private stays so."""
-    with store.writing(_SCOPE):
+    with revocations.writing(store, _SCOPE):
         member = _to_change(store, caller, email, stays_admin=False)
-        store.run(users.update(admin=False, removed_at=now()).where(users.id == member["id"]))
+        _set_role(store, member["id"], "removed")
         tokens.revoke_all(store, member["id"])
 
 
@@ -96,9 +90,33 @@ def _to_change(store: Store, caller: Caller, email: str, *, stays_admin: bool) -
     return member
 
 
+def _membership(store: Store, email: str, organization: str | None) -> Row | None:
+    """Find that address in the organization that is named, or else in its only one."""
+    rows = store.rows(_users().where(users.email == email).order_by(organizations.name))
+    found = [row for row in rows if organization in (None, row["organization"])]
+    if found[1:]:
+        names = ", ".join(row["organization"] for row in found)
+        raise Refused(f"{email} is in several organizations", hint=f"add --org: {names}")
+    return found[0] if found else None
+
+
+def _set_role(store: Store, user_id: int, role: Literal["admin", "member", "removed"]) -> None:
+    removed_at = now() if role == "removed" else None
+    changed = users.update(admin=role == "admin", removed_at=removed_at)
+    store.run(changed.where(users.id == user_id))
+    revocations.record(store, Entry("role", revocations.member_subject(store, user_id), role))
+
+
 def _add(store: Store, organization_id: int, email: str, admin: bool) -> str:
     row = {"organization_id": organization_id, "email": email, "admin": admin}
-    return tokens.issue(store, store.insert(users, row), "")
+    user_id = store.insert(users, row)
+    # They may have joined after the backup that this store was restored from.
+    subject = revocations.member_subject(store, user_id)
+    for entry in revocations.about(store, "forgetting", subject):
+        tombstones.add(store, user_id, str(entry.value))
+    if revocations.about(store, "role", subject):
+        _set_role(store, user_id, "admin" if admin else "member")
+    return tokens.issue(store, user_id, "")
 
 
 def _address(typed: str) -> str:

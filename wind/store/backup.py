@@ -18,10 +18,11 @@ from peewee import Tuple
 
 from wind import files
 from wind.errors import WindError
-from wind.store import migrations, schema
+from wind.store import migrations, revocations, schema
 from wind.store import traces as trace_store
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Row, Store, now
+from wind.store.revocations import Entry
 from wind.store.schema import redactions, responses, traces
 
 VERSION = 1
@@ -41,12 +42,21 @@ TABLES = [
     (schema.searching_turns, ["id"]),
     (schema.searches, ["id"]),
 ]
+# Copied before all else, so that the backup holds the effect of every entry that it holds.
+LOG_TABLE = schema.revocations
+
+
+class LogPosition(Struct):
+    place: str  # A path or an S3 URL.
+    name: str
+    entry: str  # A log that has this entry reaches back to the backup.
 
 
 class Head(Struct):
     version: int
     schema: int
     made_at: str
+    log: LogPosition | None = None
 
 
 class StoredTrace(Struct):
@@ -98,8 +108,13 @@ def _is_backup(path: Path) -> bool:
 
 
 def _write_archive(store: Store, path: Path) -> Written:
-    written = Written()
+    written, began = Written(), now()
+    with revocations.writing(store, "backup"):
+        entry = revocations.record(store, Entry("backup", ""))
+    position = LogPosition(store.log.name, revocations.log_name(store), entry)
     with zipfile.ZipFile(path, "w") as archive:
+        with _table_member(archive, LOG_TABLE) as target:
+            _write_lines(_rows(store, LOG_TABLE, ["name"]), target)
         # A zip takes one member at a time, so the traces' rows wait while their blobs go in.
         with tempfile.TemporaryFile(dir=path.parent) as waiting:
             _write_lines(_traces(store, archive, written), waiting)
@@ -109,7 +124,7 @@ def _write_archive(store: Store, path: Path) -> Written:
         for table, key in reversed(TABLES):
             with _table_member(archive, table) as target:
                 _write_lines(_rows(store, table, key), target)
-        head = Head(VERSION, len(migrations.MIGRATIONS), now())
+        head = Head(VERSION, len(migrations.MIGRATIONS), began, position)
         archive.writestr(HEAD, msgspec.json.encode(head))
     return written
 

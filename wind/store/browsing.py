@@ -10,7 +10,7 @@ from wind.messages import Filters
 from wind.records import SessionInfo
 from wind.store import filtering
 from wind.store import sessions as session_store
-from wind.store.access import Caller, visible_to
+from wind.store.access import Caller, listed_for, readable
 from wind.store.database import Store
 from wind.store.schema import redactions, searching_turns, sessions, traces, users
 
@@ -55,16 +55,18 @@ def activity(
     offset: int,
 ) -> list[Activity]:
     """Sessions, the last to be worked in first. `words` are in a title, opening or branch."""
-    its_traces = traces.select(traces.id).where(traces.session_id == sessions.id)
+    its_traces = traces.select(traces.id).where(
+        traces.session_id == sessions.id, readable(caller, traces)
+    )
     last = its_traces.columns(fn.MAX(traces.ended_at))
     time = fn.COALESCE(last, sessions.created_at).alias("last_time")
     emptied = (sessions.title == "") & ~fn.EXISTS(its_traces)  # By forgetting, or by retention.
-    query = session_store.visible(caller, time).where(~emptied)
-    for condition in _session_conditions(caller, filters, words, visibility):
+    query = session_store.select(listed_for(caller), time).where(~emptied)
+    for condition in _session_conditions(store, caller, filters, words, visibility):
         query = query.where(condition)
     rows = store.rows(query.order_by(time.desc(), sessions.id.desc()).limit(limit).offset(offset))
     found = {x["session_row"]: Activity(session_store.info(x), x["last_time"]) for x in rows}
-    _add_traces(store, found)
+    _add_traces(store, caller, found)
     return list(found.values())
 
 
@@ -79,7 +81,7 @@ def secrets_by_kind(store: Store, caller: Caller) -> list[Removed]:
         )
         .join(traces, on=traces.id == redactions.trace_id)
         .join(sessions, on=sessions.id == traces.session_id)
-        .where(visible_to(caller))
+        .where(readable(caller, traces))
         .group_by(redactions.kind)
         .order_by(total.desc(), redactions.kind)
     )
@@ -92,7 +94,7 @@ def exposures(
 ) -> list[Exposure]:
     columns = (traces.uid, traces.opening, traces.ended_at, users.email, redactions.count)
     query = (
-        session_store.visible(caller, *columns)
+        session_store.select(readable(caller, traces), *columns)
         .join(traces, on=traces.session_id == sessions.id)
         .join(users, on=users.id == traces.owner_id)
         .join(redactions, on=redactions.trace_id == traces.id)
@@ -112,21 +114,29 @@ def searching_turn_ids(store: Store, caller: Caller, *, limit: int, offset: int)
     query = (
         searching_turns.select(searching_turns.uid)
         .join(sessions, on=sessions.id == searching_turns.session_id)
-        .where(visible_to(caller))
+        .where(readable(caller, searching_turns))
         .order_by(searching_turns.id.desc())
     )
     return [row["uid"] for row in store.rows(query.limit(limit).offset(offset))]
 
 
-def _session_conditions(caller: Caller, filters: Filters, words: str, visibility: str) -> list[Any]:
-    ours = traces.select(traces.session_id).where(traces.organization_id == caller.organization_id)
-    conditions = filtering.conditions(Filters(repository=filters.repository), traces, None)
+def _session_conditions(
+    store: Store, caller: Caller, filters: Filters, words: str, visibility: str
+) -> list[Any]:
+    ours = (
+        traces.select(traces.session_id)
+        .join(sessions, on=sessions.id == traces.session_id)
+        .where(traces.organization_id == caller.organization_id, readable(caller, traces))
+    )
+    conditions = filtering.conditions(
+        store, caller, Filters(repository=filters.repository), traces, None
+    )
     others = msgspec.structs.replace(filters, repository=None)
-    of_one_trace = filtering.conditions(others, traces, traces.models)
+    of_one_trace = filtering.conditions(store, caller, others, traces, traces.models)
     if filters.since:
         of_one_trace.append(traces.ended_at >= filters.since)
     if filters.until:
-        of_one_trace.append(traces.ended_at < filters.until)
+        of_one_trace.append(fn.COALESCE(traces.started_at, traces.ended_at) < filters.until)
     if of_one_trace:
         conditions.append(sessions.id.in_(ours.where(*of_one_trace)))
     if words:
@@ -137,7 +147,7 @@ def _session_conditions(caller: Caller, filters: Filters, words: str, visibility
     return conditions
 
 
-def _add_traces(store: Store, found: dict[int, Activity]) -> None:
+def _add_traces(store: Store, caller: Caller, found: dict[int, Activity]) -> None:
     query = (
         traces.select(
             traces.session_id,
@@ -146,7 +156,8 @@ def _add_traces(store: Store, found: dict[int, Activity]) -> None:
             fn.SUM(traces.turns).alias("turns"),
             fn.MAX(traces.id).alias("newest"),
         )
-        .where(traces.session_id.in_(list(found)))
+        .join(sessions, on=sessions.id == traces.session_id)
+        .where(traces.session_id.in_(list(found)), readable(caller, traces))
         .group_by(traces.session_id, traces.harness)
         .order_by(traces.harness)
     )

@@ -6,7 +6,7 @@ from peewee import JOIN, SQL, Select, ValuesList, fn
 
 from wind.links import Claims, CommitClaim, LineClaim, Question, TurnHead
 from wind.store import traces as trace_store
-from wind.store.access import Caller, visible_to
+from wind.store.access import Caller, readable
 from wind.store.database import Store
 from wind.store.schema import made_commits, passages, projects, sessions, traces, written_lines
 from wind.store.search import texts
@@ -20,17 +20,19 @@ def find(store: Store, caller: Caller, question: Question) -> Claims:
     named = projects.select(projects.id).where(projects.name.in_(question.repositories))
     here = sessions.project_id.in_(named)
 
-    def readable(table: Any, *columns: Any) -> Any:
+    def claiming(table: Any, *columns: Any) -> Any:
         return (
             table.select(traces.uid.alias("trace"), table.turn, *columns)
             .join(traces, JOIN.CROSS)  # CROSS keeps SQLite from starting at any other table.
             .join(sessions, JOIN.CROSS)
             .where(
-                traces.id == table.trace_id, sessions.id == traces.session_id, visible_to(caller)
+                traces.id == table.trace_id,
+                sessions.id == traces.session_id,
+                readable(caller, traces),
             )
         )
 
-    made = readable(
+    made = claiming(
         made_commits,
         *(getattr(made_commits, name) for name in ("sha", "patch_id", "authored_at", "subject")),
     )
@@ -39,7 +41,7 @@ def find(store: Store, caller: Caller, question: Question) -> Claims:
     commits = [CommitClaim(**row) for row in rows]
 
     lines = []
-    wrote = readable(written_lines, written_lines.whole).where(here)
+    wrote = claiming(written_lines, written_lines.whole).where(here)
     for fingerprint in _written_by_anyone(store, question.lines):
         # One at a time, so that a line which thousands wrote costs no more than any other.
         rows = store.rows(wrote.where(written_lines.fingerprint == fingerprint).limit(COMMON))

@@ -5,21 +5,42 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wind import paths
 from wind.errors import Unavailable, WindError
+from wind.store import log_storage
 from wind.store.blobs import Blobs
 from wind.store.database import Store
 from wind.store.engine import Engine
+from wind.store.log_storage import LogFolder, LogStorage
 from wind.store.schema import blob_place
+
+if TYPE_CHECKING:
+    from wind.store.s3 import Bucket
 
 MARK = "wind-store"
 
 
 def open_store() -> Store:
-    store = Store(paths.store(), _engine(), _blobs())
+    engine, blobs, log = _engine(), None, None
+    if url := _setting("WIND_BLOB_URL"):
+        blobs = _bucket(url, "WIND_BLOB_URL")
+        log = _bucket(f"{url.rstrip('/')}/{log_storage.FOLDER}", "WIND_BLOB_URL")
+    store = Store(paths.store(), engine, blobs, log)
     _pair(store)
     return store
+
+
+def open_log(place: str) -> LogStorage:
+    """Open another store's revocation log, by its path or its S3 URL."""
+    return _bucket(place, "--log") if place.startswith("s3://") else LogFolder(Path(place))
+
+
+def can_reach(place: str) -> bool:
+    """Tell whether this environment is set up for it. Without keys, S3's client hunts for some."""
+    return not place.startswith("s3://") or bool(_setting("WIND_BLOB_URL"))
 
 
 def is_elsewhere() -> bool:
@@ -72,13 +93,11 @@ def _engine() -> Engine | None:
     return Postgres(url)
 
 
-def _blobs() -> Blobs | None:
-    if not (url := _setting("WIND_BLOB_URL")):
-        return None
+def _bucket(url: str, setting: str) -> "Bucket":
     if not re.fullmatch(r"s3://[\w.-]+(/[\w./-]*)?", url):
         hint = "give it as s3://BUCKET/PREFIX, with the keys and the endpoint in AWS_ variables"
-        raise WindError("WIND_BLOB_URL is not an S3 URL", hint=hint)
-    with _extra("WIND_BLOB_URL"):
+        raise WindError(f"{setting} is not an S3 URL", hint=hint)
+    with _extra(setting):
         from wind.store.s3 import Bucket
     return Bucket(url)
 

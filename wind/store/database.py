@@ -10,20 +10,28 @@ import peewee
 
 from wind import files
 from wind.records import rfc3339
-from wind.store import migrations
+from wind.store import log_storage, migrations
 from wind.store.blobs import Blobs, Folder
 from wind.store.engine import Engine, Row
+from wind.store.log_storage import LogFolder, LogStorage
 from wind.store.sqlite import Sqlite
 
 __all__ = ["Row", "Store", "now"]
 
 
 class Store:
-    def __init__(self, folder: Path, engine: Engine | None = None, blobs: Blobs | None = None):
-        """By default, both are in `folder`."""
+    def __init__(
+        self,
+        folder: Path,
+        engine: Engine | None = None,
+        blobs: Blobs | None = None,
+        log: LogStorage | None = None,
+    ):
+        """By default the log is beside `folder`, so that it outlives it, and the rest is in it."""
         self.folder = files.private_dir(folder)
         self.engine: Engine = engine or Sqlite(folder)
         self.blobs: Blobs = blobs or Folder(folder / "blobs")
+        self.log: LogStorage = log or LogFolder(folder.parent / log_storage.FOLDER)
         self._database = self.engine.database
         with self.engine.connected():
             if migrations.version(self._database) < len(migrations.MIGRATIONS):

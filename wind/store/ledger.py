@@ -9,6 +9,7 @@ from msgspec import structs
 from wind import fingerprints
 from wind.agents import events, numbering, writing
 from wind.records import Trace
+from wind.store import mentions
 from wind.store.database import Row, Store
 from wind.store.schema import made_commits, responses, written_lines
 
@@ -24,6 +25,7 @@ class Ledger:
         self._lines: dict[str, tuple[int, bool]] = {}
         self._removed: dict[str, int] = {}
         self._put_back: set[str] = set()
+        self._mentions = mentions.Mentions(trace)
 
     def tap(self, conversation: Iterable[events.Event]) -> Iterator[events.Event]:
         authorship, last_turn = writing.Authorship(), 0
@@ -44,6 +46,7 @@ class Ledger:
                 text = event.text()
                 event = structs.replace(event, text=text.__str__)
                 self._note(authorship.result(event, text), turn)
+            self._mentions.see(thread, event)
             last_turn = turn
             yield event
 
@@ -63,6 +66,7 @@ class Ledger:
         ]
         store.insert_all(responses, rows)
         if trace["retained"]:
+            self._mentions.save(store, trace["id"])
             store.insert_all(written_lines, self._line_rows(trace["id"]))
             commits = [  # A row for each id by which its patch may be asked for.
                 (trace["id"], x.sha[:64], x.authored_at, x.turn, x.subject, patch and patch[:64])
@@ -89,6 +93,7 @@ class Ledger:
 
 
 def remove(store: Store, trace_row: int) -> None:
+    mentions.remove(store, trace_row)
     for table in (responses, written_lines, made_commits):
         store.run(table.delete().where(table.trace_id == trace_row))
 

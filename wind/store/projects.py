@@ -5,8 +5,10 @@ from typing import Any
 
 from wind.errors import Refused
 from wind.records import MAX_RETAIN_DAYS, Project
-from wind.store.access import Caller, require_admin, visible_to
+from wind.store import revocations
+from wind.store.access import OPERATOR, Caller, listed_for, require_admin
 from wind.store.database import Store
+from wind.store.revocations import Entry
 from wind.store.schema import projects, sessions
 
 NO_CONTENT = 0  # As `retain_days`: counts are kept for good, and no text at all.
@@ -14,7 +16,7 @@ NO_CONTENT = 0  # As `retain_days`: counts are kept for good, and no text at all
 
 def listing(store: Store, caller: Caller) -> list[Project]:
     """One that has only others' private sessions is not listed, unless it has a setting."""
-    seen = projects.id.in_(sessions.select(sessions.project_id).where(visible_to(caller)))
+    seen = projects.id.in_(sessions.select(sessions.project_id).where(listed_for(caller)))
     query = projects.select(projects.name, projects.retain_days).where(
         projects.organization_id == caller.organization_id,
         seen | projects.retain_days.is_null(False) if caller.admin else seen,
@@ -23,21 +25,29 @@ def listing(store: Store, caller: Caller) -> list[Project]:
 
 
 def set_retention(store: Store, caller: Caller, name: str, days: int | None) -> None:
-    """None keeps everything. For a project that is not known yet, the setting waits."""
+    """Store a setting, with no question asked: people's go through `retention.check` first."""
+    require_valid(caller, name, days)
+    with revocations.writing(store, "projects"):
+        which = projects.id == ensure(store, caller, name)
+        store.run(projects.update(retain_days=days).where(which))
+        subject = revocations.subject(caller.organization, name)
+        revocations.record(store, Entry("retention", subject, days))
+
+
+def require_valid(caller: Caller, name: str, days: int | None) -> None:
     require_admin(caller)
     if not (days is None or 0 <= days <= MAX_RETAIN_DAYS):
         raise Refused("that is no retention period", hint=f"give 1 to {MAX_RETAIN_DAYS} days")
     if not 0 < len(name) <= 1000:
         raise Refused("that is no project's name", hint="give one like github.com/team/app")
-    with store.writing("projects"):
-        which = projects.id == ensure(store, caller, name)
-        store.run(projects.update(retain_days=days).where(which))
 
 
-def has_sessions(store: Store, caller: Caller, name: str) -> bool:
-    """Private ones too, so this is for whoever runs the server."""
-    its = sessions.project_id.in_(projects.select(projects.id).where(named(caller, name)))
-    return store.row(sessions.select(sessions.id).where(its)) is not None
+def names(store: Store, caller: Caller) -> list[str]:
+    """List the projects that the caller may know of. Whoever runs the server knows of all."""
+    if caller.id != OPERATOR:
+        return [project.name for project in listing(store, caller)]
+    ours = projects.select(projects.name).where(projects.organization_id == caller.organization_id)
+    return [row["name"] for row in store.rows(ours)]
 
 
 def ensure(store: Store, caller: Caller, name: str) -> int:

@@ -1,4 +1,4 @@
-"""The tables, as queries name them. `migrations.py` makes them."""
+"""The tables, as queries name them. `migrations/` makes them."""
 
 from typing import Any
 
@@ -22,10 +22,10 @@ traces = _table(
     "traces",
     "id organization_id uid session_id owner_id revision sha256 retained indexed harness"
     " conversation_hash branch person models turns connection api_key_present ended_at"
-    " received_at opening document",
+    " received_at opening document started_at",
 )
 redactions = _table("redactions", "trace_id kind count")
-deleted_traces = _table("deleted_traces", "organization_id uid revision")
+deleted_traces = _table("deleted_traces", "organization_id uid revision ended_at last_session_id")
 loose_blobs = _table("loose_blobs", "organization_id uid conversation_hash")
 tombstones = _table("tombstones", "owner_id conversation_hash forgotten_at")
 searching_turns = _table(
@@ -44,3 +44,7 @@ made_commits = _table("made_commits", "trace_id sha authored_at turn subject pat
 written_lines = _table("written_lines", "fingerprint trace_id turn whole")
 passage_texts = _table("passage_texts", "id packed")
 blob_place = _table("blob_place", "mark marked")
+mentions = _table("mentions", "trace_id reference")
+unscanned_traces = _table("unscanned_traces", "trace_id")
+revocations = _table("revocations", "name kind subject entry published")
+revocation_log = _table("revocation_log", "name")

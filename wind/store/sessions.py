@@ -7,15 +7,30 @@ import msgspec
 from wind.errors import Forbidden, NotFound, Refused
 from wind.records import Descriptor, Remark, RemarkInfo, SessionInfo, Visibility, utc
 from wind.store import projects as project_store
-from wind.store.access import LOCAL_PERSON, Caller, require_person, visible_to
+from wind.store import revocations
+from wind.store.access import LOCAL_PERSON, Caller, listed_for, readable, require_person, visible_to
 from wind.store.database import Row, Store, now
-from wind.store.schema import projects, remarks, sessions, users
+from wind.store.revocations import Entry
+from wind.store.schema import (
+    projects,
+    remarks,
+    searching_turns,
+    sessions,
+    tombstones,
+    traces,
+    users,
+)
 
 _owners = users.alias("session_owners")
 
 
 def visible(caller: Caller, *columns: Any) -> Any:
-    """A query on the sessions that `caller` may read. `info` reads its rows."""
+    """Select the sessions that `caller` may read."""
+    return select(visible_to(caller), *columns)
+
+
+def select(access: Any, *columns: Any) -> Any:
+    """Select the sessions that a condition of `access.py` admits. `info` reads the rows."""
     return (
         sessions.select(
             sessions.id.alias("session_row"),
@@ -29,7 +44,7 @@ def visible(caller: Caller, *columns: Any) -> Any:
         )
         .join(projects, on=projects.id == sessions.project_id)
         .join(_owners, on=_owners.id == sessions.owner_id)
-        .where(visible_to(caller))
+        .where(access)
     )
 
 
@@ -38,11 +53,12 @@ def info(row: Row) -> SessionInfo:
     return SessionInfo(*(row[name] for name in names))
 
 
-def with_notes(store: Store, row: Row) -> SessionInfo:
+def with_notes(store: Store, caller: Caller, row: Row) -> SessionInfo:
     query = (
         remarks.select(users.email.alias("by"), remarks.time, remarks.text)
         .join(users, on=users.id == remarks.owner_id)
-        .where(remarks.session_id == row["session_row"])
+        .join(sessions, on=sessions.id == remarks.session_id)
+        .where(remarks.session_id == row["session_row"], readable(caller, remarks))
         .order_by(remarks.time)
     )
     session = info(row)
@@ -60,7 +76,12 @@ def add_remark(store: Store, caller: Caller, remark: Remark) -> None:
 
 
 def get(store: Store, caller: Caller, uid: str) -> SessionInfo:
-    return with_notes(store, _find(store, caller, uid))
+    return with_notes(store, caller, _find(store, visible_to(caller), uid))
+
+
+def get_listed(store: Store, caller: Caller, uid: str) -> SessionInfo:
+    """As `get`, but also another's private session that holds traces of the caller's."""
+    return with_notes(store, caller, _find(store, listed_for(caller), uid))
 
 
 def as_agent_of(store: Store, caller: Caller, uid: str, visibility: str) -> Caller:
@@ -72,11 +93,15 @@ def as_agent_of(store: Store, caller: Caller, uid: str, visibility: str) -> Call
 
 def set_visibility(store: Store, caller: Caller, uid: str, visibility: Visibility) -> None:
     require_person(caller)
-    with store.writing(f"session {uid}"):
-        row = _find(store, caller, uid)
+    with revocations.writing(store, f"session {uid}"):
+        row = _find(store, visible_to(caller), uid)
         if row["session_owner"] != caller.email or caller.id == LOCAL_PERSON.id:
             raise Forbidden("only its owner can change who sees a session", hint="ask its owner")
+        if visibility != "private":
+            _require_nothing_forgotten(store, row["session_row"])
         store.run(sessions.update(visibility=visibility).where(sessions.id == row["session_row"]))
+        subject = revocations.subject(caller.organization, uid)
+        revocations.record(store, Entry("visibility", subject, visibility))
 
 
 def retain_days(store: Store, session_row: int) -> int | None:
@@ -94,6 +119,11 @@ def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
         raise Refused(
             f"this session was connected as {wanted.account}, not as {caller.email}",
             hint="sign in as that account, then run: wind flush",
+        )
+    if wanted.organization not in (None, caller.organization):
+        raise Refused(
+            f"this session was connected in {wanted.organization}, not in {caller.organization}",
+            hint="sign in with your token of that organization, then run: wind flush",
         )
     row = store.row(visible(caller).where(sessions.uid == wanted.id))
     if row is None:
@@ -120,7 +150,7 @@ def enter(store: Store, caller: Caller, wanted: Descriptor) -> int:
             project_id=project_store.ensure(store, caller, wanted.project),
             owner_id=caller.id,
             title="",
-            visibility=wanted.visibility,
+            visibility=_first_visibility(store, caller, wanted),
             issue=wanted.issue,
             created_at=now(),
         )
@@ -132,8 +162,28 @@ def enter(store: Store, caller: Caller, wanted: Descriptor) -> int:
     return row
 
 
-def _find(store: Store, caller: Caller, uid: str) -> Row:
-    row = store.row(visible(caller).where(sessions.uid == uid))
+def _require_nothing_forgotten(store: Store, session_row: int) -> None:
+    """An admin's forgetting leaves private copies, and sharing one would bring it back."""
+    for table in (traces, searching_turns):
+        same_owner = tombstones.owner_id == table.owner_id
+        same = same_owner & (tombstones.conversation_hash == table.conversation_hash)
+        left = table.select(table.uid).join(tombstones, on=same)
+        if row := store.row(left.where(table.session_id == session_row)):
+            raise Refused(
+                "this session holds a conversation that an admin has forgotten elsewhere",
+                hint=f"its owner must first run: wind forget {row['uid']}",
+            )
+
+
+def _first_visibility(store: Store, caller: Caller, wanted: Descriptor) -> Visibility:
+    """Keep private a session that was made so, and then lost by restoring an older backup."""
+    subject = revocations.subject(caller.organization, wanted.id)
+    changes = revocations.about(store, "visibility", subject)
+    return "private" if changes and changes[-1].value == "private" else wanted.visibility
+
+
+def _find(store: Store, access: Any, uid: str) -> Row:
+    row = store.row(select(access).where(sessions.uid == uid))
     if row is None:
         raise _unknown(uid)
     return row

@@ -10,8 +10,10 @@ from peewee import fn
 from wind.errors import NotFound, Refused, Unavailable
 from wind.messages import hashed
 from wind.records import TOKEN_ID_LENGTH, TokenInfo
+from wind.store import revocations
 from wind.store.access import LOCAL_PERSON, Caller, require_person
 from wind.store.database import Store, now
+from wind.store.revocations import Entry
 from wind.store.schema import organizations, tokens, users
 
 MAX_LABEL_LENGTH = 100
@@ -70,13 +72,20 @@ def listing(store: Store, caller: Caller) -> list[TokenInfo]:
 def revoke(store: Store, caller: Caller, token_id: str) -> None:
     """With it go the browsers that it signed in."""
     which = _with_users(tokens.id).where(_managed_by(caller), _public_id == token_id)
-    with store.writing("revoking"):
-        if not store.run(tokens.update(revoked_at=now()).where(tokens.id.in_(which))):
+    with revocations.writing(store, "revoking"):
+        if not _revoke(store, tokens.id.in_(which)):
             raise NotFound(f"there is no token {token_id}", hint="check the list of tokens")
 
 
 def revoke_all(store: Store, user_id: int) -> None:
-    store.run(tokens.update(revoked_at=now()).where(_valid, tokens.user_id == user_id))
+    """Call it in `revocations.writing`."""
+    _revoke(store, tokens.user_id == user_id)
+
+
+def _revoke(store: Store, which: Any) -> int:
+    for row in store.rows(tokens.select(tokens.sha256).where(_valid, which)):
+        revocations.record(store, Entry("token", row["sha256"]))
+    return store.run(tokens.update(revoked_at=now()).where(_valid, which))
 
 
 def _managed_by(caller: Caller) -> Any:

@@ -1,8 +1,13 @@
 """What was deleted, so that no late copy brings it back. Only hashes are kept."""
 
+from typing import Any
+
+from wind.messages import hashed
+from wind.records import Trace, trace_id
+from wind.store.access import Caller
 from wind.store.blobs import Key
 from wind.store.database import Store, now
-from wind.store.schema import deleted_traces, tombstones
+from wind.store.schema import deleted_traces, sessions, tombstones, users
 
 LAST_REVISION = 2**31 - 1
 
@@ -23,17 +28,51 @@ def covers(store: Store, owner_id: int, conversation_hash: str) -> bool:
     return bool(among(store, owner_id, [conversation_hash]))
 
 
-def add_deleted(store: Store, key: Key, *, for_good: bool) -> None:
-    """Bars one trace: up to this revision, or with `for_good` at any."""
+def add_deleted(store: Store, key: Key, ended_at: str | None, *, for_good: bool) -> None:
+    """Bar one trace: as it was when it ended, or with `for_good` whatever is added to it."""
     revision = LAST_REVISION if for_good else key.revision
     row = {"organization_id": key.organization, "uid": key.trace, "revision": revision}
-    store.run(deleted_traces.insert(**row).on_conflict_ignore())
+    store.run(deleted_traces.insert(ended_at=ended_at, **row).on_conflict_ignore())
+    same = _named_by(key) & (deleted_traces.revision == revision)
+    store.run(deleted_traces.update(ended_at=ended_at).where(same))
 
 
-def was_deleted(store: Store, key: Key) -> bool:
-    query = deleted_traces.select().where(
-        deleted_traces.organization_id == key.organization,
-        deleted_traces.uid == key.trace,
-        deleted_traces.revision >= key.revision,
+def was_deleted(store: Store, key: Key, ended_at: str | None) -> bool:
+    """Tell a late copy from new work. On another machine, that starts at revision 1 again."""
+    query = deleted_traces.select().where(_named_by(key), deleted_traces.revision >= key.revision)
+    return any(
+        row["revision"] == LAST_REVISION
+        or not (ended_at and row["ended_at"] and ended_at > row["ended_at"])
+        for row in store.rows(query)
     )
-    return store.row(query) is not None
+
+
+def was_forgotten_by_trace_id(store: Store, caller: Caller, trace: Trace) -> bool:
+    """Tell whether an admin forgot this conversation in a store of version 1.
+
+    That kept only the trace's id, which is a hash of its session and its conversation. So each
+    session of that time is tried. An owner's forgetting also left a tombstone, and is ruled out.
+    """
+    by_id = deleted_traces.select().where(
+        deleted_traces.organization_id == caller.organization_id,
+        deleted_traces.last_session_id.is_null(False),
+    )
+    if not (rows := store.rows(by_id)):
+        return False
+    members = users.select(users.id).where(users.organization_id == caller.organization_id)
+    by_owner = tombstones.select().where(
+        tombstones.owner_id.in_(members), tombstones.conversation_hash == hashed(trace.conversation)
+    )
+    if store.row(by_owner):
+        return False
+    earlier = sessions.select(sessions.uid).where(
+        sessions.organization_id == caller.organization_id,
+        sessions.id <= rows[0]["last_session_id"],
+    )
+    harness = trace.metadata.provenance.harness.name
+    possible = {trace_id(row["uid"], harness, trace.conversation) for row in store.rows(earlier)}
+    return any(row["uid"] in possible for row in rows)
+
+
+def _named_by(key: Key) -> Any:
+    return (deleted_traces.organization_id == key.organization) & (deleted_traces.uid == key.trace)

@@ -32,6 +32,7 @@ def columns(bundle: Bundle, key: Key) -> Row:
         "turns": ledger.plausible(known.session.turns if known.session else None),
         "connection": known.billing.connection if known.billing else None,
         "api_key_present": known.billing.api_key_present if known.billing else None,
+        "started_at": records.utc(metadata.started_at),
         "ended_at": ended_at(trace),
         "received_at": now(),
         "opening": log.best_effort("a trace's opening", lambda: _opening(bundle)) or "",

@@ -9,11 +9,11 @@ from wind.errors import NotFound, Refused
 from wind.messages import Held, TurnText, hashed
 from wind.records import Listed
 from wind.store import sessions, tombstones
-from wind.store.access import Caller
+from wind.store.access import Caller, readable
 from wind.store.blobs import Key
 from wind.store.database import Row, Store
+from wind.store.schema import searching_turns, traces, users
 from wind.store.schema import sessions as session_table
-from wind.store.schema import traces, users
 from wind.store.search import queries
 
 SHORTEST_PREFIX = 4
@@ -30,7 +30,7 @@ def page(
 
 def get(store: Store, caller: Caller, reference: str) -> Listed:
     row = find(store, caller, reference)
-    return msgspec.structs.replace(_listed(row), session=sessions.with_notes(store, row))
+    return msgspec.structs.replace(_listed(row), session=sessions.with_notes(store, caller, row))
 
 
 def open_bundle(store: Store, caller: Caller, reference: str) -> IO[bytes]:
@@ -68,7 +68,7 @@ def key_of(row: Row) -> Key:
 def _visible(caller: Caller) -> Any:
     columns = [getattr(traces, name) for name in traces._columns]
     return (
-        sessions.visible(caller, *columns, users.email.alias("owner"))
+        sessions.select(readable(caller, traces), *columns, users.email.alias("owner"))
         .join(traces, on=traces.session_id == session_table.id)
         .join(users, on=users.id == traces.owner_id)
         .where(traces.organization_id == caller.organization_id)
@@ -91,6 +91,20 @@ def find(store: Store, caller: Caller, reference: str) -> Row:
         ids = " or ".join(row["uid"] for row in rows)
         raise Refused(f"{reference} fits more than one trace", hint=f"give {ids}")
     return rows[0]
+
+
+def find_conversation(store: Store, caller: Caller, reference: str) -> Row:
+    """Find a trace, or else a turn that searched, whose conversation may never get one."""
+    try:
+        return find(store, caller, reference)
+    except NotFound:
+        columns = (searching_turns.owner_id, searching_turns.conversation_hash)
+        turns = sessions.select(readable(caller, searching_turns), *columns).join(
+            searching_turns, on=searching_turns.session_id == session_table.id
+        )
+        if turn := store.row(turns.where(searching_turns.uid == reference)):
+            return turn
+        raise
 
 
 def _listed(row: Row) -> Listed:

@@ -10,7 +10,7 @@ from wind.errors import Forgotten, NotFound, Refused
 from wind.messages import Call, Item, PastSearch, SearchingTurn, ToolStep, TurnRecord
 from wind.records import Descriptor
 from wind.store import sessions, tombstones
-from wind.store.access import Caller
+from wind.store.access import Caller, readable
 from wind.store.database import Row, Store, now
 from wind.store.schema import passages, searches, searching_turns, users
 from wind.store.schema import sessions as session_table
@@ -21,8 +21,7 @@ def add_search(
     store: Store, caller: Caller, session: Descriptor, call: Call, query: str, hits: int
 ) -> None:
     with store.writing(call.session_id):
-        if tombstones.covers(store, caller.id, call.session_id):
-            raise Forgotten("this conversation was forgotten", hint="nothing of it is stored")
+        _refuse_if_forgotten(store, caller, call.session_id)
         turn = _find(store, caller, call.session_id, call.turn_id)
         session_row = sessions.enter(store, caller, session)
         if turn and turn["session_id"] != session_row:  # It would show under that other session.
@@ -53,6 +52,7 @@ def add_search(
 def add_record(store: Store, caller: Caller, record: TurnRecord) -> str:
     """The turn's id. Its first record stands, so sending one twice changes nothing."""
     with store.writing(record.session_id):
+        _refuse_if_forgotten(store, caller, record.session_id)
         turn = _find(store, caller, record.session_id, record.turn_id)
         if turn is None or not store.row(
             sessions.visible(caller).where(session_table.id == turn["session_id"])
@@ -91,9 +91,10 @@ def page(store: Store, caller: Caller, *, prefix: str, limit: int) -> list[Searc
     """Newest first."""
     if not re.fullmatch("[0-9a-f]*", prefix):
         return []
-    columns = (searching_turns.id, searching_turns.uid, searching_turns.time)
+    names = ("id", "uid", "time", "record", "conversation_hash")
+    columns = (getattr(searching_turns, name) for name in names)
     query = (
-        sessions.visible(caller, *columns, searching_turns.record, users.email)
+        sessions.select(readable(caller, searching_turns), *columns, users.email)
         .join(searching_turns, on=searching_turns.session_id == session_table.id)
         .join(users, on=users.id == searching_turns.owner_id)
         .where(searching_turns.uid.between(prefix, prefix.ljust(16, "f")))
@@ -123,6 +124,11 @@ def drop_text(store: Store, which: Any) -> None:
 def of_conversation(owner_id: int, conversation_hash: str) -> Any:
     conversation = searching_turns.conversation_hash == conversation_hash
     return (searching_turns.owner_id == owner_id) & conversation
+
+
+def _refuse_if_forgotten(store: Store, caller: Caller, conversation_hash: str) -> None:
+    if tombstones.covers(store, caller.id, conversation_hash):
+        raise Forgotten("this conversation was forgotten", hint="nothing more of it is stored")
 
 
 def _find(store: Store, caller: Caller, conversation_hash: str, turn_hash: str) -> Row | None:
@@ -158,4 +164,5 @@ def _listed(store: Store, row: Row) -> SearchingTurn:
         status=record.status if record else None,
         conclusion=record.final_text if record else None,
         record=record,
+        conversation=row["conversation_hash"],
     )

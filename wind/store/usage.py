@@ -9,7 +9,7 @@ from wind.errors import Refused
 from wind.links import QUARTER_HOUR, Dimension, UsageQuery, UsageRow
 from wind.records import Tokens
 from wind.store import filtering
-from wind.store.access import LOCAL_PERSON, Caller, visible_to
+from wind.store.access import LOCAL_PERSON, Caller, readable
 from wind.store.database import Store
 from wind.store.schema import projects, responses, sessions, traces, users
 
@@ -39,7 +39,7 @@ def add_up(store: Store, caller: Caller, query: UsageQuery) -> list[UsageRow]:
         .join(sessions, on=sessions.id == traces.session_id)
         .join(projects, on=projects.id == sessions.project_id)
         .join(users, on=users.id == traces.owner_id)
-        .where(visible_to(caller), *_conditions(query))
+        .where(readable(caller, traces), *_conditions(store, caller, query))
     )
     once = store.engine.first_of_each(carried, responses.key, responses.trace_id).alias("once")
     groups = [getattr(once.c, name) for name in (*keys, "by_subagent")]
@@ -61,9 +61,9 @@ def add_up(store: Store, caller: Caller, query: UsageQuery) -> list[UsageRow]:
     ]
 
 
-def _conditions(query: UsageQuery) -> list[Any]:
+def _conditions(store: Store, caller: Caller, query: UsageQuery) -> list[Any]:
     filters = query.filters
-    conditions = filtering.conditions(filters, traces, responses.model)
+    conditions = filtering.conditions(store, caller, filters, traces, responses.model)
     if filters.since:
         conditions.append(responses.time >= _seconds(filters.since))
     if filters.until:

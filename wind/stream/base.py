@@ -4,7 +4,7 @@ from typing import IO, TYPE_CHECKING, Protocol
 
 from wind.links import Claims, Question, UsageQuery, UsageRow
 from wind.messages import Found, Query, SearchingTurn, TurnText
-from wind.records import Listed, Receipt, Remark, SessionInfo
+from wind.records import Listed, QuotingTrace, Receipt, Remark, SessionInfo
 
 if TYPE_CHECKING:
     from wind.bundle import Bundle
@@ -32,6 +32,9 @@ class Stream(Protocol):
     def open_bundle(self, reference: str) -> IO[bytes]: ...
 
     def forget(self, reference: str) -> None: ...
+
+    def quoting(self, reference: str) -> list[QuotingTrace]:
+        """The traces that quote its conversation. Ask before forgetting it."""
 
     def held(self, hashes: list[str]) -> set[str]:
         """Which of the caller's conversations, by hashed id, it has or has forgotten."""

@@ -25,6 +25,7 @@ from wind.records import (
     Account,
     Descriptor,
     Listed,
+    QuotingTrace,
     Receipt,
     Remark,
     SessionInfo,
@@ -106,6 +107,10 @@ class HttpStream:
             _trace_path(reference),
             timeout=self._client.timeout(FORGET_SECONDS),
         )
+
+    def quoting(self, reference: str) -> list[QuotingTrace]:
+        path, timeout = f"{_trace_path(reference)}/quoted-by", self._client.timeout(FORGET_SECONDS)
+        return self._client.call(list[QuotingTrace], "GET", path, timeout=timeout)
 
     def held(self, hashes: list[str]) -> set[str]:
         return {one for answer in self._ask_about(hashes) for one in answer.hashes}

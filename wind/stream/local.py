@@ -7,7 +7,7 @@ import msgspec
 
 from wind.links import Claims, Question, UsageQuery, UsageRow
 from wind.messages import Found, Query, SearchingTurn, TurnText
-from wind.records import LOCAL, Descriptor, Listed, Receipt, Remark, SessionInfo
+from wind.records import LOCAL, Descriptor, Listed, QuotingTrace, Receipt, Remark, SessionInfo
 from wind.store import claims, sessions, traces, turns, usage
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
@@ -50,6 +50,11 @@ class LocalStream:
 
         deleting.forget(self._store, LOCAL_PERSON, reference)
 
+    def quoting(self, reference: str) -> list[QuotingTrace]:
+        from wind.store import quotes
+
+        return quotes.find(self._store, LOCAL_PERSON, reference)
+
     def held(self, hashes: list[str]) -> set[str]:
         return set(traces.held(self._store, LOCAL_PERSON, hashes).hashes)
 
@@ -75,4 +80,6 @@ class LocalStream:
 def _as_local(session: Descriptor) -> Descriptor:
     """After a disconnect it is a server's session, which is new to this store."""
     joined = session.joined and session.stream == LOCAL
-    return msgspec.structs.replace(session, visibility="private", account=None, joined=joined)
+    return msgspec.structs.replace(
+        session, visibility="private", account=None, organization=None, joined=joined
+    )

@@ -8,7 +8,7 @@ from peewee import JOIN
 from wind.errors import NotFound
 from wind.messages import Filters, Found, Hit, Item, Query, TurnText
 from wind.store import filtering
-from wind.store.access import LOCAL_PERSON, Caller, visible_to
+from wind.store.access import LOCAL_PERSON, Caller, readable
 from wind.store.database import Row, Store
 from wind.store.schema import passages, projects, searching_turns, sessions, traces, users
 from wind.store.search import fulltext, index, snippets, terms, texts
@@ -27,10 +27,12 @@ def search(store: Store, caller: Caller, query: Query) -> Found:
     words = terms.telling(typed)
     if not words:
         return Found([])
+    permitted = _permitted(store, caller, query)
 
     def ranked(match: Match, *conditions: Any) -> list[Row]:
-        permitted = [*_permitted(caller, query), *conditions]
-        rows = fulltext.of(store).matching(store, match, permitted, alone=caller == LOCAL_PERSON)
+        rows = fulltext.of(store).matching(
+            store, match, [*permitted, *conditions], alone=caller == LOCAL_PERSON
+        )
         return sorted(rows, key=lambda row: row["rank"])
 
     # What was asked or concluded comes before what a tool printed, and a phrase before its words.
@@ -81,8 +83,8 @@ def _keep_one_a_turn(best: dict[object, Row], rows: list[Row]) -> None:
         best.setdefault((row["trace_id"], row["number"]) if row["trace_id"] else row["id"], row)
 
 
-def _permitted(caller: Caller, query: Query) -> list[Any]:
-    conditions = [visible_to(caller), *_conditions(query.filters)]
+def _permitted(store: Store, caller: Caller, query: Query) -> list[Any]:
+    conditions = [readable(caller, passages), *_conditions(store, caller, query.filters)]
     if query.call:  # The turn that is asking.
         own = index.same_turn(
             {
@@ -95,8 +97,8 @@ def _permitted(caller: Caller, query: Query) -> list[Any]:
     return conditions
 
 
-def _conditions(filters: Filters) -> list[Any]:
-    conditions = filtering.conditions(filters, passages, passages.models)
+def _conditions(store: Store, caller: Caller, filters: Filters) -> list[Any]:
+    conditions = filtering.conditions(store, caller, filters, passages, passages.models)
     if filters.since:
         conditions.append(passages.time >= filters.since)
     if filters.until:

@@ -27,7 +27,7 @@ def listing(visit: Visit) -> Response:
 
 
 def session(visit: Visit) -> Response:
-    info = sessions.get(visit.store, visit.caller, visit.id)
+    info = sessions.get_listed(visit.store, visit.caller, visit.id)
     listed = traces.page(visit.store, visit.caller, session=info.id, **visit.window)
     found = [(one, msgspec.convert(one.document, Trace)) for one in listed]
     made = {c.sha: (trace, c) for _, trace in found[:ROWS] for c in trace.metadata.commits or ()}

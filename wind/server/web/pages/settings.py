@@ -67,9 +67,11 @@ def list_projects(visit: Visit) -> Response:
 def set_retention(visit: Visit) -> Response:
     require_admin(visit.caller)
     name, days = visit.asked("project", 1000), _days(visit)
+    new = bool(visit.asked("new"))
+    retention.check(visit.store, visit.caller, name, days, new=new)
     if days is not None and not visit.asked("confirmed"):
         at_stake = retention.traces_at_stake(visit.store, visit.caller, name, days)
-        return visit.show("retention.html", project=name, days=days, at_stake=at_stake)
+        return visit.show("retention.html", project=name, days=days, new=new, at_stake=at_stake)
     projects.set_retention(visit.store, visit.caller, name, days)
     return visit.go("/projects", done="saved")
 

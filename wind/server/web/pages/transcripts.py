@@ -9,13 +9,14 @@ from starlette.responses import Response
 
 from wind.agents import events, registry
 from wind.bundle import Bundle
+from wind.capture import forgetting
 from wind.errors import Forbidden
 from wind.records import Listed, Trace
 from wind.server.web.transcript import layout, paging
 from wind.server.web.transcript.paging import Page, Place, Step
 from wind.server.web.transcript.source import Source
 from wind.server.web.visit import Visit, missing
-from wind.store import deleting, traces
+from wind.store import deleting, quotes, traces
 
 LAST_PAGE = 10**9
 WHOLE_LENGTH = 200_000  # On each page of a whole text.
@@ -78,11 +79,19 @@ def whole_text(visit: Visit) -> Response:
 
 
 def ask_to_forget(visit: Visit) -> Response:
-    return visit.show("forget.html", listed=_forgettable(visit))
+    listed = _forgettable(visit)
+    quoting = quotes.find(visit.store, visit.caller, listed.document["id"])
+    return visit.show("forget.html", listed=listed, quoting=quoting)
 
 
 def forget(visit: Visit) -> Response:
-    deleting.forget(visit.store, visit.caller, _forgettable(visit).document["id"])
+    document = _forgettable(visit).document
+    quoting = quotes.find(visit.store, visit.caller, document["id"])
+    deleting.forget(visit.store, visit.caller, document["id"])
+    if not visit.door.team:  # The viewer runs where the conversation did.
+        forgetting.forget_here(document["conversation"])
+    if quoting:
+        return visit.show("forgotten.html", quoting=quoting)
     return visit.go("/", done="forgotten")
 
 

@@ -1,0 +1,86 @@
+"""Collects what a conversation says of others: the ids that it read, and the turns it inherited."""
+
+import re
+
+from wind import records
+from wind.agents import events
+from wind.messages import QUOTE_OPENS, hashed
+from wind.records import Json, Trace
+from wind.store.database import Store
+from wind.store.schema import mentions, unscanned_traces
+
+MAX_MENTIONS = 20_000  # For one trace.
+PROMPT_LENGTH = 200
+
+# The commands that print other conversations, with their arguments.
+_READING = re.compile(
+    r"wind[\"',]*\s+[\"']?(?:show|export|search|turns|traces|why|receipt)\b([^;|&\n]{0,300})"
+)
+_ARGUMENT = re.compile(r"(?<![\w-])\w[\w-]{3,127}", re.ASCII)
+_ID_PREFIX = re.compile("[0-9a-f]{4,32}")
+_PRINTED_ID = re.compile(r"\b[0-9a-f]{8,64}\b")
+
+
+class Mentions:
+    """Each is an id, the start of one, or a hash. `quotes.py` looks them up."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._found = dict.fromkeys(map(hashed, trace.metadata.inherits or ()))
+        self._reading_calls: set[str] = set()
+
+    def save(self, store: Store, trace_row: int) -> None:
+        remove(store, trace_row)
+        store.insert_all(mentions, [(trace_row, one) for one in self._found][:MAX_MENTIONS])
+
+    def see(self, thread: events.Thread, event: events.Event) -> None:
+        match event:
+            case events.ToolCall():
+                self._see_call(event, event.input())
+            case events.ToolResult(call=call):
+                self._see_output(event.text(), from_wind=call in self._reading_calls)
+            case events.Prompt(text=text) | events.Interjection(text=text):
+                self._see_output(text)
+            case events.Notice(text=text):  # The person's own command, or what it printed.
+                self._see_command(text)
+                self._see_output(text)
+        if thread.inherited and isinstance(event, events.Prompt):
+            keys = turn_keys(event.id and hashed(event.id), records.utc(event.time), event.text)
+            self._found |= dict.fromkeys(keys)
+
+    def _see_call(self, call: events.ToolCall, arguments: Json) -> None:
+        if call.name.endswith("read_turn") and isinstance(arguments.get("trace"), str):
+            self._add_argument(arguments["trace"])
+        for value in arguments.values():
+            command = " ".join(map(str, value)) if isinstance(value, list) else value
+            if isinstance(command, str) and self._see_command(command):
+                self._reading_calls.add(call.id)
+
+    def _see_command(self, command: str) -> bool:
+        """Note the arguments of wind's reading commands in it, and say whether it has any."""
+        found = _READING.findall(command) if "wind" in command else []
+        for arguments in found:
+            for argument in _ARGUMENT.findall(arguments):
+                self._add_argument(argument)
+        return bool(found)
+
+    def _see_output(self, text: str, *, from_wind: bool = False) -> None:
+        if (from_wind or QUOTE_OPENS in text) and len(self._found) < MAX_MENTIONS:
+            # In JSON, the n of a line break would run into the id after it.
+            self._found |= dict.fromkeys(_PRINTED_ID.findall(text.replace("\\n", " ")))
+
+    def _add_argument(self, argument: str) -> None:
+        self._found[hashed(argument)] = None  # It may be a conversation's own id.
+        if _ID_PREFIX.fullmatch(argument):
+            self._found[argument] = None
+
+
+def remove(store: Store, trace_row: int) -> None:
+    for table in (mentions, unscanned_traces):
+        store.run(table.delete().where(table.trace_id == trace_row))
+
+
+def turn_keys(turn_hash: str | None, time: str | None, prompt: str) -> list[str]:
+    """Name a turn as its copy in a fork is named. Agents keep either its id or its time."""
+    by_time = [hashed(f"{time} {prompt[:PROMPT_LENGTH]}")] if time else []
+    by_id = [hashed(f"{turn_hash} {prompt[:PROMPT_LENGTH]}")] if turn_hash else []
+    return [*by_time, *by_id]

@@ -1,0 +1,37 @@
+"""Brings the tables up to date. Append a migration here; never edit a released one."""
+
+from peewee import Database
+
+from wind.errors import WindError
+from wind.store.migrations import first_tables, lasting_deletion
+from wind.store.migrations.migration import Dialect, execute
+
+__all__ = ["MIGRATIONS", "Dialect", "backfill", "migrate", "version"]
+
+MIGRATIONS = [first_tables.MIGRATION, lasting_deletion.MIGRATION]
+
+
+def version(database: Database) -> int:
+    if not database.table_exists("schema_version"):
+        return 0
+    found = int(database.execute_sql("SELECT version FROM schema_version").fetchone()[0])
+    if found > len(MIGRATIONS):
+        raise WindError("the store was written by a newer wind", hint="upgrade wind")
+    return found
+
+
+def migrate(database: Database, dialect: Dialect) -> None:
+    """Call it inside a write transaction, so that a crash or a rival leaves nothing half done."""
+    done = version(database)
+    for migration in MIGRATIONS[done:]:
+        execute(database, dialect, migration.schema)
+        execute(database, dialect, migration.backfill)
+    database.execute_sql("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER NOT NULL)")
+    database.execute_sql("DELETE FROM schema_version")
+    database.execute_sql(f"INSERT INTO schema_version VALUES ({len(MIGRATIONS)})")
+
+
+def backfill(database: Database, dialect: Dialect, *, since: int) -> None:
+    """Fill in the columns that rows from version `since` lack."""
+    for migration in MIGRATIONS[since:]:
+        execute(database, dialect, migration.backfill)

@@ -1,0 +1,123 @@
+"""The revocation log: what was forgotten, revoked, removed or made private, as ids and hashes.
+
+An entry is written in the transaction of its change, and then published apart from the database.
+So whichever copy of the database comes back, `replay.py` can tell what that copy lacks.
+"""
+
+import io
+import os
+import re
+import time
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+from peewee import fn
+
+from wind.errors import Unavailable
+from wind.messages import hashed
+from wind.store.database import Store
+from wind.store.log_storage import LogStorage
+from wind.store.schema import organizations, revocation_log, revocations, users
+
+Kind = Literal["backup", "forgetting", "token", "role", "visibility", "retention"]
+
+_ENTRY_FILE = re.compile(r"[0-9]{17}-[0-9a-f]{8}\.json")
+
+
+class Entry(Struct, frozen=True):
+    """docs/server.md says what each kind's `subject` and `value` are."""
+
+    kind: Kind
+    subject: str
+    value: str | int | None = None
+    sessions: tuple[str, ...] | None = None  # Where an admin forgot it. Its owner reaches all.
+    version: Literal[1] = 1
+
+
+class Fetched(Struct):
+    entries: dict[str, Entry] = field(default_factory=dict)  # By name, which sorts as time does.
+    unreadable: list[str] = field(default_factory=list)
+
+
+def subject(organization: str, name: str) -> str:
+    """Hash a member, session or project by its name, since a restored store reuses row numbers."""
+    return hashed(f"{organization}\0{name}")
+
+
+def member_subject(store: Store, user_id: int) -> str:
+    query = users.select(organizations.name, users.email).join(
+        organizations, on=organizations.id == users.organization_id
+    )
+    [row] = store.rows(query.where(users.id == user_id))
+    return subject(row["name"], row["email"])
+
+
+@contextmanager
+def writing(store: Store, scope: str) -> Iterator[None]:
+    """Open a transaction in which to `record`, and publish its entries after it."""
+    with store.writing(scope):
+        yield
+    with suppress(Unavailable, OSError):  # The change holds, and the server's upkeep tries again.
+        publish(store)
+
+
+def record(store: Store, entry: Entry) -> str:
+    """Add an entry and return its name, which is after every other even if the clock is not."""
+    last = store.rows(revocations.select(fn.MAX(revocations.name).alias("name")))[0]["name"]
+    moment = max(time.time_ns() // 1000, int((last or "0").partition("-")[0]) + 1)
+    name = f"{moment:017}-{os.urandom(4).hex()}"
+    add(store, name, entry)
+    return name
+
+
+def add(store: Store, name: str, entry: Entry) -> bool:
+    """Store an entry under its name, and say whether it is new."""
+    row = {"kind": entry.kind, "subject": entry.subject, "published": False}
+    new = revocations.insert(name=name, entry=msgspec.json.encode(entry).decode(), **row)
+    return bool(store.run(new.on_conflict_ignore()))
+
+
+def about(store: Store, kind: Kind, subject: str) -> list[Entry]:
+    """List the entries of one subject, oldest first."""
+    query = revocations.select(revocations.entry).where(
+        revocations.subject == subject, revocations.kind == kind
+    )
+    rows = store.rows(query.order_by(revocations.name))
+    return [msgspec.json.decode(row["entry"], type=Entry) for row in rows]
+
+
+def publish(store: Store) -> None:
+    for row in store.rows(revocations.select().where(~revocations.published)):
+        store.log.put(f"{log_name(store)}/{row['name']}.json", io.BytesIO(row["entry"].encode()))
+        set_published(store, row["name"], published=True)
+
+
+def set_published(store: Store, name: str, *, published: bool) -> None:
+    with store.writing("publishing"):
+        store.run(revocations.update(published=published).where(revocations.name == name))
+
+
+def log_name(store: Store) -> str:
+    """Return the folder of this store's log. A restored store keeps it, and a new one does not."""
+    return str(store.rows(revocation_log.select())[0]["name"])
+
+
+def paths_in(storage: LogStorage, folder: str) -> dict[str, str]:
+    """Map each entry's name to its path."""
+    found = map(PurePosixPath, storage.paths(folder))
+    return {path.stem: str(path) for path in found if _ENTRY_FILE.fullmatch(path.name)}
+
+
+def fetch(storage: LogStorage, paths: dict[str, str], *, known: Container[str]) -> Fetched:
+    fetched = Fetched()
+    for name in (name for name in paths if name not in known):
+        try:
+            with storage.open(paths[name]) as source:
+                fetched.entries[name] = msgspec.json.decode(source.read(), type=Entry)
+        except (ValueError, OSError):
+            fetched.unreadable.append(f"{storage.name}/{paths[name]}")
+    return fetched

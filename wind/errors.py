@@ -2,6 +2,8 @@
 
 import errno
 
+_longest_line = 0  # In bytes. A line is held whole, so it decides how much memory is needed.
+
 
 class WindError(Exception):
     """Names what went wrong, and the next step. Neither may quote a transcript."""
@@ -59,10 +61,18 @@ class BadToken(Unavailable):
     """There is no login for the stream, or not the right one."""
 
 
+def record_line_size(size: int) -> None:
+    """Remember the longest line read, for `explain` to name if memory runs out."""
+    global _longest_line
+    _longest_line = max(_longest_line, size)
+
+
 def explain(error: Exception) -> WindError:
     """Any failure as a WindError. An unforeseen one gives its type only: text can hold a secret."""
     if isinstance(error, WindError):
         return error
+    if isinstance(error, MemoryError):
+        return _out_of_memory()
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
@@ -71,6 +81,17 @@ def explain(error: Exception) -> WindError:
     return WindError(
         f"unexpected {signature(error)}",
         hint="this is a bug in wind: report it with the output of `wind doctor --json`",
+    )
+
+
+def _out_of_memory() -> TooLarge:
+    global _longest_line
+    megabytes, _longest_line = round(_longest_line / 10**6), 0
+    if not megabytes:
+        return TooLarge("memory ran out", hint="free some memory and try again")
+    return TooLarge(
+        f"memory ran out on a line of {megabytes} MB or more",
+        hint="a line needs about four times its size: free that much memory and try again",
     )
 
 

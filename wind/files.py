@@ -1,19 +1,23 @@
 """Atomic owner-only writes, locks, and reading by whole lines."""
 
+import errno
 import fcntl
 import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
+from wind import errors
 from wind.errors import TooLarge
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 256_000_000
 MAX_TRACE_BYTES = 4_000_000_000
-LIMITS = "4 GB a trace, 256 MB a line"
+MAX_LINES = 5_000_000  # In all of a trace's JSON Lines files.
+LIMITS = "4 GB and 5 million lines a trace, 256 MB a line"
 
 Span = tuple[int, int]  # Byte offsets in a file: start, and one past the end.
 
@@ -29,9 +33,21 @@ def private_dir(path: Path) -> Path:
 def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        _make_durable(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _make_durable(descriptor: int) -> None:
+    """Flush the drive's own cache too, which `fsync` on macOS does not."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:  # Network file systems lack it.
+            if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY):
+                raise
+    os.fsync(descriptor)
 
 
 @contextmanager
@@ -45,7 +61,7 @@ def replacing(path: Path, *, mode: int = 0o600, drafts: Path | None = None) -> I
             os.fchmod(descriptor, mode)
             yield out
             out.flush()
-            os.fsync(descriptor)
+            _make_durable(descriptor)
         os.replace(draft, private_dir(path.parent) / path.name)
         sync(path.parent)
     except OSError as error:
@@ -121,11 +137,7 @@ def line_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
     held_bytes = 0
     for piece in pieces:
         first_end = piece.find(b"\n")
-        if held_bytes + (len(piece) if first_end < 0 else first_end) > MAX_LINE_BYTES:
-            raise TooLarge(
-                f"a line is longer than the limit of {MAX_LINE_BYTES // 10**6} MB",
-                hint="shorten or remove that line",
-            )
+        _check_line(held_bytes + (len(piece) if first_end < 0 else first_end))
         if first_end < 0:
             held.append(piece)
             held_bytes += len(piece)
@@ -142,12 +154,40 @@ def line_blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
         yield block
 
 
+def _check_line(size: int) -> None:
+    if size > MAX_LINE_BYTES:
+        raise TooLarge(
+            f"a line is longer than the limit of {MAX_LINE_BYTES // 10**6} MB",
+            hint="shorten or remove that line",
+        )
+    errors.record_line_size(size)
+
+
 def lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """The lines of `line_blocks`, without their newlines. Only \\n ends a line."""
-    for block in blocks:
-        start = 0
-        while (end := block.find(b"\n", start)) >= 0:  # Several times as fast as `split`.
-            yield block[start:end]
-            start = end + 1
-        if start < len(block):
-            yield block[start:]
+    return chain.from_iterable(map(_lines_of, blocks))
+
+
+def _lines_of(block: bytes) -> Iterator[bytes]:
+    # `split` is several times as fast as `find` for short lines, and as slow for long ones.
+    has_short_lines = block.count(b"\n", 0, 4096) > 40 and len(block) <= 3 * BLOCK_BYTES
+    return iter(block.removesuffix(b"\n").split(b"\n")) if has_short_lines else _long_lines(block)
+
+
+def _long_lines(block: bytes) -> Iterator[bytes]:
+    start = 0
+    while (end := block.find(b"\n", start)) >= 0:
+        yield block[start:end]
+        start = end + 1
+    if start < len(block):
+        yield block[start:]
+
+
+def joined(raw_lines: Iterator[bytes], limit: int) -> bytes:
+    """Put `lines` together again, and stop reading after `limit` bytes."""
+    whole, count = bytearray(), 1
+    while len(whole) < limit and (some := list(islice(raw_lines, count))):
+        before = len(whole)
+        whole += b"\n".join([*some, b""])
+        count = min(count * 2, 64) if len(whole) - before < 4096 else 1
+    return bytes(whole[:limit])

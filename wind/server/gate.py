@@ -13,14 +13,15 @@ from wind.store.access import Caller
 
 REQUESTS_A_MINUTE = 1200
 UPLOADS_OF_A_MEMBER = 16
-UPLOADS = 128
+UPLOADS_OF_AN_ORGANIZATION = 128
+UPLOADS = 192
 
 
 class Gate:
     def __init__(self) -> None:
         self._interval = 60 / setting("WIND_RATE_LIMIT", REQUESTS_A_MINUTE)
         self._paid_off: dict[int, float] = {}  # When each member's allowance is whole again.
-        self._uploads: Counter[int] = Counter()
+        self._uploads: Counter[tuple[str, int]] = Counter()
         self._lock = threading.Lock()
 
     def admit(self, caller: Caller) -> None:
@@ -34,13 +35,18 @@ class Gate:
 
     @contextmanager
     def uploading(self, caller: Caller) -> Iterator[None]:
-        if self._uploads[caller.id] >= UPLOADS_OF_A_MEMBER or self._uploads.total() >= UPLOADS:
+        limits = {
+            ("member", caller.id): UPLOADS_OF_A_MEMBER,
+            ("organization", caller.organization_id): UPLOADS_OF_AN_ORGANIZATION,
+            ("everyone", 0): UPLOADS,
+        }
+        if any(self._uploads[group] >= most for group, most in limits.items()):
             raise Busy("too many uploads are under way", seconds=1)
-        self._uploads[caller.id] += 1
+        self._uploads.update(limits.keys())
         try:
             yield
         finally:
-            self._uploads[caller.id] -= 1
+            self._uploads.subtract(limits.keys())
 
 
 def setting(name: str, default: int) -> int:

@@ -11,7 +11,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from wind.errors import WindError
-from wind.server import logs
+from wind.server import logs, pacing
 
 SHUTDOWN_SECONDS = 20
 
@@ -39,7 +39,8 @@ def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> N
     address = f"[{host}]" if ":" in host else host
     logging.basicConfig(level=logging.WARNING, handlers=[logs.Libraries()])
     settings = uvicorn.Config(
-        app,
+        pacing.Paced(app),
+        http=pacing.Connection,
         access_log=False,
         log_config=None,
         ws="none",

@@ -37,9 +37,12 @@ async def upload(request: Request, store: Store, caller: Caller) -> object:
         received.flush()
         if digest.hexdigest() != request.headers.get("Wind-Sha256"):
             raise Refused("the upload does not match its checksum", hint="run: wind flush")
-        small = received.tell() <= SMALL_PACKED_BYTES and unpacked <= SMALL_UNPACKED_BYTES
-        run, trace_id = workers.run if small else workers.run_long, request.path_params["id"]
-        return await run(_take, caller, Path(received.name), digest.hexdigest(), trace_id)
+        about = Path(received.name), digest.hexdigest(), request.path_params["id"]
+        if received.tell() <= SMALL_PACKED_BYTES and unpacked <= SMALL_UNPACKED_BYTES:
+            with suppress(workers.Overdue):  # It may be merged with a large trace.
+                if receipt := await workers.run(_take_small, caller, *about):
+                    return receipt
+        return await workers.run_long(_take, caller, *about)
 
 
 def clear_abandoned(store: Store) -> None:
@@ -50,18 +53,29 @@ def clear_abandoned(store: Store) -> None:
                 path.unlink()
 
 
-def _take(store: Store, caller: Caller, path: Path, sha256: str, trace_id: str) -> Receipt:
+def _take_small(
+    store: Store, caller: Caller, path: Path, sha256: str, trace_id: str
+) -> Receipt | None:
+    """Return None if it unpacks to more than its request's header said."""
+    with path.open("rb") as source:
+        if sum(map(abs, bundle.Bundle(source).sizes.values())) > SMALL_UNPACKED_BYTES:
+            return None
+    return _take(store, caller, path, sha256, trace_id, SMALL_UNPACKED_BYTES)
+
+
+def _take(
+    store: Store, caller: Caller, path: Path, sha256: str, trace_id: str, index_up_to: int = 0
+) -> Receipt:
     with path.open("rb") as source:
         if bundle.Bundle(source).trace.id != trace_id:
             raise Refused("the upload is another trace than its URL says", hint="upgrade wind")
-        up_to = SMALL_UNPACKED_BYTES if path.stat().st_size <= SMALL_PACKED_BYTES else 0
-        return ingest.put(store, caller, source, sha256, index_up_to=up_to)
+        return ingest.put(store, caller, source, sha256, index_up_to=index_up_to)
 
 
 @contextmanager
 def _draft(store: Store) -> Iterator[IO[bytes]]:
     with tempfile.NamedTemporaryFile(dir=_incoming(store)) as draft:
-        files.acquire(draft.fileno(), None)
+        files.acquire(draft.fileno(), 0)  # Nobody else locks an empty draft.
         yield draft
 
 

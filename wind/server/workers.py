@@ -5,27 +5,37 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 import anyio
 from anyio import to_process
 
 from wind import errors
-from wind.errors import Unavailable, WindError
+from wind.errors import Busy, Refused, WindError
 from wind.server.gate import setting
 from wind.store import configured
+from wind.store.access import Caller
 from wind.store.database import Store
 
 NICENESS = 15
+QUEUE_SECONDS = 60  # The longest wait for a free worker.
+QUICK_SECONDS = 30
+LONG_SECONDS = 3600
+UPKEEP_SECONDS = 4 * 3600
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Job = Callable[Concatenate[Store, P], T]
+Job = Callable[Concatenate[Store, Caller, P], T]
 
 
 class Failed(Exception):
     """A bug in a worker. It has the failure's type and place, and none of its text."""
+
+
+class Overdue(Refused):
+    """A job ran past its time limit, and was stopped."""
 
 
 def prepare() -> None:
@@ -38,32 +48,58 @@ def count() -> int:
     return setting("WIND_WORKERS", min(max(os.cpu_count() or 1, 2), 8))
 
 
-async def run(job: Job[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-    """For a request that is soon done. `job` gets the worker's own store."""
-    return cast(T, await _submit(_lane("quick"), functools.partial(_work, job, arguments, options)))
+async def run(job: Job[P, T], caller: Caller, *arguments: P.args, **options: P.kwargs) -> T:
+    """Run a request that is soon done. `job` gets the worker's own store, then `caller`."""
+    async with _place("quick", caller):
+        return cast(T, await _submit(QUICK_SECONDS, job, (caller, *arguments), options))
 
 
-async def run_long(job: Job[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-    """For a request that quick ones must not wait behind."""
-    return cast(T, await _submit(_lane("long"), functools.partial(_work, job, arguments, options)))
+async def run_long(job: Job[P, T], caller: Caller, *arguments: P.args, **options: P.kwargs) -> T:
+    """Run a request that quick ones must not wait behind."""
+    async with _place("long", caller):
+        return cast(T, await _submit(LONG_SECONDS, job, (caller, *arguments), options))
 
 
-async def run_apart(job: Job[P, T], *arguments: P.args, **options: P.kwargs) -> T:
-    """For upkeep, which takes no request's place."""
-    own = anyio.CapacityLimiter(1)
-    return cast(T, await _submit(own, functools.partial(_work, job, arguments, options)))
+async def run_apart(
+    job: Callable[Concatenate[Store, P], T], *arguments: P.args, **options: P.kwargs
+) -> T:
+    """Run upkeep, which takes no request's place."""
+    return cast(T, await _submit(UPKEEP_SECONDS, job, arguments, options))
+
+
+@asynccontextmanager
+async def _place(lane: str, caller: Caller) -> AsyncIterator[None]:
+    """Wait for a worker. A member leaves one for the organization, and that leaves one too."""
+    groups = (f"member {caller.id}", f"organization {caller.organization_id}", "everyone")
+    async with AsyncExitStack() as held:
+        with anyio.move_on_after(QUEUE_SECONDS) as waiting:
+            for spare, group in enumerate(groups):
+                await held.enter_async_context(_limiter(lane, group, spare))
+        if waiting.cancelled_caught:
+            raise Busy("the server's workers are all busy", seconds=5)
+        yield
 
 
 @functools.cache
-def _lane(name: str) -> anyio.CapacityLimiter:
-    return anyio.CapacityLimiter(count())
+def _limiter(lane: str, group: str, spare: int) -> anyio.CapacityLimiter:
+    return anyio.CapacityLimiter(count() + spare)
 
 
-async def _submit(limiter: anyio.CapacityLimiter, work: Callable[[], object]) -> object:
-    try:
-        return await to_process.run_sync(work, cancellable=True, limiter=limiter)
-    except anyio.BrokenWorkerProcess:
-        raise Unavailable("a worker process died", hint="check this machine's memory") from None
+async def _submit(
+    seconds: float,
+    job: Callable[..., object],
+    arguments: tuple[object, ...],
+    options: dict[str, object],
+) -> object:
+    """Kill a worker that takes longer than `seconds`. The store is safe against that."""
+    work = functools.partial(_work, job, arguments, options)
+    with anyio.move_on_after(seconds):
+        try:
+            own = anyio.CapacityLimiter(1)
+            return await to_process.run_sync(work, cancellable=True, limiter=own)
+        except anyio.BrokenWorkerProcess:  # Not `Unavailable`: this one request may be the cause.
+            raise Failed("a worker process died: check this machine's memory") from None
+    raise Overdue(f"the server gave up on it after {seconds} s", hint="tell its admin")
 
 
 def _work(
@@ -73,6 +109,8 @@ def _work(
         return job(_own_store(), *arguments, **options)
     except (WindError, OSError):
         raise
+    except MemoryError as error:
+        raise errors.explain(error) from None
     except Exception as error:
         raise Failed(errors.signature(error)) from None
 

@@ -5,6 +5,7 @@ It is a plain zip that holds `envelope.json`, and each of the transcript's files
 """
 
 import errno
+import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -50,6 +51,30 @@ def check_size(total: int) -> None:
         raise TooLarge(f"the trace is larger than the limit of {limit} GB", hint=_KEEP_HINT)
 
 
+def is_json_lines(name: str) -> bool:
+    """Whether the file is read line by line, as against a tool's output or an image."""
+    return name.endswith(".jsonl")
+
+
+class LineLimit:
+    """Counts one trace's lines as they pass. Each costs time to read, however short it is."""
+
+    def __init__(self) -> None:
+        self._left = files.MAX_LINES
+
+    def counted(self, name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self._left -= chunk.count(b"\n") if is_json_lines(name) else 0
+            if self._left < 0:
+                problem = f"the trace has more lines than the limit of {files.MAX_LINES:,}"
+                raise TooLarge(problem, hint="go on in a new conversation")
+            yield chunk
+
+    def count(self, name: str, chunks: Iterable[bytes]) -> None:
+        for _ in self.counted(name, chunks) if is_json_lines(name) else ():
+            pass
+
+
 class Files:
     """The transcript's files inside a bundle."""
 
@@ -93,7 +118,17 @@ class Writer(Files):
                 member.write(compressor.compress(block))
             member.write(compressor.flush())
 
-    def seal(self, session: Descriptor, trace: Trace) -> None:
+    def copy(self, name: str, source: Files) -> None:
+        """Add a file of another bundle, without compressing it again."""
+        self.sizes[name] = source.sizes[name]
+        with (
+            _unpacking(),
+            source._archive.open(_member(name)) as packed,
+            self._archive.open(_member(name), "w", force_zip64=True) as member,
+        ):
+            shutil.copyfileobj(packed, member, files.BLOCK_BYTES)
+
+    def seal(self, session: Descriptor, trace: Trace | Json) -> None:
         envelope = Envelope(VERSION, session, msgspec.to_builtins(trace), self.sizes)
         self._archive.writestr(zipfile.ZipInfo(_ENVELOPE), msgspec.json.encode(envelope))
 
@@ -118,18 +153,31 @@ class Bundle(Files):
         self.session = envelope.session
         self.document = envelope.trace
 
-    def verify(self) -> None:
+    def verify(self, lines: LineLimit | None = None) -> None:
         """Unpack everything, stopping at the first byte past a limit or a declared size."""
         check_size(sum(map(abs, self.sizes.values())))
         if sorted(self._archive.namelist()) != sorted([_ENVELOPE, *map(_member, self.sizes)]):
             raise Damaged("it does not hold the files that it lists")
-        for name, left in self.sizes.items():
-            for block in files.line_blocks(self.chunks(name)):
-                left -= len(block)
-                if left < 0:
-                    raise TooLarge("a file is larger than the trace says", hint=_KEEP_HINT)
-            if left:
-                raise Damaged("a file is shorter than the trace says")
+        for name in self.sizes:
+            chunks = self.chunks(name)
+            self._verify_file(name, lines.counted(name, chunks) if lines else chunks)
+
+    def drop_damaged_files(self) -> None:
+        """Stop listing the files that cannot be unpacked, so that the others can be used."""
+        for name in self.names():
+            try:
+                self._verify_file(name, self.chunks(name))
+            except (Damaged, TooLarge):
+                del self.sizes[name]
+
+    def _verify_file(self, name: str, chunks: Iterable[bytes]) -> None:
+        left = self.sizes[name]
+        for block in files.line_blocks(chunks):
+            left -= len(block)
+            if left < 0:
+                raise TooLarge("a file is larger than the trace says", hint=_KEEP_HINT)
+        if left:
+            raise Damaged("a file is shorter than the trace says")
 
 
 def is_safe_name(name: str) -> bool:

@@ -58,7 +58,7 @@ def test_in_any_order_and_however_often_the_highest_revision_stays(client):
 
     assert receipts == list(itertools.accumulate(order, max))
     assert [revision for _, revision in listed(client)] == [4]
-    assert put(client, *make(session, revision=4, files={"x": [b"other"]})).status_code == 409
+    assert put(client, *make(session, revision=4, files={"x": [b"other"]})).json()["revision"] == 5
 
 
 def test_a_trace_that_cannot_be_parsed_is_still_stored(client):

@@ -23,21 +23,22 @@ def together(jobs):
         return [future.result() for future in [pool.submit(job) for job in jobs]]
 
 
-def test_racing_deliveries_leave_each_trace_once_at_its_highest_revision(team, admin):
+def test_racing_deliveries_leave_each_trace_once_with_every_turn_once(team, admin):
     new = [bundles.session(project="new") for _ in range(2)]
     uploads = [
-        make(session, conversation=f"c{n}", revision=revision, files=bundles.exchange("walrus"))[1]
+        make(session, conversation=f"c{n}", revision=number, files=bundles.exchange(word))[1]
         for session in new
         for n in range(3)
-        for revision in (1, 2, 3)
+        for number, word in ((1, "walrus"), (1, "okapi"), (2, "tapir"))
     ] * 2
     random.Random(7).shuffle(uploads)
 
     together([lambda data=data: team.put(admin, data) for data in uploads])
 
-    assert [x.document["revision"] for x in team.traces(admin)] == [3] * 6
-    assert (len(team.place.bundles()), len(team.search(admin, "walrus"))) == (6, 6)
-    assert (team.input_tokens(admin), backlog.waiting(team.store)) == (6 * 7, [])
+    assert [x.document["revision"] in (3, 4) for x in team.traces(admin)] == [True] * 6
+    assert [len(team.search(admin, word)) for word in ("walrus", "okapi", "tapir")] == [6] * 3
+    assert (team.input_tokens(admin), backlog.waiting(team.store)) == (6 * 3 * 7, [])
+    assert len(team.place.bundles()) == 6
 
 
 def test_a_rival_with_the_same_bytes_never_takes_the_owners_bundle_with_them(team, admin):
@@ -82,10 +83,10 @@ def test_expiry_spares_the_new_revision_that_is_arriving(team, admin, monkeypatc
         sweep.join(0.5)
 
     monkeypatch.setattr(team.store.blobs, "put", put_then_sweep)
-    resumed = team.deliver(admin, session, "resumed", "c", revision=2)
+    team.deliver(admin, session, "resumed", "c", revision=2)
     sweep.join()
 
-    assert (list(team.place.bundles().values()), len(team.traces(admin))) == ([resumed], 1)
+    assert (len(team.place.bundles()), len(team.search(admin, "resumed"))) == (1, 1)
 
 
 def test_a_trace_is_readable_before_it_is_indexed_and_found_after(team, admin):

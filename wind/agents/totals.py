@@ -1,5 +1,6 @@
 """Adds a conversation's events up, in the same way for every agent."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from wind.agents import events
-from wind.records import ModelUse, Tokens
+from wind.records import ModelUse, Provenance, Subagents, Tokens
 
 
 @dataclass
@@ -58,9 +59,29 @@ class Totals:
     subagents: Tally = field(default_factory=Tally)
     summary: events.Summary = field(default_factory=lambda: events.Summary(None, None, None))
 
-    def mcp_servers(self) -> set[str]:
+    def write_to(self, provenance: Provenance, configured_servers: set[str]) -> None:
+        """Set the fields of `provenance` that count models, tools and subagents."""
+        main, subagents = self.main, self.subagents
+        provenance.models = main.models(with_turns=True)
+        provenance.service_tiers = main.service_tiers()
+        provenance.speeds = main.speeds()
+        provenance.tools = main.tools()
+        provenance.mcp_servers = self._server_names(configured_servers)
+        provenance.subagents = Subagents(
+            subagents.threads, subagents.models(with_turns=False), subagents.tools()
+        )
+
+    def _server_names(self, configured: set[str]) -> list[str]:
+        """Tool names spell a server's name without its punctuation; hooks give it as configured."""
+        spelled = {
+            re.sub(r"[^\w-]", "_", name, flags=re.ASCII): name for name in sorted(configured)
+        }
         calls = [*self.main.calls.values(), *self.subagents.calls.values()]
-        return {call.mcp_server for call in calls if call.mcp_server}
+        names = set()
+        for used in {call.mcp_server for call in calls if call.mcp_server}:
+            fitting = [short for short in spelled if f"{used}__".startswith(f"{short}__")]
+            names.add(spelled[max(fitting, key=len)] if fitting else used)
+        return sorted(names)
 
 
 def add_up(conversation: Iterable[events.Event]) -> Totals:
@@ -78,10 +99,12 @@ def add_up(conversation: Iterable[events.Event]) -> Totals:
 
 
 def summed(used: list[Tokens]) -> Tokens:
-    return Tokens(*(_sum(getattr(one, name) for one in used) for name in Tokens.__struct_fields__))
+    return Tokens(
+        *(sum_known(getattr(one, name) for one in used) for name in Tokens.__struct_fields__)
+    )
 
 
-def _sum(counts: Iterable[int | None]) -> int | None:
+def sum_known(counts: Iterable[int | None]) -> int | None:
     known = [count for count in counts if count is not None]
     return sum(known) if known else None
 

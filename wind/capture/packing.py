@@ -1,8 +1,11 @@
 """Scrubs and compresses a transcript into a bundle."""
 
 import json
+import shutil
+import tempfile
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from typing import IO
 
 import msgspec
@@ -11,8 +14,10 @@ from wind import bundle, files, log, records
 from wind.agents import totals
 from wind.agents.base import Agent, Selection
 from wind.agents.totals import Totals
-from wind.capture import secrets, work
+from wind.bundle import Bundle, Damaged
+from wind.capture import secrets, spool, work
 from wind.capture.facts import scrubbed
+from wind.merge import bundles
 from wind.records import Descriptor, Metadata, Trace
 from wind.scrub.scrubber import Scrubber
 
@@ -30,8 +35,11 @@ def pack(
     created: work.Log | None = None,
     removed_earlier: Mapping[str, int] | None = None,
 ) -> Trace:
-    """A failure to scrub is raised, and a failure to count is not."""
-    bundle.check_size(sum(part.size for part in selection.parts))
+    """Write the trace's bundle to `out`, with whatever else of it is waiting in the spool.
+
+    A failure to scrub is raised, and a failure to count is not.
+    """
+    _check_limits(selection)
     # Metadata is looked at too: a secret that is recognised in it must also leave the transcript.
     scrubber.learn([json.dumps(msgspec.to_builtins(describe(None))).encode()])
     for part in selection.parts:
@@ -52,7 +60,61 @@ def pack(
         trace_id = records.trace_id(session.id, agent.HARNESS, conversation)
         trace = Trace(trace_id, revision, session.id, conversation, metadata)
         writer.seal(session, trace)
+    for entry in spool.entries(trace_id):
+        trace = _take_in(entry, out, scrubber) or trace
     return trace
+
+
+def _check_limits(selection: Selection) -> None:
+    """Refuse before scrubbing, which takes far longer than counting."""
+    size = sum(part.size for part in selection.parts)
+    bundle.check_size(size)
+    limit = bundle.LineLimit()
+    for part in selection.parts if size > files.MAX_LINES else ():
+        limit.count(part.name, part.chunks())
+
+
+def _take_in(entry: spool.Entry, out: IO[bytes], scrubber: Scrubber) -> Trace | None:
+    """Merge a waiting entry into `out`. None if it has just been delivered, or is damaged."""
+    new = Bundle(out)
+    with ExitStack() as opened:
+        try:
+            held = Bundle(opened.enter_context(entry.path.open("rb")))
+        except (FileNotFoundError, Damaged):
+            return None
+        draft = opened.enter_context(tempfile.TemporaryFile(dir=entry.path.parent))
+        merged = bundles.merge(held, new, draft, _Rescrubber(scrubber))
+        if merged is not new:
+            draft.seek(0)
+            out.seek(0)
+            out.truncate()
+            shutil.copyfileobj(draft, out, files.BLOCK_BYTES)
+        return merged.trace
+
+
+class _Rescrubber:
+    """Cuts what this capture knows to be secret from what an earlier one wrote."""
+
+    def __init__(self, scrubber: Scrubber) -> None:
+        self._scrubber = scrubber
+
+    def blocks(self, blocks: Iterable[bytes]) -> Iterable[bytes]:
+        return self._scrubber.blocks(blocks)
+
+    def name(self, name: str) -> str:
+        return self._scrubber.text(name)
+
+    def metadata(self, metadata: Metadata) -> Metadata:
+        clean = msgspec.convert(scrubbed(metadata, self._scrubber), Metadata)
+        # wind made these hashes and ids itself, and a pattern must not cut them.
+        clean.base_commit, clean.inherits = metadata.base_commit, metadata.inherits
+        clean.commits = metadata.commits and [
+            msgspec.structs.replace(commit, subject=self._scrubber.text(commit.subject))
+            for commit in metadata.commits
+        ]
+        removed = Counter(metadata.provenance.redactions) | Counter(self._scrubber.redactions)
+        clean.provenance.redactions = dict(removed)
+        return clean
 
 
 def _free_name(name: str, writer: bundle.Writer) -> str:

@@ -1,6 +1,5 @@
 """Puts a trace's metadata together from the transcript's totals, the notes and the saved facts."""
 
-import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -14,7 +13,6 @@ from wind.records import (
     Metadata,
     Provenance,
     Shape,
-    Subagents,
     rfc3339,
 )
 
@@ -45,16 +43,7 @@ def metadata(
         environment=facts.environment,
     )
     if totals:
-        main, subagents = totals.main, totals.subagents
-        provenance.models = main.models(with_turns=True)
-        provenance.service_tiers = main.service_tiers()
-        provenance.speeds = main.speeds()
-        provenance.tools = main.tools()
-        configured = {event.mcp_server for event in noted if event.mcp_server}
-        provenance.mcp_servers = _server_names(totals, configured)
-        provenance.subagents = Subagents(
-            subagents.threads, subagents.models(with_turns=False), subagents.tools()
-        )
+        totals.write_to(provenance, {event.mcp_server for event in noted if event.mcp_server})
     named_at_start = noted[0].model if noted else None
     return Metadata(
         model=named_at_start or next(iter(provenance.models or ()), None),
@@ -72,13 +61,3 @@ def _time(text: str | None) -> datetime | None:
     if not text:
         return None
     return log.best_effort("a time", lambda: datetime.fromisoformat(text).astimezone(UTC))
-
-
-def _server_names(totals: Totals, configured: set[str]) -> list[str]:
-    """Tool names spell a server's name without its punctuation; hooks give it as configured."""
-    spelled = {re.sub(r"[^\w-]", "_", name, flags=re.ASCII): name for name in configured}
-    names = set()
-    for used in totals.mcp_servers():
-        fitting = [short for short in spelled if f"{used}__".startswith(f"{short}__")]
-        names.add(spelled[max(fitting, key=len)] if fitting else used)
-    return sorted(names)

@@ -40,11 +40,14 @@ def waiting() -> set[str]:
 
 @contextmanager
 def adding(trace_id: str, revision: int, *, drafts: Path) -> Iterator[IO[bytes]]:
+    """Replace the trace's entries with a new one, into which `packing.pack` merges them."""
+    earlier = entries(trace_id)
+    # Revisions can start again, and an entry that is being sent is deleted by its name.
+    revision = max([revision, *(entry.revision + 1 for entry in earlier)])
     with files.replacing(Entry(trace_id, revision).path, drafts=drafts) as out:
         yield out
-    for entry in entries(trace_id):
-        if entry.revision < revision:
-            entry.path.unlink(missing_ok=True)
+    for entry in earlier:
+        entry.path.unlink(missing_ok=True)
 
 
 @contextmanager

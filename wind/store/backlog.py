@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from wind.bundle import Bundle, Damaged
+from wind.store import locks, turns
 from wind.store import traces as trace_store
-from wind.store import turns
 from wind.store.database import Store
 from wind.store.schema import searching_turns, traces
 from wind.store.search import index
+
+INDEXING_SECONDS = 1800  # The longest wait for another process to index a trace.
 
 
 def waiting(store: Store) -> list[int]:
@@ -21,7 +23,10 @@ def index_trace(store: Store, trace_row: int, *, wait: bool = False) -> bool:
     unindexed = traces.select().where(traces.id == trace_row, traces.indexed != index.DONE)
     if not (row := store.row(unindexed)):
         return True
-    with store.engine.holding("index", trace_store.key_of(row).folder, wait=wait) as ours:
+    folder, patience = trace_store.key_of(row).folder, INDEXING_SECONDS if wait else 0
+    with locks.trying(store, "index", folder, patience) as ours:
+        if wait and not ours:
+            raise locks.busy()
         if ours and (row := store.row(unindexed)):
             try:
                 with store.blobs.open(trace_store.key_of(row).path) as source:

@@ -1,20 +1,27 @@
 """Takes a bundle into the store, once, however often and by whomever it is sent."""
 
-from typing import IO
+import hashlib
+import tempfile
+from contextlib import ExitStack, suppress
+from io import BufferedReader
+from typing import IO, cast
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from wind import errors, files, log, messages, records
-from wind.bundle import Bundle, Damaged
+from wind import errors, files, log, records
+from wind.bundle import Bundle, Damaged, LineLimit
 from wind.errors import Refused, Unavailable
 from wind.records import Descriptor, Receipt
-from wind.store import admission, loose_blobs, sessions, trace_rows
+from wind.store import admission, counts, locks, loose_blobs, revisions, sessions, trace_rows
 from wind.store import traces as trace_store
 from wind.store.access import Caller
 from wind.store.blobs import Key
 from wind.store.database import Row, Store
+from wind.store.revisions import Revision
 from wind.store.schema import traces
 from wind.store.search import index
+
+ATTEMPTS = 20  # One fails only because another upload of the same trace has just been stored.
 
 
 class _Upload(Struct):
@@ -23,6 +30,21 @@ class _Upload(Struct):
     source: IO[bytes]
     bundle: Bundle
     key: Key
+
+
+class _State(Struct):
+    held: Row | None
+    retained: bool  # Whether its project keeps content.
+
+    @property
+    def basis(self) -> object:
+        """All that a merge with it depends on."""
+        held = self.held or {}
+        return self.retained, held.get("sha256"), held.get("retained")
+
+
+class _Overtaken(Exception):
+    """The trace, or its project's retention, changed while an upload was being merged with it."""
 
 
 def put(
@@ -34,7 +56,7 @@ def put(
     *,
     index_up_to: int = files.MAX_TRACE_BYTES,
 ) -> Receipt:
-    """`session` stands in for the bundle's own descriptor.
+    """Merge the bundle with what the store holds. `session` stands in for its own descriptor.
 
     A trace of more than `index_up_to` bytes is left to `backlog`. For any other, the receipt waits
     for the index, so a client's retry also finishes what a crash cut short.
@@ -49,59 +71,101 @@ def put(
     upload = _Upload(caller, session, source, bundle, key)
 
     with store.engine.holding("index", key.folder, wait=False):  # Keeps `backlog` away from it.
-        with loose_blobs.changing(store, messages.hashed(trace.conversation)):
-            held = _store(store, upload)
-        # Without a blob, there is no later chance to count what it used.
-        is_due = sum(bundle.sizes.values()) <= index_up_to or not held["retained"]
-        if is_due and held["revision"] == trace.revision and held["indexed"] != index.DONE:
-            _index(store, held["id"], bundle)
-    return Receipt(trace.id, held["revision"], sha256)
+        for _ in range(ATTEMPTS):
+            with suppress(_Overtaken), tempfile.TemporaryFile(dir=store.folder) as draft:
+                held, stored = _store(store, upload, draft)
+                if held["indexed"] != index.DONE:
+                    _index(store, held, stored, index_up_to)
+                return Receipt(trace.id, held["revision"], sha256)
+    raise locks.busy()
 
 
-def _index(store: Store, trace_row: int, bundle: Bundle) -> None:
+def _index(store: Store, held: Row, stored: Bundle | None, up_to: int) -> None:
+    """Index the row's bundle, which is `stored` if that is at hand."""
     try:
-        index.add_trace(store, trace_row, bundle)
+        with ExitStack() as opened:
+            path = trace_store.key_of(held).path
+            stored = stored or Bundle(opened.enter_context(store.blobs.open(path)))
+            if sum(stored.sizes.values()) <= up_to or not held["retained"]:
+                index.add_trace(store, held["id"], stored)
     except Unavailable:
         raise
     except Exception as error:  # Sending it again would not help, and it is safely stored.
-        log.write(f"left {bundle.trace.id} unindexed: {errors.signature(error)}")
+        log.write(f"left {held['uid']} unindexed: {errors.signature(error)}")
 
 
-def _store(store: Store, upload: _Upload) -> Row:
-    """The trace's row, of this revision or a later one."""
-    held, retained = _admit(store, upload)
-    if held and held["revision"] >= upload.key.revision:
-        return held
-    upload.bundle.verify()
-    columns = trace_rows.columns(upload.bundle, upload.key)
+def _store(store: Store, upload: _Upload, draft: IO[bytes]) -> tuple[Row, Bundle | None]:
+    """Give the trace's row, once it has all that the upload does, and its bundle if at hand.
+
+    Unpacking and merging can take long, so they are done before any lock is taken.
+    """
+    state = _admit(store, upload)
+    if state.held and state.held["sha256"] == upload.key.sha256:
+        with loose_blobs.changing(store, state.held["conversation_hash"]):  # Clears up a crash.
+            return state.held, upload.bundle
+    upload.bundle.verify(LineLimit())
+    revision = Revision(upload.bundle)
+    if state.held:
+        following = revisions.following(
+            store, state.held, upload.bundle, draft, retained=state.retained
+        )
+        if following is None:
+            return state.held, None
+        revision = following
+    content, key = upload.source, upload.key
+    if revision.bundle is not upload.bundle:
+        draft.seek(0)
+        digest = hashlib.file_digest(cast(BufferedReader, draft), "sha256").hexdigest()
+        content = draft
+        key = structs.replace(key, revision=revision.bundle.trace.revision, sha256=digest)
+    return _save(store, upload, state, revision, content, key), revision.bundle
+
+
+def _save(
+    store: Store, upload: _Upload, state: _State, revision: Revision, content: IO[bytes], key: Key
+) -> Row:
+    columns = trace_rows.columns(revision.bundle, key)
     conversation = columns["conversation_hash"]
-    with store.writing(conversation):
-        loose_blobs.mark(store, upload.key, conversation)
-    if retained:
-        store.blobs.put(upload.key.path, upload.source)
-    with store.writing(conversation):
-        held, still_retained = _admit(store, upload)
-        if not (retained and still_retained):
-            columns |= trace_rows.without_content(columns)
-        columns["session_id"] = sessions.enter(store, upload.caller, upload.session)
-        if held:
-            store.run(traces.update(**columns).where(traces.id == held["id"]))
-        else:
-            owner = {"organization_id": upload.key.organization, "owner_id": upload.caller.id}
-            held = {"id": store.insert(traces, columns | owner)}
-        removed = upload.bundle.trace.metadata.provenance.redactions
-        trace_rows.save_redactions(store, held["id"], removed or {})
-    return held | columns
+    answers = revision.added_responses
+    if not state.retained:  # Without a blob, there is no later chance to count what it used.
+        columns |= trace_rows.without_content(columns) | {"indexed": index.DONE}
+        answers = answers or counts.responses_of(revision.bundle)
+    with loose_blobs.changing(store, conversation):
+        _check_unchanged(store, upload, state)
+        with store.writing(conversation):
+            loose_blobs.mark(store, key, conversation)
+        if state.retained:
+            store.blobs.put(key.path, content)
+        with store.writing(conversation):
+            _check_unchanged(store, upload, state)
+            row = _write_row(store, upload, state.held, columns)
+            removed = revision.bundle.trace.metadata.provenance.redactions
+            trace_rows.save_redactions(store, row["id"], removed or {})
+            if answers is not None:
+                counts.save(store, row, answers, adding=revision.added_responses is not None)
+    return row
 
 
-def _admit(store: Store, upload: _Upload) -> tuple[Row | None, bool]:
-    """If the caller may write it: the trace as it is held now, and whether content is kept."""
+def _write_row(store: Store, upload: _Upload, held: Row | None, columns: Row) -> Row:
+    columns = columns | {"session_id": sessions.enter(store, upload.caller, upload.session)}
+    if held:
+        store.run(traces.update(**columns).where(traces.id == held["id"]))
+        return held | columns
+    columns |= {"organization_id": upload.key.organization, "owner_id": upload.caller.id}
+    return columns | {"id": store.insert(traces, columns)}
+
+
+def _check_unchanged(store: Store, upload: _Upload, state: _State) -> None:
+    if _admit(store, upload).basis != state.basis:
+        raise _Overtaken
+
+
+def _admit(store: Store, upload: _Upload) -> _State:
+    """Raise unless the caller may write the trace."""
     caller, trace, key = upload.caller, upload.bundle.trace, upload.key
     retained = admission.admit(store, caller, upload.session, trace, key)
     held = store.row(traces.select().where(trace_store.named_by(key)))
-    hint = f"keep this one with: wind flush --to-local {trace.id[:12]}"
     if held and held["owner_id"] != caller.id:
+        hint = f"keep this one with: wind flush --to-local {trace.id[:12]}"
         raise Refused(f"trace {trace.id} belongs to someone else", hint=hint)
-    if held and held["revision"] == trace.revision and held["sha256"] != key.sha256:
-        raise Refused(f"the stream holds another revision {trace.revision} of it", hint=hint)
-    return held, retained
+    return _State(held, retained)

@@ -53,18 +53,7 @@ class Ledger:
     def save(self, store: Store, trace: Row) -> None:
         """Without its content, a trace keeps only its counts."""
         remove(store, trace["id"])
-        rows = [
-            (
-                trace["id"],
-                _key(trace["harness"], response),
-                _seconds(response.time, trace["ended_at"]),
-                response.model,
-                by_subagent,
-                *map(plausible, structs.astuple(response.tokens)),
-            )
-            for (by_subagent, _), response in self._responses.items()
-        ]
-        store.insert_all(responses, rows)
+        add_responses(store, trace, self._responses)
         if trace["retained"]:
             self._mentions.save(store, trace["id"])
             store.insert_all(written_lines, self._line_rows(trace["id"]))
@@ -92,6 +81,24 @@ class Ledger:
         return sorted((int(key, 16), trace_row, *about) for key, about in lines.items())
 
 
+def add_responses(
+    store: Store, trace: Row, answers: dict[tuple[bool, str], events.Response]
+) -> None:
+    """Add a row for each. `answers` are keyed by whether a subagent got them, and by their ids."""
+    rows = [
+        (
+            trace["id"],
+            response_key(trace["harness"], response),
+            _seconds(response.time, trace["ended_at"]),
+            response.model,
+            by_subagent,
+            *map(plausible, structs.astuple(response.tokens)),
+        )
+        for (by_subagent, _), response in answers.items()
+    ]
+    store.insert_all(responses, rows)
+
+
 def remove(store: Store, trace_row: int) -> None:
     mentions.remove(store, trace_row)
     for table in (responses, written_lines, made_commits):
@@ -103,7 +110,7 @@ def plausible(count: int | None) -> int | None:
     return count if count is not None and 0 <= count < 2**31 else None
 
 
-def _key(harness: str, response: events.Response) -> int:
+def response_key(harness: str, response: events.Response) -> int:
     """The same in every trace that carries it. Some gateways reuse ids, hence the time."""
     name = f"{harness} {response.model} {response.id} {response.time}".encode(errors="replace")
     return int(hashlib.blake2b(name, digest_size=7).hexdigest(), 16)

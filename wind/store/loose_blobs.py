@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from wind.errors import Unavailable
+from wind.store import locks
 from wind.store import traces as trace_store
 from wind.store.blobs import Key
 from wind.store.database import Store
@@ -17,7 +18,7 @@ from wind.store.schema import loose_blobs, traces
 @contextmanager
 def changing(store: Store, conversation_hash: str) -> Iterator[None]:
     """Nobody else changes that conversation's blobs meanwhile. Enter it before a transaction."""
-    with store.engine.holding("blobs", conversation_hash, wait=True):
+    with locks.waiting_for(store, "blobs", conversation_hash):
         try:
             yield
         except Exception:

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from wind import files
+from wind.agents.json_lines import may_be_mendable, may_be_record
 from wind.files import Span
 
 SYNTHETIC_MODEL = "<synthetic>"
@@ -60,6 +61,7 @@ class Line(Struct, rename="camel", gc=False):
     subtype: str | None = None
     operation: str | None = None
     uuid: str | None = None
+    parent_uuid: Any = None
     timestamp: str | None = None
     version: Any = None
     cwd: str | None = None
@@ -121,13 +123,15 @@ _UNREADABLE = Line()
 
 def parse(raw: bytes) -> Line:
     """A line that cannot be read has no type."""
+    if not may_be_record(raw):
+        return _UNREADABLE
     try:
         return _decode(raw)
     except (msgspec.ValidationError, RecursionError):
         return _UNREADABLE
     except ValueError:
         try:
-            return _decode(mended(raw))
+            return _decode(mended(raw)) if may_be_mendable(raw) else _UNREADABLE
         except (ValueError, RecursionError):
             return _UNREADABLE
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from wind import files
 from wind.agents import events
 from wind.agents.base import TranscriptFiles
 from wind.agents.claude import lines
@@ -32,14 +33,23 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     for name in names:
         if "/" not in name and name.endswith(".jsonl"):
             rest = transcript.lines(name)
-            fork = _side_record(transcript, f"{name.removesuffix('.jsonl')}/{FORK_FILE}")
-            if inherited := fork.get("inherited_lines"):
+            if inherited := inherited_lines(transcript, name):
                 yield from reader.thread(events.Thread(inherited=True), islice(rest, inherited))
             own = _without_results(rest) if transcript.only_counted else rest
             yield from reader.thread(events.Thread(), own)
     for thread, name in _subagents(transcript):
         yield from reader.thread(thread, transcript.lines(name))
     yield events.Summary(reader.version, reader.started_at, reader.ended_at)
+
+
+def fork_file(name: str) -> str:
+    return f"{name.removesuffix('.jsonl')}/{FORK_FILE}"
+
+
+def inherited_lines(transcript: TranscriptFiles, name: str) -> int:
+    """How many of the file's first lines a fork copied from its parent."""
+    count = _side_record(transcript, fork_file(name)).get("inherited_lines")
+    return count if isinstance(count, int) and count > 0 else 0
 
 
 def _without_results(raw_lines: Iterable[bytes]) -> Iterator[bytes]:
@@ -104,12 +114,8 @@ class Reader:
         text = _text_of(content)
         spill = _SPILL.match(text)
         if spill and self._transcript and spill[1] in self._transcript.names():
-            whole = bytearray()
-            for line in self._transcript.lines(spill[1]):
-                whole += line + b"\n"
-                if len(whole) > MAX_SPILL_BYTES:
-                    break
-            return whole[:MAX_SPILL_BYTES].decode(errors="replace")
+            whole = files.joined(self._transcript.lines(spill[1]), MAX_SPILL_BYTES)
+            return whole.decode(errors="replace")
         return text
 
     def _observe(self, line: Line) -> None:
@@ -229,4 +235,4 @@ def _text_of(raw: msgspec.Raw) -> str:
 def _side_record(transcript: TranscriptFiles, name: str) -> Json:
     if name not in transcript.names():
         return {}
-    return _arguments_of(msgspec.Raw(b"".join(transcript.lines(name))))
+    return _arguments_of(msgspec.Raw(files.joined(transcript.lines(name), files.BLOCK_BYTES)))

@@ -5,6 +5,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct, field
 
+from wind.agents.json_lines import may_be_record
+
 NULL = Raw(b"null")
 CALLS = ("function_call", "custom_tool_call")
 OUTPUTS = ("function_call_output", "custom_tool_call_output")
@@ -159,6 +161,8 @@ _UNREADABLE = Line()
 
 def parse(raw: bytes) -> Line:
     """A line that cannot be read has no type. A legacy event comes as the item that replaced it."""
+    if not may_be_record(raw):
+        return _UNREADABLE
     try:
         line = _decode(raw)
         if line.type == "event_msg" and line.payload.type in _LEGACY:

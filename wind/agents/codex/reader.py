@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
+from pathlib import Path
 
 from wind.agents import events
 from wind.agents.base import TranscriptFiles
 from wind.agents.codex import calls, lines
 from wind.agents.codex.inheritance import Inheritance
 from wind.agents.codex.lines import Header, Line, Usage, text_of
+from wind.agents.codex.rollouts import age
 from wind.agents.events import Event
 from wind.records import Tokens
 
@@ -17,7 +19,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     headers = {name: lines.header(next(transcript.lines(name), b"")) for name in names}
     reader = Reader()
     version = None
-    for name in sorted(names, key=lambda name: not headers[name].is_main):
+    for name in sorted(names, key=lambda name: (not headers[name].is_main, age(Path(name)))):
         header = headers[name]
         version = version or header.cli_version
         parsed = map(lines.parse, transcript.lines(name))

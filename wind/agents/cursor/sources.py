@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wind import files
+from wind.agents.json_lines import may_be_record
 from wind.files import Span
 from wind.records import Json
 
@@ -53,6 +54,8 @@ class Heard:
 
 def record(raw: bytes) -> Json:
     """A line that cannot be read is an empty record."""
+    if not may_be_record(raw):
+        return {}
     try:
         value = json.loads(raw.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):

@@ -6,9 +6,11 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, groupby
 
+from wind import files
 from wind.agents import events
 from wind.agents.base import TranscriptFiles
 from wind.agents.events import Event
+from wind.agents.json_lines import may_be_record
 from wind.agents.opencode import rows
 from wind.agents.opencode.rows import Message, at, number_at, text_at
 from wind.records import Json, Tokens, rfc3339
@@ -22,7 +24,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     reader, version = Reader(transcript), None
     sessions = [name for name in transcript.names() if name.endswith(".jsonl")]
     for name in sorted(sessions, key=lambda name: "/" in name):
-        lines = (rows.decode(raw) or {} for raw in transcript.lines(name))
+        lines = filter(None, map(rows.decode, filter(may_be_record, transcript.lines(name))))
         first = next(lines, {})
         session = first if first.get("type") == "session" else {}
         version = version or text_at(session, "version") or None
@@ -115,11 +117,7 @@ class Reader:
         name = self._spills.get(text_at(state, "metadata", "outputPath").rpartition("/")[2])
         if not (name and self._transcript):
             return _output(state)
-        whole = bytearray()
-        for line in self._transcript.lines(name):
-            if len(whole) < MAX_SPILL_BYTES:
-                whole += line + b"\n"
-        return whole[:MAX_SPILL_BYTES].decode(errors="replace")
+        return files.joined(self._transcript.lines(name), MAX_SPILL_BYTES).decode(errors="replace")
 
 
 def _messages(lines: Iterable[Json]) -> Iterator[Message]:

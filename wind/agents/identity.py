@@ -1,0 +1,54 @@
+"""What tells a transcript's lines apart, so that two captures of it can be merged."""
+
+import importlib
+from collections.abc import Iterator
+from typing import cast
+
+from msgspec import Struct
+
+from wind.agents import registry
+from wind.agents.base import TranscriptFiles
+
+
+class Identity(Struct, frozen=True, gc=False):
+    """What scrubbing leaves alone in one line."""
+
+    id: str | None = None  # The agent's own. A line with none is known by its text.
+    time: str | None = None  # Sorts as text, within one file.
+    opens_turn: bool = False  # Another capture's lines may be put in ahead of it.
+    continues: bool = False  # It is known only as a part of what the line before it began.
+    progress: int = 0  # Of two states of a line that changes in place, the later has more.
+
+
+ANONYMOUS = Identity()
+
+
+class LineFormat:
+    """Knows lines by their text alone. Each agent's `identity.FORMAT` knows them better."""
+
+    def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
+        """Yield one for each line of the JSON Lines file `name`."""
+        return (ANONYMOUS for _ in transcript.lines(name))
+
+    def gaps(self, transcript: TranscriptFiles) -> set[str]:
+        """Name the lines that others follow on from, and that the transcript lacks."""
+        return set()
+
+    def is_rewritten(self, name: str) -> bool:
+        """Whether the side file is a record that changes in place, so that the later is right."""
+        return False
+
+    def inherited_lines(self, transcript: TranscriptFiles, name: str) -> int:
+        """How many of the file's first lines are a fork's copies, where a side file says so."""
+        return 0
+
+    def inheritance_record(self, name: str, count: int) -> dict[str, bytes]:
+        """Make that side file, by its name."""
+        return {}
+
+
+def line_format(harness: str) -> LineFormat:
+    agent = registry.for_harness(harness)
+    if agent is None:
+        return LineFormat()
+    return cast(LineFormat, importlib.import_module(f"wind.agents.{agent.NAME}.identity").FORMAT)

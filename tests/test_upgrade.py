@@ -1,0 +1,201 @@
+"""What the last release stored and installed still works after an upgrade in place.
+
+The release comes from this repository's history. Both versions are used through the command line
+and the hooks alone, so the test knows none of their formats.
+"""
+
+import io
+import pty
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tarfile
+import venv
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support import scripted_codex, scripted_cursor, scripted_opencode
+from tests.support.person import BIN, ROOT, Person, needs
+from tests.support.scripted import Claude, shapeless
+from tests.support.server import Server
+
+RELEASE = "e080a40b3ccd4c2f620ea84ec270b8258a3bdc09"
+SCRIPT = "from wind.__main__ import main\nif __name__ == '__main__':\n    main()\n"
+OTHER_AGENTS = {
+    "codex": scripted_codex.StandIn,
+    "cursor": scripted_cursor.StandIn,
+    "opencode": scripted_opencode.StandIn,
+}
+
+
+class Installation:
+    """A Python environment whose wind can be replaced, while its paths stay as hooks name them."""
+
+    def __init__(self, folder, source):
+        venv.create(folder, symlinks=True)
+        self.program = folder / "bin/wind"
+        self.program.write_text(f"#!{folder}/bin/python\n{SCRIPT}")
+        self.program.chmod(0o755)
+        version = "python{}.{}".format(*sys.version_info)
+        self._link = folder / "lib" / version / "site-packages/wind.pth"
+        self.install(source)
+
+    def install(self, source):
+        """The libraries are those of the tests' own environment, whose wind is not seen."""
+        self._link.write_text(f"{source}\n{sysconfig.get_path('purelib')}\n")
+        asking = (self.program.with_name("python"), "-Ic", "import wind; print(wind.__file__)")
+        assert subprocess.check_output(asking, text=True) == f"{source}/wind/__init__.py\n"
+
+
+class User(Person):
+    """Someone whose `wind` is that of an installation."""
+
+    def __init__(self, home, installation):
+        self.program = installation.program
+        super().__init__(home, home.name)
+        self.env["PATH"] = self.env["PATH"].replace(str(BIN), str(self.program.parent))
+
+    def run(self, program, *arguments, **options):
+        return super().run(self._own(program), *arguments, **options)
+
+    def start(self, program, *arguments, **options):
+        return super().start(self._own(program), *arguments, **options)
+
+    def _own(self, program):
+        return self.program if program == BIN / "wind" else program
+
+    def stored(self, stream="local"):
+        """Each trace's row, by its conversation's id, once all that can be delivered has been."""
+        self.settle()
+        self.wind("flush", check=False)
+        rows = self.traces("--stream", stream)
+        by_id = {row["conversation"]: row for row in rows}
+        assert len(by_id) == len(rows), "a conversation was doubled"
+        return by_id
+
+    def use_rules_of(self, cache):
+        """Spare this home the compiling of the scrub rules."""
+        shutil.copytree(cache, self.wind_home / "cache", dirs_exist_ok=True)
+
+    def shown(self, row, stream="local"):
+        return self.wind("show", row["id"], "--stream", stream).stdout
+
+    def finds(self, word, stream="local"):
+        return word in self.wind("search", word, "--stream", stream).stdout
+
+
+@pytest.fixture
+def release(tmp_path):
+    # The checkout may be another user's, as in a container.
+    git = ("git", "-c", "safe.directory=*", "-C", ROOT)
+    archive = subprocess.run([*git, "archive", RELEASE, "wind", "templates"], capture_output=True)
+    needs(
+        archive.returncode == 0, f"commit {RELEASE[:7]} in this clone; run: git fetch --unshallow"
+    )
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(tmp_path / "release", filter="data")
+    return tmp_path / "release"
+
+
+def assert_kept(before, after):
+    """A row may gain fields, and keeps those that it had."""
+    for conversation, row in before.items():
+        assert {field: after[conversation][field] for field in row} == row
+
+
+def answer_yes(person, *arguments):
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "w") as keys, open(terminal) as stdin:
+        print("y", file=keys, flush=True)
+        assert person.start(BIN / "wind", *arguments, stdin=stdin).wait(120) == 0
+
+
+def test_one_persons_store_hooks_and_conversations(tmp_path, release, warm_cache):
+    installation = Installation(tmp_path / "venv", release)
+    with User(tmp_path / "ada", installation) as ada:
+        secret = shapeless()
+        (ada.repo / ".env").write_text(f"WIDGET={secret}\n")
+        ada.commit("Include", {".worktreeinclude": ".env\n"})
+        worktree = ada.up("x")
+        ada.wind("setup", *(word for name in OTHER_AGENTS for word in ("--agent", name)))
+        stored = Claude(ada, worktree).turn("Stored", "An aardvark.").end()
+        forgotten = Claude(ada, worktree).turn("Forgotten").end()
+        ada.wind("forget", ada.stored()[forgotten.id]["id"], "--yes")
+        running = Claude(ada, worktree).turn("Running", f"A badger, {secret}.")
+        killed = Claude(ada, worktree).turn("Killed", "A capybara.")
+        ended = Claude(ada, worktree).turn("Ended", "A dormouse.")
+        ada.settle()
+        ada.configure("[scrub]\npatterns = ['(']")  # So that its capture fails.
+        ended.end()
+        before = ada.stored()
+        killed.kill()
+        ada.configure("")
+        for checkout in (ada.repo, worktree):  # Now only `sessions/` knows the value.
+            (checkout / ".env").unlink()
+        assert list(before) == [stored.id]
+        hooks = ada.settings.read_bytes()
+
+        installation.install(ROOT)
+        ada.use_rules_of(warm_cache)
+
+        assert_kept(before, ada.stored())
+        assert ada.finds("aardvark")
+        running.turn("Go on", "An egret.").end()
+        Claude(ada, worktree, resume=stored).turn("Resumed", "A ferret.").end()
+        Claude(ada, worktree, resume=forgotten).turn("Once more").end()
+        others = [agent(ada, worktree).turn("Hello").end() for agent in OTHER_AGENTS.values()]
+        after = ada.stored()
+        assert set(after) == {one.id for one in (stored, running, killed, ended, *others)}
+        said = {stored: ("aardvark", "ferret"), running: ("badger", "egret")}
+        for one, words in (said | {killed: ["capybara"], ended: ["dormouse"]}).items():
+            text = ada.shown(after[one.id])
+            assert [text.count(word) for word in words] == [1] * len(words), text
+        assert ada.settings.read_bytes() == hooks
+        assert ada.holders_of(secret, "store") == []
+        ada.wind("down", "x")
+        assert not worktree.exists()
+
+
+def test_a_teams_server_spool_backup_and_older_client(tmp_path, release):
+    upgraded, left_as_is = (Installation(tmp_path / name, release) for name in ("venv", "other"))
+    with ExitStack() as stack:
+        host, spare, ada = (
+            stack.enter_context(User(tmp_path / name, upgraded))
+            for name in ("host", "spare", "ada")
+        )
+        bob = stack.enter_context(User(tmp_path / "bob", left_as_is))
+        server = stack.enter_context(Server(host))
+        url = server.url
+        adas, bobs = (server.sign_in(one).up("x", "--stream", url) for one in (ada, bob))
+        delivered = Claude(ada, adas).turn("Delivered", "An aardvark.").end()
+        before = ada.stored(url)
+        host.wind("admin", "backup", tmp_path / "backup.zip")
+        server.kill()
+        spooled = Claude(ada, adas).turn("Spooled", "A badger.").end()
+        ada.settle()
+        assert "kept in the spool" in ada.wind("down", "x", "-m", "Ship on Monday").stderr
+        assert list(before) == [delivered.id]
+        bob.use_rules_of(ada.wind_home / "cache")
+
+        upgraded.install(ROOT)
+
+        server.start()
+        after = ada.stored(url)
+        assert_kept(before, after)
+        assert "Ship on Monday" in ada.shown(after[spooled.id], url)
+        assert ada.finds("aardvark", url) and ada.finds("badger", url)
+
+        late = Claude(bob, bobs).turn("From an older client", "A capybara.").end()
+        assert "capybara" in bob.shown(bob.stored(url)[late.id], url)
+        assert bob.finds("capybara", url)
+
+        server.kill()
+        answer_yes(spare, "admin", "restore", tmp_path / "backup.zip")
+        restored = Server(spare)
+        restored.port = server.port
+        stack.enter_context(restored)
+        assert_kept(before, ada.stored(url))
+        assert "aardvark" in ada.shown(before[delivered.id], url)
+        assert ada.finds("aardvark", url)

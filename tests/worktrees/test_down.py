@@ -28,6 +28,18 @@ def test_copies_and_rebuildable_folders_do_not_hold_it_up(ada, worktree):
     assert {path.name: path.read_text() for path in kept} == {".env": "A=1\n", "index.js": ""}
 
 
+def test_prune_keeps_a_copy_whose_original_is_only_a_link_to_it(ada, worktree):
+    ada.commit("Work", {"d": "1"}, worktree)
+    ada.git("merge", "-q", "x")
+    (ada.repo / ".env").unlink()
+    (ada.repo / ".env").symlink_to(worktree / ".env")
+
+    ada.wind("prune", "--yes")
+
+    assert not worktree.exists()
+    assert [path.name for path in ada.holders_of("A=1", "recovered")] == [".env"]
+
+
 @pytest.mark.parametrize("work", ["none", "edit", "commit"])
 def test_a_clone_inside_a_rebuildable_folder_counts_once_it_has_work(ada, worktree, work):
     clone = worktree / "node_modules/deep/tool"

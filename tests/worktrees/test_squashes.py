@@ -72,6 +72,17 @@ def test_the_last_commit_of_a_rebase_that_was_reverted(ada, history):
     assert not history.is_merged
 
 
+def test_an_undoing_long_after_main_has_edited_part_of_it(ada, history):
+    history.on_main(n40="theirs")
+    history.edit(n5="ours", n15="debug", n25="debug")
+    history.land()
+    history.on_main(n15="still debug")
+    history.edit(n15=None, n25=None)
+    ada.git("commit", "-q", "--amend", "--no-edit", "--date=2099-01-01T00:00:00")
+
+    assert not history.is_merged
+
+
 def test_a_branch_that_took_main_in_on_its_way(ada, history):
     history.edit(n5="ours", n15="debug")
     history.on_main(n40="theirs")

@@ -74,9 +74,9 @@ def without_copies(worktree: Worktree, names: list[str]) -> list[str]:
     ]
 
 
-def without_originals(worktree: Worktree, source: Path | None, copies: list[str]) -> list[str]:
-    """Pick the copies whose original has since changed or gone, which may make them the last."""
-    return [name for name in copies if not (source and _has_twin(worktree.root, source, name))]
+def without_originals(worktree: Worktree, source: Path | None, names: list[str]) -> list[str]:
+    """Pick the files that `source` lacks, or has with other contents."""
+    return [name for name in names if not (source and _has_twin(worktree.root, source, name))]
 
 
 def copies_among(worktree: Worktree, names: list[str]) -> list[str]:
@@ -90,12 +90,13 @@ def _read(worktree: Worktree) -> _Copied:
 
 
 def _has_twin(root: Path, source: Path, name: str) -> bool:
-    if (root / name).is_symlink():  # What it names is judged by itself.
-        return (source / name).is_symlink()
-    original = Path(os.path.realpath(source / name))
+    ours, original = root / name, Path(os.path.realpath(source / name))
     try:
+        if ours.is_symlink():
+            same_aim = os.path.realpath(ours) == str(original)
+            return same_aim or ours.readlink() == (source / name).readlink()
         is_elsewhere = original.is_file() and not original.is_relative_to(root)
-        return is_elsewhere and filecmp.cmp(original, root / name, shallow=False)
+        return is_elsewhere and filecmp.cmp(original, ours, shallow=False)
     except OSError:
         return False
 

@@ -99,7 +99,7 @@ def _revisions_with_ignore_rules(repository: Repository, head: Head) -> set[str]
 
 
 def _account_for_copies(repository: Repository, tree: Worktree, found: Risks) -> None:
-    """Keep the files that wind copied out of git, and drop those that are still at their source."""
+    """Keep the files that wind copied out of git, and drop what the source has too."""
     contents = found.contents
     exposed = include.copies_among(tree, contents.untracked)
     contents.untracked = sorted(set(contents.untracked) - set(exposed))
@@ -107,7 +107,8 @@ def _account_for_copies(repository: Repository, tree: Worktree, found: Risks) ->
     edited = include.without_copies(tree, contents.ignored + exposed)
     unchanged = sorted({*contents.ignored, *exposed} - set(edited))
     source = include.find_source(repository, tree)
-    contents.ignored, found.last_copies = edited, include.without_originals(tree, source, unchanged)
+    contents.ignored = include.without_originals(tree, source, edited)
+    found.last_copies = include.without_originals(tree, source, unchanged)
     contents.likely_built = include.without_originals(tree, source, contents.likely_built)
 
 

@@ -106,14 +106,19 @@ def _undid_merged_work(repository: Repository, branch: Branch, target: str, land
     )
     order = {commit.id: number for number, commit in enumerate(history)}
 
-    def since(start: str, changes: Changes) -> list[_Candidate]:
-        return [c for c in _candidates(history, changes) if order[c.commit.id] >= order[start]]
+    def worth_trying(changes: Changes, start: int, trials: int) -> list[_Candidate]:
+        """Sample the candidates from `start` on, and again from the branch's landing on."""
+        later = [one for one in _candidates(history, changes) if order[one.commit.id] >= start]
+        landed = [one for one in later if order[one.commit.id] >= order[landing]]
+        sampled = _sample(later, trials) + _sample(landed, trials)
+        return [one for one in later if one in sampled]
 
     for version, changes in versions.items():
-        candidates = _sample(since(landing, changes), _TRIALS_FOR_EARLIER_VERSION)
+        candidates = worth_trying(changes, 0, _TRIALS_FOR_EARLIER_VERSION)
         if taken := _first_to_hold(repository, version, candidates):
             step = diffs.changes(repository, version, branch.tip)
-            if not _first_to_hold(repository, branch.tip, _sample(since(taken, step)), version):
+            candidates = worth_trying(step, order[taken], TRIAL_MERGES)
+            if not _first_to_hold(repository, branch.tip, candidates, version):
                 return True
     return False
 

@@ -70,5 +70,7 @@ def test_a_python_environment_goes_but_for_what_was_typed_into_it(ada, sort):
     files = dict.fromkeys(["p/a.py", "p/c,d.py", "p/mine.py", "../../../bin/p"], "")
     write_at(ada.repo / PACKAGES, 10, files | {"p-1.dist-info/RECORD": record})
     write(ada.repo, {f"{PACKAGES}/p/b.py": "patched", "env/.env": "A=1"})
+    write_at(ada.repo, -10, {"env/bin/activate": "export A=1"})
 
-    assert sort() == (set(), {f"{PACKAGES}/p/b.py", f"{PACKAGES}/p/mine.py", "env/.env"})
+    typed = {f"{PACKAGES}/p/b.py", f"{PACKAGES}/p/mine.py", "env/.env", "env/bin/activate"}
+    assert sort() == (set(), typed)

@@ -47,12 +47,13 @@ _NODE_SCAFFOLD = re.compile(
     r"|\.pnpm/lock\.yaml"
 )
 _PACKAGE = re.compile(r"(.*/node_modules/)?(@[^/]+/)?[^/]+/")
-_INSTALL_NS = 120 * 10**9  # How long after its package.json a package's files may be written.
+_INSTALL_NS = 120 * 10**9  # How long a package or an environment may take to be written.
 _VENV_SCAFFOLD = re.compile(
     r"pyvenv\.cfg|CACHEDIR\.TAG|lib64|\.gitignore|\.lock"
-    r"|bin/((de)?[aA]ctivate|python|pypy|pydoc)[\w.]*"
+    r"|bin/(python|pypy)[\d.]*t?"
     r"|lib/[^/]+/site-packages/(_virtualenv\.(py|pth)|[^/]+\.virtualenv)"
 )
+_VENV_SCRIPT = re.compile(r"bin/((de)?[aA]ctivate(_this)?|pydoc)(\.\w+)?")
 
 # Says whether a tool made the file at this path within its folder.
 Evidence = Callable[[str], bool]
@@ -170,6 +171,10 @@ def _installed_by_npm(folder: Path) -> Evidence:
 def _installed_by_pip(folder: Path) -> Evidence:
     """Accept the files that a package's RECORD lists, and that have not been written since."""
     installed: dict[str, int] = {}
+    made = _written(folder / "pyvenv.cfg") + _INSTALL_NS
+    for script in (f"bin/{path.name}" for path in folder.glob("bin/*")):
+        if _VENV_SCRIPT.fullmatch(script):  # People add their variables to these.
+            installed[script] = made
     for record in folder.glob("lib/*/site-packages/*.dist-info/RECORD"):
         base, time = record.parents[1].relative_to(folder), _written(record)
         for row in csv.reader(record.read_text(errors="surrogateescape").splitlines()):

@@ -5,7 +5,6 @@ and the hooks alone, so the test knows none of their formats.
 """
 
 import io
-import pty
 import shutil
 import subprocess
 import sys
@@ -105,13 +104,6 @@ def assert_kept(before, after):
         assert {field: after[conversation][field] for field in row} == row
 
 
-def answer_yes(person, *arguments):
-    keyboard, terminal = pty.openpty()
-    with open(keyboard, "w") as keys, open(terminal) as stdin:
-        print("y", file=keys, flush=True)
-        assert person.start(BIN / "wind", *arguments, stdin=stdin).wait(120) == 0
-
-
 def test_one_persons_store_hooks_and_conversations(tmp_path, release, warm_cache):
     installation = Installation(tmp_path / "venv", release)
     with User(tmp_path / "ada", installation) as ada:
@@ -192,7 +184,7 @@ def test_a_teams_server_spool_backup_and_older_client(tmp_path, release):
         assert bob.finds("capybara", url)
 
         server.kill()
-        answer_yes(spare, "admin", "restore", tmp_path / "backup.zip")
+        spare.wind("admin", "restore", "--yes", tmp_path / "backup.zip")
         restored = Server(spare)
         restored.port = server.port
         stack.enter_context(restored)

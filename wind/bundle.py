@@ -9,6 +9,7 @@ import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
 import msgspec
@@ -64,7 +65,7 @@ class LineLimit:
 
     def counted(self, name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
-            self._left -= chunk.count(b"\n") if is_json_lines(name) else 0
+            self._left -= files.count_lines(chunk) if is_json_lines(name) else 0
             if self._left < 0:
                 problem = f"the trace has more lines than the limit of {files.MAX_LINES:,}"
                 raise TooLarge(problem, hint="go on in a new conversation")
@@ -73,6 +74,14 @@ class LineLimit:
     def count(self, name: str, chunks: Iterable[bytes]) -> None:
         for _ in self.counted(name, chunks) if is_json_lines(name) else ():
             pass
+
+
+def check_transcript(path: Path) -> None:
+    """Refuse an agent's file that is past a limit, before the slow work of parsing it."""
+    size = path.stat().st_size
+    check_size(size)
+    if size > files.MAX_LINES:
+        LineLimit().count(path.name, files.read_spans(path, [(0, size)]))
 
 
 class Files:

@@ -183,6 +183,16 @@ def _long_lines(block: bytes) -> Iterator[bytes]:
         yield block[start:]
 
 
+def count_lines(chunk: bytes) -> int:
+    """Count newlines. `find` is many times as fast as `count` while lines are long."""
+    found = start = 0
+    while found < len(chunk) // 1024:
+        if not (start := chunk.find(b"\n", start) + 1):
+            return found
+        found += 1
+    return found + chunk.count(b"\n", start)
+
+
 def joined(raw_lines: Iterator[bytes], limit: int) -> bytes:
     """Put `lines` together again, and stop reading after `limit` bytes."""
     whole, count = bytearray(), 1

@@ -39,11 +39,12 @@ def pack(
 
     A failure to scrub is raised, and a failure to count is not.
     """
-    _check_limits(selection)
+    bundle.check_size(sum(part.size for part in selection.parts))
     # Metadata is looked at too: a secret that is recognised in it must also leave the transcript.
     scrubber.learn([json.dumps(msgspec.to_builtins(describe(None))).encode()])
+    limit = bundle.LineLimit()
     for part in selection.parts:
-        scrubber.learn(files.line_blocks(part.chunks()))
+        scrubber.learn(files.line_blocks(limit.counted(part.name, part.chunks())))
     with bundle.Writer(out) as writer:
         for part in selection.parts:
             name = _free_name(str(scrubbed(part.name, scrubber)), writer)
@@ -65,15 +66,6 @@ def pack(
     return trace
 
 
-def _check_limits(selection: Selection) -> None:
-    """Refuse before scrubbing, which takes far longer than counting."""
-    size = sum(part.size for part in selection.parts)
-    bundle.check_size(size)
-    limit = bundle.LineLimit()
-    for part in selection.parts if size > files.MAX_LINES else ():
-        limit.count(part.name, part.chunks())
-
-
 def _take_in(entry: spool.Entry, out: IO[bytes], scrubber: Scrubber) -> Trace | None:
     """Merge a waiting entry into `out`. None if it has just been delivered, or is damaged."""
     new = Bundle(out)
@@ -83,7 +75,7 @@ def _take_in(entry: spool.Entry, out: IO[bytes], scrubber: Scrubber) -> Trace | 
         except (FileNotFoundError, Damaged):
             return None
         draft = opened.enter_context(tempfile.TemporaryFile(dir=entry.path.parent))
-        merged = bundles.merge(held, new, draft, _Rescrubber(scrubber))
+        merged = bundles.merge(held, new, draft, entry.path.parent, _Rescrubber(scrubber))
         if merged is not new:
             draft.seek(0)
             out.seek(0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import closing
+from pathlib import Path
 from typing import IO, Protocol
 
 import msgspec
@@ -25,19 +26,26 @@ class Rescrubber(Protocol):
     def metadata(self, metadata: Metadata) -> Metadata: ...
 
 
-def merge(held: Bundle, new: Bundle, out: IO[bytes], scrub: Rescrubber | None = None) -> Bundle:
+def merge(
+    held: Bundle,
+    new: Bundle,
+    out: IO[bytes],
+    scratch_folder: Path | None = None,
+    scrub: Rescrubber | None = None,
+) -> Bundle:
     """Return `held` or `new` if it has everything, else a bundle that is written to `out`.
 
     Anything but `held` has a higher revision than it. With `scrub`, `held` is never returned.
     `new` must be sound. A damaged file of `held` is dropped.
     """
-    try:
-        return _merge(held, new, out, scrub, may_stay=scrub is None)
-    except Damaged:
-        held.drop_damaged_files()
-        out.seek(0)
-        out.truncate()
-        return _merge(held, new, out, scrub, may_stay=False)
+    with closing(Scratch(scratch_folder)) as scratch:
+        try:
+            return _merge(held, new, out, scratch, scrub, may_stay=scrub is None)
+        except Damaged:
+            held.drop_damaged_files()
+            out.seek(0)
+            out.truncate()
+            return _merge(held, new, out, scratch, scrub, may_stay=False)
 
 
 def revised(new: Bundle, revision: int, out: IO[bytes], metadata: Metadata | None = None) -> Bundle:
@@ -53,32 +61,36 @@ def revised(new: Bundle, revision: int, out: IO[bytes], metadata: Metadata | Non
 
 
 def _merge(
-    held: Bundle, new: Bundle, out: IO[bytes], scrub: Rescrubber | None, *, may_stay: bool
+    held: Bundle,
+    new: Bundle,
+    out: IO[bytes],
+    scratch: Scratch,
+    scrub: Rescrubber | None,
+    *,
+    may_stay: bool,
 ) -> Bundle:
     newer, older = (new, held) if documents.is_newer(new.trace, held.trace) else (held, new)
-    revision = documents.next_revision(held.trace, new.trace)
     lines = line_format(new.trace.metadata.provenance.harness.name)
-    with closing(Scratch()) as scratch:
-        transcript = Transcript(held, new, newer, lines, scratch)
-        whole = next((one for one in (newer, older) if transcript.is_all_in(one)), None)
-        ours, theirs = held.trace.metadata, new.trace.metadata
-        if whole is held and may_stay and _commits(ours) >= _commits(theirs):
-            return held
-        has_same_base = ours.base_commit in (None, theirs.base_commit)
-        if whole is new and has_same_base and _commits(theirs) >= _commits(ours):
-            return revised(new, revision, out)
-        with Writer(out) as writer:
-            _write_files(writer, transcript, new, scrub)
-            if whole:
-                base = ours.base_commit or theirs.base_commit
-                metadata = structs.replace(whole.trace.metadata, base_commit=base)
-            else:
-                metadata = documents.recounted(newer, older, writer)
-            metadata.commits = documents.commits((newer, older), writer) or metadata.commits
-            metadata = scrub.metadata(metadata) if scrub else metadata
-            document = documents.with_metadata((whole or newer).document, metadata)
-            clean = _without_exposed(document["metadata"], transcript)
-            writer.seal(new.session, document | {"revision": revision, "metadata": clean})
+    transcript = Transcript(held, new, newer, lines, scratch)
+    whole = next((one for one in (newer, older) if transcript.is_all_in(one)), None)
+    ours, theirs = held.trace.metadata, new.trace.metadata
+    if whole is held and may_stay and _commits(ours) >= _commits(theirs):
+        return held
+    revision = documents.next_revision(held.trace, new.trace)
+    base = ours.base_commit or theirs.base_commit
+    if whole is new and base == theirs.base_commit and _commits(theirs) >= _commits(ours):
+        return revised(new, revision, out)
+    with Writer(out) as writer:
+        _write_files(writer, transcript, new, scrub)
+        if whole:
+            metadata = structs.replace(whole.trace.metadata, base_commit=base)
+        else:
+            metadata = documents.recounted(newer, older, writer)
+        metadata.commits = documents.commits((newer, older), writer) or metadata.commits
+        metadata = scrub.metadata(metadata) if scrub else metadata
+        document = documents.with_metadata((whole or newer).document, metadata)
+        clean = _without_exposed(document["metadata"], transcript)
+        writer.seal(new.session, document | {"revision": revision, "metadata": clean})
     return Bundle(out)
 
 

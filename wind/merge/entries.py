@@ -3,10 +3,12 @@
 An entry is a line or, where an agent gives its lines no identity, a turn's lines.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -40,6 +42,11 @@ class Entry(Struct, eq=False, gc=False):
         """Whether it stands for one place in the conversation. Bookkeeping repeats itself."""
         return self.id is not None or self.time is not None or self.opens_turn
 
+    @property
+    def may_grow(self) -> bool:
+        """Whether a longer entry could be the same one, with no id to show it."""
+        return self.id is None and (self.opens_turn or not self.finished)
+
 
 def read(
     lines: Iterable[bytes], identities: Iterable[Identity], inherited: int, scratch: Scratch
@@ -65,8 +72,9 @@ def drop_torn_line(entries: list[Entry], other: Iterable[bytes], scratch: Scratc
     if not entries or entries[-1].finished or entries[-1].is_distinct:
         return
     torn = b"".join(scratch.chunks([entries[-1].span]))
+    head = _head(torn)
     for line in other:
-        if line != torn and _begin_alike(_head(torn), _head(line)):
+        if line != torn and (line.startswith(head) or head.startswith(_head(line))):
             with suppress(Mismatch):
                 if next(redactions.combine([line], [torn], ({}, {}), is_json=True)) != torn:
                     entries.pop()
@@ -74,13 +82,14 @@ def drop_torn_line(entries: list[Entry], other: Iterable[bytes], scratch: Scratc
 
 
 def _head(text: bytes) -> bytes:
-    """Its first bytes, up to where a marker, or the quote ahead of one, could be."""
-    plain, marker, _ = text[:_HEAD_BYTES].partition(MARKER_START)
-    return plain[: -1 if marker else -len(MARKER_START)]
+    """Its first bytes, up to any marker and the quote that may have come with that."""
+    plain, marker, _ = text[: 2 * _HEAD_BYTES].partition(MARKER_START)
+    return (plain[:-1] if marker else plain)[:_HEAD_BYTES]
 
 
-def _begin_alike(head: bytes, other: bytes) -> bool:
-    return head.startswith(other) or other.startswith(head)
+def _may_be_same(one: Entry, other: Entry) -> bool:
+    has_same_time = one.time == other.time or None in (one.time, other.time)
+    return has_same_time and None in (one.id, other.id)
 
 
 class Pairing:
@@ -96,7 +105,6 @@ class Pairing:
         self.twins: dict[Entry, Entry] = {}
         self._newer, self._older = newer, older
         self._scratch, self._exposed = scratch, exposed
-        self._heads: dict[Entry, bytes] = {}
         self._pair_by(lambda entry: hash((entry.digest, entry.time)))
         self._pair_by(lambda entry: entry.id)
         self._pair_mistimed()
@@ -139,26 +147,24 @@ class Pairing:
         return max(new, old, key=lambda entry: (entry.progress, entry.markers)).span
 
     def _alike(self, ours: list[Entry], theirs: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
-        """Yield the pairs that may differ only in what was scrubbed, or in how far they go."""
-        by_time = defaultdict(list)
-        for entry in self._unpaired(theirs):
-            by_time[entry.time].append(entry)
-        for entry in self._unpaired(ours):
-            may_grow = entry.id is None and (entry.opens_turn or not entry.finished)
-            if not (may_grow or entry.markers):
-                continue
-            candidates = theirs if may_grow and not entry.time else by_time.get(entry.time, [])
-            for other in self._unpaired(candidates):
-                if None in (entry.id, other.id) and _begin_alike(*map(self._head, (entry, other))):
+        """Yield the pairs in which ours may be theirs with more scrubbed, or with less written."""
+        inexact = [one for one in self._unpaired(ours) if one.markers or one.may_grow]
+        others = self._unpaired(theirs) if inexact else ()
+        by_head = sorted(((self._head(one), one) for one in others), key=itemgetter(0))
+        for entry in inexact:
+            head = self._head(entry)
+            place = bisect_left(by_head, head, key=itemgetter(0))
+            while entry not in self.twins and place < len(by_head):
+                other_head, other = by_head[place]
+                if not other_head.startswith(head):
+                    break
+                if other not in self.twins and _may_be_same(entry, other):
                     yield entry, other
-                    if entry in self.twins:
-                        break
+                place += 1
 
     def _head(self, entry: Entry) -> bytes:
-        if entry not in self._heads:
-            span = entry.start, min(entry.start + _HEAD_BYTES, entry.end)
-            self._heads[entry] = _head(b"".join(self._scratch.chunks([span])))
-        return self._heads[entry]
+        span = entry.start, min(entry.start + 2 * _HEAD_BYTES, entry.end)
+        return _head(b"".join(self._scratch.chunks([span])))
 
     def _combined(self, new: Entry, old: Entry) -> Span | None:
         copies = self._scratch.lines(new.span), self._scratch.lines(old.span)

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import IO
 
 from wind import files
@@ -11,12 +12,13 @@ from wind.files import Span
 
 
 class Scratch:
-    def __init__(self) -> None:
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
         self.size = 0
 
     @cached_property
     def _file(self) -> IO[bytes]:
-        return tempfile.TemporaryFile()
+        return tempfile.TemporaryFile(dir=self._folder)
 
     def close(self) -> None:
         if "_file" in vars(self):

@@ -47,5 +47,5 @@ def _merged(
         except (FileNotFoundError, Damaged):  # If it has just been replaced, the caller notices.
             log.write(f"found no readable bundle of {held['uid']} to merge with")
             return Revision(bundles.revised(upload, revision, draft))
-        merged = bundles.merge(stored, upload, draft)
+        merged = bundles.merge(stored, upload, draft, store.folder)
         return None if merged is stored else Revision(merged)

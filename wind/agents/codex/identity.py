@@ -9,7 +9,7 @@ from wind.agents.identity import Identity, LineFormat
 
 class _Format(LineFormat):
     def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
-        between_turns = False
+        between_turns = True
         for number, line in enumerate(map(lines.parse, transcript.lines(name))):
             kind, time = line.kind, line.timestamp
             if number == 0 and kind == "session_meta":

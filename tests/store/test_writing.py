@@ -1,5 +1,6 @@
 """Many writers at once, and values that one engine takes and the other might not."""
 
+import json
 import os
 import random
 import threading
@@ -127,3 +128,15 @@ def test_odd_values_are_stored_and_found(team, admin):
     assert len(claims.find(team.store, admin, Question([odd], ["a" * 40], [], [])).commits) == 1
     with pytest.raises(NotFound):
         sessions.get(team.store, admin, odd)
+
+
+def test_a_large_output_that_every_line_names_is_read_only_a_few_times(team, admin):
+    text = "<persisted-output>In /home/c/tool-results/a.txt"
+    result = {"type": "tool_result", "tool_use_id": "t", "content": text}
+    line = json.dumps({"type": "user", "message": {"content": [result]}}).encode() + b"\n"
+    files = {"c.jsonl": [line] * 100, "c/tool-results/a.txt": [b"walrus\n" * 40_000]}
+
+    team.put(admin, make(bundles.session(), files=files)[1])
+
+    assert len(team.search(admin, "walrus")) == 1
+    assert team.place.sql("SELECT count(*) FROM passages")[0][0] < 20

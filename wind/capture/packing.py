@@ -17,6 +17,7 @@ from wind.agents.totals import Totals
 from wind.bundle import Bundle, Damaged
 from wind.capture import secrets, spool, work
 from wind.capture.facts import scrubbed
+from wind.errors import TooLarge
 from wind.merge import bundles
 from wind.records import Descriptor, Metadata, Trace
 from wind.scrub.scrubber import Scrubber
@@ -72,7 +73,7 @@ def _take_in(entry: spool.Entry, out: IO[bytes], scrubber: Scrubber) -> Trace | 
     with ExitStack() as opened:
         try:
             held = Bundle(opened.enter_context(entry.path.open("rb")))
-        except (FileNotFoundError, Damaged):
+        except (FileNotFoundError, Damaged, TooLarge):  # A damaged size can pass a limit.
             return None
         draft = opened.enter_context(tempfile.TemporaryFile(dir=entry.path.parent))
         merged = bundles.merge(held, new, draft, entry.path.parent, _Rescrubber(scrubber))

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from wind import log
 from wind.bundle import Bundle, Damaged
+from wind.errors import TooLarge
 from wind.merge import bundles, documents
 from wind.records import Trace
 from wind.store import counts
@@ -44,7 +45,8 @@ def _merged(
     with ExitStack() as opened:
         try:
             stored = Bundle(opened.enter_context(store.blobs.open(trace_store.key_of(held).path)))
-        except (FileNotFoundError, Damaged):  # If it has just been replaced, the caller notices.
+        except (FileNotFoundError, Damaged, TooLarge):
+            # If it has just been replaced, the caller notices that, and starts again.
             log.write(f"found no readable bundle of {held['uid']} to merge with")
             return Revision(bundles.revised(upload, revision, draft))
         merged = bundles.merge(stored, upload, draft, store.folder)

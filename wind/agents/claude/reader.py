@@ -14,11 +14,11 @@ from wind.agents.base import TranscriptFiles
 from wind.agents.claude import lines
 from wind.agents.claude.lines import Line
 from wind.agents.events import Event
+from wind.agents.spills import Spills
 from wind.records import Json, Tokens
 
 FORK_FILE = "wind-fork.json"  # Says where a fork's own lines begin, which the transcript may not.
 SUBAGENT_FILE = re.compile(r"[^/]+/subagents/(?:.+/)?agent-([^/]+)\.jsonl")
-MAX_SPILL_BYTES = 32_000_000
 _RESULT_LINE = re.compile(
     rb'\{[^{]*"message":\{"role":"user","content":\[\{(?:"tool_use_id":|"type":"tool_result")'
 )
@@ -78,7 +78,7 @@ def _subagents(transcript: TranscriptFiles) -> list[tuple[events.Thread, str]]:
 class Reader:
     def __init__(self, transcript: TranscriptFiles | None = None) -> None:
         """With `transcript`, a result that was spilled to a side file is read from there."""
-        self._transcript = transcript
+        self._spills = Spills(transcript)
         self.version: str | None = None
         self.started_at: str | None = None
         self.ended_at: str | None = None
@@ -113,10 +113,7 @@ class Reader:
     def _result(self, content: msgspec.Raw) -> str:
         text = _text_of(content)
         spill = _SPILL.match(text)
-        if spill and self._transcript and spill[1] in self._transcript.names():
-            whole = files.joined(self._transcript.lines(spill[1]), MAX_SPILL_BYTES)
-            return whole.decode(errors="replace")
-        return text
+        return (spill and self._spills.read(spill[1])) or text
 
     def _observe(self, line: Line) -> None:
         if time := line.timestamp:  # Lines are not in time order.

@@ -6,16 +6,15 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, groupby
 
-from wind import files
 from wind.agents import events
 from wind.agents.base import TranscriptFiles
 from wind.agents.events import Event
 from wind.agents.json_lines import may_be_record
 from wind.agents.opencode import rows
 from wind.agents.opencode.rows import Message, at, number_at, text_at
+from wind.agents.spills import Spills
 from wind.records import Json, Tokens, rfc3339
 
-MAX_SPILL_BYTES = 32_000_000
 _LAST_MILLISECOND = 253_402_300_799_999  # Of the year 9999.
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\n?', re.S)
 
@@ -40,8 +39,8 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
 class Reader:
     def __init__(self, transcript: TranscriptFiles | None = None) -> None:
         """With `transcript`, a result that was spilled to a side file is read from there."""
-        self._transcript = transcript
-        self._spills = {x.rpartition("/")[2]: x for x in transcript.names()} if transcript else {}
+        self._spills = Spills(transcript)
+        self._names = {x.rpartition("/")[2]: x for x in transcript.names()} if transcript else {}
         self.times: list[int] = []
         self._launches: dict[str, str] = {}  # Each subagent's session, and the call that began it.
         self._calls: set[str] = set()
@@ -114,10 +113,8 @@ class Reader:
             yield events.ToolResult(call, _is_ok(state), partial(self._result, state), duration)
 
     def _result(self, state: object) -> str:
-        name = self._spills.get(text_at(state, "metadata", "outputPath").rpartition("/")[2])
-        if not (name and self._transcript):
-            return _output(state)
-        return files.joined(self._transcript.lines(name), MAX_SPILL_BYTES).decode(errors="replace")
+        name = self._names.get(text_at(state, "metadata", "outputPath").rpartition("/")[2], "")
+        return self._spills.read(name) or _output(state)
 
 
 def _messages(lines: Iterable[Json]) -> Iterator[Message]:

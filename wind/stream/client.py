@@ -1,5 +1,6 @@
 """Requests to a team's server: connecting, time limits, and what each failure means."""
 
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,18 +8,19 @@ from typing import Any, TypeVar
 
 import httpx
 import msgspec
+import socksio
 
 import wind
 from wind import credentials
 from wind.errors import BadToken, Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError
-from wind.records import (
-    Failure,
-)
+from wind.records import Failure
 from wind.stream.pause import Pause
+from wind.stream.transport import Transport
 
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 20
 PAUSE_SECONDS = 4  # Someone is waiting for anything but a delivery, and it may be an agent.
+MAX_JSON_BYTES = 256_000_000
 
 _REFUSALS = {403: Refused, 404: NotFound, 409: Refused, 410: Forgotten, 413: TooLarge, 500: Refused}
 
@@ -31,6 +33,7 @@ class Client:
         self.patience = patience
         self._pause = Pause(url, token)
         try:
+            self._transport = Transport(url)
             # Redirects are not followed, so the token goes to this server and to no other.
             self._http = httpx.Client(
                 base_url=url,
@@ -39,12 +42,13 @@ class Client:
                     "User-Agent": f"wind/{wind.__version__}",
                 },
                 timeout=self.timeout(),
-                verify=url.startswith("https:"),  # Loading certificates is slow, and HTTP has none.
+                transport=self._transport,
+                trust_env=False,
             )
-        except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
+        except (ValueError, httpx.InvalidURL) as error:
             raise Unavailable(
                 f"no connection to {url} can be set up ({type(error).__name__})",
-                hint="check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE",
+                hint="check that URL, and HTTPS_PROXY, HTTP_PROXY and ALL_PROXY",
             ) from None
 
     @property
@@ -59,7 +63,7 @@ class Client:
     def call(self, kind: type[T], method: str, path: str, **options: Any) -> T:
         with self.request(method, path, **options) as response:
             try:
-                return msgspec.json.decode(response.read(), type=kind)
+                return msgspec.json.decode(_read(response), type=kind)
             except ValueError:
                 raise self._not_wind(response) from None
 
@@ -81,17 +85,18 @@ class Client:
                     )
                     if not (asked and self._pause.begin(asked)):
                         raise self._failure(response)
-        except httpx.HTTPError as error:
-            why = (
-                "it did not answer in time" if isinstance(error, httpx.TimeoutException) else error
-            )
-            untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
-            raise Unavailable(
-                f"cannot reach {self.name}: {why}",
-                hint="for a private CA, set SSL_CERT_FILE to its certificate"
-                if untrusted
-                else "check the server and your network; `wind flush` sends what is waiting",
-            ) from None
+        except (httpx.HTTPError, socksio.SOCKSError) as error:
+            raise self._unreachable(error) from None
+
+    def _unreachable(self, error: Exception) -> Unavailable:
+        why = "it did not answer in time" if isinstance(error, httpx.TimeoutException) else error
+        route, hint = "", "check the server and your network; `wind flush` sends what is waiting"
+        if proxy := self._transport.proxy:  # httpx keeps its password apart from this URL.
+            route = f" through the proxy {proxy.url}"
+            hint = "check the proxy and the server, or add the server to NO_PROXY"
+        if _is_untrusted(error):
+            hint = "add its certificate authority to the system's store, or set SSL_CERT_FILE to it"
+        return Unavailable(f"cannot reach {self.name}{route}: {why}", hint=hint)
 
     def _failure(self, response: httpx.Response) -> WindError:
         status = response.status_code
@@ -100,10 +105,13 @@ class Client:
                 f"{self.name} does not accept your token (401)",
                 hint=f"ask its admin for a new one, then: {credentials.login_command(self.name)}",
             )
+        if status == httpx.codes.PROXY_AUTHENTICATION_REQUIRED:
+            hint = "give its login in the proxy's URL, as http://NAME:PASSWORD@HOST:PORT"
+            return Unavailable(f"the proxy before {self.name} wants a login (407)", hint=hint)
         if status == httpx.codes.TOO_MANY_REQUESTS:
             return Unavailable(f"{self.name} is busy (429)", hint="later, run: wind flush")
         try:
-            failure = msgspec.json.decode(response.read(), type=Failure)
+            failure = msgspec.json.decode(_read(response), type=Failure)
         except ValueError:
             # Only wind's own word counts: a proxy's 410 must not make us drop a trace.
             if status == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
@@ -124,3 +132,19 @@ class Client:
             f"{self.name} did not answer as a wind server does (status {status})",
             hint="check the URL, and any proxy or sign-in page before it; then run: wind flush",
         )
+
+
+def _read(response: httpx.Response) -> bytearray:
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > MAX_JSON_BYTES:
+            raise ValueError("no answer of wind's is this long")
+    return body
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    """Go by the cause's type, since each system words it differently."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None

@@ -31,18 +31,50 @@ unlink_manuals() {
 }
 
 # Debian's Python comes without the part that gives a new environment its pip.
-pip_install() {
+find_installer() {
     if "$venv/bin/python" -Im pip --version >/dev/null 2>&1 ||
         "$venv/bin/python" -Im ensurepip >/dev/null 2>&1; then
-        "$venv/bin/python" -Im pip install --quiet --disable-pip-version-check "$@"
+        installer=own
     elif command -v uv >/dev/null; then
-        uv pip install --quiet --compile-bytecode --python "$venv/bin/python" --reinstall-package wind "$@"
+        installer=uv
     elif "$python" -m pip --version >/dev/null 2>&1; then
-        "$python" -m pip --python "$venv/bin/python" install --quiet "$@"
+        installer=outer
     else
         say "This Python has neither venv's pip nor pip. On Debian: apt install python3-venv"
         false
     fi
+}
+
+pip_install() {
+    set -- --quiet "$@"
+    case $installer in
+        own) "$venv/bin/python" -Im pip install --disable-pip-version-check --prefer-binary "$@" ;;
+        uv) uv pip install --compile-bytecode --python "$venv/bin/python" --reinstall-package wind "$@" ;;
+        outer) "$python" -m pip --python "$venv/bin/python" install --prefer-binary "$@" ;;
+    esac
+}
+
+# The tools and headers for compiling google-re2, the dependency with the fewest wheels.
+build_tools() {
+    if command -v apk >/dev/null; then
+        echo "apk add build-base linux-headers python3-dev re2-dev abseil-cpp-dev py3-pybind11-dev"
+    elif [ "$(uname)" = Darwin ]; then
+        echo "xcode-select --install; brew install re2 abseil pybind11"
+    elif command -v apt-get >/dev/null; then
+        echo "apt-get install build-essential python3-dev libre2-dev libabsl-dev pybind11-dev"
+    else
+        echo "a C++ compiler, and the headers of Python, RE2, Abseil and pybind11"
+    fi
+}
+
+# Wheels come first: a release that has one is better than a newer one that must be compiled.
+install_packages() {
+    pip_install --only-binary :all: --no-binary wind "$source" >/dev/null 2>&1 && return
+    pip_install "$source" && return
+    say "A package that has no wheel for this system must be compiled, as google-re2 must on Alpine."
+    say "If that is what failed above, this is what it needs:"
+    say "  $(build_tools)"
+    false
 }
 
 install() {
@@ -58,7 +90,7 @@ install() {
         "$python" -m venv --clear --without-pip "$venv"
     fi
     say "Installing wind into $venv"
-    if ! pip_install "$source"; then
+    if ! { find_installer && install_packages; }; then
         if $fresh; then rm -rf "$data/wind"; fi
         fail "wind could not be installed" "mend what is named above, then run $0 again"
     fi

@@ -25,6 +25,9 @@ INDEX = {
     name: value for name, value in os.environ.items() if name.upper().startswith(INDEX_SETTINGS)
 }
 
+SITE = f"lib/python3.{sys.version_info.minor}/site-packages"
+NO_PIP = "import sys; sys.modules['ensurepip'] = None"
+
 
 @pytest.fixture
 def checkout(ada):
@@ -65,6 +68,24 @@ def test_install_upgrade_and_uninstall(ada, checkout):
     assert (json.loads(ada.settings.read_text()), wind.is_symlink()) == ({}, False)
     assert [path.name for path in data.rglob("*")] == ["man", "man1"]
     assert len(ada.traces()) == 2
+
+
+def test_where_there_is_no_wheel_the_installer_says_what_compiling_needs(ada, checkout):
+    ada.fake_agent("", name="apk")
+    (ada.home / "bin/uv").symlink_to(BIN / "uv")
+    real = os.path.realpath(sys.executable)
+    # Like Debian's Python, it gives the environment no pip. uv then does the work, more quickly.
+    python = (
+        f'"{real}" "$@" && if [ "$2" = venv ]; then echo "{NO_PIP}" >"$5/{SITE}/no-pip.pth"; fi'
+    )
+    ada.fake_agent(python, name="python3")
+
+    done = ada.run(
+        checkout / "install.sh", env={"UV_NO_INDEX": "1", "UV_OFFLINE": "1"}, check=False
+    )
+
+    assert (done.returncode, "apk add build-base" in done.stderr) == (1, True)
+    assert not (ada.home / ".local/share/wind").exists()
 
 
 @pytest.mark.parametrize("form", ["wheel", "git"])

@@ -38,8 +38,12 @@ def proxy_to(port, heard):
             elif opening.startswith(b"CONNECT"):
                 client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
             else:
-                server.sendall(re.sub(rb" http://[^/]+", b" ", opening, count=1))
+                server.sendall(_for_server(opening))
             while data := (source := select.select([client, server], [], [])[0][0]).recv(65536):
-                (client if source is server else server).sendall(data)
+                client.sendall(data) if source is server else server.sendall(_for_server(data))
 
     return handle
+
+
+def _for_server(data):
+    return re.sub(rb"^([A-Z]+) http://[^/]+", rb"\1 ", data)

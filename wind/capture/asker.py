@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +11,7 @@ from msgspec import Struct
 
 from wind import paths
 from wind.agents import registry
-from wind.errors import WindError
+from wind.errors import Refused, Unavailable, WindError, explain
 from wind.manifest import Checkout, Manifest
 from wind.records import Json
 from wind.stream import choose
@@ -17,6 +19,14 @@ from wind.stream.base import Stream
 
 if TYPE_CHECKING:
     from wind.capture.notes import Note
+
+# Claude Code's, Codex's and Cursor's.
+_SANDBOX_VARIABLES = (
+    "SANDBOX_RUNTIME",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CURSOR_SANDBOX",
+)
 
 
 class Asker(Struct):
@@ -38,10 +48,35 @@ class Asker(Struct):
 
 def in_shell() -> Asker:
     checkout = Checkout.here()
-    named = [registry.hook_reader(name).conversation_in_shell() for name in registry.NAMES]
-    if all(conversation is None for conversation in named):
+    if not (named := _conversations_in_shell()):
         return Asker(checkout)
     return _agent(checkout, [note for one in named for note in _notes_of(one)], None)
+
+
+@contextmanager
+def pointing_to_mcp(tool: str) -> Iterator[None]:
+    """Send an agent whose sandbox stops a command to the MCP tool, which runs outside it."""
+    try:
+        yield
+    except (Unavailable, Refused, OSError) as error:
+        if not _is_sandboxed():
+            raise
+        raise Unavailable(
+            str(explain(error)),
+            hint=f"the agent's sandbox may be in the way: use wind's MCP tool `{tool}`, which runs"
+            " outside it. If that is missing, the person can add it with `wind setup`",
+        ) from None
+
+
+def _is_sandboxed() -> bool:
+    if any(map(os.environ.get, _SANDBOX_VARIABLES)):
+        return True
+    return bool(_conversations_in_shell()) and not os.access(paths.home(), os.W_OK)
+
+
+def _conversations_in_shell() -> list[str]:
+    named = (registry.hook_reader(name).conversation_in_shell() for name in registry.NAMES)
+    return [conversation for conversation in named if conversation is not None]
 
 
 def in_mcp(agent: str | None, launched_in: Path, meta: Json) -> Asker:

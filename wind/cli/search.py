@@ -52,8 +52,9 @@ def search(
     harness = agent and (registry.for_harness(agent) or registry.get(agent)).HARNESS
     dates = filters.moment(since), filters.moment(until, end_of_day=True)
     chosen = Filters(repo, person, harness, model, *dates)
-    who = asker.in_shell()
-    found = searching.search(who, who.open_stream(stream), " ".join(words), chosen, limit)
+    with asker.pointing_to_mcp("search"):
+        who = asker.in_shell()
+        found = searching.search(who, who.open_stream(stream), " ".join(words), chosen, limit)
     if as_json:
         hits = [
             {**msgspec.structs.asdict(hit), "command": quoting.command_for(hit, stream)}

@@ -1,5 +1,6 @@
 """The engine of the local store, and of a server that is one machine."""
 
+import os
 import weakref
 import zlib
 from collections.abc import Iterator, Sequence
@@ -31,7 +32,9 @@ class Sqlite:
     def __init__(self, folder: Path) -> None:
         path = files.private_dir(folder) / "wind.db"
         self.name, self._locks = str(path), folder / "locks"
-        database = peewee.SqliteDatabase(self.name, pragmas=_PRAGMAS, timeout=60)
+        self._path = path
+        self._unlocked_since: int | None = None  # The file's time, if it is read without a lock.
+        database = peewee.SqliteDatabase(self._uri(), uri=True, pragmas=_PRAGMAS, timeout=60)
         database.register_function(_holds, "holds", 2)
         self.database: peewee.Database = database
         weakref.finalize(self, database.close)  # Closing folds the journal into the file.
@@ -39,6 +42,18 @@ class Sqlite:
             path.touch(mode=0o600)  # SQLite would make it readable by all.
             with files.locked(self._locks / "writers"), self.connected():
                 database.execute_sql("PRAGMA journal_mode = wal").fetchall()
+
+    def _uri(self) -> str:
+        """Open it only to read where its folder cannot be written, as in an agent's sandbox."""
+        uri = self._path.absolute().as_uri()
+        if os.access(self._path.parent, os.W_OK) or not self._path.exists():
+            return uri
+        modified = self._path.stat().st_mtime_ns
+        if os.path.exists(f"{self._path}-wal"):
+            return f"{uri}?mode=ro"
+        # SQLite cannot make its lock file here. With no log, the database's own file is whole.
+        self._unlocked_since = modified
+        return f"{uri}?immutable=1"
 
     @contextmanager
     def connected(self) -> Iterator[None]:
@@ -49,6 +64,13 @@ class Sqlite:
                 f"the store at {self.name} cannot be used: {error}",
                 hint="check the disk's free space and that file, then run: wind flush",
             ) from error
+        finally:
+            self._require_unchanged()
+
+    def _require_unchanged(self) -> None:
+        """Reject what was read without a lock, if a writer came meanwhile."""
+        if self._unlocked_since and self._path.stat().st_mtime_ns != self._unlocked_since:
+            raise Unavailable(f"the store at {self.name} changed as it was read", hint="try again")
 
     @contextmanager
     def transaction(self, scope: str) -> Iterator[None]:

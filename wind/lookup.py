@@ -25,8 +25,13 @@ def home() -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get("WIND_HOME") or "~/.windstream"))
 
 
+def means_off(value: str) -> bool:
+    """Tell whether this value of WIND_TRACE turns tracing off."""
+    return value.strip().lower() in ("off", "0", "false", "no")
+
+
 def tracing_is_off() -> bool:
-    return os.environ.get("WIND_TRACE", "").strip().lower() in ("off", "0", "false", "no")
+    return means_off(os.environ.get("WIND_TRACE", ""))
 
 
 def checkout(start: str) -> tuple[str, str] | None:

@@ -70,7 +70,7 @@ def test_settings_as_people_save_them(ada, saved):
 def test_hooks_of_an_earlier_install_are_known_without_extra_keys_and_replaced(ada):
     ada.wind("setup")
     [current] = commands(ada, "Stop")
-    stale = {"type": "command", "command": "/old/python " + current.partition(" ")[2]}
+    stale = {"type": "command", "command": current.replace(sys.executable, "/old/python")}
     mixed = {"hooks": [stale, {"type": "command", "command": "say done"}]}
     ada.settings.write_text(json.dumps({"hooks": {"Stop": [mixed]}}))
 

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from wind import formats, lookup, paths
 from wind.agents import registry
 from wind.agents.base import Agent
+from wind.errors import WindError
 
 
 class _File(Struct):
@@ -33,8 +34,9 @@ def chosen() -> list[Agent]:
 
 
 def is_hooked(agent: Agent) -> bool:
-    """Look for wind's command in the raw bytes, so that a broken file gives an answer too."""
-    with suppress(OSError):
+    with suppress(WindError, OSError):
+        return agent.hooks.installed_command() is not None
+    with suppress(OSError):  # Settings that are broken can hold wind's hooks too.
         return lookup.OWN_PROGRAM.encode() in agent.hooks.settings_path().read_bytes()
     return False
 

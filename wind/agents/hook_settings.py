@@ -7,12 +7,22 @@ import stat
 from pathlib import Path
 
 from wind import files, formats, lookup
+from wind.agents import jsonc
 from wind.errors import WindError
 from wind.records import Json
 
 
 def command(agent: str) -> str:
-    """For `sh`. It stays silent and exits 0 even where wind has since been deleted."""
+    """Build the hook's command for `sh`. It is silent and exits 0 even where wind was deleted.
+
+    Cursor appends the payload as a here-document, to Claude Code's hooks too. Without the braces,
+    `true` would get it.
+    """
+    return f"{{ {ungrouped_command(agent)}; }}"
+
+
+def ungrouped_command(agent: str) -> str:
+    """Build the command for an agent that pipes the payload. Codex trusts this exact text."""
     return f"{shlex.join(lookup.own_command('hook', agent))} $PPID 2>/dev/null || true"
 
 
@@ -27,9 +37,11 @@ def mcp_server(agent: str) -> Json:
     return {"command": program, "args": arguments}
 
 
-def set_mcp_server(path: Path, key: str, entry: Json | None, *, only_mend: bool = False) -> bool:
+def set_mcp_server(
+    path: Path, key: str, entry: Json | None, *, only_mend: bool = False, comments: bool = False
+) -> bool:
     """Set or remove the server named `wind` under `key`. Someone else's of that name is left."""
-    settings = load(path)
+    settings = load(path, comments=comments)
     servers = settings.get(key) or {}
     if not isinstance(servers, dict):
         raise WindError(f'"{key}" in {path} is not an object', hint="mend it, then run: wind setup")
@@ -43,18 +55,21 @@ def set_mcp_server(path: Path, key: str, entry: Json | None, *, only_mend: bool 
     settings[key] = others | {"wind": wanted} if wanted else others
     if not settings[key]:
         del settings[key]
-    save(path, settings)
+    save(path, settings, comments=comments)
     return True
 
 
-def load(path: Path) -> Json:
+def load(path: Path, *, comments: bool = False) -> Json:
+    """`comments` says whether the agent allows them in that file."""
     text = formats.read_text(path) or ""
+    text = jsonc.without_comments(text) if comments else text
     try:
         settings = json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:
+        banned = "trailing commas" if comments else "comments or trailing commas"
         raise WindError(
             f"{path} is not valid JSON, at line {error.lineno}: {error.msg}",
-            hint="mend it (JSON has no comments or trailing commas), then run: wind setup",
+            hint=f"mend it (it may have no {banned}), then run: wind setup",
         ) from None
     if not isinstance(settings, dict):
         raise WindError(f"{path} does not hold a JSON object", hint="mend it, then run: wind setup")
@@ -71,8 +86,11 @@ def events(settings: Json, path: Path) -> Json:
     return hooks
 
 
-def save(path: Path, settings: Json) -> None:
-    save_text(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
+def save(path: Path, settings: Json, *, comments: bool = False) -> None:
+    if comments and jsonc.comments(text := formats.read_text(path) or ""):
+        save_text(path, jsonc.with_value(text, settings))
+    else:
+        save_text(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
 
 
 def save_text(path: Path, text: str) -> None:

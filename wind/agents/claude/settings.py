@@ -1,7 +1,6 @@
 """wind's hooks in Claude Code's user settings."""
 
 import json
-import os
 import uuid
 from copy import deepcopy
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from wind import config
 from wind.agents import hook_settings
 from wind.agents.base import Canary
-from wind.agents.claude import login
+from wind.agents.claude import layers, login
 from wind.agents.claude.hook import KINDS, MCP_SEARCH
 from wind.errors import Harmless, WindError
 from wind.records import Json
@@ -17,25 +16,13 @@ from wind.records import Json
 TIMEOUT_SECONDS = 10
 # Only these payloads have an MCP server's configured name. Ordinary tool calls run no hook.
 MCP_TOOLS = "mcp__.*"
-MANAGED_SETTINGS = (
-    Path("/etc/claude-code/managed-settings.json"),
-    Path("/Library/Application Support/ClaudeCode/managed-settings.json"),
-)
 
-
-def config_dir() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-
-
-def settings_path() -> Path:
-    return config_dir() / "settings.json"
+config_dir = layers.config_dir
+settings_path = layers.user_path
 
 
 def sources(worktree: Path | None) -> list[Path]:
-    """The settings files that apply there. The later wins."""
-    names = ("settings.json", "settings.local.json")
-    project = [worktree / ".claude" / name for name in names] if worktree else []
-    return [settings_path(), *project, *MANAGED_SETTINGS]
+    return [path for _, path in layers.sources(worktree)]
 
 
 def install() -> bool:
@@ -62,31 +49,23 @@ def installed_command() -> str | None:
 
 
 def problems(worktree: Path | None) -> list[WindError]:
-    found: list[WindError] = []
+    return [*_outdated(), *layers.problems(worktree)]
+
+
+def _outdated() -> list[WindError]:
     settings = hook_settings.load(settings_path())
     hint, turn_end = "run: wind setup --agent claude", config.load().miner.is_on
-    if _with(settings, _wanted(not turn_end)) == settings:
+    if _with(settings, _wanted(turn_end)) == settings:
+        return []
+    # These still capture: hooks for the other state of turn_end, and the earlier command.
+    commands = hook_settings.command("claude"), hook_settings.ungrouped_command("claude")
+    working = (_wanted(state, command) for state in (True, False) for command in commands)
+    if any(_with(settings, wanted) == settings for wanted in working):
         state = "on" if turn_end else "off"
-        found.append(
-            Harmless(f"the hooks are not yet updated for turn_end being {state}", hint=hint)
-        )
-    elif _with(settings, _wanted(turn_end)) != settings:
-        state = "are out of date" if installed_command() else "are not installed"
-        found.append(WindError(f"wind's hooks {state}", hint=hint))
-    silenced_by = None
-    for path in sources(worktree):
-        try:
-            other = hook_settings.load(path)
-        except (WindError, OSError):
-            continue  # Claude Code ignores a file that it cannot read.
-        if "disableAllHooks" in other:
-            silenced_by = (path, "disableAllHooks") if other["disableAllHooks"] else None
-        if path in MANAGED_SETTINGS and other.get("allowManagedHooksOnly"):
-            silenced_by = (path, "allowManagedHooksOnly")
-    if silenced_by:
-        path, key = silenced_by
-        found.append(WindError(f"{key} in {path} turns hooks off", hint="remove that setting"))
-    return found
+        said = f"the hooks are not yet updated for this wind, with turn_end being {state}"
+        return [Harmless(said, hint=hint)]
+    state = "are out of date" if installed_command() else "are not installed"
+    return [WindError(f"wind's hooks {state}", hint=hint)]
 
 
 def canary(worktree: Path, scratch: Path, text: str) -> Canary:
@@ -104,8 +83,8 @@ def canary(worktree: Path, scratch: Path, text: str) -> Canary:
     )
 
 
-def _wanted(turn_end: bool) -> dict[str, Json]:
-    command = hook_settings.command("claude")
+def _wanted(turn_end: bool, command: str = "") -> dict[str, Json]:
+    command = command or hook_settings.command("claude")
     group = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}
     wanted = {event: group for event, kind in KINDS.items() if kind not in ("call", "tool")}
     after_tools = [event for event, kind in KINDS.items() if kind == "tool"]

@@ -12,7 +12,7 @@ from pathlib import Path
 from wind import log
 from wind.agents import hook_settings
 from wind.agents.base import Canary
-from wind.agents.codex import config_file, mcp_entry, trust
+from wind.agents.codex import config_file, layers, mcp_entry, trust
 from wind.agents.codex.hook import KINDS
 from wind.agents.codex.trust import Placed
 from wind.errors import WindError
@@ -55,7 +55,7 @@ def problems(worktree: Path | None) -> list[WindError]:
         state = "are out of date" if installed_command() else "are not installed"
         return [WindError(f"wind's hooks {state}", hint="run: wind setup --agent codex")]
     try:
-        return trust.problems(path, _ours(settings), worktree)
+        return [*layers.problems(worktree), *trust.problems(path, _ours(settings))]
     except WindError as broken_config:
         return [broken_config]
 
@@ -92,7 +92,7 @@ def canary(worktree: Path, scratch: Path, text: str) -> Canary:
 
 
 def _wanted() -> dict[str, Json]:
-    handler = {"type": "command", "command": hook_settings.command("codex")}
+    handler = {"type": "command", "command": hook_settings.ungrouped_command("codex")}
     return {one: {**handler, "timeout": SHORT_TIMEOUTS.get(one, TIMEOUT_SECONDS)} for one in KINDS}
 
 

@@ -14,7 +14,6 @@ from wind.errors import WindError
 from wind.records import Json
 
 State = Literal["trusted", "untrusted", "modified", "disabled"]
-REQUIREMENTS = Path("/etc/codex/requirements.toml")
 _REVIEW = (
     'trust them when `codex` starts ("Hooks need review"), or later with /hooks;'
     " `codex exec` never asks, and skips them"
@@ -35,18 +34,17 @@ class Placed(Struct):
     handler: Json
 
 
-def problems(hooks_file: Path, ours: Iterable[Placed], worktree: Path | None) -> list[WindError]:
+def problems(hooks_file: Path, ours: Iterable[Placed]) -> list[WindError]:
     settings = config_file.load()
     grants = config_file.table(settings, "hooks", "state")
     events: dict[State, list[str]] = {}
     for hook in ours:
         events.setdefault(_state(hooks_file, hook, grants), []).append(hook.event)
-    found = [
+    return [
         WindError(f"wind's hooks {complaint} ({', '.join(events[state])})", hint=hint)
         for state, (complaint, hint) in _COMPLAINTS.items()
         if state in events
     ]
-    return [*_switched_off(worktree), *found]
 
 
 def _state(hooks_file: Path, hook: Placed, grants: Json) -> State:
@@ -63,19 +61,3 @@ def _state(hooks_file: Path, hook: Placed, grants: Json) -> State:
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
     return "trusted" if grant["trusted_hash"] == f"sha256:{digest}" else "modified"
-
-
-def _switched_off(worktree: Path | None) -> list[WindError]:
-    culprit = None
-    project = [worktree / ".codex/config.toml"] if worktree else []
-    for path in [config_file.path(), *project, REQUIREMENTS]:  # The later wins.
-        try:
-            settings = config_file.load(path)
-        except (WindError, OSError):
-            continue
-        features = config_file.table(settings, "features")
-        if "hooks" in features:
-            culprit = None if features["hooks"] else f"features.hooks in {path}"
-        if path == REQUIREMENTS and settings.get("allow_managed_hooks_only"):
-            culprit = f"allow_managed_hooks_only in {path}"
-    return [WindError(f"{culprit} turns hooks off", hint="remove that setting")] if culprit else []

@@ -183,3 +183,9 @@ def test_broken_settings_of_an_agent_that_was_not_chosen_stop_nothing(machine):
     run_setup("--remove")
 
     assert connect(machine) == []
+
+
+def test_hooks_from_before_choices_were_kept_count_as_chosen(machine):
+    registry.get("opencode").hooks.install()
+
+    assert (connect(machine), choices.answers()) == (["opencode"], {"opencode": True})

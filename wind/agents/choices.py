@@ -24,7 +24,8 @@ def answers() -> dict[str, bool]:
 def record(agent: Agent, *, wanted: bool) -> None:
     earlier = answers()
     if earlier.get(agent.NAME) != wanted:
-        formats.write_json(_path(), _File(wanted=earlier | {agent.NAME: wanted}))
+        with suppress(OSError):  # A full disk must not stop `wind up`; the hooks show the choice.
+            formats.write_json(_path(), _File(wanted=earlier | {agent.NAME: wanted}))
 
 
 def chosen() -> list[Agent]:

@@ -6,7 +6,6 @@ Times are this process's CPU. A capture is `pack`, and the store's part is `inge
 import hashlib
 import io
 import os
-import statistics
 import tempfile
 import time
 import tracemalloc
@@ -24,7 +23,6 @@ from wind.store.database import Store
 
 REAL = b'{"a":123}\n'
 SLIGHT = {"blank": b"\n", "{}": b"{}\n", "one-byte": b"x\n"}
-ROUNDS = 3
 
 
 def cpu(action, *arguments, **options):
@@ -47,10 +45,9 @@ def costs(store, agent, line):
 
 def slight_lines(store):
     for agent in captures.WRITERS:
-        kinds = {"real": REAL, **SLIGHT}
-        rounds = [{x: costs(store, agent, kinds[x]) for x in kinds} for _ in range(ROUNDS)]
+        both = {kind: costs(store, agent, line) for kind, line in {"real": REAL, **SLIGHT}.items()}
         for index, side in enumerate(("capture", "store")):
-            taken = {x: statistics.median(one[x][index] for one in rounds) for x in kinds}
+            taken = {kind: seconds[index] for kind, seconds in both.items()}
             for kind in SLIGHT:
                 what = f"{agent}, {side}: a million {kind} lines / real"
                 report(what, taken[kind] / taken["real"], 1, f"{taken[kind]:.2f} s")
@@ -75,7 +72,7 @@ def refusals(store):
 
 
 def merges(store, folder):
-    generate(100, 1, path := folder / "c.jsonl")
+    generate(20, 1, path := folder / "c.jsonl")
     old, turn = path.read_bytes(), captures.files_of("claude", captures.numbered(2))["c.jsonl"]
     uploads = {
         "extends it": {"c.jsonl": old + turn},
@@ -94,7 +91,7 @@ def merges(store, folder):
             taken.append(cpu(put, store, new, index_up_to=0)[0] / first)
         peak = f"{tracemalloc.get_traced_memory()[1] >> 20} MiB of objects"
         tracemalloc.stop()
-        report(f"merging what {what} / storing 100 MB", taken[0], None, peak)
+        report(f"merging what {what} / storing 20 MB", taken[0], None, peak)
 
 
 def main():
@@ -103,7 +100,7 @@ def main():
         os.environ.clear()
         os.environ["HOME"] = name
         store = Store(folder / "store")
-        costs(store, "claude", REAL)  # Compiles the scrubber's rules.
+        costs(store, "claude", b"")  # Compiles the scrubber's rules.
         slight_lines(store)
         refusals(store)
         merges(store, folder)

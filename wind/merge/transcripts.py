@@ -42,10 +42,8 @@ class Transcript:
             else:
                 self._merge_output(name)
         for name, count in self._inherited.items():
-            for record, data in (
-                line_format.inheritance_record(name, count).items() if count else ()
-            ):
-                self.files[record] = self._made(record, [scratch.add([data])])
+            if count:
+                self._record_inheritance(name, count)
 
     def is_all_in(self, source: Bundle) -> bool:
         return all(source in file.same_in for file in self.files.values())
@@ -77,6 +75,10 @@ class Transcript:
         merged.sort(key=lambda entry: not entry.inherited)
         self._inherited[name] = sum(entry.inherited for entry in merged)
         return self._made(name, self._spans(merged))
+
+    def _record_inheritance(self, name: str, count: int) -> None:
+        for record, data in self._format.inheritance_record(name, count).items():
+            self.files[record] = self._made(record, [self._scratch.add([data])])
 
     def _spans(self, merged: list[Entry]) -> list[Span]:
         """Join neighbours into runs, and end any unfinished line that is no longer the last."""

@@ -14,6 +14,7 @@ from wind.agents.base import TranscriptFiles
 from wind.agents.claude import lines
 from wind.agents.claude.lines import Line
 from wind.agents.events import Event
+from wind.agents.json_lines import may_be_record
 from wind.agents.spills import Spills
 from wind.records import Json, Tokens
 
@@ -87,7 +88,7 @@ class Reader:
     def thread(self, thread: events.Thread, raw_lines: Iterable[bytes]) -> Iterator[Event]:
         yield thread
         responses: set[str] = set()
-        for line in map(lines.parse, raw_lines):
+        for line in map(lines.parse, filter(may_be_record, raw_lines)):
             if line.type == "assistant" and line.message:
                 # A fork-type subagent's file repeats the response that launched it.
                 if line.message.id not in self._earlier_responses:

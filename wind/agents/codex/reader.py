@@ -11,6 +11,7 @@ from wind.agents.codex.inheritance import Inheritance
 from wind.agents.codex.lines import Header, Line, Usage, text_of
 from wind.agents.codex.rollouts import age
 from wind.agents.events import Event
+from wind.agents.json_lines import may_be_record
 from wind.records import Tokens
 
 
@@ -22,7 +23,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     for name in sorted(names, key=lambda name: (not headers[name].is_main, age(Path(name)))):
         header = headers[name]
         version = version or header.cli_version
-        parsed = map(lines.parse, transcript.lines(name))
+        parsed = map(lines.parse, filter(may_be_record, transcript.lines(name)))
         for inherited, stretch in groupby(parsed, Inheritance(header).covers):
             if header.is_main:
                 yield from reader.thread(events.Thread(inherited=inherited), stretch)

@@ -51,6 +51,8 @@ class Installation:
 class User(Person):
     """Someone whose `wind` is that of an installation."""
 
+    preloaded = None  # Each command must start from what is installed at that moment.
+
     def __init__(self, home, installation):
         self.program = installation.program
         super().__init__(home, home.name)
@@ -137,6 +139,8 @@ def test_one_persons_store_hooks_and_conversations(tmp_path, release, warm_cache
         running.turn("Go on", "An egret.").end()
         Claude(ada, worktree, resume=stored).turn("Resumed", "A ferret.").end()
         Claude(ada, worktree, resume=forgotten).turn("Once more").end()
+        # The release's command never got the payload that Cursor's CLI appends to it.
+        ada.wind("setup", "--agent", "cursor")
         others = [agent(ada, worktree).turn("Hello").end() for agent in OTHER_AGENTS.values()]
         after = ada.stored()
         assert set(after) == {one.id for one in (stored, running, killed, ended, *others)}

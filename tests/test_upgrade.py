@@ -65,7 +65,7 @@ class User(Person):
         return super().start(self._own(program), *arguments, **options)
 
     def _own(self, program):
-        return self.program if program == BIN / "wind" else program
+        return self.program if str(program) == str(BIN / "wind") else program
 
     def stored(self, stream="local"):
         """Each trace's row, by its conversation's id, once all that can be delivered has been."""

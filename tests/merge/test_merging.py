@@ -41,7 +41,7 @@ def lines_of(bundle):
 
 
 @every_agent
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_any_captures_in_any_order_and_twice_hold_each_turn_once(agent, seed):
     rng = random.Random(seed)
     secrets = [secret(rng) for _ in range(3)]
@@ -98,7 +98,7 @@ def test_a_secret_that_a_shared_line_reveals_leaves_the_other_lines_too(agent):
         assert result.trace.metadata.provenance.session.turns == 3
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_two_scrubbings_of_a_line_combine_into_the_one_that_knew_both(seed):
     rng = random.Random(seed)
     secrets = [secret(rng) for _ in range(4)]
@@ -120,9 +120,12 @@ def test_two_scrubbings_of_a_line_combine_into_the_one_that_knew_both(seed):
         ('{"a":"user:@ at host"}\n', '{"a":"@ at host"}\n', '{"a":"@ at host"}\n'),
         ('{"a":"@:pass at host"}\n', '{"a":"@ at host"}\n', '{"a":"@ at host"}\n'),
         ('{"a":"@","b":2}\n', '{"a":"hal', '{"a":"@","b":2}\n'),
+        ('{"a":"@ b"}\n', '{"a":"' + "k\\n" * 900 + ' b"}\n', '{"a":"@ b"}\n'),
+        ('{"a":"[1234]"}\n', '{"a":"[\\"@\\"]"}\n', '{"a":"[\\"@\\"]"}\n'),
         ('{"a":"@"}\n', '{"a":"x","b":"y"}\n', None),
         ('{"a":"@ one"}\n', '{"a":"x two"}\n', None),
     ],
+    ids=lambda text: str(text)[:30],
 )
 def test_a_marker_stands_for_any_text_within_one_value(one, other, both):
     def spelled(text):

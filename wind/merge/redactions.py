@@ -8,10 +8,13 @@ from itertools import zip_longest
 from msgspec import Struct
 
 MARKER_START = b"[REDACTED:"
-_MARKER = re.compile(rb"(?:\[REDACTED:[a-z0-9-]{1,40}\])+")
+_ONE_MARKER = rb"\[REDACTED:[a-z0-9-]{1,40}\]"
+_MARKER = re.compile(rb"%s(?:%s)*" % (_ONE_MARKER, _ONE_MARKER))  # `+` would be far slower.
+_QUOTE = re.compile(rb'\\*"')
 _NUMBER = re.compile(rb"-?\d[\d.eE+-]*")
 _REST_OF_STRING = re.compile(rb'[^"\\\n]*(?:\\.[^"\\\n]*)*')
 _REST_OF_LINE = re.compile(rb"[^\n]*")
+_USUAL_SECRET = 256
 _LONGEST_SECRET = 1 << 16
 _MOST_DEAD_ENDS = 20_000
 
@@ -35,13 +38,15 @@ class _Copy:
 
     def secret_ends(self, at: int, following: bytes) -> Iterator[int]:
         """Yield where a secret could end that begins `at`, and has the byte `following` next."""
-        rest = self._rest.match(self.text, at, at + _LONGEST_SECRET)
-        limit = rest.end() if rest else at
-        end = at
-        while following and (end := self.text.find(following, end + 1, limit + 1)) > 0:
-            before = bisect_left(self._starts, end) - 1
-            if before < 0 or self.markers[self._starts[before]] <= end:
-                yield end
+        searched = at
+        for length in (_USUAL_SECRET, _LONGEST_SECRET):  # Finding the value's end is slow.
+            rest = self._rest.match(self.text, at, at + length)
+            end, limit = searched, rest.end() if rest else at
+            while following and (end := self.text.find(following, end + 1, limit + 1)) > 0:
+                before = bisect_left(self._starts, end) - 1
+                if before < 0 or self.markers[self._starts[before]] <= end:
+                    yield end
+            searched = limit
         if limit == len(self.text) or not following:  # One of the two lines is unfinished.
             yield limit
 
@@ -123,8 +128,7 @@ def _steps(copies: tuple[_Copy, _Copy], start: tuple[int, int]) -> Iterator[_Ste
     shared = memoryview(first.text)[start[0] : start[0] + length]
     at = (start[0] + length, start[1] + length)
     if not second.text.startswith(shared, start[1]):
-        if second.text.startswith(shared[:-1], start[1]):
-            yield from _number_steps(copies, shared[:-1], at)
+        yield from _number_steps(copies, start)
     elif at[0] == len(first.text) or at[1] == len(second.text):
         rest = first.text[at[0] :] or second.text[at[1] :]
         yield _Step(shared, rest, (len(first.text), len(second.text)))
@@ -149,14 +153,16 @@ def _marker_steps(
                 yield _Step(shared, marker, to, bare, copies[bare].text[at[bare] : end])
 
 
-def _number_steps(
-    copies: tuple[_Copy, _Copy], shared: memoryview, at: tuple[int, int]
-) -> Iterator[_Step]:
+def _number_steps(copies: tuple[_Copy, _Copy], start: tuple[int, int]) -> Iterator[_Step]:
     """Match a JSON number with its marker, which has quotes that the number lacks."""
     for cut, bare in ((0, 1), (1, 0)):
-        after = copies[cut].markers.get(at[cut])
-        if after and (number := _NUMBER.match(copies[bare].text, at[bare] - 1)):
-            marker = copies[cut].text[at[cut] - 1 : after + 1]
-            if marker.startswith(b'"') and marker.endswith(b'"'):
-                to = (after + 1, number.end()) if bare else (number.end(), after + 1)
-                yield _Step(shared, marker, to)
+        text, at = copies[cut].text, start[cut] + copies[cut].plain_length(start[cut])
+        after = copies[cut].markers.get(at)
+        if not (after and (quote := _QUOTE.match(text, after))):
+            continue
+        opening = max(at - len(quote[0]), start[cut])
+        shared = memoryview(text)[start[cut] : opening]
+        fits = text[opening:at] == quote[0] and copies[bare].text.startswith(shared, start[bare])
+        if fits and (number := _NUMBER.match(copies[bare].text, start[bare] + len(shared))):
+            to = (quote.end(), number.end()) if bare else (number.end(), quote.end())
+            yield _Step(shared, text[opening : quote.end()], to)

@@ -58,6 +58,7 @@ def test_a_whole_address_matches_only_itself(team, admin):
         "Ann@Example.com": {"a"},
         "ann@home.example": {"a"},
         "nn@example.com": set(),
+        "ann@example": {"a", "j"},
         "ann": {"a", "j"},
         "@example.com": {"a", "j"},
         "some one": {"a", "j"},

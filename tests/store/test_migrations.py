@@ -10,7 +10,7 @@ import pytest
 from tests.support import bundles
 from tests.support.team import Team
 from wind.bundle import Bundle
-from wind.errors import Forgotten
+from wind.errors import Forgotten, Refused
 from wind.messages import QUOTE_OPENS, hashed
 from wind.records import trace_id
 from wind.store import backlog, backup, migrations, quotes, restore, tokens, trace_rows, traces
@@ -84,6 +84,9 @@ def test_it_keeps_its_rows_and_what_was_forgotten(old, teams, engine, way, tmp_p
     ada, bob = (tokens.authenticate(team.store, name) for name in ("ada", "bob"))
     team.report(ada, elsewhere := bundles.session(), "resumed", "by-admin")
 
+    if way == "restored":  # A fork tells of it as well as a resume.
+        with pytest.raises(Refused, match="repeats"):
+            team.deliver(ada, elsewhere, "fork", inherits=["by-admin"])
     with pytest.raises(Forgotten):
         team.deliver(ada, elsewhere, "resumed", "by-admin")
 

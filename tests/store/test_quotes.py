@@ -3,7 +3,9 @@ import json
 import pytest
 
 from tests.support import bundles
+from tests.support.scripted import RECORDINGS
 from wind import quoting
+from wind.errors import Refused
 from wind.messages import Found
 from wind.store import deleting, quotes
 
@@ -86,3 +88,26 @@ def test_a_fork_that_names_no_parent_is_found_by_the_turn_it_repeats(team, admin
     deliver("anothers-fork", 2, inherited=1)
 
     assert quoted_by(team, admin, "parent") == {"fork"}
+
+
+@pytest.mark.engines("sqlite")
+def test_a_codex_fork_is_found_by_its_header(team, admin):
+    parent, _, fork = sorted((RECORDINGS / "codex/subagent-and-fork").glob("rollout-*"))
+    for path in (parent, fork):
+        made = {"conversation": path.stem[-36:], "files": {path.name: [path.read_bytes()]}}
+        team.put(admin, bundles.make(bundles.session(), harness="codex", **made)[1])
+
+    found = [quoted_by(team, admin, path.stem[-36:]) for path in (parent, fork)]
+
+    assert found == [{fork.stem[-36:]}, set()]
+
+
+def test_a_fork_that_repeats_a_forgotten_parent_stays_with_its_sender(team, admin):
+    team.deliver(admin, session := bundles.session(), "parent")
+    deleting.forget(team.store, admin, "parent")
+
+    with pytest.raises(Refused, match="repeats"):
+        team.deliver(admin, session, "fork", inherits=["parent"])
+    team.deliver(admin, session, "fork")
+
+    assert [one.opening for one in team.traces(admin)] == ["fork"]

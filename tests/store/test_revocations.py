@@ -22,6 +22,7 @@ from wind.store import (
     sessions,
     tokens,
 )
+from wind.store.log_storage import LogFolder
 
 pytestmark = pytest.mark.engines
 
@@ -42,6 +43,10 @@ def restore_into(team, source, file, log=None):
     restore.load(team.store, file, with_local=True, planned=team.plan)
     assert not any(backlog.work_off(team.store))
     return team
+
+
+def fail(*arguments):
+    raise Unavailable("it is down", hint="wait")
 
 
 def log_of(team):
@@ -156,10 +161,21 @@ def test_a_log_that_is_missing_stale_or_damaged_does_not_cover(teams, team, admi
     assert (plan.traces, plan.tokens, plan.members, plan.shared_sessions) == (1, 2, 2, 1)
 
 
-def test_a_change_holds_while_the_log_is_down_and_reaches_it_later(team, admin):
-    def fail(*arguments):
-        raise Unavailable("it is down", hint="wait")
+@pytest.mark.engines("sqlite")
+def test_a_backup_restores_even_if_the_place_of_its_log_is_down(
+    teams, team, admin, file, monkeypatch
+):
+    team.deliver(admin, bundles.session(), "one")
+    backup.write(team.store, file)
+    copy = teams("sqlite")
+    monkeypatch.setattr(LogFolder, "paths", fail)
 
+    restore_into(copy, team, file)
+
+    assert (copy.plan.is_covered, len(copy.traces(admin))) == (False, 1)
+
+
+def test_a_change_holds_while_the_log_is_down_and_reaches_it_later(team, admin):
     token = tokens.add(team.store, admin, "")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(team.store.log, "put", fail)

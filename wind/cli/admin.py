@@ -190,6 +190,8 @@ def restore(file: Path, log: str | None, yes: bool) -> None:
 
     store = _store()
     plan = restoring.plan(store, file, log)
+    for why in plan.unreachable:
+        output.say(f"Could not look for the log: {why}")
     if not plan.is_covered:
         _warn_of_return(plan)
         if not yes:
@@ -241,6 +243,8 @@ def _kept(days: int | None) -> str:
 def _warn_of_return(plan: "Plan") -> None:
     for path in plan.later.unreadable:
         output.say(f"Cannot read {path}")
+    if plan.head.log:
+        output.say(f"When the backup was made, its log was at {plan.head.log.place}")
     since = output.local_time(plan.head.made_at)
     hint = "if you have the old store's `revocations` folder or S3 prefix, name it with --log"
     output.problem("warning", f"no revocation log covers all the time since {since}", hint)

@@ -1,18 +1,25 @@
 """Whether the store takes a trace at all."""
 
 from wind import messages
-from wind.errors import Forgotten
+from wind.errors import Forgotten, Refused
 from wind.records import Descriptor, Trace, utc
 from wind.store import deleting, projects, sessions, tombstones, trace_rows
 from wind.store.access import Caller
 from wind.store.blobs import Key
 from wind.store.database import Store
 
+MAX_PARENTS = 100  # That are looked up for one fork.
+
 
 def admit(store: Store, caller: Caller, session: Descriptor, trace: Trace, key: Key) -> bool:
     """Raise if it is refused; otherwise say whether its project keeps content."""
-    if _is_forgotten(store, caller, trace):
+    harness = trace.metadata.provenance.harness.name
+    if _is_forgotten(store, caller, harness, trace.conversation):
         raise Forgotten("its conversation was forgotten", hint="no copy of it can be stored")
+    parents = (trace.metadata.inherits or [])[:MAX_PARENTS]
+    if any(_is_forgotten(store, caller, harness, parent) for parent in parents):
+        hint = "to capture it again without that, run: wind flush"  # Its own turns are not barred.
+        raise Refused("it repeats a conversation that was forgotten", hint=hint)
     if session_row := sessions.admit(store, caller, session):
         days = sessions.retain_days(store, session_row)
     else:
@@ -25,13 +32,13 @@ def admit(store: Store, caller: Caller, session: Descriptor, trace: Trace, key: 
     return days != projects.NO_CONTENT
 
 
-def _is_forgotten(store: Store, caller: Caller, trace: Trace) -> bool:
-    conversation = messages.hashed(trace.conversation)
-    if tombstones.covers(store, caller.id, conversation):
+def _is_forgotten(store: Store, caller: Caller, harness: str, conversation: str) -> bool:
+    conversation_hash = messages.hashed(conversation)
+    if tombstones.covers(store, caller.id, conversation_hash):
         return True
     # A delivery is admitted first outside a transaction, and this answer cannot change after that.
     if store.engine.database.in_transaction():
         return False
-    if found := tombstones.was_forgotten_by_trace_id(store, caller, trace):
-        deleting.finish_forgetting(store, caller.id, conversation)
+    if found := tombstones.was_forgotten_by_trace_id(store, caller, harness, conversation):
+        deleting.finish_forgetting(store, caller.id, conversation_hash)
     return found

@@ -12,11 +12,11 @@ from typing import Any
 from peewee import fn
 
 from wind.messages import Filters
-from wind.store.access import LOCAL_PERSON, Caller, listed_for
+from wind.store.access import LOCAL_PERSON, Caller, listed_for, readable
 from wind.store.database import Store
-from wind.store.schema import projects, sessions, users
+from wind.store.schema import projects, sessions, traces, users
 
-_ADDRESS = re.compile(r"[^\s@<>]+@[^\s@<>]+")
+_ADDRESS = re.compile(r"[^\s@<>]+@[^\s@<>.]+(\.[^\s@<>.]+)+")
 
 
 def conditions(
@@ -69,7 +69,14 @@ def _by_person(store: Store, caller: Caller, typed: str, table: Any) -> Any:
     )
     if member := store.row(members.where(users.email == typed.lower())):
         return table.owner_id == member["id"]
-    if _ADDRESS.fullmatch(typed):
+    if _ADDRESS.fullmatch(typed) or ("@" in typed and _is_git_address(store, caller, typed)):
         return fn.holds(table.person, f"<{typed}>")
     owners = members.where(fn.holds(users.email, typed))
     return table.owner_id.in_(owners) | fn.holds(table.person, typed)
+
+
+def _is_git_address(store: Store, caller: Caller, typed: str) -> bool:
+    """Tell a whole address with no dot, such as ann@laptop, from the start of a longer one."""
+    theirs = traces.select(traces.id).join(sessions, on=sessions.id == traces.session_id)
+    has_it = fn.holds(traces.person, f"<{typed}>")
+    return store.row(theirs.where(readable(caller, traces), has_it)) is not None

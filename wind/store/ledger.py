@@ -8,7 +8,7 @@ from msgspec import structs
 
 from wind import fingerprints
 from wind.agents import events, numbering, writing
-from wind.records import Trace
+from wind.bundle import Bundle
 from wind.store import mentions
 from wind.store.database import Row, Store
 from wind.store.schema import made_commits, responses, written_lines
@@ -19,15 +19,16 @@ MAX_LINES = 500_000  # For one trace.
 class Ledger:
     """Fills up as a conversation passes through `tap`, so that the index reads it only once."""
 
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
         self._responses: dict[tuple[bool, str], events.Response] = {}
         self._lines: dict[str, tuple[int, bool]] = {}
         self._removed: dict[str, int] = {}
         self._put_back: set[str] = set()
-        self._mentions = mentions.Mentions(trace)
+        self._mentions = mentions.Mentions()
 
     def tap(self, conversation: Iterable[events.Event]) -> Iterator[events.Event]:
+        self._mentions.see_parents(self._bundle)
         authorship, last_turn = writing.Authorship(), 0
         for turn, thread, event in numbering.numbered(conversation):
             if isinstance(event, events.Prompt | events.Thread | events.Summary):
@@ -59,7 +60,7 @@ class Ledger:
             store.insert_all(written_lines, self._line_rows(trace["id"]))
             commits = [  # A row for each id by which its patch may be asked for.
                 (trace["id"], x.sha[:64], x.authored_at, x.turn, x.subject, patch and patch[:64])
-                for x in self._trace.metadata.commits or ()
+                for x in self._bundle.trace.metadata.commits or ()
                 for patch in {x.patch_id, x.edit_id}
             ]
             store.insert_all(made_commits, commits)

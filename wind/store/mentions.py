@@ -4,13 +4,15 @@ import re
 
 from wind import records
 from wind.agents import events
+from wind.bundle import Bundle
 from wind.messages import QUOTE_OPENS, hashed
-from wind.records import Json, Trace
+from wind.records import Json
 from wind.store.database import Store
 from wind.store.schema import mentions, unscanned_traces
 
 MAX_MENTIONS = 20_000  # For one trace.
 PROMPT_LENGTH = 200
+HEADER_BYTES = 100_000
 
 # The commands that print other conversations, with their arguments.
 _READING = re.compile(
@@ -18,19 +20,28 @@ _READING = re.compile(
 )
 _ARGUMENT = re.compile(r"(?<![\w-])\w[\w-]{3,127}", re.ASCII)
 _ID_PREFIX = re.compile("[0-9a-f]{4,32}")
+_UUID_FIELD = re.compile(r'": ?"([0-9a-f]{8}-[0-9a-f-]{27})"')
 _PRINTED_ID = re.compile(r"\b[0-9a-f]{8,64}\b")
 
 
 class Mentions:
     """Each is an id, the start of one, or a hash. `quotes.py` looks them up."""
 
-    def __init__(self, trace: Trace) -> None:
-        self._found = dict.fromkeys(map(hashed, trace.metadata.inherits or ()))
+    def __init__(self) -> None:
+        self._found: dict[str, None] = {}
         self._reading_calls: set[str] = set()
 
     def save(self, store: Store, trace_row: int) -> None:
         remove(store, trace_row)
         store.insert_all(mentions, [(trace_row, one) for one in self._found][:MAX_MENTIONS])
+
+    def see_parents(self, bundle: Bundle) -> None:
+        """Note those that its document names. An older fork may name them in its first line."""
+        parents = list(bundle.trace.metadata.inherits or ())
+        for name in (name for name in bundle.names() if "/" not in name):
+            first_line = next(bundle.chunks(name), b"")[:HEADER_BYTES].partition(b"\n")[0]
+            parents += _UUID_FIELD.findall(first_line.decode(errors="replace"))
+        self._found |= dict.fromkeys(map(hashed, parents))
 
     def see(self, thread: events.Thread, event: events.Event) -> None:
         match event:

@@ -3,13 +3,12 @@
 from contextlib import suppress
 from typing import Any
 
-import msgspec
 from peewee import chunked, fn
 
 from wind import log
 from wind.agents import numbering, registry
 from wind.bundle import Bundle
-from wind.records import QuotingTrace, Trace
+from wind.records import QuotingTrace
 from wind.store import sessions as session_store
 from wind.store import traces as trace_store
 from wind.store import turns
@@ -94,7 +93,7 @@ def _turn_keys(store: Store, trace_rows: list[int]) -> set[str]:
 def _scan(store: Store, trace_row: int) -> None:
     kept = traces.select().where(traces.id == trace_row, traces.retained)
     if row := store.row(kept):
-        found = Mentions(msgspec.json.decode(row["document"], type=Trace))
+        found = Mentions()
         path = trace_store.key_of(row).path
         with suppress(FileNotFoundError), store.blobs.open(path) as source:
             log.best_effort("reading for mentions", lambda: _read(Bundle(source), found))
@@ -104,6 +103,7 @@ def _scan(store: Store, trace_row: int) -> None:
 
 
 def _read(bundle: Bundle, found: Mentions) -> None:
+    found.see_parents(bundle)
     agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
     for _, thread, event in numbering.numbered(agent.read(bundle) if agent else ()):
         found.see(thread, event)

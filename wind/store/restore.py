@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from wind.bundle import is_safe_name
-from wind.errors import WindError
+from wind.errors import Unavailable, WindError, explain
 from wind.store import (
     backup,
     configured,
@@ -53,6 +53,7 @@ class Plan(Struct):
     members: int
     shared_sessions: int
     logs: list[str] = field(default_factory=list)  # Where its log was found.
+    unreachable: list[str] = field(default_factory=list)  # Why a place could not be looked in.
     later: Fetched = field(default_factory=Fetched)
     is_covered: bool = False  # The log reaches back to the backup, and all of it could be read.
 
@@ -71,7 +72,11 @@ def plan(store: Store, path: Path, log: str | None = None) -> Plan:
         known = set(_logged_in(archive, head))
     for storage in _log_places(store, head, log):
         # A backup from before the log began does not say which log is its own.
-        paths = revocations.paths_in(storage, head.log.name if head.log else "")
+        try:
+            paths = revocations.paths_in(storage, head.log.name if head.log else "")
+        except (Unavailable, OSError) as error:  # The old bucket or disk may be what was lost.
+            made.unreachable.append(str(explain(error)))
+            continue
         fetched = revocations.fetch(storage, paths, known=known | made.later.entries.keys())
         made.later.entries |= fetched.entries
         made.later.unreadable += fetched.unreadable

@@ -3,7 +3,7 @@
 from typing import Any
 
 from wind.messages import hashed
-from wind.records import Trace, trace_id
+from wind.records import trace_id
 from wind.store.access import Caller
 from wind.store.blobs import Key
 from wind.store.database import Store, now
@@ -47,7 +47,9 @@ def was_deleted(store: Store, key: Key, ended_at: str | None) -> bool:
     )
 
 
-def was_forgotten_by_trace_id(store: Store, caller: Caller, trace: Trace) -> bool:
+def was_forgotten_by_trace_id(
+    store: Store, caller: Caller, harness: str, conversation: str
+) -> bool:
     """Tell whether an admin forgot this conversation in a store of version 1.
 
     That kept only the trace's id, which is a hash of its session and its conversation. So each
@@ -61,7 +63,7 @@ def was_forgotten_by_trace_id(store: Store, caller: Caller, trace: Trace) -> boo
         return False
     members = users.select(users.id).where(users.organization_id == caller.organization_id)
     by_owner = tombstones.select().where(
-        tombstones.owner_id.in_(members), tombstones.conversation_hash == hashed(trace.conversation)
+        tombstones.owner_id.in_(members), tombstones.conversation_hash == hashed(conversation)
     )
     if store.row(by_owner):
         return False
@@ -69,8 +71,7 @@ def was_forgotten_by_trace_id(store: Store, caller: Caller, trace: Trace) -> boo
         sessions.organization_id == caller.organization_id,
         sessions.id <= rows[0]["last_session_id"],
     )
-    harness = trace.metadata.provenance.harness.name
-    possible = {trace_id(row["uid"], harness, trace.conversation) for row in store.rows(earlier)}
+    possible = {trace_id(row["uid"], harness, conversation) for row in store.rows(earlier)}
     return any(row["uid"] in possible for row in rows)
 
 

@@ -26,7 +26,7 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
     claim = os.urandom(8).hex()  # A later indexer of the same trace takes over from this one.
     this_revision = (traces.id == trace_row) & (traces.revision == bundle.trace.revision)
     trace = None
-    ledger, columns = Ledger(bundle.trace), fulltext.of(store).columns
+    ledger, columns = Ledger(bundle), fulltext.of(store).columns
     retained = store.row(traces.select(traces.id).where(this_revision, traces.retained))
     for batch, is_last in _batches(bundle, ledger, with_text=retained is not None):
         prepared = [(one, texts.packed(one.items), columns(one.items)) for one in batch]

@@ -101,4 +101,5 @@ def test_the_prefilter_agrees_with_an_exhaustive_scan():
         places = {(index, at) for index in named.values() for at in words}
         for index, start in enumerate(starts):
             places |= {(index, found.start()) for found in start.finditer(text)}
-        assert covered(scanner.read(text, places)) == covered(scanner.cuts(text)), case
+        exhaustive = [finding.cut for finding in scanner.read(text, places, {})]
+        assert covered(exhaustive) == covered(scanner.cuts(text)), case

@@ -2,21 +2,32 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from wind.scrub import jsonline
 from wind.scrub.rule import MARKER_START, Cut
 from wind.scrub.syntax import Pattern, utf8_character
 
 _MARKER = Pattern(rb"\[REDACTED:[a-z0-9-]{1,40}\]")
+# Text that is whole characters, on one line, and in JSON can only be the inside of one string.
+_SAFE_ANYWHERE = Pattern(
+    rb"(?<!\\)(?<!\\u)(?<!\\u.)(?<!\\u..)(?<!\\u...)"
+    rb"[\d.+aefilnrstuyEIN{}\[\],: -]*+[ !#-\[\]-~]++"
+)
+_OPENS_VALUE = b"\"' =:"
+_CLOSES_VALUE = Pattern(rb"""\\*+["'][,}\] ]|[\n&@; ]|\\++n""")
 
 
 def merged(cuts: Iterable[Cut]) -> list[Cut]:
     """In order, with overlaps joined. The widest names the whole; of equals, the first given."""
     result: list[Cut] = []
-    for cut in sorted(cuts, key=lambda cut: (cut.start, -cut.end)):
-        if not result or cut.start >= result[-1].end:
+    reached = -1
+    for cut in sorted(cuts, key=lambda cut: (cut.start << 32) - cut.end):
+        if cut.start >= reached:
             result.append(cut)
-        elif cut.end > (last := result[-1]).end:
+            reached = cut.end
+        elif cut.end > reached:
+            last, reached = result[-1], cut.end
             widest = cut if cut.end - cut.start > last.end - last.start else last
             result[-1] = widest.moved(last.start, cut.end)
     return result
@@ -43,9 +54,17 @@ def outside_markers(text: bytes, cut: Cut) -> Iterator[Cut]:
         yield cut.moved(at, cut.end)
 
 
-def safe(block: bytes, cuts: Iterable[Cut]) -> Iterator[Cut]:
-    """`cuts` reshaped so that no line is lost and no JSON is broken."""
-    for start, end, on_line in _by_line(block, merged(cuts)):
+def safe(block: bytes, cuts: Iterable[Cut]) -> list[Cut]:
+    """`cuts` in order, reshaped so that no line is lost and no JSON is broken."""
+    simple: list[Cut] = []
+    others: list[Cut] = []
+    for cut in merged(cuts):
+        (simple if _SAFE_ANYWHERE.fullmatch(block, cut.start, cut.end) else others).append(cut)
+    return merged([*simple, *_reshaped(block, others)]) if others else simple
+
+
+def _reshaped(block: bytes, cuts: list[Cut]) -> Iterator[Cut]:
+    for start, end, on_line in _by_line(block, cuts):
         if jsonline.is_json(block, start, end):
             yield from merged(jsonline.fitted(block, start, end, on_line))
         else:
@@ -58,17 +77,24 @@ def safe(block: bytes, cuts: Iterable[Cut]) -> Iterator[Cut]:
 
 
 def applied(block: bytes, cuts: Iterable[Cut]) -> tuple[bytes, list[int]]:
-    """The block with its markers, and where each of them is."""
+    """Put in the markers. Also return where those are that touch other text."""
     source = memoryview(block)
     pieces: list[bytes | memoryview] = []
     places = []
     done = size = 0
-    for cut in cuts:
-        marker = b"%s%s%s]%s" % (cut.quote, MARKER_START, cut.kind.encode(), cut.quote)
-        pieces += source[done : cut.start], marker
-        places.append(size := size + cut.start - done + len(marker))
-        done = cut.end
+    for start, end, kind, _, quote in cuts:
+        marker = _marker(kind, quote)
+        pieces += source[done:start], marker
+        size += start - done + len(marker)
+        if block[start - 1] not in _OPENS_VALUE or not _CLOSES_VALUE.match(block, end):
+            places.append(size)
+        done = end
     return b"".join([*pieces, source[done:]]), places
+
+
+@cache
+def _marker(kind: str, quote: bytes) -> bytes:
+    return b"%s%s%s]%s" % (quote, MARKER_START, kind.encode(), quote)
 
 
 def _by_line(block: bytes, cuts: list[Cut]) -> Iterator[tuple[int, int, list[Cut]]]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from wind.scrub import matcher, view
-from wind.scrub.rule import HARMLESS, Cut
+from wind.scrub.rule import HARMLESS, Cut, Finding
 from wind.scrub.rules import (
     assignments,
     calls,
@@ -21,8 +22,10 @@ from wind.scrub.rules import (
     tables,
     web,
 )
+from wind.scrub.templates import Hit, Templates
 
 _LONGEST_TRIGGER = 2400
+_FIRST_BATCH = 48  # Of triggers, read before a template is tried.
 
 
 class Finder:
@@ -51,14 +54,28 @@ class Finder:
     def view(self, data: bytes) -> view.View:
         return view.View(data, self.swaps(data))
 
-    def cuts(self, text: bytes) -> Iterator[Cut]:
-        return self.read(text, self.places(text))
+    def cuts(self, text: bytes) -> list[Cut]:
+        """Find what the rules cut, in the order of the rules."""
+        hits = sorted([(end, index) for _, end, index in self._triggers.hits(text)])
+        templates = Templates(text, self.rules)
+        found: list[Finding] = []
+        covered: dict[int, range] = {}
+        size = _FIRST_BATCH if len(hits) > 2 * _FIRST_BATCH else len(hits)
+        while hits:
+            batch, hits = hits[:size], hits[size:]
+            found += (read := list(self.read(text, self._places(text, batch), covered)))
+            if hits:
+                templates.observe(read)
+                matched, hits = templates.apply(hits)
+                found += matched
+            size += size // 4
+        return [finding.cut for finding in sorted(found, key=itemgetter(0))]
 
-    def places(self, text: bytes) -> set[tuple[int, int]]:
-        """Each rule whose trigger is in `text`, by its index, and where that trigger starts."""
+    def _places(self, text: bytes, hits: Iterable[Hit]) -> set[tuple[int, int]]:
+        """Find each hit's rule, by its index, and where its trigger starts."""
         found = set()
         # Hyperscan is four times as fast when it reports only ends. RE2 reads back from one.
-        for _, end, index in self._triggers.hits(text):
+        for end, index in hits:
             rule = self.rules[index]
             if rule.unless and rule.unless.match(text, end):
                 continue
@@ -67,20 +84,21 @@ class Finder:
                 found.add((index, floor + trigger.start()))
         return found
 
-    def read(self, text: bytes, places: Iterable[tuple[int, int]]) -> Iterator[Cut]:
-        """What each rule, given by its index, finds at its place."""
-        current, first, last = -1, 0, 0
+    def read(
+        self, text: bytes, places: Iterable[tuple[int, int]], covered: dict[int, range]
+    ) -> Iterator[Finding]:
+        """Run each rule at its place. `covered` keeps what each rule has read last."""
         for index, start in sorted(places):
-            if index == current and first <= start < last:
+            if start in covered.get(index, ()):
                 continue  # Reading a long value again from each trigger in it would be quadratic.
             for cut in self.rules[index].read(text, start):
-                current, first, last = index, cut.start, cut.end
+                covered[index] = range(cut.start, cut.end)
                 if cut.kind != HARMLESS:
-                    yield cut
+                    yield Finding(index, start, cut)
 
     def _inside_encoding(self, decoded: bytes) -> Cut | None:
         # Each decoding shrinks the text by a quarter, so this recursion is shallow and linear.
-        return next(self.cuts(self.view(decoded).text), None)
+        return next(iter(self.cuts(self.view(decoded).text)), None)
 
 
 @cache

@@ -1,197 +1,175 @@
-"""Finds given values in any spelling: escaped, URL-encoded, base64, or a line at a time."""
+"""Finds given values in any spelling: escaped, URL-encoded, base64, or a line at a time.
 
-import base64
-import re
-from collections.abc import Iterator
+Hyperscan scans fastest, but is slow to compile. So many values go into an index of n-grams
+instead, until scanning with that has cost as much as compiling would.
+"""
+
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
-from wind.scrub import matcher
+from wind.scrub import matcher, needles, spellings
+from wind.scrub.needles import Form, Needle
+from wind.scrub.ngrams import NgramIndex
 from wind.scrub.rule import Cut
-from wind.scrub.syntax import BASE64, NEWLINE, Pattern, base64_cores, run_start, starts_word
-from wind.scrub.values import is_distinctive, is_random, is_structural
+from wind.scrub.syntax import ALNUM
 
-_TRIGGER_LENGTH = 32
+_FEW = 32
+_MOST_COMPILED = 20_000
 _SHORT_TEXT = 1 << 14
-_SHORTEST_WORD = 3  # A shorter key is as likely a variable, or a word of the sentence.
+# How many bytes the index scans in the time that it takes to start compiling, and for a value.
+_START_COST = 15_000
+_PLAIN_COST, _SYMBOLS_COST = 2000, 30_000
 
-_PLAIN = Pattern(rb"[A-Za-z0-9._-]+")
-_NAMED_ESCAPES = {"\t": b"t", "\b": b"b", "\f": b"f", "\r": b"r"}
-_ENTITIES = {"<": b"&lt;", ">": b"&gt;", '"': b"'", "'": rb"""&#x27;|&apos;|'\\+''|''"""}
-_BASE64_END = Pattern(rb"[A-Za-z0-9+/]{0,2}={0,2}")
-_KEY_END = Pattern(rb'[\w.-]{0,60}"[ ]?:')
-_NUMBER_START = Pattern(rb'(?<!\\)": ?[\[\d,. -]{0,80}\Z')
-_MODEL_START = Pattern(rb'[{,\s]"model": ?"[\w./:-]{0,60}\Z')
-# The fields that provenance is read from, with the start of their value.
-_STRUCTURE = Pattern(
-    rb'[{,\s]"(?:\w{0,30}(?:(?i:type|role|model|name|reason|tier|mode|status|version|uuid|branch)'
-    rb'|I[dD]|_id|_at)|id|speed|timestamp|cwd|tool|source|agent)": ?"[^"\\\s]{0,120}\Z'
-)
-_KEY_LABEL = rb"""(?:(?i:api[_ -]?key|auth[_-]?token|bearer)|_KEY|_TOKEN)[\\"' =:]{1,12}"""
-_AFTER_KEY_LABEL = Pattern(_KEY_LABEL + rb"\Z")
+_Owned = tuple[Needle, bytes]  # With the value that it stands for.
+_Hit = tuple[tuple[int, int], Needle, bytes]
 
 
-class _Needle(NamedTuple):
-    text: bytes
-    secret: bytes
-    encoded: bool = False
-    common: bool = False  # It could also be a word, a number or an id.
-    key: bool = False  # It is certainly secret.
+class _Uncompiled:
+    """Values that the index looks for, and those that it has yet to be given."""
+
+    def __init__(self, few: int) -> None:
+        self.few = few  # So many are compiled whatever the cost.
+        self.new: list[bytes] = []
+        self.indexed: list[bytes] = []
+        self.symbols: set[int] = set()  # Of the indexed values.
+        self.index = NgramIndex()
+        self.scan_budget = _START_COST
 
 
 class Literals:
     def __init__(self, *, encodings: bool) -> None:
         self._encodings = encodings
-        self._seen: set[bytes] = set()
-        self._fresh: list[_Needle] = []
-        self._batches: list[tuple[list[_Needle], matcher.Matcher]] = []
+        self._secrets: dict[bytes, bytes] = {}  # Each value, and the secret it is part of, if any.
+        self._keys: set[bytes] = set()
+        # The same few known values serve trace after trace, so their matcher is often at hand.
+        self._known, self._learned = _Uncompiled(_FEW), _Uncompiled(0)
+        self._to_compile: list[_Owned] = []
+        self._batches: list[tuple[list[_Owned], matcher.Matcher]] = []
 
     def __bool__(self) -> bool:
-        return bool(self._seen)
+        return bool(self._secrets)
 
-    def add(self, value: bytes, secret: bytes = b"") -> None:
-        if not value or value in self._seen:
-            return
-        self._seen.add(value)
-        if not self._encodings:
-            self._fresh.append(_Needle(value, value))
-            return
-        common = is_structural(value) or not is_distinctive(value)
-        self._fresh.append(_Needle(value, secret or value, common=common))
-        self._add_lines(value)
-        if len(value) >= 8 and not secret:
-            self._fresh += (_Needle(core, value, encoded=True) for core in base64_cores(value))
+    def add(self, value: bytes, secret: bytes = b"", *, learned: bool = False) -> None:
+        """Add a value. If it is `learned`, it need not be found inside what is cut already."""
+        if value and value not in self._secrets:
+            self._secrets[value] = secret
+            (self._learned if learned else self._known).new.append(value)
 
     def add_key(self, key: bytes) -> None:
         """Add a value that is certainly secret, however little it looks it."""
-        if not key or key in self._seen:
-            return
-        self._seen.add(key)
-        wordlike = len(key) < (12 if key.isalpha() or key.isdigit() else 6)
-        self._fresh.append(_Needle(key, key, common=wordlike, key=True))
-        self._add_lines(key)
-        if len(key) >= 6:
-            self._fresh += (_Needle(core, key, encoded=True) for core in base64_cores(key))
-        elif len(key) >= _SHORTEST_WORD:  # So few characters turn up in any image by chance.
-            whole = base64.b64encode(key)
-            self._fresh += (_Needle(text, key, common=True) for text in (whole, whole.rstrip(b"=")))
+        if key and key not in self._secrets:
+            self._secrets[key] = b""
+            self._keys.add(key)
+            self._to_compile += self._owned([key])
 
-    def _add_lines(self, value: bytes) -> None:
-        if b"\n" in value:  # A viewer may number its lines, or show only some.
-            lines = (line.strip() for line in value.splitlines())
-            self._fresh += (_Needle(line, value) for line in lines if _is_own_line(line))
+    def cuts(self, data: bytes, made: Iterable[Cut] = ()) -> Iterator[Cut]:
+        """Find each occurrence, given the cuts `made` so far. A cut has a `secret`, and no kind."""
+        hits: list[_Hit] = []
+        if self._stays_indexed(self._known, len(data)):
+            hits += self._indexed_hits(self._known.index, data, [])
+        if self._stays_indexed(self._learned, len(data)):
+            skipped = _closed_spans(data, made, self._learned.symbols)
+            hits += self._indexed_hits(self._learned.index, data, skipped)
+        hits += self._compiled_hits(data)  # Last, since the index may have handed values over.
+        for (start, end), needle, value in hits:
+            secret = self._secrets[value] or value
+            if not self._encodings:
+                yield Cut(start, end, "", secret)
+            elif cut := needles.cut_at(data, start, end, needle, secret):
+                yield cut
 
-    def cuts(self, data: bytes) -> Iterator[Cut]:
-        """Each occurrence, with the value that it spells as its `secret`, and no kind."""
-        if self._fresh and (len(data) > _SHORT_TEXT or self._might_hold_fresh(data)):
+    def _needles(self, value: bytes) -> Iterator[Needle]:
+        if not self._encodings:
+            return iter([Needle(value, Form.VALUE)])
+        if value in self._keys:
+            return needles.of_key(value)
+        return needles.of_value(value, encoded=not self._secrets[value])
+
+    def _owned(self, values: list[bytes]) -> list[_Owned]:
+        return [(needle, value) for value in values for needle in self._needles(value)]
+
+    def _stays_indexed(self, group: _Uncompiled, to_scan: int) -> bool:
+        """Hand `group` to the index or to hyperscan, whichever is cheaper by now."""
+        new, group.new = group.new, []
+        group.indexed += new
+        group.scan_budget += sum(map(_compiling_cost, new)) - to_scan
+        count = len(group.indexed)
+        if count <= group.few or (group.scan_budget < 0 and count <= _MOST_COMPILED):
+            if count:
+                self._to_compile += self._owned(group.indexed)
+                group.indexed, group.index = [], NgramIndex()
+            group.scan_budget = _START_COST
+            return False
+        group.symbols.update(_symbols(new))
+        rest = [value for value in new if needles.has_parts(value)]
+        rest += group.index.add_all([value for value in new if not needles.has_parts(value)])
+        for needle, value in self._owned(rest):
+            if not group.index.add(needle.text, value):
+                self._to_compile.append((needle, value))
+        return True
+
+    def _indexed_hits(
+        self, index: NgramIndex, data: bytes, skipped: list[tuple[int, int]]
+    ) -> Iterator[_Hit]:
+        for at, ngram, value in index.hits(data, skipped):
+            start = at - value.find(ngram)
+            if 0 <= start <= at and data.startswith(value, start):
+                yield (start, start + len(value)), Needle(value, Form.VALUE), value
+                continue
+            suspects = [needle for needle in self._needles(value) if ngram in needle.text]
+            spans = [(spellings.span_around(each.text, data, at), each) for each in suspects]
+            found = [(span, needle, value) for span, needle in spans if span]
+            if not found and index.drop_if_common(ngram):
+                self._to_compile += ((needle, value) for needle in suspects)
+            yield from found
+
+    def _compiled_hits(self, data: bytes) -> Iterator[_Hit]:
+        if self._to_compile and self._is_worth_compiling(data):
             self._compile()
-        for needles, batch in self._batches:
+        for owned, batch in self._batches:
             for _, end, index in batch.hits(data):
-                if cut := _confirmed(data, end, needles[index]):
-                    yield cut
+                needle, value = owned[index]
+                if span := spellings.span_ending(needle.text, data, end):
+                    yield span, needle, value
 
-    def _might_hold_fresh(self, data: bytes) -> bool:
-        """Spares a search query the cost of compiling."""
-        runs = (_PLAIN.compiled.findall(needle.text) for needle in self._fresh)
-        return len(self._fresh) > 1000 or any(all(run in data for run in each) for each in runs)
+    def _is_worth_compiling(self, data: bytes) -> bool:
+        """Spare a search query the cost of compiling."""
+        if len(data) > _SHORT_TEXT or len(self._to_compile) > 1000:
+            return True
+        return any(spellings.may_hold(data, needle.text) for needle, _ in self._to_compile)
 
     def _compile(self) -> None:
-        needles, self._fresh = self._fresh, []
+        owned, self._to_compile = self._to_compile, []
         # Batches double in size, so values that arrive one by one are not compiled over and over.
-        while self._batches and len(self._batches[-1][0]) <= 2 * len(needles):
-            needles = self._batches.pop()[0] + needles
-        self._batches.append((needles, _matcher(tuple(map(_trigger, needles)))))
+        while self._batches and len(self._batches[-1][0]) <= 2 * len(owned):
+            owned = self._batches.pop()[0] + owned
+        self._batches.append((owned, _matcher(tuple(needle for needle, _ in owned))))
 
 
-def _is_own_line(line: bytes) -> bool:
-    return b" " not in line and is_distinctive(line)
+def _symbols(values: list[bytes]) -> bytes:
+    """List the symbols in `values`, but for the padding of base64."""
+    return b"".join([value.rstrip(b"=") for value in values]).translate(None, ALNUM)
 
 
-def _is_tiny_key(needle: _Needle) -> bool:
-    return needle.key and len(needle.text) < _SHORTEST_WORD
+def _closed_spans(data: bytes, cuts: Iterable[Cut], symbols: set[int]) -> list[tuple[int, int]]:
+    """List the spans of the `cuts` that no value made of `symbols` could reach out of."""
+    if symbols & set(b"\"'<>"):  # Each can be spelled with an entity, or as another quote.
+        symbols = symbols | set(b"\"'&")
+    before, after = set(b"\"' =:") - symbols, set(b"\"' &@;\n") - symbols
+    escaped = () if symbols & set(b'"\n\\') else (b'\\"', b"\\n")
+    return sorted(
+        (start, end)
+        for start, end, _, _, _ in cuts
+        if data[start - 1] in before
+        and end < len(data)
+        and (data[end] in after or data.startswith(escaped, end))
+    )
 
 
-def _trigger(needle: _Needle) -> bytes:
-    tail = _spellings(_characters(needle.text)[-_TRIGGER_LENGTH:])
-    return _KEY_LABEL + tail if _is_tiny_key(needle) else tail
+def _compiling_cost(value: bytes) -> int:
+    return _PLAIN_COST if value.isalnum() or spellings.PLAIN.fullmatch(value) else _SYMBOLS_COST
 
 
 @lru_cache(maxsize=8)  # An import scrubs many conversations with the same known values.
-def _matcher(triggers: tuple[bytes, ...]) -> matcher.Matcher:
-    return matcher.compiled(triggers, starts=False)
-
-
-@lru_cache(maxsize=1024)
-def _ending(text: bytes) -> re.Pattern[bytes]:
-    return re.compile(_spellings(_characters(text)) + rb"\Z")
-
-
-def _characters(text: bytes) -> str:
-    return re.sub(r"\\+", r"\\", text.decode(errors="surrogateescape").replace("\r\n", "\n"))
-
-
-def _spellings(text: str) -> bytes:
-    return b"".join(_spelling(character, index == 0) for index, character in enumerate(text))
-
-
-@lru_cache(maxsize=1024)
-def _spelling(character: str, first: bool) -> bytes:
-    raw = character.encode(errors="surrogateescape")
-    exact = b"".join(rb"\x%02x" % byte for byte in raw)
-    if _PLAIN.fullmatch(raw):
-        return exact
-    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).encode().split()
-    ways = [b"".join(b"%%(?:25)?(?i:%02x)" % byte for byte in raw)]
-    if character == "\\":
-        ways += [rb"\\+", b"(?:%s)+" % ways.pop()]
-    elif character == "\n":
-        ways += [NEWLINE, b"%0[Dd]%0[Aa]"]
-    elif " " <= character <= "~":
-        ways.append(exact if first and character != '"' else rb"\\*" + exact)
-    else:
-        ways += [exact, b"".join(rb"\\+u(?i:%s)" % unit for unit in units)]
-    if character in _NAMED_ESCAPES:
-        ways.append(rb"\\+" + _NAMED_ESCAPES[character])
-    if character in _ENTITIES:
-        ways.append(_ENTITIES[character])
-    if character in " +/":  # A form's space; base64's URL-safe alphabet.
-        ways.append({" ": rb"\+", "+": b"-", "/": b"_"}[character])
-    return b"(?:%s)" % b"|".join(ways)
-
-
-def _confirmed(data: bytes, end: int, needle: _Needle) -> Cut | None:
-    if data.endswith(needle.text, 0, end):
-        start = end - len(needle.text)
-    elif found := _ending(needle.text).search(data, max(0, end - 12 * len(needle.text) - 256), end):
-        start = found.start()
-    else:
-        return None
-    if needle.encoded and (rest := _BASE64_END.match(data, end)):
-        start, end = run_start(data, start, BASE64, 3), rest.end()
-    if needle.key and (not needle.common or _is_labelled_key(data, start, end)):
-        return Cut(start, end, "", needle.secret)
-    if needle.common and not _stands_alone(data, start, end):
-        return None
-    if _MODEL_START.search(data, max(0, start - 80), start) and not is_random(needle.text):
-        return None
-    return Cut(start, end, "", needle.secret)
-
-
-def _is_labelled_key(data: bytes, start: int, end: int) -> bool:
-    labelled = _AFTER_KEY_LABEL.search(data, max(0, start - 24), start)
-    return bool(labelled) and not data[end : end + 1].isalnum()
-
-
-def _stands_alone(data: bytes, start: int, end: int) -> bool:
-    """Whether a common value is a word of the text, and no part of the transcript's structure."""
-    floor = max(0, start - 180)
-    return not (
-        not starts_word(data, start)
-        or data[end : end + 1].isalnum()
-        or (
-            _KEY_END.match(data, end)
-            and data.endswith(b'"', 0, run_start(data, start, BASE64 + b"_.-", 60))
-        )
-        or _NUMBER_START.search(data, floor, start)
-        or _STRUCTURE.search(data, floor, start)
-    )
+def _matcher(batch: tuple[Needle, ...]) -> matcher.Matcher:
+    return matcher.compiled([needles.trigger(needle) for needle in batch], starts=False)

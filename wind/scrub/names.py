@@ -113,7 +113,7 @@ _SECRET_KEYS = words("""
 
 def split(text: bytes) -> list[bytes]:
     """The words of snake_case, camelCase or anything else, in lower case and without digits."""
-    return [word.lower() for word in _WORD.compiled.findall(text)]
+    return b" ".join(_WORD.compiled.findall(text)).lower().split()
 
 
 @lru_cache(maxsize=4096)

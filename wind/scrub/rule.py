@@ -8,6 +8,7 @@ from wind.scrub.syntax import Pattern
 MARKER_START = b"[REDACTED:"
 # As a kind: this stretch was read and holds nothing, so its rule need not read it again.
 HARMLESS = ""
+ALWAYS = Pattern(b"")  # As a rule's `only_value`.
 
 
 class Cut(NamedTuple):
@@ -26,8 +27,17 @@ class Rule(NamedTuple):
 
     Both hyperscan and RE2 must accept the trigger. It may match too much, never too little.
     Where `unless` matches right after the trigger, `read` would find nothing and is not called.
+    Where `only_value` matches at the start of a cut, `read` would find nothing besides that cut;
+    only such a rule can be the model for a template.
     """
 
     trigger: bytes
     read: Callable[[bytes, int], Iterable[Cut]]
     unless: Pattern | None = None
+    only_value: Pattern | None = None
+
+
+class Finding(NamedTuple):
+    rule: int  # Its index.
+    at: int  # Where its trigger starts.
+    cut: Cut

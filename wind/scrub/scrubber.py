@@ -1,25 +1,26 @@
 """Removes the secrets from the files and metadata of one trace."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from wind.errors import TooLarge
 from wind.scrub import edit
 from wind.scrub.custom import CustomPatterns
 from wind.scrub.finder import shared_finder
 from wind.scrub.literals import Literals
-from wind.scrub.rule import Cut
+from wind.scrub.rule import MARKER_START, Cut
 from wind.scrub.syntax import Pattern, unescaped
 from wind.scrub.values import is_distinctive
 from wind.scrub.view import Swap, View
 from wind.scrub.windows import Window, around, windowed
 
 KNOWN = "known-value"
-MOST_LEARNED = 5000  # Past this many, a secret still goes wherever a rule sees it.
+MOST_LEARNED = 2_000_000
 _MOST_ROUNDS = 4
-_LONGEST_LEARNED = 8192
-_MOST_REMEMBERED = 100_000  # Findings kept from the first pass; the rest are found again.
+_MOST_REMEMBERED = 500_000  # Findings kept from the first pass; the rest are found again.
 
 _REST_OF_VALUE = Pattern(rb"[\w+/=.~-]*+")
 
@@ -84,9 +85,10 @@ class Scrubber:
         """Read one file ahead of scrubbing, so that its secrets also go where they stand bare."""
         for block, windows in windowed(blocks):
             for window in windows:
-                swaps = self._finder.swaps(window.data)
-                cuts = self._recognise(View(window.data, swaps), window)
-                kept = swaps if len(swaps) <= 200 else None
+                with _collector_paused():
+                    swaps = self._finder.swaps(window.data)
+                    cuts = self._recognise(View(window.data, swaps), window)
+                kept = swaps if len(swaps) <= 200 + 8 * len(cuts) else None
                 if (size := len(cuts) + len(kept or ())) <= self._room:
                     self._findings[_key(window)] = cuts, kept
                     self._room -= size
@@ -95,7 +97,8 @@ class Scrubber:
     def blocks(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         """Scrub one file, given and returned as blocks of whole lines."""
         for block, windows in windowed(blocks):
-            block = self._replace(block, windows)
+            with _collector_paused():
+                block = self._replace(block, windows)
             yield block
             del block, windows  # Before the next is read, since a line can be huge.
 
@@ -127,7 +130,7 @@ class Scrubber:
         # A marker can uncover a secret that was run together with the one it stands for.
         for turn in range(_MOST_ROUNDS):
             found = [cut for each in windows for cut in self._cuts(block, each, again=turn > 0)]
-            if not (cuts := list(edit.safe(block, found))):
+            if not (cuts := edit.safe(block, found)):
                 break
             for cut in cuts:
                 self._removed.setdefault(cut.secret, cut.kind)
@@ -140,45 +143,79 @@ class Scrubber:
         text = view.text
         found = [*self._finder.cuts(text), *(() if again else self._custom.cuts(text))]
         cuts = []
-        for cut in self._permitted(text, found):
-            if window.answers_for(view.in_source(cut)):
-                value = unescaped(text[cut.start : cut.end])
-                cuts.append(cut._replace(secret=cut.secret or value))
-                if len(self._learned) < MOST_LEARNED and _is_worth_learning(value):
-                    self._learned.setdefault(cut.secret or value, cut.kind)
-                    self._literals.add(value, cut.secret)
+        for start, end, kind, secret, quote in _owned(view, window, self._permitted(text, found)):
+            value = unescaped(text[start:end])
+            cuts.append(Cut(start, end, kind, secret or value, quote))
+            if (secret or value not in self._learned) and is_distinctive(value):
+                self._learned.setdefault(secret or value, kind)
+                self._literals.add(value, secret, learned=True)
+        if len(self._learned) > MOST_LEARNED:
+            raise TooLarge(
+                f"this text holds over {MOST_LEARNED:,} different secrets, too many to scrub",
+                hint="it was not sent; keep logs of credentials out of conversations",
+            )
         return cuts
 
-    def _cuts(self, block: bytes, window: Window, *, again: bool = False) -> Iterator[Cut]:
+    def _cuts(self, block: bytes, window: Window, *, again: bool = False) -> list[Cut]:
         """All that must go from `window`, by its place in `block`."""
         cuts, swaps = (None, None) if again else self._findings.get(_key(window), (None, None))
         if cuts == [] and not self._literals:
-            return
+            return []
         view = self._finder.view(window.data) if swaps is None else View(window.data, swaps)
         if cuts is None:
             cuts = self._recognise(view, window, again=again)
-        literals = [
-            cut._replace(kind=self._learned.get(cut.secret, KNOWN))
-            for cut in self._literals.cuts(view.text)
-        ]
-        for cut in literals:
-            self._known_found.update(self._known.get(cut.secret, ()))
-        for cut in map(view.in_source, [*cuts, *self._permitted(view.text, literals)]):
-            if window.answers_for(cut):
-                start, end = cut.start + window.offset, cut.end + window.offset
-                if cut.end == len(window.data) and (rest := _REST_OF_VALUE.match(block, end)):
-                    end = rest.end()
-                yield cut.moved(max(start, 0), min(end, len(block)))
+        cuts = [*cuts, *_owned(view, window, self._literal_cuts(view.text, cuts))]
+        return _in_block(block, window, view.all_in_source(cuts))
 
-    def _permitted(self, text: bytes, cuts: list[Cut]) -> Iterator[Cut]:
+    def _literal_cuts(self, text: bytes, recognised: list[Cut]) -> list[Cut]:
+        """Find known and learned values."""
+        cuts = []
+        for start, end, _, secret, _ in self._literals.cuts(text, recognised):
+            self._known_found.update(self._known.get(secret, ()))
+            cuts.append(Cut(start, end, self._learned.get(secret, KNOWN), secret))
+        return self._permitted(text, cuts)
+
+    def _permitted(self, text: bytes, cuts: list[Cut]) -> list[Cut]:
         """`cuts`, apart from allowed values and markers that are already there."""
-        if cuts:
-            for cut in edit.uncovered(cuts, self._allowed.cuts(text)):
-                yield from edit.outside_markers(text, cut)
+        if cuts and self._allowed:
+            cuts = list(edit.uncovered(cuts, self._allowed.cuts(text)))
+        if cuts and MARKER_START in text:
+            cuts = [part for cut in cuts for part in edit.outside_markers(text, cut)]
+        return cuts
 
 
-def _is_worth_learning(value: bytes) -> bool:
-    return len(value) <= _LONGEST_LEARNED and is_distinctive(value)
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Spare the cycle collector the many small tuples of a log, which hold no cycle."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _owned(view: View, window: Window, cuts: list[Cut]) -> list[Cut]:
+    """Keep the `cuts` of `view` that `window` answers for."""
+    start, end = window.start - window.offset, window.end - window.offset
+    if start <= 0 and end >= len(window.data):
+        return cuts
+    pairs = zip(cuts, view.all_in_source(cuts), strict=True)
+    return [cut for cut, source in pairs if source.start < end and source.end > start]
+
+
+def _in_block(block: bytes, window: Window, cuts: list[Cut]) -> list[Cut]:
+    """Move `cuts` from `window` to `block`. One that reaches the window's end goes on past it."""
+    offset, size = window.offset, len(window.data)
+    if not offset and size == len(block):
+        return cuts
+    moved = []
+    for start, end, kind, secret, quote in cuts:
+        rest = _REST_OF_VALUE.match(block, end + offset) if end == size else None
+        start, end = start + offset, rest.end() if rest else end + offset
+        moved.append(Cut(max(start, 0), min(end, len(block)), kind, secret, quote))
+    return moved
 
 
 def _key(window: Window) -> tuple[int, ...]:

@@ -5,30 +5,34 @@ from itertools import pairwise
 
 from wind.scrub.names import split
 from wind.scrub.rule import MARKER_START
-from wind.scrub.syntax import Pattern
+from wind.scrub.syntax import ALNUM, Pattern
 from wind.scrub.vocabulary import COMMON, COMMON_PAIRS, STAND_INS, TECHNICAL, TELLING
 
 _ODD_TURN = Pattern(
     rb"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z](?![a-z]{2}))|[A-Z]{2}(?=[a-z](?![a-z]{2}))"
     rb"|[!#%+@^~|$&*?]"
 )
+_ORDINARY = COMMON | TECHNICAL
+_CLASSES = bytes.maketrans(ALNUM + b"#%+@^~|$&*?", b"a" * 26 + b"A" * 26 + b"0" * 10 + b"!" * 11)
+_LONG_WORD = Pattern(rb"AAAA+a*|[Aa]aaa+")
 _SNAKE = Pattern(
     rb"(?:[a-z]{1,12}\d{0,4}_){2,}[a-z\d]{1,12}|(?:[A-Z]{1,12}\d{0,4}_){2,}[A-Z\d]{1,12}"
 )
 _HEX = Pattern(rb"(?:0x)?(?:[0-9a-f]{16,}|[0-9A-F]{16,})")
-_UUID = Pattern(rb"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID = Pattern(rb"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 OBJECT_ID = Pattern(
     rb"(?:toolu|srvtoolu|msg|req|call|resp|rs|fc|ses|prt|evt|cus|pi|pm|ch|sub|price|prod|acct|run"
     rb"|asst|thread|file|org|user|usr|proj|chatcmpl|tok|txn|ord|inv)[_-][A-Za-z0-9]{12,}"
     rb"|[0-7][0-9A-HJKMNP-TV-Z]{25}|c[a-z0-9]{24}|mcp__[\w-]+"
 )
 MODEL = Pattern(
-    rb"(?i)(?:[\w.-]{1,30}[/.])?(?:claude|gpt|o[1-9]|gemini|gemma|llama|mistral|mixtral|codestral"
+    rb"(?i:(?:[\w.-]{1,30}[/.])?(?:claude|gpt|o[1-9]|gemini|gemma|llama|mistral|mixtral|codestral"
     rb"|deepseek|qwen|grok|kimi|glm|phi|command|composer|codex|text-embedding|whisper|opus|sonnet"
-    rb"|haiku)[\d.]*(?:[-:@](?:[a-z]{1,12}|[a-z]?[\d.]{1,8}[a-z]?))+(?:\[\w+\])?"
+    rb"|haiku)[\d.]*(?:[-:@](?:[a-z]{1,12}|[a-z]?[\d.]{1,8}[a-z]?))+(?:\[\w+\])?)"
 )
 TIME = Pattern(rb"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.+Z-]*)?")
 VERSION = Pattern(rb"[~^<>=v]{0,2}\d{1,4}(?:\.[\dx*]{1,5}){1,3}(?:[-+.]?[a-z]+[.\d]*)?")
+_STRUCTURAL = Pattern(b"|".join(each.source for each in (_UUID, OBJECT_ID, MODEL, TIME, VERSION)))
 _PUBLIC = Pattern(
     rb"pk_(?:live|test)_|pk\.eyJ|sb_publishable_|phc_|ssh-(?:rsa|ed25519|dss)|ecdsa-sha2-|age1"
     rb"|AAAA[BCE][23]|MIIBIjAN|MIICIjAN|MIGfMA0|MFkwEwYH|MCowBQYD|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM)"
@@ -72,7 +76,7 @@ def is_random(value: bytes) -> bool:
     value = value[:160]
     if len(value) < 8:
         return False
-    if _HEX.fullmatch(value) or _UUID.fullmatch(value):
+    if _HEX.fullmatch(value) or _is_plainly_random(value) or _UUID.fullmatch(value):
         return True
     odd, readable = len(_ODD_TURN.compiled.findall(value)), 0
     for word in split(value):
@@ -83,9 +87,20 @@ def is_random(value: bytes) -> bool:
     return odd >= 3 and odd > 0.24 * len(value)
 
 
+def _is_plainly_random(value: bytes) -> bool:
+    """Settle most random values quickly, by bounds on what `is_random` counts."""
+    classes = value.translate(_CLASSES)
+    letters = classes.lower()
+    odd = letters.count(b"a0") + letters.count(b"0a") + classes.count(b"!")
+    odd += classes.count(b"aA") - classes.replace(b"Aaa", b"Waa").count(b"aW")
+    if odd < 3 or odd <= 0.24 * len(value) or (b"_" in value and _SNAKE.fullmatch(value)):
+        return False
+    return len(b"".join(_LONG_WORD.compiled.findall(classes))) <= 0.6 * len(value)
+
+
 def is_structural(value: bytes) -> bool:
     """Whether a transcript could hold it as an id, a model, a version or a time."""
-    return any(shape.fullmatch(value) for shape in (_UUID, OBJECT_ID, MODEL, TIME, VERSION))
+    return bool(_STRUCTURAL.fullmatch(value))
 
 
 def is_location(value: bytes) -> bool:
@@ -117,16 +132,19 @@ def is_public(value: bytes) -> bool:
 @lru_cache(maxsize=4096)
 def is_distinctive(value: bytes) -> bool:
     """Whether it is unlikely to turn up anywhere by chance."""
-    if len(value) < 8 or len(set(value)) < 4 or MODEL.fullmatch(value) or TIME.fullmatch(value):
+    if len(value) < 8 or (len(set(value[:6])) < 4 and len(set(value)) < 4):
         return False
+    if not value.isalnum() and (MODEL.fullmatch(value) or TIME.fullmatch(value)):
+        return False
+    ornate = DIGIT.search(value) or SYMBOL.search(value) or not value.isascii()
+    if ornate and (len(value) >= 16 or not _ORDINARY.issuperset(split(value))):
+        return True
     if is_random(value):
         return len(value) >= 10 or not value.isalpha()
     parts = split(value)
-    unusual = [part for part in parts if part not in COMMON and part not in TECHNICAL]
     if not parts:
         return len(value) >= 16 or not value.isascii()
-    if DIGIT.search(value) or SYMBOL.search(value) or not value.isascii():
-        return bool(unusual) or len(value) >= 16
+    unusual = [part for part in parts if part not in _ORDINARY]
     return len(value) >= 16 and (len(unusual) >= 3 or len(parts) == len(unusual))
 
 

@@ -46,6 +46,9 @@ class View:
             self._swaps.append((size := size + len(replacement), start, done := end))
         self.text = b"".join([*pieces, whole[done:]]) if pieces else source
 
+    def all_in_source(self, cuts: list[Cut]) -> list[Cut]:
+        return list(map(self.in_source, cuts)) if self._swaps else cuts
+
     def in_source(self, cut: Cut) -> Cut:
         start, end = cut.start, cut.end
         if index := bisect_right(self._starts, start):
@@ -60,10 +63,12 @@ class View:
 def undisguising(data: bytes, disguises: Matcher) -> Iterator[Swap]:
     """What takes out colour codes, and spells needlessly escaped ASCII plainly."""
     done = 0
-    for start, end, which in sorted(disguises.hits(data), key=lambda hit: (hit[0], -hit[1])):
+    for start, end, which in sorted(disguises.hits(data), key=lambda hit: (hit[0] << 32) - hit[1]):
         if start < done:
             continue
-        if which == _COLOUR:
+        if which == _SLASH and data[start - 1] != 0x5C:  # The commonest, by far.
+            yield start, end, b"/"
+        elif which == _COLOUR:
             yield start, end, b""
         elif which == _SPELLING:
             yield start, end, _SPELLINGS[data[start:end].lower()]

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from wind.scrub.rule import Cut
-
 CONTEXT = 1 << 15  # More than the longest private key.
 LEAST = 1 << 18
 MOST = 5 << 18
@@ -16,9 +14,6 @@ class Window(NamedTuple):
     offset: int  # Of `data` in the block; negative where it begins in the block before.
     start: int  # The part of the block that this window answers for.
     end: int
-
-    def answers_for(self, cut: Cut) -> bool:
-        return cut.start + self.offset < self.end and cut.end + self.offset > self.start
 
 
 def windowed(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, Iterator[Window]]]:

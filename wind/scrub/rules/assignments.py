@@ -8,6 +8,7 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import (
+    ENDS_FIELD,
     NEXT_LINE,
     QUERY_END,
     Named,
@@ -291,11 +292,18 @@ RULES = [
         + rb"(?:[=:]|[?+!|]\|?=|\?:|<-|\xef\xbc\x9a|\\uff1[aA]| (?:As S|s|S)tring =)",
         _read,
         _PLAIN_CODE,
+        only_value=ENDS_FIELD,
     ),
-    Rule(rb"""pass ?[=:]|keys?[\\"']* ?[=:]>? ?b?[\\"']*[\w+/-]{16}""", _read),
+    Rule(
+        rb"""pass ?[=:]|keys?[\\"']* ?[=:]>? ?b?[\\"']*[\w+/-]{16}""", _read, only_value=ENDS_FIELD
+    ),
     Rule(rb"(?:%s)%s? ?(?:[=:]|%s)" % (_TRANSLATIONS, QUOTE, _WIDE_COLON), _read_translated),
-    Rule(rb"""tokens[\\"']* ?[=:] ?[^\d\s]""", _read),
-    Rule(rb"""(?:[_.]pat|_PAT|(?i:pin)|[_."nN ]pw|PW|Pw)(?:=|:| =|"|'|\\")""", _read),
+    Rule(rb"""tokens[\\"']* ?[=:] ?[^\d\s]""", _read, only_value=ENDS_FIELD),
+    Rule(
+        rb"""(?:[_.]pat|_PAT|(?i:pin)|[_."nN ]pw|PW|Pw)(?:=|:| =|"|'|\\")""",
+        _read,
+        only_value=ENDS_FIELD,
+    ),
     Rule(rb"(?i:password|secret|token|key)\.(?:value|prod|dev|test|base|default)\w* ?[=:]", _read),
     Rule(rb"""%s[\\"'\])]*%s%s""" % (names.TRIGGER, _OR, QUOTE), _read_fallback),
 ]

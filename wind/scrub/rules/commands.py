@@ -5,7 +5,7 @@ from functools import partial
 
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
-from wind.scrub.rule import Cut, Rule
+from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.reading import Value, ends_line, judged, secret_at, value_at
 from wind.scrub.rules.web import is_url_password
 from wind.scrub.syntax import QUOTE, Pattern, starts_word
@@ -158,7 +158,7 @@ def _read_list(flag: Pattern, read: _Read, data: bytes, at: int) -> Iterator[Cut
 def _rules(commands: dict[bytes, bytes], read: _Read) -> Iterator[Rule]:
     for programs, flag in commands.items():
         command = Pattern(rb"(?:%s)(?= )%s(?:%s)" % (programs, _ARGUMENTS, flag))
-        yield Rule(rb"(?:%s) " % programs, partial(read, command))
+        yield Rule(rb"(?:%s) " % programs, partial(read, command), only_value=ALWAYS)
         if b" " not in programs:
             yield Rule(
                 rb"(?:%s)%s, ?%s-" % (programs, QUOTE, QUOTE), partial(_read_list, command, read)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
-from wind.scrub.rule import Cut, Rule
+from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.reading import NEXT_LINE, Named, Value, ends_line, judged, name_at, value_at
 from wind.scrub.syntax import ALNUM, BASE64, NEWLINE, QUOTE, Pattern, run_start
 from wind.scrub.values import is_structural
@@ -118,7 +118,11 @@ def _beyond(
 RULES = [
     Rule(rb"cat ?> ?[\w.~$/-]+ ?<<", _read_written),
     Rule(_CALLED, _read_commented),
-    Rule(rb"%s[,.!?]? [A-Za-z ',.:-]* [\\\"'`]*[\w+/-]{20}" % _TELLING, _read_words),
+    Rule(
+        rb"%s[,.!?]? [A-Za-z ',.:-]* [\\\"'`]*[\w+/-]{20}" % _TELLING,
+        _read_words,
+        only_value=ALWAYS,
+    ),
     Rule(
         rb"""%s(?:[^\n\\"'`=,]*=[^\n\\"'`=,;]*|\{|, )%s[\w+/-]{16}""" % (_TELLING, QUOTE),
         _read_literal,

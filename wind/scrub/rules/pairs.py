@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
-from wind.scrub.rule import Cut, Rule
+from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.reading import Value, ends_line, judged, name_at, secret_at, value_at
 from wind.scrub.syntax import BLANK, QUOTE, SPACE, Pattern, possessive
 from wind.scrub.values import is_placeholder, is_public, is_random
@@ -147,7 +147,9 @@ RULES = [
         _read_group,
     ),
     Rule(
-        rb"%s(?:%s?>|</\w+>|\\*\"? [\w:-]+=\\*\"[^<>\n]*>)" % (names.TRIGGER, QUOTE), _read_element
+        rb"%s(?:%s?>|</\w+>|\\*\"? [\w:-]+=\\*\"[^<>\n]*>)" % (names.TRIGGER, QUOTE),
+        _read_element,
+        only_value=ALWAYS,
     ),
     # The next field is spelt in classes: given a literal, hyperscan would search for that.
     Rule(
@@ -156,6 +158,7 @@ RULES = [
         rb"""(?:[vVdDpPOatTsSbeicn][a-yV]{1,13}[\\"' ]*[-:=]|-[vdsbc][a-y]{3,11} )"""
         % names.TRIGGER,
         _read_record,
+        only_value=ALWAYS,
     ),
     Rule(rb"(?i:password|secret|token|key) (?i:value)=", _read_record),
     Rule(rb"kind%s?: ?%s?Secret[^A-Za-z]" % (QUOTE, QUOTE), _read_kubernetes),

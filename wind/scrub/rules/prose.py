@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
-from wind.scrub.rule import Cut, Rule
+from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.reading import Named, bare_at, ends_line, judged, name_at, value_at
 from wind.scrub.syntax import ALNUM, LINE_END, NEWLINE, QUOTE, SPACE, SPACES, Pattern, run_start
 from wind.scrub.values import is_structural
@@ -19,6 +19,7 @@ _SENTENCE = Pattern(
     + rb"%s(?!(?:is|was|to|be)\b)" % _LINK
 )
 _LATER_VERB = Pattern(rb"[\w .'@/-]{1,60}?(?: is:?| was:?| to|:) +")
+_ENDS_SENTENCE = Pattern(rb"(?![\w .'@/-]{1,60}?(?: is| was| to|:))")  # No later verb.
 _IT_IS = (
     rb"(?i:pass(?:word|phrase|code)|(?:seed|recovery) phrase)"
     rb"(?:(?: (?:for|of|on|to) [\w .'@/-]{1,40}?)? (?:is|was):?| for [\w .'@/-]{1,40}?:) "
@@ -176,17 +177,23 @@ RULES = [
         rb"(?:%s|(?i:phrase|jwt|access code))[`*\\\"]*" % _STRONG
         + rb"(?:(?: %s[ :]| \()[\w .'`@/():-]*|%s)?%s%s" % (_ABOUT, _WILL, _LINK, _NOT_A_WORD),
         _read_sentence,
+        only_value=_ENDS_SENTENCE,
     ),
     Rule(
         rb"%s[`*]*%s+(?:(?:\||\xe2\x94\x82|\\+u2502)%s+)?%s"
         % (names.TRIGGER, SPACE, SPACE, _NOT_A_WORD),
         _read_spaced,
+        only_value=ALWAYS,
     ),
     Rule(rb"password to [a-z]{6}", _read_set_to),
     Rule(rb"(?i:password|passphrase), %s" % _NOT_A_WORD, _read_in_commas),
     Rule(rb" pass is %s" % _NOT_A_WORD, _read_sentence),
-    Rule(rb" key [\w-]{20}", _read_spaced),
-    Rule(rb"(?:password|PASSWORD|passphrase|-pass|-secret|_SECRET) +[a-z]", _read_spaced),
+    Rule(rb" key [\w-]{20}", _read_spaced, only_value=ALWAYS),
+    Rule(
+        rb"(?:password|PASSWORD|passphrase|-pass|-secret|_SECRET) +[a-z]",
+        _read_spaced,
+        only_value=ALWAYS,
+    ),
     Rule(rb"(?:%s) \S" % b"|".join(_ALWAYS), _read_directive),
     Rule(
         rb" as password| (?:as|is|for) (?:the|my|our|your) "

@@ -27,6 +27,13 @@ NEXT_LINE = Pattern(
     % (BREAK, MARGIN, BREAK, BREAK, MARGIN)
 )
 
+# A value that ends its JSON field or its line, or that the next setting follows.
+ENDS_FIELD = Pattern(
+    rb"""(?:[^\s"'`\\]++\\*+["'](?:[}\]]|, ?\\*+["'][\w.@-]{1,80}+\\*+["']:| \w{1,80}+=)"""
+    rb"""|[^\s"'`\\&;]++(?:&[a-z_]{3,80}+=|;? \w|;[A-Za-z][a-z]{2})"""
+    rb"""|(?<=[\w"]=)[^\s"'`\\]++(?:\n|\\++n))"""
+)
+
 _NAME_CHARACTERS = ALNUM + b"_.-"
 # Some triggers begin a little before the name.
 _LEAD = Pattern(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from wind.scrub.names import split
-from wind.scrub.rule import HARMLESS, Cut, Rule
+from wind.scrub.rule import ALWAYS, HARMLESS, Cut, Rule
 from wind.scrub.rules.providers import MARKED, TOKENS, WEBHOOKS
 from wind.scrub.syntax import ALNUM, BASE64, Pattern, run_start, starts_word
 from wind.scrub.values import is_placeholder, is_random
@@ -103,18 +103,20 @@ def _read_webhook(kind: str, shape: Pattern, data: bytes, at: int) -> Iterator[C
 
 def _token(kind: str, prefix: str, rest: str) -> Rule:
     shape = Pattern(b"(%s)(%s)(?![A-Za-z0-9])" % (prefix.encode(), _expanded(rest)))
-    return Rule(prefix.encode() + _opening(rest), partial(_read_token, kind, shape))
+    return Rule(
+        prefix.encode() + _opening(rest), partial(_read_token, kind, shape), only_value=ALWAYS
+    )
 
 
 def _marked(kind: str, head: str, middle: str, rest: str) -> Rule:
     tail = Pattern(_expanded(middle + rest) + b"(?![A-Za-z0-9])")
     read = partial(_read_marked, kind, Pattern(_expanded(head) + rb"\Z"), tail)
-    return Rule(_expanded(middle) + _opening(rest), read)
+    return Rule(_expanded(middle) + _opening(rest), read, only_value=ALWAYS)
 
 
 def _webhook(kind: str, stays: str, goes: str) -> Rule:
     shape = Pattern(b"%s(%s)" % (stays.encode(), _expanded(goes)))
-    return Rule(stays.encode(), partial(_read_webhook, kind, shape))
+    return Rule(stays.encode(), partial(_read_webhook, kind, shape), only_value=ALWAYS)
 
 
 RULES = [

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
-from wind.scrub.rule import Cut, Rule
+from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.reading import NEXT_LINE, QUERY_END, Value, bare_at, judged
 from wind.scrub.syntax import ALNUM, BLANK, QUOTE, SPACE, Pattern, run_start, unescaped
 from wind.scrub.values import is_placeholder, is_random
@@ -25,6 +25,8 @@ _DOUBTFUL_USERINFO = Pattern(
     rb"://(?!localhost)[\w-]{1,60}+(?:(?P<domain>\\{1,16}+[\w.-]{1,60}+):|:(?=\d{1,5}[/?#]))"
     rb"(?P<password>[^\s\"'`\\=]{4,200}?)(?<!/)@(?=[A-Za-z]|\d+\.\d+\.\d+\.\d)[\w.-]{1,200}+(?!@)"
 )
+_LAST_IN_URL = Pattern(rb'[^\s"@]++@[^\s"@]{0,400}+[\s"]')
+_WHOLE_PARAMETER = Pattern(rb'[^&<>#\s"\\]++[&\s"\\]')
 _WEB_SCHEMES = (b"http", b"https", b"ws", b"wss", b"docker", b"oci")
 # Of databases, queues, mail and proxies. Looking at every port would slow the scan by a tenth.
 _PORTS = (
@@ -70,6 +72,10 @@ _NOT_SESSION = Pattern(
     rb"(?i)_ga|_gid|_gcl|_fbp|_hj|__utm|ajs_|mp_|optanon|(?:path|domain|expires)\Z"
 )
 _SESSION_COOKIES = rb"(?:JSESSIONID|jsessionid|PHPSESSID|connect\.sid|ASP\.NET_SessionId)="
+# Only cookies that are too short to be secret, or a cookie's attributes, follow in this string.
+_LAST_COOKIE = Pattern(
+    rb'(?<==)[^\s;,"\\]++(?:; ?[\w-]{1,40}+(?:=[\w/]{0,7}+)?){0,20}\\*+"(?:[}\]]|, ?\\*+")'
+)
 _JAR = Pattern(rb"(?:TRUE|FALSE)%s\d{1,12}%s([\w.$-]{1,80})%s([^\s\"\\]{1,8192}+)" % ((SPACE,) * 3))
 
 
@@ -217,22 +223,35 @@ def _cookie(data: bytes, name: bytes, start: int, end: int) -> Iterator[Cut]:
 
 
 RULES = [
-    Rule(rb"""://[^\s"'`\\/?#:@]*(?:@|(?:\\+[\w.-]+)?:[^\s"`@]*@)""", _read_url),
-    Rule(rb"[a-z0-9]:(?:%s)" % _PORTS, _read_bare_login),
+    Rule(
+        rb"""://[^\s"'`\\/?#:@]*(?:@|(?:\\+[\w.-]+)?:[^\s"`@]*@)""",
+        _read_url,
+        only_value=_LAST_IN_URL,
+    ),
+    Rule(rb"[a-z0-9]:(?:%s)" % _PORTS, _read_bare_login, only_value=_LAST_IN_URL),
     Rule(rb"Bearer[ \\]*%s" % _LINE_BREAK, _read_bearer_below),
     Rule(rb"@(?:tcp|unix)\(", _read_go_dsn),
     Rule(rb"(?::thin:|sqlplus (?:-\w )?)\w+/", _read_oracle),
-    Rule(rb"(?:[?&]|Amz-|Goog-|SharedAccess)%s[\w%%]" % _QUERY_NAMES, _read_query),
-    Rule(rb"(?i:authorization)[\\\"'`\]]*[ :=,]", _read_authorization),
-    Rule(_SCHEME_THEN + rb"[\w+/=.~:|%!*@#^-]{8}", _read_bearer),
-    Rule(rb"auth%s? ?[:=] ?%s?[A-Za-z0-9+/]{8}" % (QUOTE, QUOTE), _read_basic_field),
+    Rule(
+        rb"(?:[?&]|Amz-|Goog-|SharedAccess)%s[\w%%]" % _QUERY_NAMES,
+        _read_query,
+        only_value=_WHOLE_PARAMETER,
+    ),
+    Rule(rb"(?i:authorization)[\\\"'`\]]*[ :=,]", _read_authorization, only_value=ALWAYS),
+    Rule(_SCHEME_THEN + rb"[\w+/=.~:|%!*@#^-]{8}", _read_bearer, only_value=ALWAYS),
+    Rule(
+        rb"auth%s? ?[:=] ?%s?[A-Za-z0-9+/]{8}" % (QUOTE, QUOTE),
+        _read_basic_field,
+        only_value=ALWAYS,
+    ),
     Rule(rb"(?:, ?Signature|, response|oauth_signature)=", _read_signed),
     Rule(
         rb"""(?:(?i:cookies?)[\\"'\]]*[ :=,]+|-b )[\\"'\[{]*[\w.$%-]+(?:[=;]|[\\"']+:)""",
         _read_cookies,
+        only_value=_LAST_COOKIE,
     ),
     Rule(rb'"domain\\*":', _read_saved_cookie),
     Rule(rb"""(?i:cookie)[\\"']* ?[=:] ?[\\"']*[\w%+/.-]{24}""", _read_cookies),
-    Rule(_SESSION_COOKIES, _read_cookies),
+    Rule(_SESSION_COOKIES, _read_cookies, only_value=_LAST_COOKIE),
     Rule(rb"(?:TRUE|FALSE)(?:\t|\\+t)\d+(?:\t|\\+t)", _read_jar),
 ]

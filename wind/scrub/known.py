@@ -9,7 +9,8 @@ from wind.scrub import names, values
 from wind.scrub.dotenv import env_files as env_files
 from wind.scrub.names import Strength
 from wind.scrub.syntax import Pattern, words
-from wind.scrub.verdict import Setting, is_secret
+from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.secret import is_secret
 from wind.scrub.vocabulary import COMMON, TECHNICAL
 
 _ASSIGNMENT = Pattern(

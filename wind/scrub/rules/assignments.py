@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
+from wind.scrub.rules import continued
 from wind.scrub.rules.reading import (
     ENDS_FIELD,
     NEXT_LINE,
@@ -22,9 +24,6 @@ from wind.scrub.rules.reading import (
 )
 from wind.scrub.syntax import (
     ALNUM,
-    BLANK,
-    LINE_END,
-    NEWLINE,
     QUOTE,
     SPACE,
     SPACES,
@@ -32,7 +31,8 @@ from wind.scrub.syntax import (
     run_start,
 )
 from wind.scrub.values import is_random
-from wind.scrub.verdict import Setting, is_chosen_words
+from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.passphrase import is_chosen_words
 
 _TYPE = rb"(?:&(?:'static )?)?[A-Za-z][\w.]{0,30}(?:[\[<][\w., |]{0,40}[\]>])?[?!]?(?: ?\| ?\w+)?"
 _WIDE_COLON = rb"\xef\xbc\x9a|\\+uff1[aA]"
@@ -49,15 +49,12 @@ _WRAPPER = Pattern(
     rb"|string\(\d+\) |&\w+ +|!!\w+ +|\(|\{(?=\\*\")"
 )
 _LIST = Pattern(rb"\[ ?(?=%s)" % QUOTE)
-_NEXT_ITEM = Pattern(rb", ?(?=%s)" % QUOTE)
 _BLOCK = Pattern(
     rb"""(?:(?P<block>[|>][+-]?|<<[-~]?[A-Z]{2,12}|(?:\\*+["']){3})|[(\[]|\\+(?=[\r\n]))?[ \t]*+"""
 )
-_WORDS = Pattern(rb"[a-z]{2,12}(?: [a-z\d]{2,12}){2,23}(?=[ \t]*+%s)" % LINE_END)
 _NUMBER_END = Pattern(rb" ?[,}\]]|[\r\n]|\\+[rn]")
 _SCHEME = Pattern(rb"(?i:bearer|basic|token) +")
 _FLAG_OR_GREP = Pattern(rb"(?: /|[a-z]:\d+:)\Z")
-_KEY_END = Pattern(rb"[ \t]*:")
 _GPG_ID = Pattern(rb"[0-9A-F]{8,40}")
 _OR = rb"(?: *(?:\|\||\?\?|\?:| or ) *|\.unwrap_or\()"
 _FALLBACK = Pattern(rb"%s?[\])]?%s(?=%s)" % (QUOTE, _OR, QUOTE))
@@ -72,7 +69,6 @@ _TRANSLATIONS = b"|".join(
     for spelling in dict.fromkeys([word.encode(), json.dumps(word)[1:-1].encode()])
 )
 _TRANSLATED = Pattern(_TRANSLATIONS)
-_JOINT = Pattern(rb" ?(?:[+.]|->|\\{1,16}?(?=%s))%s(?:\+ )?(?=%s)" % (NEWLINE, BLANK, QUOTE))
 _NEXT_VARIABLE = Pattern(rb"[&;][A-Z_]{3,}=")
 _TARGETS = Pattern(rb"[\w$. ]{1,80}+,[\w$., ]{1,160}+")
 _COMMA = Pattern(rb", ?")
@@ -87,191 +83,266 @@ _PLAIN_CODE = Pattern(
 )
 # Too short for a key, and the line ends there.
 _SHORT = Pattern(rb"(?:'[\w-]{0,7}+'|[a-z_]{1,7}+),?(?:\\+n|\n)")
-_MOST_LINES = 200
 
 
-def _read(data: bytes, at: int) -> Iterator[Cut]:
+class Assignment(NamedTuple):
+    data: bytes
+    named: Named
+    link: re.Match[bytes]  # From the name to the value: its closing quote, spaces and the sign.
+    at: int  # Where the value starts.
+
+    @property
+    def sign(self) -> bytes:
+        return self.link["sign"]
+
+    @property
+    def quote(self) -> bytes:
+        """The one that closes the name, if any."""
+        return self.link["quote"] or b""
+
+    @property
+    def before_name(self) -> bytes:
+        return self.data[self.named.start - 1 : self.named.start]
+
+    @property
+    def is_tight(self) -> bool:
+        """Whether it has no spaces: name=value."""
+        return self.sign in (b"=", b":-") and not self.link["before"] and not self.link["after"]
+
+    @property
+    def is_env(self) -> bool:
+        """Whether it is written as a shell or an env file would: NAME=value."""
+        return self.is_tight and self.named.text.isupper() and not self.quote
+
+    def judged(self, value: Value | None, setting: Setting) -> list[Cut]:
+        return list(judged(self.data, value, self.named.name, setting))
+
+
+# A step gives the cuts for one form of assignment, and None for any other form.
+Cuts = list[Cut] | None
+
+
+def _read(data: bytes, at: int) -> list[Cut]:
     named = name_at(data, at)
     if not named or not (link := _LINK.match(data, named.end)):
-        return
-    name, at, sign = named.name, link.end(), link["sign"]
-    if name.strength < Strength.TOKEN and _SHORT.match(data, at):
-        return
-    before = data[named.start - 1 : named.start]
-    if sign == b":" and not link["quote"] and not _colon_assigns(data, named, link):
-        return
-    if sign == b":" and named.text == b"PASS":  # A line of a test report.
-        name = Name(Strength.FAINT, name.kind)
-    if sign == b":-" and not data.endswith(b"${", 0, named.start):
-        at -= 1
-    if sign in (b"=", b":=") and link["after"] and (cuts := _unpacked(data, at, named)):
-        yield from cuts
-    elif sign[:2] in (b"==", b"!="):
-        if (value := value_at(data, at)) and value.quoted:
-            yield from judged(data, value, name, Setting.SAID)
-    elif (block := _BLOCK.match(data, at)) and NEXT_LINE.match(data, block.end()):
-        yield from _below(data, block.end(), name, bool(block["block"]))
-    elif items := _LIST.match(data, at):
-        yield from _items(data, items.end(), name)
-    elif (wrapper := _WRAPPER.match(data, at)) and (
-        (value := value_at(data, wrapper.end())) and (value.quoted or wrapper[0][0] in b"&!")
-    ):
-        if not _KEY_END.match(data, value.after):
-            yield from judged(data, value, name, Setting.QUOTED)
-    elif lookup := _LOOKUP.match(data, at):
-        yield from secret_at(data, lookup.end(), name, Setting.SAID, Setting.SAID)
-    elif before in (b"?", b"&") and link[0] == b"=":
-        name = name if name.strength > Strength.FAINT else Name(Strength.MAYBE, "api-key")
-        yield from judged(data, bare_at(data, at, QUERY_END), name, Setting.QUOTED)
-    else:
-        yield from _beside(data, at, named._replace(name=name), link.groupdict(b""))
-
-
-def _unpacked(data: bytes, at: int, last: Named) -> list[Cut]:
-    """`user, password = "admin", "X"`"""
-    if not data.endswith(b", ", 0, last.start):
         return []
+    if named.name.strength < Strength.TOKEN and _SHORT.match(data, link.end()):
+        return []
+    if link["sign"] == b":" and named.text == b"PASS":  # A line of a test report.
+        named = named._replace(name=Name(Strength.FAINT, named.name.kind))
+    # Outside ${NAME:-default}, the dash begins the value.
+    dashed = link["sign"] == b":-" and not data.endswith(b"${", 0, named.start)
+    it = Assignment(data, named, link, link.end() - dashed)
+    for step in STEPS:
+        if (cuts := step(it)) is not None:
+            return cuts
+    return []
+
+
+def colon_that_assigns_nothing(it: Assignment) -> Cuts:
+    """`a ? token : c`, or the middle of an ARN, a path or a tag."""
+    data, named, link, _ = it
+    if link["sign"] != b":" or link["quote"]:
+        return None
+    start = named.start
+    if link["before"] == b" ":
+        return [] if data.find(b" ? ", max(0, start - 50), start) >= 0 else None
+    if link["after"] or it.before_name not in (b":", b"/") or ends_line(data, link.end()):
+        return None
+    return None if _FLAG_OR_GREP.search(data, max(0, start - 12), start) else []
+
+
+def unpacking(it: Assignment) -> Cuts:
+    """`user, password = "admin", "X"`"""
+    data, last, link, at = it
+    if not data.endswith(b", ", 0, last.start) or it.sign not in (b"=", b":=") or not link["after"]:
+        return None
     targets = _TARGETS.fullmatch(data, run_start(data, last.end, ALNUM + b"_$., ", 120), last.end)
     at += data.startswith((b"[", b"("), at)
     cuts: list[Cut] = []
     for target in targets[0].split(b",") if targets else ():
         if not (value := value_at(data, at)):
-            return []
+            return None
         if value.quoted:
             cuts += judged(data, value, names.meaning(target.strip()), Setting.QUOTED)
         at = comma.end() if (comma := _COMMA.match(data, value.after)) else len(data)
-    return cuts
+    return cuts or None
 
 
-def _colon_assigns(data: bytes, named: Named, link: re.Match[bytes]) -> bool:
-    """Not in `a ? b : c`, nor in the middle of an ARN, a path or a tag."""
-    start = named.start
-    if link["before"] == b" ":
-        return data.find(b" ? ", max(0, start - 50), start) < 0
-    if link["after"] or not data.endswith((b":", b"/"), 0, start) or ends_line(data, link.end()):
-        return True
-    return bool(_FLAG_OR_GREP.search(data, max(0, start - 12), start))
+def comparison(it: Assignment) -> Cuts:
+    """`password == "X"`"""
+    if not it.link["sign"].startswith((b"==", b"!=")):
+        return None
+    value = value_at(it.data, it.at)
+    return it.judged(value, Setting.SAID) if value and value.quoted else []
 
 
-def _beside(data: bytes, at: int, named: Named, link: dict[str, bytes]) -> Iterator[Cut]:
-    name, sign = named.name, link["sign"]
-    if scheme := _SCHEME.match(data, at):
-        at = scheme.end()
-    if not (value := value_at(data, at)):
-        return
-    tight = sign in (b"=", b":-") and not link["before"] and not link["after"]
-    shouted = tight and named.text.isupper() and not link["quote"]
-    if named.text.lower().endswith(b"signingkey") and _GPG_ID.fullmatch(data, at, value.end):
-        return  # Git's setting holds the id of a public key.
-    if shouted and name.strength is Strength.FAINT:
-        name = Name(Strength.MAYBE, name.kind)
-    if value.quoted:
-        if shouted and data[value.start - 1] == ord("`"):
-            return  # The shell runs it.
-        for cut in judged(data, value, name, Setting.ENV if shouted else Setting.QUOTED):
-            yield cut
-            yield from _joined(data, value.after, name)
-    elif link["quote"].endswith(b'"') and data[value.start : value.end].isdigit():
-        if _NUMBER_END.match(data, value.end) and named.text != b"pass":
-            for cut in judged(data, value, name, Setting.QUOTED):
-                yield cut._replace(quote=link["quote"])
-    elif shouted and (whole := _whole_line(data, named, value)):
-        yield from judged(data, whole, name, Setting.ENV)
-    elif phrase := _phrase_at(data, at, named):
-        yield from judged(data, phrase, name, Setting.QUOTED)
-    else:
-        yield from judged(data, value, name, _setting(data, named, value, link, shouted, tight))
+def value_below(it: Assignment) -> Cuts:
+    """A value on the next line, a list of them, or a YAML block scalar."""
+    block = _BLOCK.match(it.data, it.at)
+    if not block or not NEXT_LINE.match(it.data, block.end()):
+        return None
+    return list(continued.lines(it.data, block.end(), it.named.name, block=bool(block["block"])))
 
 
-def _joined(data: bytes, at: int, name: Name) -> Iterator[Cut]:
-    """More strings of the same value, or the value that takes its place."""
-    for _ in range(_MOST_LINES):
-        joint = _JOINT.match(data, at)
-        if not joint or not (value := value_at(data, joint.end())):
-            return
-        if _KEY_END.match(data, value.after) or not is_random(data[value.start : value.end]):
-            return
-        yield from judged(data, value, name, Setting.NEAR)
-        at = value.after
+def list_of_values(it: Assignment) -> Cuts:
+    """`tokens = ["X", "Y"]`"""
+    opening = _LIST.match(it.data, it.at)
+    return list(continued.items(it.data, opening.end(), it.named.name)) if opening else None
 
 
-def _whole_line(data: bytes, named: Named, value: Value) -> Value | None:
+def wrapped_value(it: Assignment) -> Cuts:
+    """`token = SecretStr("X")`, or a value after a YAML anchor or tag."""
+    wrapper = _WRAPPER.match(it.data, it.at)
+    value = value_at(it.data, wrapper.end()) if wrapper else None
+    if not wrapper or not value or not (value.quoted or wrapper[0][0] in b"&!"):
+        return None
+    return [] if continued.is_key(it.data, value) else it.judged(value, Setting.QUOTED)
+
+
+def default_of_a_lookup(it: Assignment) -> Cuts:
+    """`token = getenv("NAME", "X")`"""
+    lookup = _LOOKUP.match(it.data, it.at)
+    return it.judged(value_at(it.data, lookup.end()), Setting.SAID) if lookup else None
+
+
+def query_parameter(it: Assignment) -> Cuts:
+    """`?key=X&page=2`"""
+    if it.link[0] != b"=" or it.before_name not in (b"?", b"&"):
+        return None
+    name = it.named.name
+    name = name if name.strength > Strength.FAINT else Name(Strength.MAYBE, "api-key")
+    return list(judged(it.data, bare_at(it.data, it.at, QUERY_END), name, Setting.QUOTED))
+
+
+def value_beside(it: Assignment) -> Cuts:
+    """One value right after the sign, or after `Bearer`."""
+    if scheme := _SCHEME.match(it.data, it.at):
+        it = it._replace(at=scheme.end())
+    if not (value := value_at(it.data, it.at)):
+        return []
+    if it.named.name.strength is Strength.FAINT and it.is_env:
+        it = it._replace(named=it.named._replace(name=Name(Strength.MAYBE, it.named.name.kind)))
+    for step in VALUE_STEPS:
+        if (cuts := step(it, value)) is not None:
+            return cuts
+    return []
+
+
+def signing_key_id(it: Assignment, value: Value) -> Cuts:
+    """Git's `user.signingkey` holds the id of a public key."""
+    named = it.named.text.lower().endswith(b"signingkey")
+    return [] if named and _GPG_ID.fullmatch(it.data, it.at, value.end) else None
+
+
+def command_substitution(it: Assignment, value: Value) -> Cuts:
+    """The shell runs what is in backquotes."""
+    return [] if value.quoted and it.data[value.start - 1] == ord("`") and it.is_env else None
+
+
+def quoted_value(it: Assignment, value: Value) -> Cuts:
+    if not value.quoted:
+        return None
+    cuts = it.judged(value, Setting.ENV if it.is_env else Setting.QUOTED)
+    return cuts and [*cuts, *continued.strings(it.data, value.after, it.named.name)]
+
+
+def json_number(it: Assignment, value: Value) -> Cuts:
+    """`"pin": 4821`. Its marker needs quotes."""
+    if not it.quote.endswith(b'"') or not it.data[value.start : value.end].isdigit():
+        return None
+    if not _NUMBER_END.match(it.data, value.end) or it.named.text == b"pass":
+        return []
+    return [cut._replace(quote=it.quote) for cut in it.judged(value, Setting.QUOTED)]
+
+
+def generated_value_with_ampersand(it: Assignment, value: Value) -> Cuts:
     """In an env file, what looks like the next setting may be more of a generated value."""
-    if data[value.end : value.end + 1] != b"&" or data.endswith((b"&", b";"), 0, named.start):
+    data = it.data
+    if not data.startswith(b"&", value.end) or not it.is_env or it.before_name in (b"&", b";"):
         return None
     whole = bare_at(data, value.start, _NEXT_VARIABLE)
     sure = whole and ends_line(data, whole.end) and is_random(data[whole.start : whole.end])
-    return whole if sure else None
+    return it.judged(whole, Setting.ENV) if sure else None
 
 
-def _phrase_at(data: bytes, at: int, named: Named) -> Value | None:
-    """Unquoted words that fill the line."""
-    phrase = _WORDS.match(data, at) if named.name.kind == "password" else None
-    if phrase and (
-        phrase[0].count(b" ") >= 3 or b"phrase" in named.text.lower() or is_chosen_words(phrase[0])
-    ):
-        return Value(at, phrase.end(), True, phrase.end())
-    return None
+def unquoted_phrase(it: Assignment, value: Value) -> Cuts:
+    """Words that fill the line."""
+    phrase = continued.phrase_at(it.data, it.at) if it.named.name.kind == "password" else None
+    if not phrase:
+        return None
+    words = it.data[phrase.start : phrase.end]
+    sure = words.count(b" ") >= 3 or b"phrase" in it.named.text.lower() or is_chosen_words(words)
+    return it.judged(phrase, Setting.QUOTED) if sure else None
 
 
-def _setting(
-    data: bytes, named: Named, value: Value, link: dict[str, bytes], shouted: bool, tight: bool
-) -> Setting:
-    before = data[named.start - 1 : named.start]
-    follower = data[value.end : value.end + 1]
-    flag = named.text.startswith(b"-")
-    if tight and (flag or before == b";" or (shouted and follower not in (b",", b")"))):
-        return Setting.ENV
-    if link["quote"].endswith((b'"', b"'")) or len(link["sign"]) > 3:
-        return Setting.CODE
-    if not ends_line(data, value.end):
-        if tight and follower in b" &" and before != b"(":
-            return Setting.CONFIG  # A form's body, or a line of a log.
-        return Setting.SAID if link["sign"] == b":" and follower in b" ." else Setting.CODE
-    if link["sign"] == b":":
-        return Setting.CONFIG if link["after"] else Setting.SAID
-    # Code that assigns is indented, or sets an attribute; a settings file does neither.
-    indented = run_start(data, named.start, b" ", 2) == named.start - 2
-    attribute = not tight and b"." in named.text
-    return Setting.CODE if indented or attribute or before in (b"$", b">", b"(") else Setting.CONFIG
+def variable_or_flag(it: Assignment, value: Value) -> Cuts:
+    """`NAME=X`, `--name=X`, or `;Name=X` in a connection string."""
+    if not it.is_tight:
+        return None
+    variable = it.is_env and not it.data.startswith((b",", b")"), value.end)
+    sure = variable or it.named.text.startswith(b"-") or it.before_name == b";"
+    return it.judged(value, Setting.ENV) if sure else None
 
 
-def _items(data: bytes, at: int, name: Name) -> Iterator[Cut]:
-    for _ in range(_MOST_LINES):
-        if not (value := value_at(data, at)):
-            return
-        cuts = list(judged(data, value, name, Setting.SAID))
-        yield from cuts
-        if not cuts or not (comma := _NEXT_ITEM.match(data, value.after)):
-            return
-        at = comma.end()
+def entry_or_declaration(it: Assignment, value: Value) -> Cuts:
+    """`"name": X` or `name: str = X`, where a bare value is code."""
+    in_code = it.quote.endswith((b'"', b"'")) or len(it.sign) > 3
+    return it.judged(value, Setting.CODE) if in_code else None
 
 
-def _below(data: bytes, at: int, name: Name, block: bool) -> Iterator[Cut]:
-    """A value on the next line, a list of them, or the lines of a YAML block scalar."""
-    first = b""
-    for _ in range(_MOST_LINES):
-        line = NEXT_LINE.match(data, at)
-        if not line or not (value := value_at(data, line.end())):
-            return
-        text = data[value.start : value.end]
-        if block and (phrase := _WORDS.match(data, line.end())):
-            value = Value(line.end(), phrase.end(), True, phrase.end())
-        if _KEY_END.match(data, value.after) or not (value.quoted or ends_line(data, value.end)):
-            return
-        if not value.quoted and b"=" in text.rstrip(b"=") and not block:
-            return
-        if first and block and (line["margin"] or is_random(text)):
-            cuts = [Cut(value.start, value.end, name.kind, first)]
-        elif first and not (value.quoted or line["item"]):
-            return
-        else:
-            loose = Setting.SAID if line["margin"] or value.quoted else Setting.NEAR
-            cuts = list(judged(data, value, name, Setting.QUOTED if block else loose))
-        if not cuts:
-            return
-        yield from cuts
-        first, at = first or text, value.after + (data[value.after : value.after + 1] == b",")
+def value_within_a_line(it: Assignment, value: Value) -> Cuts:
+    if ends_line(it.data, value.end):
+        return None
+    follower = it.data[value.end : value.end + 1]
+    if it.is_tight and follower in b" &" and it.before_name != b"(":
+        return it.judged(value, Setting.CONFIG)  # A form's body, or a line of a log.
+    return it.judged(value, Setting.SAID if it.sign == b":" and follower in b" ." else Setting.CODE)
+
+
+def yaml_entry(it: Assignment, value: Value) -> Cuts:
+    if it.sign != b":":
+        return None
+    return it.judged(value, Setting.CONFIG if it.link["after"] else Setting.SAID)
+
+
+def statement(it: Assignment, value: Value) -> Cuts:
+    """Code that assigns is indented, or sets an attribute or a `$variable`."""
+    indented = run_start(it.data, it.named.start, b" ", 2) == it.named.start - 2
+    attribute = not it.is_tight and b"." in it.named.text
+    in_code = indented or attribute or it.before_name in (b"$", b">", b"(")
+    return it.judged(value, Setting.CODE) if in_code else None
+
+
+def line_of_a_settings_file(it: Assignment, value: Value) -> Cuts:
+    return it.judged(value, Setting.CONFIG)
+
+
+STEPS = (
+    colon_that_assigns_nothing,
+    unpacking,
+    comparison,
+    value_below,
+    list_of_values,
+    wrapped_value,
+    default_of_a_lookup,
+    query_parameter,
+    value_beside,
+)
+VALUE_STEPS = (
+    signing_key_id,
+    command_substitution,
+    quoted_value,
+    json_number,
+    generated_value_with_ampersand,
+    unquoted_phrase,
+    variable_or_flag,
+    entry_or_declaration,
+    value_within_a_line,
+    yaml_entry,
+    statement,
+    line_of_a_settings_file,
+)
 
 
 def _read_translated(data: bytes, at: int) -> Iterator[Cut]:

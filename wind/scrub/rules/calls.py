@@ -7,7 +7,7 @@ from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import judged, name_at, value_at
 from wind.scrub.syntax import QUOTE, Pattern, run_start
-from wind.scrub.verdict import Setting
+from wind.scrub.verdict.candidate import Setting
 
 _THEN = (
     rb"""(?:(?:\\*["'])?\])?\\*["'](?:, {0,24}(?:default=)?|\)\)?\.(?:fill|type|send_?[kK]eys)\()"""

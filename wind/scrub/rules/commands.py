@@ -10,7 +10,7 @@ from wind.scrub.rules.reading import Value, ends_line, judged, secret_at, value_
 from wind.scrub.rules.web import is_url_password
 from wind.scrub.syntax import QUOTE, Pattern, starts_word
 from wind.scrub.values import is_random, is_structural
-from wind.scrub.verdict import Setting
+from wind.scrub.verdict.candidate import Setting
 from wind.scrub.view import View
 
 # More of the same command, which a backslash may carry over to the next line.

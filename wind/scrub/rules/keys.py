@@ -7,7 +7,7 @@ from wind.scrub.rule import HARMLESS, Cut, Rule
 from wind.scrub.rules.reading import judged, value_at
 from wind.scrub.syntax import BASE64, BREAK, QUOTE, Pattern, run_start
 from wind.scrub.values import is_random
-from wind.scrub.verdict import Setting
+from wind.scrub.verdict.candidate import Setting
 
 KIND = "private-key"
 _GAP = 240  # Room for a line break and what a viewer puts before the next line.

@@ -9,7 +9,7 @@ from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import bare_at, judged, value_at
 from wind.scrub.syntax import QUOTE, Pattern
 from wind.scrub.values import DIGIT, is_random, is_structural
-from wind.scrub.verdict import Setting
+from wind.scrub.verdict.candidate import Setting
 
 _IS = rb"""[\\"']* ?[=:] ?"""
 _SECRET = Name(Strength.MAYBE, "secret")

@@ -11,7 +11,7 @@ from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.reading import NEXT_LINE, Named, Value, ends_line, judged, name_at, value_at
 from wind.scrub.syntax import ALNUM, BASE64, NEWLINE, QUOTE, Pattern, run_start
 from wind.scrub.values import is_structural
-from wind.scrub.verdict import Setting
+from wind.scrub.verdict.candidate import Setting
 
 _TELLING = rb"(?i:password|passphrase|secret|token|(?:api|access|private|secret)[ _]?key)"
 _BREAK = rb'(?:%s|\\*", ?\\*")' % NEWLINE

@@ -8,7 +8,7 @@ from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.reading import Value, ends_line, judged, name_at, secret_at, value_at
 from wind.scrub.syntax import BLANK, QUOTE, SPACE, Pattern, possessive
 from wind.scrub.values import is_placeholder, is_public, is_random
-from wind.scrub.verdict import Setting
+from wind.scrub.verdict.candidate import Setting
 
 _CHARACTERS = possessive(rb"[^<\\\r\n\]]|\](?!\]>)|\\++(?![nr])", b"{1,4096}")
 _TEXT = rb"%s(?:<!\[CDATA\[)?(?P<text>%s)(?:\]\]>)?%s</" % (BLANK, _CHARACTERS, BLANK)

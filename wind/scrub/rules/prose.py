@@ -8,7 +8,8 @@ from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.reading import Named, bare_at, ends_line, judged, name_at, value_at
 from wind.scrub.syntax import ALNUM, LINE_END, NEWLINE, QUOTE, SPACE, SPACES, Pattern, run_start
 from wind.scrub.values import is_structural
-from wind.scrub.verdict import Setting, is_chosen_words
+from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.passphrase import is_chosen_words
 
 _ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
 _VERB = rb"(?: (?:is|was|are|to|be|as|ist|es|est|now|still|just|currently|actually|simply))"

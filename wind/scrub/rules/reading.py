@@ -18,7 +18,8 @@ from wind.scrub.syntax import (
     run_start,
     unescaped,
 )
-from wind.scrub.verdict import Setting, is_secret
+from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.secret import is_secret
 
 JUDGED = 256  # A longer value is judged by this much of it, and then goes whole.
 

@@ -9,7 +9,7 @@ from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.reading import Value, bare_at, ends_line, judged
 from wind.scrub.syntax import ALNUM, BLANK, BREAK, MARGIN, Pattern, possessive, run_start
 from wind.scrub.values import is_random
-from wind.scrub.verdict import Setting
+from wind.scrub.verdict.candidate import Setting
 
 _PGPASS = Pattern(
     rb":(?P<port>[1-9]\d{3,4}|\*):(?:[A-Za-z_][\w-]{0,63}|\*):(?:[A-Za-z_][\w.@-]{0,63}|\*):"

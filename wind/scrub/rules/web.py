@@ -9,7 +9,8 @@ from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.reading import NEXT_LINE, QUERY_END, Value, bare_at, judged
 from wind.scrub.syntax import ALNUM, BLANK, QUOTE, SPACE, Pattern, run_start, unescaped
 from wind.scrub.values import is_placeholder, is_random
-from wind.scrub.verdict import Setting, is_secret
+from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.secret import is_secret
 from wind.scrub.vocabulary import COMMON
 
 _IN_URL = rb"""[^\s"`\\]"""

@@ -1,0 +1,1 @@
+"""Decides whether a value is a secret, given its name and the syntax around it."""

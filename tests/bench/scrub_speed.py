@@ -13,10 +13,12 @@ from pathlib import Path
 
 from tests.bench.make_transcript import generate
 from tests.scrub import corpus, fakes
+from tests.scrub.logs import LOGS, log_of
 from wind import files
 from wind.scrub.scrubber import Scrubber
 
 HOSTILE = [
+    *(b"secret: |\n  a1B2c3D4e5F6secret:\n", b'"a1B2c3D4e5F6": "a1B2c3D4e5F6g7H8secrets:",\n'),
     *(b"\\", b'"', b"a", b"A", b"[", b'{"a":', b" ", b"\n", b'\\"', b"\\n", b"\x1b[0m", b"\\u0041"),
     *(b"password", b"password=", b'password="', b"password:\n", b"password is ", b"--token "),
     *(b"secret_", b"token: |\n", b"<password>", b'"password",', b"password,", b"password|"),
@@ -39,42 +41,8 @@ HOSTILE = [
     ),
 ]
 
-# Lines of a JSON log. Each has a value of its own.
-_REQUEST = '{"time":"2026-01-05T09:{d2}:{d2}Z","level":"info","path":"/v1/orders/{d5}",%s}'
-LOGS = {
-    "a token field": _REQUEST % '"token":"{a32}"',
-    "nothing but the token": '{"token":"{a32}"}',
-    "a hex token": _REQUEST % '"access_token":"{h40}"',
-    "a UUID token": _REQUEST % '"session_token":"{uuid}"',
-    "a provider's token": _REQUEST % '"msg":"using ghp_{a36}"',
-    "a provider's token, named": _REQUEST % '"api_key":"sk-ant-api03-{a80}"',
-    "a base64 key": _REQUEST % '"secret":"{b42}=="',
-    "a password with symbols": _REQUEST % '"password":"{a5}!{a4}#{a5}"',
-    "a bearer token": _REQUEST % '"headers":{"Authorization":"Bearer {a40}"}',
-    "a JWT": _REQUEST % '"authorization":"Bearer eyJhbGciOiJIUzI1NiJ9.eyJ{a90}.{a43}"',
-    "a cookie": _REQUEST % '"cookie":"theme=dark; session={a32}"',
-    "a query": _REQUEST % '"url":"https://api.example.com/v1?access_token={a32}&page=2"',
-    "a URL's password": _REQUEST % '"db":"postgres://app:{a20}@db.internal:5432/app"',
-    "a sentence": _REQUEST % '"msg":"the token is {a32}"',
-    "three secrets": _REQUEST % '"token":"{a32}","refresh_token":"{a48}","password":"{a14}"',
-    "a shared beginning and end": _REQUEST % '"token":"acme_prod_Zk3Qp9Lx{a12}Vb7Nw2Rt5Yh8Jm4C"',
-    "the token twice": _REQUEST % '"token":"{same}","msg":"checked {same} again"',
-    "a chosen password": _REQUEST % '"password":"{w6}-walnut-{d4}"',
-    "a generated password": _REQUEST % '"password":"{a2}{p13}{a1}"',
-    "a user and a request id": _REQUEST % '"user":"{w7}","id":"{uuid}","api_key":"{a32}"',
-    "a URL's user and password": _REQUEST % '"db":"postgres://{w7}:{a20}@db.internal:5432/app"',
-    "an AWS pair": _REQUEST % '"AccessKeyId":"ASIA{U16}","SecretAccessKey":"{b40}"',
-    "a name and a value": _REQUEST % '"env":{"name":"API_TOKEN","value":"{a32}"}',
-    "a list of one": _REQUEST % '"headers":{"X-Api-Key":["{a32}"]}',
-    "a list of two": _REQUEST % '"tokens":["{a32}","{a32}"]',
-    "a command": _REQUEST % '"cmd":"deploy --token {a32} --yes"',
-    "basic auth": _REQUEST % '"authorization":"Basic {basic}"',
-    "spaces after colons": '{"level": "info", "n": 1{d3}, "token": "{u43}", "ok": true}',
-    "a page token, harmless": _REQUEST % '"next_page_token":"{a32}"',
-    "a cache key, harmless": _REQUEST % '"key":"{h32}"',
-    "escaped slashes": _REQUEST.replace("/", "\\/") % '"token":"{a32}"',
-}
 LOG_TARGET = 10
+CLOCK_TICK = 0.004  # Some systems count CPU time no finer.
 
 
 def cpu(work, repeats=3):
@@ -122,24 +90,20 @@ def transcripts(megabytes):
     print(f"  100 secrets and 20 known values {cpu(planted) / naive:.3f}")
 
 
-def log_of(line, count, *, quoted=False):
-    """Make a log, as it is or as the output of tool calls that each show 200 lines."""
-    rng = random.Random(count)
-    lines = []
-    for _ in range(count):
-        same = fakes.shaped(rng, "{a32}")
-        made = line.replace("{same}", same).replace("{basic}", fakes.b64(f"ada:{same}"))
-        lines.append(fakes.shaped(rng, made) + "\n")
-    if quoted:
-        lines = [corpus.record("".join(lines[at : at + 200])) for at in range(0, count, 200)]
-    return "".join(lines).encode()
+def logs(sizes=(10_000, 40_000)):
+    print(f"JSON logs, as a multiple of json.loads + gzip 6, at most {LOG_TARGET}")
+    print(f"  {'':28}" + "".join(f"{size:>8}" for size in sizes) + "  in tool results")
+    for name, line in LOGS.items():
+        made = [*(log_of(line, size) for size in sizes), log_of(line, sizes[0], quoted=True)]
+        ratios = [cpu(scrubbing(data), 2) / cpu(not_scrubbing(data), 2) for data in made]
+        print(f"  {name:28}" + "".join(f"{ratio:8.1f}" for ratio in ratios), flush=True)
 
 
 def hostile(size=100_000):
     print("hostile input: time for four times the size (linear is 4), and MB/s")
     for unit in HOSTILE:
         small, large = (
-            cpu(scrubbing(unit * (n // len(unit)), ["plum-tuesday-41"]), 1)
+            max(cpu(scrubbing(unit * (n // len(unit)), ["plum-tuesday-41"]), 1), CLOCK_TICK)
             for n in (size, 4 * size)
         )
         print(f"  {large / small:5.1f} {4 * size / large / 1e6:8.2f}  {unit!r}", flush=True)
@@ -148,4 +112,5 @@ def hostile(size=100_000):
 if __name__ == "__main__":
     Scrubber()  # Compiles the rules, which a cache spares the product.
     transcripts(float(sys.argv[1]) if sys.argv[1:] else 100)
+    logs()
     hostile()

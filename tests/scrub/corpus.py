@@ -136,25 +136,18 @@ def leaks(case, output):
     return False
 
 
-def step(name):
-    """Tests take a sample of the largest sets' trials, to stay quick. The benchmark takes all."""
-    if name.startswith(("broad", "product", "everyday")):
-        return 5
-    return 3 if name.startswith(("second", "third", "edge", "loose")) else 1
+def trials(name, seed):
+    """Each case in each setting."""
+    return [(setting, case) for case in cases(name, seed) for setting in SETTINGS]
 
 
-def trials(name, seed, step):
-    """Each case in each setting. A `step` that is prime to their number takes them in turns."""
-    return [(setting, case) for case in cases(name, seed) for setting in SETTINGS][::step]
-
-
-def misses(name, seed, step=1):
+def misses(name, seed):
     """The settings and cases in which a secret stayed, and how many were tried."""
-    tried = trials(name, seed, step)
+    tried = trials(name, seed)
     return [(s, c) for s, c in tried if leaks(c, scrub(SETTINGS[s](c.text)))], len(tried)
 
 
-def false_alarms(name, seed, step=1):
+def false_alarms(name, seed):
     """The settings and cases in which something harmless changed, and how many were tried."""
-    tried = trials(name, seed, step)
+    tried = trials(name, seed)
     return [(s, c) for s, c in tried if scrub(text := SETTINGS[s](c.text)) != text], len(tried)

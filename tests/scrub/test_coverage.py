@@ -9,29 +9,39 @@ from pathlib import Path
 import pytest
 
 from tests.scrub import corpus, fakes
-from tests.scrub.corpus import HARMLESS, SECRETS, step
+from tests.scrub.corpus import HARMLESS, SECRETS
 from wind import files
 from wind.scrub.scrubber import Scrubber
 
 # Cases in which the words before the made-up part belong to the value too.
 VALUE_BEGINS_EARLIER = ("APP_KEY=", "BASIC_AUTH=", "DJANGO_SECRET_KEY=", '{"SecretString"', "MII")
 VALUE_BEGINS_EARLIER += ("username/password:",)
+# Cases that are solved in every setting but one.
+UNSOLVED = {
+    "product-secrets": {
+        (
+            "patch lines",
+            " id | username | password ⏎----+----------+----------⏎  1 | ada      | «pw»",
+        ),
+        ("patch lines", 'TOKEN = "«{a30}»" \\⏎    "«{a30}»"'),
+    }
+}
 
 
-def summary(failures):
-    return sorted({case.template for _, case in failures})
+def named(failures):
+    return {(setting, case.template) for setting, case in failures}
 
 
 @pytest.mark.parametrize("name", SECRETS)
-def test_secrets_go(name):
-    missed, tried = corpus.misses(name, seed=1, step=step(name))
-    assert len(missed) <= 0.02 * tried, summary(missed)
+def test_every_secret_goes_in_every_setting(name):
+    missed, _ = corpus.misses(name, seed=1)
+    assert named(missed) == UNSOLVED.get(name, set())
 
 
 @pytest.mark.parametrize("name", HARMLESS)
-def test_look_alikes_stay(name):
-    changed, _ = corpus.false_alarms(name, seed=1, step=step(name))
-    assert summary(changed) == []
+def test_every_look_alike_stays_in_every_setting(name):
+    changed, _ = corpus.false_alarms(name, seed=1)
+    assert named(changed) == set()
 
 
 @pytest.mark.parametrize("name", SECRETS)

@@ -14,11 +14,7 @@ from wind.scrub.scrubber import Scrubber
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
-CASES = [
-    case.text
-    for name in SECRETS + HARMLESS
-    for case in corpus.cases(name, seed=5)[:: corpus.step(name)]
-]
+CASES = [case.text for name in SECRETS + HARMLESS for case in corpus.cases(name, seed=5)[::3]]
 PUNCTUATION = [*"\"'`\\ \n\t,:={}[]<>&;@é\x1b", "\\n", "\\u0022", "\x1b[0m", "password", "token="]
 cases = st.integers(0, len(CASES) - 1).map(lambda index: CASES[index])
 pieces = st.one_of(

@@ -14,6 +14,7 @@ _SAFE_ANYWHERE = Pattern(
     rb"(?<!\\)(?<!\\u)(?<!\\u.)(?<!\\u..)(?<!\\u...)"
     rb"[\d.+aefilnrstuyEIN{}\[\],: -]*+[ !#-\[\]-~]++"
 )
+_FEW_MARKERS = 100
 _OPENS_VALUE = b"\"' =:"
 _CLOSES_VALUE = Pattern(rb"""\\*+["'][,}\] ]|[\n&@; ]|\\++n""")
 
@@ -76,8 +77,9 @@ def _reshaped(block: bytes, cuts: list[Cut]) -> Iterator[Cut]:
             )
 
 
-def applied(block: bytes, cuts: Iterable[Cut]) -> tuple[bytes, list[int]]:
-    """Put in the markers. Also return where those are that touch other text."""
+def applied(block: bytes, cuts: list[Cut]) -> tuple[bytes, list[int]]:
+    """Put in the markers. Say where each ends or, of very many, each that touches other text."""
+    few = len(cuts) <= _FEW_MARKERS
     source = memoryview(block)
     pieces: list[bytes | memoryview] = []
     places = []
@@ -86,7 +88,7 @@ def applied(block: bytes, cuts: Iterable[Cut]) -> tuple[bytes, list[int]]:
         marker = _marker(kind, quote)
         pieces += source[done:start], marker
         size += start - done + len(marker)
-        if block[start - 1] not in _OPENS_VALUE or not _CLOSES_VALUE.match(block, end):
+        if few or block[start - 1] not in _OPENS_VALUE or not _CLOSES_VALUE.match(block, end):
             places.append(size)
         done = end
     return b"".join([*pieces, source[done:]]), places

@@ -25,6 +25,7 @@ from wind.scrub.rules import (
 from wind.scrub.templates import Hit, Templates
 
 _LONGEST_TRIGGER = 2400
+_LONG_RUN = 50  # Of cuts from one trigger. The rule's other triggers among them are passed over.
 _FIRST_BATCH = 48  # Of triggers, read before a template is tried.
 
 
@@ -91,8 +92,8 @@ class Finder:
         for index, start in sorted(places):
             if start in covered.get(index, ()):
                 continue  # Reading a long value again from each trigger in it would be quadratic.
-            for cut in self.rules[index].read(text, start):
-                covered[index] = range(cut.start, cut.end)
+            for count, cut in enumerate(self.rules[index].read(text, start)):
+                covered[index] = range(start if count > _LONG_RUN else cut.start, cut.end)
                 if cut.kind != HARMLESS:
                     yield Finding(index, start, cut)
 

@@ -13,7 +13,7 @@ _NEXT_ITEM = Pattern(rb", ?(?=%s)" % QUOTE)
 _WORDS = Pattern(rb"[a-z]{2,12}(?: [a-z\d]{2,12}){2,23}(?=[ \t]*+%s)" % LINE_END)
 _KEY_END = Pattern(rb"[ \t]*:")
 _JOINT = Pattern(rb" ?(?:[+.]|->|\\{1,16}?(?=%s))%s(?:\+ )?(?=%s)" % (NEWLINE, BLANK, QUOTE))
-_MOST_LINES = 200
+_MOST_STRINGS = 200
 
 
 def is_key(data: bytes, value: Value) -> bool:
@@ -29,7 +29,7 @@ def phrase_at(data: bytes, at: int) -> Value | None:
 
 def strings(data: bytes, at: int, name: Name) -> Iterator[Cut]:
     """Cut more strings of the same value, or the value that takes its place."""
-    for _ in range(_MOST_LINES):
+    for _ in range(_MOST_STRINGS):
         joint = _JOINT.match(data, at)
         if not joint or not (value := value_at(data, joint.end())):
             return
@@ -52,10 +52,7 @@ def items(data: bytes, at: int, name: Name) -> Iterator[Cut]:
 def lines(data: bytes, at: int, name: Name, *, block: bool) -> Iterator[Cut]:
     """Cut a value on the next line, a list of them, or the lines of a YAML `block` scalar."""
     first = b""
-    for _ in range(_MOST_LINES):
-        line = NEXT_LINE.match(data, at)
-        if not line or not (value := value_at(data, line.end())):
-            return
+    while (line := NEXT_LINE.match(data, at)) and (value := value_at(data, line.end())):
         text = data[value.start : value.end]
         value = (block and phrase_at(data, line.end())) or value
         if _is_another_entry(data, value, block=block):

@@ -46,6 +46,7 @@ _NEW_OBJECT = Pattern(rb"kind%s?:|(?:\n|\\n|\d\t|\x92)---" % QUOTE)
 _ENTRY = Pattern(
     rb",?%s%s?(?P<name>[\w.-]{1,120}+)%s?: ?(?:[|>]-?%s)?" % (BLANK, QUOTE, QUOTE, BLANK)
 )
+_MOST_FACTS = 50  # In a row, such as ids, among the entries of a group.
 _GROUP = Pattern(rb"%s?: ?\{?| = \{" % QUOTE)
 _NOT_ENTRIES = (b"kind", b"metadata", b"type", b"apiVersion", b"immutable", b"stringData", b"data")
 _BASE64 = Pattern(rb"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
@@ -126,10 +127,12 @@ def _read_group(data: bytes, at: int) -> Iterator[Cut]:
     if not named or not (opening := _GROUP.match(data, named.end)):
         return
     at, name = opening.end(), Name(Strength.MAYBE, named.name.kind)
-    for _ in range(50):
-        if not (entry := _ENTRY.match(data, at)) or not (value := value_at(data, entry.end())):
+    facts = 0
+    while (entry := _ENTRY.match(data, at)) and (value := value_at(data, entry.end())):
+        facts = facts + 1 if names.is_fact(entry["name"]) else 0
+        if facts > _MOST_FACTS:
             return
-        if not names.is_fact(entry["name"]):
+        if not facts:
             if not (cuts := list(judged(data, value, name, Setting.SAID))):
                 return
             yield from cuts

@@ -1,7 +1,7 @@
 """Files and tables where a column's place says that it holds a secret."""
 
 from collections.abc import Iterator
-from itertools import cycle, islice
+from itertools import cycle
 
 from wind.scrub import names
 from wind.scrub.names import Strength
@@ -100,7 +100,7 @@ def _read_insert(data: bytes, at: int) -> Iterator[Cut]:
     if not (insert := _INSERT.match(data, at)):
         return
     meanings, at = [names.meaning(column) for column in insert[1].split(b",")], insert.end()
-    for name in islice(cycle(meanings), 2000) if max(meanings).strength >= Strength.TOKEN else ():
+    for name in cycle(meanings) if max(meanings).strength >= Strength.TOKEN else ():
         if not (cell := _SQL_CELL.match(data, at)):
             return
         if cell[1] and name.strength >= Strength.TOKEN:

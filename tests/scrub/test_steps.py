@@ -1,0 +1,137 @@
+"""Each step of a decision has an example that only it gets right."""
+
+import random
+
+import pytest
+
+from tests.scrub import corpus, fakes
+from wind.scrub import names
+from wind.scrub.rules import assignments
+from wind.scrub.verdict import chosen, code, passphrase, secret
+from wind.scrub.verdict.candidate import Setting
+
+GOES, STAYS = True, False
+
+# A step, then a name, a syntax and a value, and what becomes of the value.
+VERDICTS = [
+    (secret.generated_with_spaces, "token", "QUOTED", "{a20} {a20}", GOES),
+    (secret.under_a_weak_name, "key", "QUOTED", "{h32}", STAYS),
+    (secret.without_letters_or_digits, "token", "ENV", "пароль", GOES),
+    (secret.number, "pin", "QUOTED", "4821", GOES),
+    (secret.pin_that_is_no_number, "pin", "QUOTED", "walnut41", STAYS),
+    (secret.unquoted_code, "password", "CONFIG", "vault2.walnut(x)", STAYS),
+    (secret.several_words, "password", "QUOTED", "must have 8 characters", STAYS),
+    (secret.generated, "token", "NEAR", "{a32}", GOES),
+    (secret.chosen_by_a_person, "password", "QUOTED", "walnut41", GOES),
+    (secret.no_key_at_all, "stripe_key", "QUOTED", "cus_{a24}", STAYS),
+    (secret.readable_key, "stripe_key", "ENV", "users-and-orders-v2", STAYS),
+    (secret.random_under_a_qualified_name, "stripe_key", "QUOTED", "{h32}", GOES),
+    (secret.random_under_a_bare_name, "key", "QUOTED", "{a32}", GOES),
+    (secret.is_placeholder, "password", "QUOTED", "${WALNUT_41}", STAYS),
+    (secret.is_public, "token", "QUOTED", "pk_live_{a32}", STAYS),
+    (secret.is_location, "password", "QUOTED", "/run/walnut/db2", STAYS),
+    (secret.is_regex, "password", "QUOTED", "^[a-z0-9]+$", STAYS),
+    (code.numeric_literal, "password", "CONFIG", "0x1fbc", STAYS),
+    (code.call, "token", "CODE", "{a16}()", STAYS),
+    (code.without_a_leading_name, "password", "CONFIG", "41-walnut", GOES),
+    (code.named_after_a_secret, "password", "CODE", "walnutPassword41", STAYS),
+    (code.identifier, "password", "CONFIG", "walnut41", GOES),
+    (code.longer_expression, "password", "CONFIG", "walnut[41]", STAYS),
+    (passphrase.no_place_for_words, "token", "QUOTED", "walnut otter maple", STAYS),
+    (passphrase.random_with_one_space, "password", "QUOTED", "xQ7<zK9 wJ4vB2", GOES),
+    (passphrase.code_or_markup, "password", "QUOTED", "walnut otter = maple", STAYS),
+    (passphrase.words_in_an_env_file, "password", "ENV", "my walnut", GOES),
+    (passphrase.everyday_words, "password", "QUOTED", "walnut otter password", STAYS),
+    (passphrase.chosen_sentence, "password", "QUOTED", "my dog has 3 legs", GOES),
+    (passphrase.words_with_a_number, "password", "QUOTED", "walnut 41", GOES),
+    (passphrase.seed_phrase, "mnemonic", "CONFIG", "the" + " walnut otter" * 6, GOES),
+    (passphrase.unrelated_words, "password", "QUOTED", "walnut otter", GOES),
+    (chosen.version_model_or_time, "password", "QUOTED", "1.2.3-walnut", STAYS),
+    (chosen.dotted_name, "token", "QUOTED", "color.brand.600", STAYS),
+    (chosen.without_words, "password", "QUOTED", "12!5#00", GOES),
+    (chosen.constant, "password", "QUOTED", "WALNUT_OTTER", STAYS),
+    (chosen.short_and_random, "token", "SAID", "xQ7zK9wJ", GOES),
+    (chosen.with_digits_or_symbols, "password", "NEAR", "walnut41", GOES),
+    (chosen.jumbled_letters, "password", "SAID", "aTeReSon", GOES),
+    (chosen.ordinary_or_only_near, "password", "QUOTED", "required", STAYS),
+    (chosen.run_of_words, "password", "SAID", "HorseStapleBlue", GOES),
+    (chosen.word_in_an_env_file, "token", "ENV", "walnutty", GOES),
+    (chosen.word_about_secrets, "password", "QUOTED", "walnut_password", STAYS),
+    (chosen.word_in_prose_or_code, "password", "SAID", "walnut", STAYS),
+    (chosen.word_as_a_token, "token", "QUOTED", "walnutty", STAYS),
+    (chosen.unquoted_word, "password", "CONFIG", "WalnutOtter", STAYS),
+    (chosen.quoted_word, "password", "QUOTED", "walnut", GOES),
+    (chosen.technical_term, "password", "QUOTED", "sha256", STAYS),
+    (chosen.name_of_a_secret, "secret", "QUOTED", "walnut-credentials-v2", STAYS),
+    (chosen.ornate_in_a_setting, "token", "QUOTED", "walnutty4", GOES),
+    (chosen.short_address_or_assignment, "password", "SAID", "ada@walnut.org", STAYS),
+    (chosen.ornate_identifier, "password", "CODE", "walnut_41", STAYS),
+    (chosen.ornate_in_prose, "password", "SAID", "walnut-41", GOES),
+]
+# A step, and a text in the notation of the cases.
+ASSIGNMENTS = [
+    (assignments.colon_that_assigns_nothing, 'x = a ? password : "walnut41"'),
+    (assignments.unpacking, 'user, password = "admin", "«walnut41»"'),
+    (assignments.comparison, 'if password == "walnut":'),
+    (assignments.value_below, "password: |⏎  «walnut41»"),
+    (assignments.list_of_values, 'passwords = ["«walnut41»", "«otter-52»"]'),
+    (assignments.wrapped_value, 'password = Some("«walnut41»")'),
+    (assignments.default_of_a_lookup, 'password = getenv("OTHER", "«walnut41»")'),
+    (assignments.query_parameter, "/v1?key=«{h32}»&page=2"),
+    (assignments.value_beside, "password=«walnut41»"),
+    (assignments.signing_key_id, "signingkey = ⟨{H16}⟩"),
+    (assignments.command_substitution, "PASSWORD=`walnut41`"),
+    (assignments.quoted_value, '  password = "«walnut»"'),
+    (assignments.json_number, '{"pass": 482913}'),
+    (assignments.generated_value_with_ampersand, "PASSWORD=«{a12}&abc={a12}»"),
+    (assignments.unquoted_phrase, "password: «walnut otter maple copper»"),
+    (assignments.variable_or_flag, "TOKEN=«walnutty»"),
+    (assignments.entry_or_declaration, "password: str = walnut"),
+    (assignments.value_within_a_line, "password = walnut if a else b"),
+    (assignments.yaml_entry, "  password: «walnut»"),
+    (assignments.statement, "    password = walnut"),
+    (assignments.line_of_a_settings_file, "password = «walnut»"),
+]
+LISTS = [
+    (module, name)
+    for module in (secret, code, passphrase, chosen, assignments)
+    for name in vars(module)
+    if name.endswith(("STEPS", "REASONS_TO_KEEP"))
+]
+
+
+@pytest.fixture
+def leave_out(monkeypatch):
+    def leave_out(step):
+        for module, name in LISTS:
+            rest = [each for each in getattr(module, name) if each is not step]
+            monkeypatch.setattr(module, name, rest)
+        secret.is_secret.cache_clear()
+
+    yield leave_out
+    secret.is_secret.cache_clear()
+
+
+def test_every_step_has_an_example():
+    steps = {step for module, name in LISTS for step in getattr(module, name)}
+    assert steps == {row[0] for row in VERDICTS + ASSIGNMENTS}
+
+
+@pytest.mark.parametrize(("step", "name", "setting", "shape", "goes"), VERDICTS)
+def test_a_verdict_rests_on_its_step(step, name, setting, shape, goes, leave_out):
+    value = fakes.shaped(random.Random(1), shape).encode()
+    question = value, names.meaning(name.encode()), Setting[setting]
+    assert secret.is_secret(*question) is goes
+    leave_out(step)
+    assert secret.is_secret(*question) is not goes
+
+
+@pytest.mark.parametrize(("step", "template"), ASSIGNMENTS)
+def test_an_assignment_rests_on_its_step(step, template, leave_out):
+    case = corpus.fill(template, random.Random(1))
+    expected = case.text
+    for value in case.secrets:
+        expected = expected.replace(value, "…")
+    assert corpus.MARKER.sub("…", corpus.scrub(case.text)) == expected
+    leave_out(step)
+    assert corpus.MARKER.sub("…", corpus.scrub(case.text)) != expected

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.scrub import corpus, fakes
 from tests.scrub.corpus import HARMLESS, SECRETS
 from wind.scrub import finder
-from wind.scrub.rules import assignments, calls, pairs, shapes
+from wind.scrub.rules import assignments, calls, pairs, tokens
 from wind.scrub.rules.providers import TOKENS
 from wind.scrub.scrubber import Scrubber
 
@@ -85,7 +85,7 @@ def test_the_prefilter_agrees_with_an_exhaustive_scan():
     """Token rules are tried at every offset, and rules for names at the start of every word."""
     scanner = finder.shared_finder(None)
     by_name = {assignments._read, calls._read_named, pairs._read_element, pairs._read_record}
-    whole_shapes = {rule: rule.read.args[1].source for rule in shapes.RULES[: len(TOKENS)]}
+    whole_shapes = {rule: rule.read.args[1].source for rule in tokens.RULES[: len(TOKENS)]}
     starts = [
         re.compile(b"(?=%s)" % whole_shapes.get(rule, rule.trigger)) for rule in scanner.rules
     ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from wind.errors import WindError
 from wind.scrub import jsonline
-from wind.scrub.cores import core
+from wind.scrub.prefilter import core
 from wind.scrub.rule import Cut
 from wind.scrub.syntax import Pattern, unescaped
 from wind.scrub.view import View

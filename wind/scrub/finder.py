@@ -14,12 +14,12 @@ from wind.scrub.rules import (
     commands,
     encoded,
     keys,
-    leads,
-    nearby,
+    keywords,
     pairs,
     prose,
-    shapes,
+    proximity,
     tables,
+    tokens,
     web,
 )
 from wind.scrub.templates import Hit, Templates
@@ -33,7 +33,7 @@ class Finder:
     def __init__(self, folder: Path | None) -> None:
         # Where two rules cut the same bytes, the earlier one names the kind.
         self.rules = [
-            *shapes.RULES,
+            *tokens.RULES,
             *keys.RULES,
             encoded.rule(self._inside_encoding),
             *web.RULES,
@@ -43,8 +43,8 @@ class Finder:
             *pairs.RULES,
             *tables.RULES,
             *prose.RULES,
-            *nearby.RULES,
-            *leads.RULES,
+            *proximity.RULES,
+            *keywords.RULES,
         ]
         self._triggers = matcher.cached([rule.trigger for rule in self.rules], folder, starts=False)
         self._disguises = matcher.cached(view.DISGUISES, folder, starts=True)

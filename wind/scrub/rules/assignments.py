@@ -9,7 +9,7 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules import continued
-from wind.scrub.rules.reading import (
+from wind.scrub.rules.parsing import (
     ENDS_FIELD,
     NEXT_LINE,
     QUERY_END,

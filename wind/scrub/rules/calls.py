@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.reading import judged, name_at, value_at
+from wind.scrub.rules.parsing import judged, name_at, value_at
 from wind.scrub.syntax import QUOTE, Pattern, run_start
 from wind.scrub.verdict.candidate import Setting
 

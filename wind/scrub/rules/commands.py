@@ -6,7 +6,7 @@ from functools import partial
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.reading import Value, ends_line, judged, secret_at, value_at
+from wind.scrub.rules.parsing import Value, ends_line, judged, secret_at, value_at
 from wind.scrub.rules.web import is_url_password
 from wind.scrub.syntax import QUOTE, Pattern, starts_word
 from wind.scrub.values import is_random, is_structural

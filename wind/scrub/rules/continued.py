@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from wind.scrub.names import Name
 from wind.scrub.rule import Cut
-from wind.scrub.rules.reading import NEXT_LINE, Value, ends_line, judged, value_at
+from wind.scrub.rules.parsing import NEXT_LINE, Value, ends_line, judged, value_at
 from wind.scrub.syntax import BLANK, LINE_END, NEWLINE, QUOTE, Pattern
 from wind.scrub.values import is_random
 from wind.scrub.verdict.candidate import Setting

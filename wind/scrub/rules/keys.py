@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import HARMLESS, Cut, Rule
-from wind.scrub.rules.reading import judged, value_at
+from wind.scrub.rules.parsing import judged, value_at
 from wind.scrub.syntax import BASE64, BREAK, QUOTE, Pattern, run_start
 from wind.scrub.values import is_random
 from wind.scrub.verdict.candidate import Setting

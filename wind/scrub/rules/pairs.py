@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.reading import Value, ends_line, judged, name_at, secret_at, value_at
+from wind.scrub.rules.parsing import Value, ends_line, judged, name_at, secret_at, value_at
 from wind.scrub.syntax import BLANK, QUOTE, SPACE, Pattern, possessive
 from wind.scrub.values import is_placeholder, is_public, is_random
 from wind.scrub.verdict.candidate import Setting

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.reading import Named, bare_at, ends_line, judged, name_at, value_at
+from wind.scrub.rules.parsing import Named, bare_at, ends_line, judged, name_at, value_at
 from wind.scrub.syntax import ALNUM, LINE_END, NEWLINE, QUOTE, SPACE, SPACES, Pattern, run_start
 from wind.scrub.values import is_structural
 from wind.scrub.verdict.candidate import Setting

@@ -6,7 +6,7 @@ from itertools import cycle
 from wind.scrub import names
 from wind.scrub.names import Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.reading import Value, bare_at, ends_line, judged
+from wind.scrub.rules.parsing import Value, bare_at, ends_line, judged
 from wind.scrub.syntax import ALNUM, BLANK, BREAK, MARGIN, Pattern, possessive, run_start
 from wind.scrub.values import is_random
 from wind.scrub.verdict.candidate import Setting

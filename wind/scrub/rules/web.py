@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.reading import NEXT_LINE, QUERY_END, Value, bare_at, judged
+from wind.scrub.rules.parsing import NEXT_LINE, QUERY_END, Value, bare_at, judged
 from wind.scrub.syntax import ALNUM, BLANK, QUOTE, SPACE, Pattern, run_start, unescaped
 from wind.scrub.values import is_placeholder, is_random
 from wind.scrub.verdict.candidate import Setting

@@ -4,7 +4,7 @@ import random
 import pytest
 import re2
 
-from wind.scrub.cores import core
+from wind.scrub.prefilter import core
 
 ATOMS = [*"ab-1 .é", r"\d", r"\s", r"\.", r"\\", '"', "[a-b]", "[^a]", '[a"]', r"\x61", r"\pL"]
 COUNTS = ["", "", "", "?", "*", "+", "+?", "{2}", "{0,2}"]

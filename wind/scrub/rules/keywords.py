@@ -6,7 +6,7 @@ from functools import partial
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.reading import bare_at, judged, value_at
+from wind.scrub.rules.parsing import bare_at, judged, value_at
 from wind.scrub.syntax import QUOTE, Pattern
 from wind.scrub.values import DIGIT, is_random, is_structural
 from wind.scrub.verdict.candidate import Setting

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.reading import NEXT_LINE, Named, Value, ends_line, judged, name_at, value_at
+from wind.scrub.rules.parsing import NEXT_LINE, Named, Value, ends_line, judged, name_at, value_at
 from wind.scrub.syntax import ALNUM, BASE64, NEWLINE, QUOTE, Pattern, run_start
 from wind.scrub.values import is_structural
 from wind.scrub.verdict.candidate import Setting

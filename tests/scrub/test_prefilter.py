@@ -4,7 +4,7 @@ import random
 import pytest
 import re2
 
-from wind.scrub.prefilter import core
+from wind.scrub.prefilter import required_part
 
 ATOMS = [*"ab-1 .é", r"\d", r"\s", r"\.", r"\\", '"', "[a-b]", "[^a]", '[a"]', r"\x61", r"\pL"]
 COUNTS = ["", "", "", "?", "*", "+", "+?", "{2}", "{0,2}"]
@@ -26,7 +26,7 @@ def test_whatever_matches_a_pattern_holds_its_core_even_as_json():
     rng, matches = random.Random(3), 0
     texts = ["".join(rng.choices('aabbAB1-. "\\\né', k=8)) for _ in range(40)]
     for source in (pattern(rng) for _ in range(500)):
-        if found := core(source):
+        if found := required_part(source):
             whole, part = re2.compile(f"(?m){source}"), re2.compile(f"(?i){found}")
             for text in filter(whole.search, texts):
                 assert part.search(json.dumps(json.dumps(text))), (source, text)
@@ -44,4 +44,4 @@ def test_whatever_matches_a_pattern_holds_its_core_even_as_json():
     ],
 )
 def test_a_usual_pattern_has_a_core_that_ordinary_text_lacks(source):
-    assert not re2.search(f"(?i){core(source)}", '{"text": "Fix the 12 failing tests."}')
+    assert not re2.search(f"(?i){required_part(source)}", '{"text": "Fix the 12 failing tests."}')

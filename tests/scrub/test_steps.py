@@ -8,7 +8,7 @@ from tests.scrub import corpus, fakes
 from wind.scrub import names
 from wind.scrub.rules import assignments
 from wind.scrub.verdict import chosen, code, passphrase, secret
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 
 GOES, STAYS = True, False
 
@@ -117,10 +117,10 @@ def test_every_step_has_an_example():
     assert steps == {row[0] for row in VERDICTS + ASSIGNMENTS}
 
 
-@pytest.mark.parametrize(("step", "name", "setting", "shape", "goes"), VERDICTS)
-def test_a_verdict_rests_on_its_step(step, name, setting, shape, goes, leave_out):
+@pytest.mark.parametrize(("step", "name", "syntax", "shape", "goes"), VERDICTS)
+def test_a_verdict_rests_on_its_step(step, name, syntax, shape, goes, leave_out):
     value = fakes.shaped(random.Random(1), shape).encode()
-    question = value, names.meaning(name.encode()), Setting[setting]
+    question = value, names.classify(name.encode()), Syntax[syntax]
     assert secret.is_secret(*question) is goes
     leave_out(step)
     assert secret.is_secret(*question) is not goes

@@ -6,7 +6,7 @@ from typing import Any
 
 from wind.errors import WindError
 from wind.scrub import jsonline
-from wind.scrub.prefilter import core
+from wind.scrub.prefilter import required_part
 from wind.scrub.rule import Cut
 from wind.scrub.syntax import Pattern, unescaped
 from wind.scrub.view import View
@@ -26,7 +26,7 @@ class CustomPatterns:
     def __init__(self, patterns: Iterable[str]) -> None:
         sources = list(patterns)
         self._patterns = [_compiled(source) for source in sources]
-        cores = [core(source) or "^" for source in sources]
+        cores = [required_part(source) or "^" for source in sources]
         self._cores: Any = _compiled(f"(?i){'|'.join(cores)}") if cores else None
 
     def cuts(self, text: bytes, depth: int = 0) -> Iterator[Cut]:

@@ -47,13 +47,13 @@ class Finder:
             *keywords.RULES,
         ]
         self._triggers = matcher.cached([rule.trigger for rule in self.rules], folder, starts=False)
-        self._disguises = matcher.cached(view.DISGUISES, folder, starts=True)
+        self._escapes = matcher.cached(view.ESCAPES, folder, starts=True)
 
-    def swaps(self, data: bytes) -> list[view.Swap]:
-        return list(view.undisguising(data, self._disguises))
+    def replacements(self, data: bytes) -> list[view.Replacement]:
+        return list(view.normalizing(data, self._escapes))
 
     def view(self, data: bytes) -> view.View:
-        return view.View(data, self.swaps(data))
+        return view.View(data, self.replacements(data))
 
     def cuts(self, text: bytes) -> list[Cut]:
         """Find what the rules cut, in the order of the rules."""

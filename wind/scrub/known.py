@@ -9,7 +9,7 @@ from wind.scrub import names, values
 from wind.scrub.dotenv import env_files as env_files
 from wind.scrub.names import Strength
 from wind.scrub.syntax import Pattern, words
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 from wind.scrub.verdict.secret import is_secret
 from wind.scrub.vocabulary import COMMON, TECHNICAL
 
@@ -86,7 +86,7 @@ def _secrets(name: bytes, value: bytes, *, unnamed: bool) -> Iterator[bytes]:
         value = default[1]
     inner = list(_inner_secrets(name, value))
     yield from inner
-    if inner and names.meaning(name).strength < Strength.TOKEN:
+    if inner and names.classify(name).strength < Strength.TOKEN:
         return
     if _is_named_secret(name, value) or (unnamed and _is_unnamed_secret(name, value)):
         yield value
@@ -105,22 +105,22 @@ def _inner_secrets(name: bytes, value: bytes) -> Iterator[bytes]:
     parts = names.split(name)
     if b"://" in value and (b"webhook" in parts or b"hook" in parts or b"dsn" in parts):
         yield from filter(values.is_random, _URL_PIECE.compiled.findall(value))
-    if b"," in value and names.meaning(name).strength >= Strength.MAYBE:
+    if b"," in value and names.classify(name).strength >= Strength.MAYBE:
         items = (item.strip() for item in value.split(b","))
         yield from (item for item in items if len(item) >= 16 and _is_named_secret(name, item))
 
 
 def _is_named_secret(name: bytes, value: bytes) -> bool:
-    meaning = names.meaning(name)
-    if meaning.strength is Strength.NONE or value.lower() in _NOT_SECRETS:
+    classify = names.classify(name)
+    if classify.strength is Strength.NONE or value.lower() in _NOT_SECRETS:
         return False
     if b"PRIVATE KEY-----" in value:
         return len(value) > 100
-    if meaning.strength is Strength.FAINT:
-        meaning = meaning._replace(strength=Strength.MAYBE)
-    if meaning.strength >= Strength.TOKEN and values.is_distinctive(value):
+    if classify.strength is Strength.FAINT:
+        classify = classify._replace(strength=Strength.MAYBE)
+    if classify.strength >= Strength.TOKEN and values.is_distinctive(value):
         return not _stands_for_something_else(value)
-    return len(value) >= 6 and is_secret(value[:256], meaning, Setting.ENV)
+    return len(value) >= 6 and is_secret(value[:256], classify, Syntax.ENV)
 
 
 def _is_unnamed_secret(name: bytes, value: bytes) -> bool:

@@ -24,7 +24,7 @@ NOTHING = Name(Strength.NONE, "")
 PASSWORD = Name(Strength.PASSWORD, "password")
 TOKEN = Name(Strength.TOKEN, "token")
 
-# For hyperscan: from the telling word to the end of the name. Some are too frequent to look at
+# For hyperscan: from the sensitive word to the end of the name. Some are too frequent to look at
 # each time, so they are left to the rules that want them: `tokens`, `KeyError`, a lone `key`.
 _SUFFIX = rb"(?:[A-Z0-9_-][\w-]{0,31})?"
 TRIGGER = (
@@ -45,8 +45,8 @@ _WORD = Pattern(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LONG_ENDINGS = Pattern(rb"(.+?)(passw(?:or)?d|passphrase|pass|pwd|secret|token|key)")
 _PASSWORDS = words("password passwd passwort passphrase passcode pwd pass pw psk pin mnemonic")
 _WEAK = words("auth oauth authorization creds bearer jwt salt pepper pat")
-_TELLING = _PASSWORDS | _WEAK | words("secret token key credential")
-# These may follow the telling word and change nothing: DB_PASSWORD_PROD.
+_SENSITIVE = _PASSWORDS | _WEAK | words("secret token key credential")
+# These may follow the sensitive word and change nothing: DB_PASSWORD_PROD.
 _VARIANTS = words("""
     prod production dev development staging stage test testing live local qa uat sandbox ci old new
     current previous next primary secondary backup default admin root value val string str text
@@ -117,7 +117,7 @@ def split(text: bytes) -> list[bytes]:
 
 
 @lru_cache(maxsize=4096)
-def meaning(name: bytes) -> Name:
+def classify(name: bytes) -> Name:
     parts = [part for word in split(name) for part in _unglued(word)]
     if b" ".join(parts[-2:]) in _PHRASES:
         return PASSWORD
@@ -126,11 +126,11 @@ def meaning(name: bytes) -> Name:
     paired = b" ".join(parts[-2:]) in _PAIRS and (name.isupper() or b"secret" not in parts)
     if paired or name.lstrip(b"-") == b"SALT":
         return Name(Strength.MAYBE, "secret")
-    places = [index for index, part in enumerate(parts) if part in _TELLING]
+    places = [index for index, part in enumerate(parts) if part in _SENSITIVE]
     if not places:
         return NOTHING
     before, word, after = parts[: places[-1]], parts[places[-1]], parts[places[-1] + 1 :]
-    found = _meaning(before, word)
+    found = _classify(before, word)
     if word == b"pass" and before and not name.isupper() and before[-1] not in _HAVE_PASSWORDS:
         found = Name(min(found.strength, Strength.MAYBE), found.kind)  # Compilers have passes.
     if all(part in _VARIANTS or len(part) == 1 for part in after):
@@ -151,13 +151,13 @@ def has_label(text: bytes) -> bool:
 
 
 def _unglued(word: bytes) -> tuple[bytes, ...]:
-    if word.endswith(b"s") and word not in _TELLING and _unglued(word[:-1])[-1] in _TELLING:
+    if word.endswith(b"s") and word not in _SENSITIVE and _unglued(word[:-1])[-1] in _SENSITIVE:
         word = word[:-1]
-    glued = word not in _TELLING and _LONG_ENDINGS.fullmatch(word)
+    glued = word not in _SENSITIVE and _LONG_ENDINGS.fullmatch(word)
     return glued.groups() if glued else (word,)
 
 
-def _meaning(before: list[bytes], word: bytes) -> Name:
+def _classify(before: list[bytes], word: bytes) -> Name:
     last = before[-1] if before else b""
     if last == b"primary" and word == b"key":
         return Name(Strength.FAINT, "key")  # A table's, or Azure's.

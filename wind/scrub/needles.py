@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wind.scrub import spellings
 from wind.scrub.rule import Cut
-from wind.scrub.syntax import BASE64, Pattern, base64_cores, run_start, starts_word
+from wind.scrub.syntax import BASE64, Pattern, base64_fragments, run_start, starts_word
 from wind.scrub.values import is_distinctive, is_random, is_structural
 
 _SHORTEST_WORD = 3  # A shorter key is as likely a variable, or a word of the sentence.
@@ -49,15 +49,15 @@ def of_value(value: bytes, *, encoded: bool) -> Iterator[Needle]:
     if b"\n" in value:
         yield from _lines(value)
     if encoded and len(value) >= 8:
-        for core in base64_cores(value):
-            yield Needle(core, Form.BASE64)
+        for fragment in base64_fragments(value):
+            yield Needle(fragment, Form.BASE64)
 
 
 def of_key(key: bytes) -> Iterator[Needle]:
     yield Needle(key, Form.KEY)
     yield from _lines(key)
     if len(key) >= 6:
-        yield from (Needle(core, Form.BASE64) for core in base64_cores(key))
+        yield from (Needle(fragment, Form.BASE64) for fragment in base64_fragments(key))
     elif len(key) >= _SHORTEST_WORD:  # So few characters turn up inside any image by chance.
         whole = base64.b64encode(key)
         yield from (Needle(text, Form.VALUE) for text in (whole, whole.rstrip(b"=")))

@@ -1,4 +1,4 @@
-"""The core of a person's pattern: a part that every match holds, and that JSON never escapes.
+"""Finds the part of a person's pattern that every match holds, and that JSON never escapes.
 
 Raw bytes can be searched for it, so only the lines that hold it need to be decoded.
 """
@@ -20,23 +20,23 @@ _NO_WIDTH = re.compile(r"[$^]|\\[bBAz]|\(\?[a-zA-Z-]*\)")
 _UNREAD = re.compile(r"\\Q|\(\?[a-zA-Z-]*\)[?*+{]")
 
 
-class _Core(NamedTuple):
+class _Part(NamedTuple):
     width: int  # Of its shortest match: the wider, the rarer.
     source: str
     whole: bool = False  # It stands for all of its part of the pattern, so neighbours may join it.
 
 
-def core(pattern: str) -> str:
-    """To be matched in either case. It is empty where there is none. `pattern` must be valid."""
+def required_part(pattern: str) -> str:
+    """Return it as an expression to match in either case, or "". `pattern` must be valid."""
     if _UNREAD.search(pattern):
         return ""
     found = _alternatives(_PIECE.finditer(pattern))[0]
     return found.source if found.width else ""
 
 
-def _alternatives(pieces: Iterator[re.Match[str]]) -> tuple[_Core, re.Match[str] | None]:
+def _alternatives(pieces: Iterator[re.Match[str]]) -> tuple[_Part, re.Match[str] | None]:
     """Reads to the end of the pattern, or to a group's closing piece, which it also returns."""
-    branches: list[list[_Core]] = [[]]
+    branches: list[list[_Part]] = [[]]
     closing = None
     for piece in pieces:
         atom = piece["atom"]
@@ -49,27 +49,27 @@ def _alternatives(pieces: Iterator[re.Match[str]]) -> tuple[_Core, re.Match[str]
             inner, end = _alternatives(pieces)
             branches[-1].append(_repeated(inner, end or piece))
         elif not _NO_WIDTH.fullmatch(atom):
-            part = _Core(1, atom, True) if _PLAIN.fullmatch(atom) else _Core(0, "")
+            part = _Part(1, atom, True) if _PLAIN.fullmatch(atom) else _Part(0, "")
             branches[-1].append(_repeated(part, piece))
-    cores = [_widest(branch) for branch in branches]
-    source = "(?:{})".format("|".join(each.source for each in cores))
-    return _Core(min(cores).width, source, all(each.whole for each in cores)), closing
+    parts = [_widest(branch) for branch in branches]
+    source = "(?:{})".format("|".join(each.source for each in parts))
+    return _Part(min(parts).width, source, all(each.whole for each in parts)), closing
 
 
-def _repeated(part: _Core, piece: re.Match[str]) -> _Core:
+def _repeated(part: _Part, piece: re.Match[str]) -> _Part:
     count = piece["count"] or ""
     least = int(piece["least"] or not count.startswith(("?", "*")))
     if part.whole:
-        return _Core(part.width * least, part.source + count, True)
-    return part if least else _Core(0, "")
+        return _Part(part.width * least, part.source + count, True)
+    return part if least else _Part(0, "")
 
 
-def _widest(parts: list[_Core]) -> _Core:
-    runs, others = [_Core(0, "")], []
+def _widest(parts: list[_Part]) -> _Part:
+    runs, others = [_Part(0, "")], []
     for part in parts:
         if part.whole:
-            runs[-1] = _Core(runs[-1].width + part.width, runs[-1].source + part.source)
+            runs[-1] = _Part(runs[-1].width + part.width, runs[-1].source + part.source)
         else:
-            runs.append(_Core(0, ""))
+            runs.append(_Part(0, ""))
             others.append(part)
     return max(runs + others)._replace(whole=not others)

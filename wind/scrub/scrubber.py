@@ -14,7 +14,7 @@ from wind.scrub.literals import Literals
 from wind.scrub.rule import MARKER_START, Cut
 from wind.scrub.syntax import Pattern, unescaped
 from wind.scrub.values import is_distinctive
-from wind.scrub.view import Swap, View
+from wind.scrub.view import Replacement, View
 from wind.scrub.windows import Window, around, windowed
 
 KNOWN = "known-value"
@@ -60,8 +60,8 @@ class Scrubber:
                 self._known.setdefault(spelling, set()).add(value)
                 self._literals.add(spelling)
         self._learned: dict[bytes, str] = {}
-        # By a window's hash and place: what the rules found, and its disguises if they are few.
-        self._findings: dict[tuple[int, ...], tuple[list[Cut], list[Swap] | None]] = {}
+        # By a window's hash and place: what the rules found, and its escapes if they are few.
+        self._findings: dict[tuple[int, ...], tuple[list[Cut], list[Replacement] | None]] = {}
         self._room = _MOST_REMEMBERED
         self._removed: dict[bytes, str] = {}
         self._known_found: set[str] = set()
@@ -86,9 +86,9 @@ class Scrubber:
         for block, windows in windowed(blocks):
             for window in windows:
                 with _collector_paused():
-                    swaps = self._finder.swaps(window.data)
-                    cuts = self._recognise(View(window.data, swaps), window)
-                kept = swaps if len(swaps) <= 200 + 8 * len(cuts) else None
+                    replacements = self._finder.replacements(window.data)
+                    cuts = self._recognise(View(window.data, replacements), window)
+                kept = replacements if len(replacements) <= 200 + 8 * len(cuts) else None
                 if (size := len(cuts) + len(kept or ())) <= self._room:
                     self._findings[_key(window)] = cuts, kept
                     self._room -= size
@@ -158,10 +158,16 @@ class Scrubber:
 
     def _cuts(self, block: bytes, window: Window, *, again: bool = False) -> list[Cut]:
         """All that must go from `window`, by its place in `block`."""
-        cuts, swaps = (None, None) if again else self._findings.get(_key(window), (None, None))
+        cuts, replacements = (
+            (None, None) if again else self._findings.get(_key(window), (None, None))
+        )
         if cuts == [] and not self._literals:
             return []
-        view = self._finder.view(window.data) if swaps is None else View(window.data, swaps)
+        view = (
+            self._finder.view(window.data)
+            if replacements is None
+            else View(window.data, replacements)
+        )
         if cuts is None:
             cuts = self._recognise(view, window, again=again)
         cuts = [*cuts, *_owned(view, window, self._literal_cuts(view.text, cuts))]

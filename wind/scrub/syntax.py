@@ -112,7 +112,7 @@ def utf8_character(data: bytes, at: int) -> tuple[int, int]:
     return start, end
 
 
-def base64_cores(value: bytes) -> Iterator[bytes]:
+def base64_fragments(value: bytes) -> Iterator[bytes]:
     """The characters that `value` alone decides in base64, for each of its three alignments."""
     for shift in range(3):
         encoded = binascii.b2a_base64(b"\0" * shift + value, newline=False)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from wind.scrub.names import split
 from wind.scrub.rule import MARKER_START
 from wind.scrub.syntax import ALNUM, Pattern
-from wind.scrub.vocabulary import COMMON, COMMON_PAIRS, STAND_INS, TECHNICAL, TELLING
+from wind.scrub.vocabulary import COMMON, COMMON_PAIRS, SENSITIVE, STAND_INS, TECHNICAL
 
 _ODD_TURN = Pattern(
     rb"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z](?![a-z]{2}))|[A-Z]{2}(?=[a-z](?![a-z]{2}))"
@@ -119,7 +119,7 @@ def is_placeholder(value: bytes) -> bool:
     if _WORDY_REFERENCE.fullmatch(value):
         core = value.strip(b"\\$@:*&%_{}[]()<>")
         odd = DIGIT_INSIDE.search(core) or (is_random(core) and not CONSTANT.fullmatch(core))
-        if not odd or TELLING.intersection(parts):
+        if not odd or SENSITIVE.intersection(parts):
             return True
     return any(len(part) > 3 and part in STAND_INS for part in parts) and not is_noise(value)
 

@@ -1,4 +1,4 @@
-"""Text with its disguises taken off, and the way back to where each byte came from."""
+"""Normalizes text for the rules, and maps each place back to the source."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from wind.scrub.matcher import Matcher
 from wind.scrub.rule import Cut
 from wind.scrub.syntax import backslashes_before
 
-Swap = tuple[int, int, bytes]
+Replacement = tuple[int, int, bytes]
 
 _CONTROL = rb"(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B)"
 _SPELLINGS = {
@@ -22,7 +22,7 @@ _SPELLINGS = {
     b"&amp;": b"&",
 }
 _COLOUR, _ESCAPED_COLOUR, _UNICODE, _SLASH, _SPELLING = range(5)
-DISGUISES = (
+ESCAPES = (
     rb"\x1b" + _CONTROL,
     rb"\\(?:u001[bB]|x1[bB]|033|e)" + _CONTROL,
     rb"\\u00(?:[2-7][0-9a-fA-F]|0[9aAdD])",
@@ -33,37 +33,39 @@ _SHORT_ESCAPES = {b"\n": b"n", b"\r": b"r", b"\t": b"t"}
 
 
 class View:
-    def __init__(self, source: bytes, swaps: Iterable[Swap]) -> None:
+    def __init__(self, source: bytes, replacements: Iterable[Replacement]) -> None:
         """`swaps` are in order, and do not overlap."""
         self._starts: list[int] = []
-        self._swaps: list[tuple[int, int, int]] = []  # End here; start and end in the source.
+        self._replacements: list[
+            tuple[int, int, int]
+        ] = []  # End here; start and end in the source.
         pieces: list[bytes | memoryview] = []
         whole = memoryview(source)
         done = size = 0
-        for start, end, replacement in swaps:
+        for start, end, replacement in replacements:
             pieces += whole[done:start], replacement
             self._starts.append(size := size + start - done)
-            self._swaps.append((size := size + len(replacement), start, done := end))
+            self._replacements.append((size := size + len(replacement), start, done := end))
         self.text = b"".join([*pieces, whole[done:]]) if pieces else source
 
     def all_in_source(self, cuts: list[Cut]) -> list[Cut]:
-        return list(map(self.in_source, cuts)) if self._swaps else cuts
+        return list(map(self.in_source, cuts)) if self._replacements else cuts
 
     def in_source(self, cut: Cut) -> Cut:
         start, end = cut.start, cut.end
         if index := bisect_right(self._starts, start):
-            here, first, last = self._swaps[index - 1]
+            here, first, last = self._replacements[index - 1]
             start = first if start < here else last + start - here
         if index := bisect_left(self._starts, end):
-            here, _, last = self._swaps[index - 1]
+            here, _, last = self._replacements[index - 1]
             end = last + max(0, end - here)
         return cut.moved(start, end)
 
 
-def undisguising(data: bytes, disguises: Matcher) -> Iterator[Swap]:
-    """What takes out colour codes, and spells needlessly escaped ASCII plainly."""
+def normalizing(data: bytes, escapes: Matcher) -> Iterator[Replacement]:
+    """Yield what takes out colour codes, and spells needlessly escaped ASCII plainly."""
     done = 0
-    for start, end, which in sorted(disguises.hits(data), key=lambda hit: (hit[0] << 32) - hit[1]):
+    for start, end, which in sorted(escapes.hits(data), key=lambda hit: (hit[0] << 32) - hit[1]):
         if start < done:
             continue
         if which == _SLASH and data[start - 1] != 0x5C:  # The commonest, by far.

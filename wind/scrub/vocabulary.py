@@ -9,7 +9,7 @@ STAND_INS = words("""
     fixme tbd insert enter paste here goes xxx mock mocked stub invalid notset unset lorem
 """)
 
-TELLING = words("""
+SENSITIVE = words("""
     password passwords passwd pwd pw pass passphrase passcode secret secrets token tokens key keys
     apikey auth authorization credential credentials creds cred bearer jwt cookie salt
 """)
@@ -29,7 +29,7 @@ MESSAGE = words("""
 """)
 
 # A value made only of these is a name, a type or a setting.
-COMMON = (TELLING | STAND_INS | GRAMMAR) | words("""
+COMMON = (SENSITIVE | STAND_INS | GRAMMAR) | words("""
     true false null nil nan undefined void yes off enabled disabled enable disable auto default
     empty blank missing unknown set present absent valid expired revoked correct incorrect wrong
     ok error failed failure success denied allow deny always never inherit include omit same origin

@@ -16,8 +16,8 @@ from wind.scrub.rules.parsing import (
     Named,
     Value,
     bare_at,
+    cut_if_secret,
     ends_line,
-    judged,
     name_at,
     secret_at,
     value_at,
@@ -31,7 +31,7 @@ from wind.scrub.syntax import (
     run_start,
 )
 from wind.scrub.values import is_random
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 from wind.scrub.verdict.passphrase import is_chosen_words
 
 _TYPE = rb"(?:&(?:'static )?)?[A-Za-z][\w.]{0,30}(?:[\[<][\w., |]{0,40}[\]>])?[?!]?(?: ?\| ?\w+)?"
@@ -72,7 +72,7 @@ _TRANSLATED = Pattern(_TRANSLATIONS)
 _NEXT_VARIABLE = Pattern(rb"[&;][A-Z_]{3,}=")
 _TARGETS = Pattern(rb"[\w$. ]{1,80}+,[\w$., ]{1,160}+")
 _COMMA = Pattern(rb", ?")
-# Most of what is assigned to a telling name is code, and this much of it is known at a glance.
+# Most of what is assigned to a sensitive name is code, and this much of it is known at a glance.
 _PLAIN_CODE = Pattern(
     rb"(?<=[=:]) ?(?:None|True|False|null|true|false|str|\{\}|\[\]|\d{1,3}|self\.[a-z_.]{1,40}+)"
     rb"(?:[,)](?=[ :]|\\+n|\n)|\\+n|\n)"
@@ -114,8 +114,8 @@ class Assignment(NamedTuple):
         """Whether it is written as a shell or an env file would: NAME=value."""
         return self.is_tight and self.named.text.isupper() and not self.quote
 
-    def judged(self, value: Value | None, setting: Setting) -> list[Cut]:
-        return list(judged(self.data, value, self.named.name, setting))
+    def cut_if_secret(self, value: Value | None, syntax: Syntax) -> list[Cut]:
+        return list(cut_if_secret(self.data, value, self.named.name, syntax))
 
 
 # A step gives the cuts for one form of assignment, and None for any other form.
@@ -164,7 +164,7 @@ def unpacking(it: Assignment) -> Cuts:
         if not (value := value_at(data, at)):
             return None
         if value.quoted:
-            cuts += judged(data, value, names.meaning(target.strip()), Setting.QUOTED)
+            cuts += cut_if_secret(data, value, names.classify(target.strip()), Syntax.QUOTED)
         at = comma.end() if (comma := _COMMA.match(data, value.after)) else len(data)
     return cuts or None
 
@@ -174,7 +174,7 @@ def comparison(it: Assignment) -> Cuts:
     if not it.link["sign"].startswith((b"==", b"!=")):
         return None
     value = value_at(it.data, it.at)
-    return it.judged(value, Setting.SAID) if value and value.quoted else []
+    return it.cut_if_secret(value, Syntax.SAID) if value and value.quoted else []
 
 
 def value_below(it: Assignment) -> Cuts:
@@ -197,13 +197,13 @@ def wrapped_value(it: Assignment) -> Cuts:
     value = value_at(it.data, wrapper.end()) if wrapper else None
     if not wrapper or not value or not (value.quoted or wrapper[0][0] in b"&!"):
         return None
-    return [] if continued.is_key(it.data, value) else it.judged(value, Setting.QUOTED)
+    return [] if continued.is_key(it.data, value) else it.cut_if_secret(value, Syntax.QUOTED)
 
 
 def default_of_a_lookup(it: Assignment) -> Cuts:
     """`token = getenv("NAME", "X")`"""
     lookup = _LOOKUP.match(it.data, it.at)
-    return it.judged(value_at(it.data, lookup.end()), Setting.SAID) if lookup else None
+    return it.cut_if_secret(value_at(it.data, lookup.end()), Syntax.SAID) if lookup else None
 
 
 def query_parameter(it: Assignment) -> Cuts:
@@ -212,7 +212,7 @@ def query_parameter(it: Assignment) -> Cuts:
         return None
     name = it.named.name
     name = name if name.strength > Strength.FAINT else Name(Strength.MAYBE, "api-key")
-    return list(judged(it.data, bare_at(it.data, it.at, QUERY_END), name, Setting.QUOTED))
+    return list(cut_if_secret(it.data, bare_at(it.data, it.at, QUERY_END), name, Syntax.QUOTED))
 
 
 def value_beside(it: Assignment) -> Cuts:
@@ -243,7 +243,7 @@ def command_substitution(it: Assignment, value: Value) -> Cuts:
 def quoted_value(it: Assignment, value: Value) -> Cuts:
     if not value.quoted:
         return None
-    cuts = it.judged(value, Setting.ENV if it.is_env else Setting.QUOTED)
+    cuts = it.cut_if_secret(value, Syntax.ENV if it.is_env else Syntax.QUOTED)
     return cuts and [*cuts, *continued.strings(it.data, value.after, it.named.name)]
 
 
@@ -253,7 +253,7 @@ def json_number(it: Assignment, value: Value) -> Cuts:
         return None
     if not _NUMBER_END.match(it.data, value.end) or it.named.text == b"pass":
         return []
-    return [cut._replace(quote=it.quote) for cut in it.judged(value, Setting.QUOTED)]
+    return [cut._replace(quote=it.quote) for cut in it.cut_if_secret(value, Syntax.QUOTED)]
 
 
 def generated_value_with_ampersand(it: Assignment, value: Value) -> Cuts:
@@ -263,7 +263,7 @@ def generated_value_with_ampersand(it: Assignment, value: Value) -> Cuts:
         return None
     whole = bare_at(data, value.start, _NEXT_VARIABLE)
     sure = whole and ends_line(data, whole.end) and is_random(data[whole.start : whole.end])
-    return it.judged(whole, Setting.ENV) if sure else None
+    return it.cut_if_secret(whole, Syntax.ENV) if sure else None
 
 
 def unquoted_phrase(it: Assignment, value: Value) -> Cuts:
@@ -273,7 +273,7 @@ def unquoted_phrase(it: Assignment, value: Value) -> Cuts:
         return None
     words = it.data[phrase.start : phrase.end]
     sure = words.count(b" ") >= 3 or b"phrase" in it.named.text.lower() or is_chosen_words(words)
-    return it.judged(phrase, Setting.QUOTED) if sure else None
+    return it.cut_if_secret(phrase, Syntax.QUOTED) if sure else None
 
 
 def variable_or_flag(it: Assignment, value: Value) -> Cuts:
@@ -282,13 +282,13 @@ def variable_or_flag(it: Assignment, value: Value) -> Cuts:
         return None
     variable = it.is_env and not it.data.startswith((b",", b")"), value.end)
     sure = variable or it.named.text.startswith(b"-") or it.before_name == b";"
-    return it.judged(value, Setting.ENV) if sure else None
+    return it.cut_if_secret(value, Syntax.ENV) if sure else None
 
 
 def entry_or_declaration(it: Assignment, value: Value) -> Cuts:
     """`"name": X` or `name: str = X`, where a bare value is code."""
     in_code = it.quote.endswith((b'"', b"'")) or len(it.sign) > 3
-    return it.judged(value, Setting.CODE) if in_code else None
+    return it.cut_if_secret(value, Syntax.CODE) if in_code else None
 
 
 def value_within_a_line(it: Assignment, value: Value) -> Cuts:
@@ -296,14 +296,16 @@ def value_within_a_line(it: Assignment, value: Value) -> Cuts:
         return None
     follower = it.data[value.end : value.end + 1]
     if it.is_tight and follower in b" &" and it.before_name != b"(":
-        return it.judged(value, Setting.CONFIG)  # A form's body, or a line of a log.
-    return it.judged(value, Setting.SAID if it.sign == b":" and follower in b" ." else Setting.CODE)
+        return it.cut_if_secret(value, Syntax.CONFIG)  # A form's body, or a line of a log.
+    return it.cut_if_secret(
+        value, Syntax.SAID if it.sign == b":" and follower in b" ." else Syntax.CODE
+    )
 
 
 def yaml_entry(it: Assignment, value: Value) -> Cuts:
     if it.sign != b":":
         return None
-    return it.judged(value, Setting.CONFIG if it.link["after"] else Setting.SAID)
+    return it.cut_if_secret(value, Syntax.CONFIG if it.link["after"] else Syntax.SAID)
 
 
 def statement(it: Assignment, value: Value) -> Cuts:
@@ -311,11 +313,11 @@ def statement(it: Assignment, value: Value) -> Cuts:
     indented = run_start(it.data, it.named.start, b" ", 2) == it.named.start - 2
     attribute = not it.is_tight and b"." in it.named.text
     in_code = indented or attribute or it.before_name in (b"$", b">", b"(")
-    return it.judged(value, Setting.CODE) if in_code else None
+    return it.cut_if_secret(value, Syntax.CODE) if in_code else None
 
 
 def line_of_a_settings_file(it: Assignment, value: Value) -> Cuts:
-    return it.judged(value, Setting.CONFIG)
+    return it.cut_if_secret(value, Syntax.CONFIG)
 
 
 STEPS = (
@@ -348,13 +350,13 @@ VALUE_STEPS = (
 def _read_translated(data: bytes, at: int) -> Iterator[Cut]:
     """Under the word for a password in another language, which more often labels a form."""
     if (word := _TRANSLATED.match(data, at)) and (link := _LINK.match(data, word.end())):
-        yield from secret_at(data, link.end(), names.PASSWORD, Setting.NEAR, Setting.NEAR)
+        yield from secret_at(data, link.end(), names.PASSWORD, Syntax.NEAR, Syntax.NEAR)
 
 
 def _read_fallback(data: bytes, at: int) -> Iterator[Cut]:
     """`process.env.KEY || "value"`, and the like."""
     if (named := name_at(data, at)) and (link := _FALLBACK.match(data, named.end)):
-        yield from secret_at(data, link.end(), named.name, Setting.QUOTED)
+        yield from secret_at(data, link.end(), named.name, Syntax.QUOTED)
 
 
 RULES = [

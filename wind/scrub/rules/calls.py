@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.parsing import judged, name_at, value_at
+from wind.scrub.rules.parsing import cut_if_secret, name_at, value_at
 from wind.scrub.syntax import QUOTE, Pattern, run_start
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 
 _THEN = (
     rb"""(?:(?:\\*["'])?\])?\\*["'](?:, {0,24}(?:default=)?|\)\)?\.(?:fill|type|send_?[kK]eys)\()"""
@@ -56,9 +56,9 @@ def _read_named(data: bytes, at: int) -> Iterator[Cut]:
             return
         if not sure and _AFTER_A_STRING.search(data, max(0, quote - 80), quote):
             name = Name(Strength.MAYBE, name.kind)  # It may be a list of names.
-        setting = Setting.QUOTED if sure else Setting.NEAR
+        syntax = Syntax.QUOTED if sure else Syntax.NEAR
     elif link := _ONLY.match(data, named.end):
-        setting = Setting.QUOTED if _SETTER.match(named.text) else Setting.NEAR
+        syntax = Syntax.QUOTED if _SETTER.match(named.text) else Syntax.NEAR
         if _GETTER.match(named.text):
             name = Name(Strength.FAINT, name.kind)  # It is given the secret's name.
     else:
@@ -66,19 +66,19 @@ def _read_named(data: bytes, at: int) -> Iterator[Cut]:
     value = value_at(data, link.end())
     # Not the next key of an object, nor the next flag.
     if value and not data.startswith(b":", value.after) and data[value.start] != ord("-"):
-        yield from judged(data, value, name, setting)
+        yield from cut_if_secret(data, value, name, syntax)
 
 
 def _read_login(data: bytes, at: int) -> Iterator[Cut]:
     """`auth=("user", "password")`."""
     if login := _LOGIN.match(data, at):
-        yield from judged(data, value_at(data, login.end()), names.PASSWORD, Setting.CONFIG)
+        yield from cut_if_secret(data, value_at(data, login.end()), names.PASSWORD, Syntax.CONFIG)
 
 
 def _read_key(data: bytes, at: int) -> Iterator[Cut]:
     if call := _KEY.match(data, at):
-        yield from judged(
-            data, value_at(data, call.end()), names.meaning(b"secret"), Setting.QUOTED
+        yield from cut_if_secret(
+            data, value_at(data, call.end()), names.classify(b"secret"), Syntax.QUOTED
         )
 
 

@@ -6,11 +6,11 @@ from functools import partial
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.parsing import Value, ends_line, judged, secret_at, value_at
+from wind.scrub.rules.parsing import Value, cut_if_secret, ends_line, secret_at, value_at
 from wind.scrub.rules.web import is_url_password
 from wind.scrub.syntax import QUOTE, Pattern, starts_word
 from wind.scrub.values import is_random, is_structural
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 from wind.scrub.view import View
 
 # More of the same command, which a backslash may carry over to the next line.
@@ -71,7 +71,7 @@ _SQL = Pattern(
 def _read_flag(flag: Pattern, data: bytes, at: int) -> Iterator[Cut]:
     found = flag.match(data, at) if starts_word(data, at) else None
     if found and not data.startswith((b" -", b"--"), found.end() - 1):
-        yield from secret_at(data, found.end(), names.PASSWORD, Setting.ENV)
+        yield from secret_at(data, found.end(), names.PASSWORD, Syntax.ENV)
 
 
 def _read_login(flag: Pattern, data: bytes, at: int) -> Iterator[Cut]:
@@ -87,12 +87,12 @@ def _after_user(data: bytes, value: Value | None, *, sure: bool = True) -> Itera
         if not sure:
             if user[0].endswith(b":") and user[0][:1].isalnum():
                 password = value._replace(start=user.end())
-                yield from judged(data, password, names.PASSWORD, Setting.NEAR)
+                yield from cut_if_secret(data, password, names.PASSWORD, Syntax.NEAR)
         elif is_url_password(data[user.end() : value.end]):
             yield Cut(user.end(), value.end, "password")
     elif user:  # Some APIs take the key as the user, with no password.
         key = value._replace(end=user.end() - 1)
-        yield from judged(data, key, names.TOKEN, Setting.NEAR)
+        yield from cut_if_secret(data, key, names.TOKEN, Syntax.NEAR)
 
 
 def _read_piped(data: bytes, at: int) -> Iterator[Cut]:
@@ -102,11 +102,11 @@ def _read_piped(data: bytes, at: int) -> Iterator[Cut]:
         if reader["pair"]:
             yield from _after_user(data, value, sure=reader["pair"] != b"base64")
         else:
-            yield from judged(data, value, names.PASSWORD, Setting.ENV)
+            yield from cut_if_secret(data, value, names.PASSWORD, Syntax.ENV)
     elif value and (target := _TO_FILE.match(data, value.after)):
-        name = names.meaning(target[1])
+        name = names.classify(target[1])
         if name.strength >= Strength.TOKEN and b"=" not in data[value.start : value.end - 2]:
-            yield from judged(data, value, name, Setting.SAID)
+            yield from cut_if_secret(data, value, name, Syntax.SAID)
 
 
 def _read_encoded_login(data: bytes, at: int) -> Iterator[Cut]:
@@ -117,18 +117,18 @@ def _read_sql(data: bytes, at: int) -> Iterator[Cut]:
     if (clause := _SQL.match(data, at)) and (value := value_at(data, clause.end())):
         shouted = clause[0][:8].isupper()
         if value.quoted and (shouted or data[value.start - 1] == ord("'")):
-            yield from judged(
-                data, value, names.PASSWORD, Setting.ENV if shouted else Setting.CONFIG
+            yield from cut_if_secret(
+                data, value, names.PASSWORD, Syntax.ENV if shouted else Syntax.CONFIG
             )
         elif shouted:
-            yield from judged(data, value, names.PASSWORD, Setting.SAID)
+            yield from cut_if_secret(data, value, names.PASSWORD, Syntax.SAID)
 
 
 def _read_secure_string(data: bytes, at: int) -> Iterator[Cut]:
     start = at + len(b"ConvertTo-SecureString ")
     start += len(b"-String ") * data.startswith(b"-String ", start)
     if (value := value_at(data, start)) and value.quoted:
-        yield from judged(data, value, names.PASSWORD, Setting.ENV)
+        yield from cut_if_secret(data, value, names.PASSWORD, Syntax.ENV)
 
 
 def _read_user_and_password(data: bytes, at: int) -> Iterator[Cut]:
@@ -136,14 +136,14 @@ def _read_user_and_password(data: bytes, at: int) -> Iterator[Cut]:
     if (flags := _USER_THEN_PASSWORD.match(data, at)) and (value := value_at(data, flags.end())):
         text = data[value.start : value.end]
         if b":" not in text and (is_random(text) or not (text.islower() or text.isupper())):
-            yield from judged(data, value, names.PASSWORD, Setting.NEAR)
+            yield from cut_if_secret(data, value, names.PASSWORD, Syntax.NEAR)
 
 
 def _read_login_command(data: bytes, at: int) -> Iterator[Cut]:
     """`cargo login X`, for any program."""
     value = value_at(data, at + len(b" login "))
     if value and ends_line(data, value.after) and not is_structural(data[value.start : value.end]):
-        yield from judged(data, value, Name(Strength.MAYBE, "token"), Setting.NEAR)
+        yield from cut_if_secret(data, value, Name(Strength.MAYBE, "token"), Syntax.NEAR)
 
 
 def _read_list(flag: Pattern, read: _Read, data: bytes, at: int) -> Iterator[Cut]:

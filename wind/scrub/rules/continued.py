@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from wind.scrub.names import Name
 from wind.scrub.rule import Cut
-from wind.scrub.rules.parsing import NEXT_LINE, Value, ends_line, judged, value_at
+from wind.scrub.rules.parsing import NEXT_LINE, Value, cut_if_secret, ends_line, value_at
 from wind.scrub.syntax import BLANK, LINE_END, NEWLINE, QUOTE, Pattern
 from wind.scrub.values import is_random
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 
 _NEXT_ITEM = Pattern(rb", ?(?=%s)" % QUOTE)
 _WORDS = Pattern(rb"[a-z]{2,12}(?: [a-z\d]{2,12}){2,23}(?=[ \t]*+%s)" % LINE_END)
@@ -35,14 +35,14 @@ def strings(data: bytes, at: int, name: Name) -> Iterator[Cut]:
             return
         if is_key(data, value) or not is_random(data[value.start : value.end]):
             return
-        yield from judged(data, value, name, Setting.NEAR)
+        yield from cut_if_secret(data, value, name, Syntax.NEAR)
         at = value.after
 
 
 def items(data: bytes, at: int, name: Name) -> Iterator[Cut]:
     """Cut the items of a list, up to the first that is no secret."""
     while value := value_at(data, at):
-        cuts = list(judged(data, value, name, Setting.SAID))
+        cuts = list(cut_if_secret(data, value, name, Syntax.SAID))
         yield from cuts
         if not cuts or not (comma := _NEXT_ITEM.match(data, value.after)):
             return
@@ -62,8 +62,8 @@ def lines(data: bytes, at: int, name: Name, *, block: bool) -> Iterator[Cut]:
         elif first and not (value.quoted or line["item"]):
             return
         else:
-            loose = Setting.SAID if line["margin"] or value.quoted else Setting.NEAR
-            cuts = list(judged(data, value, name, Setting.QUOTED if block else loose))
+            loose = Syntax.SAID if line["margin"] or value.quoted else Syntax.NEAR
+            cuts = list(cut_if_secret(data, value, name, Syntax.QUOTED if block else loose))
         if not cuts:
             return
         yield from cuts

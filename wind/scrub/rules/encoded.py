@@ -7,7 +7,7 @@ from functools import partial
 
 from wind.scrub.rule import HARMLESS, Cut, Rule
 from wind.scrub.rules.keys import lines_from
-from wind.scrub.syntax import BASE64, Pattern, base64_cores, run_start
+from wind.scrub.syntax import BASE64, Pattern, base64_fragments, run_start
 
 _REACH = 16384
 _MOST_DECODED = 1 << 18
@@ -29,9 +29,9 @@ Inspect = Callable[[bytes], Cut | None]
 
 
 def rule(inspect: Inspect) -> Rule:
-    cores = [core for text in _ANYWHERE for core in base64_cores(text)]
-    cores += (next(base64_cores(text)) for text in _AT_START)
-    return Rule(b"|".join(map(re.escape, cores)), partial(_read, inspect))
+    fragments = [fragment for text in _ANYWHERE for fragment in base64_fragments(text)]
+    fragments += (next(base64_fragments(text)) for text in _AT_START)
+    return Rule(b"|".join(map(re.escape, fragments)), partial(_read, inspect))
 
 
 def _read(inspect: Inspect, data: bytes, at: int) -> Iterator[Cut]:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import HARMLESS, Cut, Rule
-from wind.scrub.rules.parsing import judged, value_at
+from wind.scrub.rules.parsing import cut_if_secret, value_at
 from wind.scrub.syntax import BASE64, BREAK, QUOTE, Pattern, run_start
 from wind.scrub.values import is_random
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 
 KIND = "private-key"
 _GAP = 240  # Room for a line break and what a viewer puts before the next line.
@@ -126,7 +126,7 @@ def _read_jwk(data: bytes, at: int) -> Iterator[Cut]:
     )
     for field in _JWK_FIELD.compiled.finditer(data, start, end):
         name = Name(Strength.MAYBE, KIND)
-        yield from judged(data, value_at(data, field.end()), name, Setting.QUOTED)
+        yield from cut_if_secret(data, value_at(data, field.end()), name, Syntax.QUOTED)
 
 
 def _read_xml_key(data: bytes, at: int) -> Iterator[Cut]:

@@ -1,4 +1,4 @@
-"""Values that a fixed lead introduces: names too weak for the other rules, and products' own."""
+"""Values that follow a fixed keyword: a name too weak for the other rules, or a product's own."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,18 +6,18 @@ from functools import partial
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.parsing import bare_at, judged, value_at
+from wind.scrub.rules.parsing import bare_at, cut_if_secret, value_at
 from wind.scrub.syntax import QUOTE, Pattern
 from wind.scrub.values import DIGIT, is_random, is_structural
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 
 _IS = rb"""[\\"']* ?[=:] ?"""
 _SECRET = Name(Strength.MAYBE, "secret")
 _TOKEN = Name(Strength.MAYBE, "token")
 _KEY = Name(Strength.MAYBE, "api-key")
 
-# What a trigger sees of the lead, the rest of the lead, and what follows it.
-_LEADS = (
+# What a trigger sees of the keyword, the rest of it, and what follows it.
+_KEYWORDS = (
     (rb"(?:_HMAC|_hmac|salt|Salt)%s" % _IS, b"", _SECRET),
     (rb"(?:_SESSION|OP_SESSION_\w+)%s" % _IS, b"", _TOKEN),
     (rb"(?i:x-session(?:-id)?)%s" % _IS, b"", _TOKEN),
@@ -43,28 +43,30 @@ _USER_SECRET = Pattern(rb"user-secrets set %s?([\w:.-]{1,120}+)%s? " % (QUOTE, Q
 _OLD_VAULT = Pattern(rb"s\.([A-Za-z0-9]{24})(?:\.[A-Za-z0-9]{5})?(?![\w(])")
 
 
-def _read_lead(lead: Pattern, name: Name, data: bytes, at: int) -> Iterator[Cut]:
-    if not (found := lead.match(data, at)) or not (value := value_at(data, found.end())):
+def _read_keyword(keyword: Pattern, name: Name, data: bytes, at: int) -> Iterator[Cut]:
+    if not (found := keyword.match(data, at)) or not (value := value_at(data, found.end())):
         return
     if not is_structural(data[value.start : value.end]):  # An agent's own session has a UUID.
-        yield from judged(data, value, name, Setting.SAID)
+        yield from cut_if_secret(data, value, name, Syntax.SAID)
 
 
-def _read_path(lead: Pattern, data: bytes, at: int) -> Iterator[Cut]:
+def _read_path(keyword: Pattern, data: bytes, at: int) -> Iterator[Cut]:
     """A link that signs its holder in, or lets them broadcast."""
-    if (found := lead.match(data, at)) and (value := bare_at(data, found.end(), _END_OF_SEGMENT)):
+    if (found := keyword.match(data, at)) and (
+        value := bare_at(data, found.end(), _END_OF_SEGMENT)
+    ):
         text = data[value.start : value.end]
         if _STREAM_KEY.fullmatch(text) and DIGIT.search(text):
             yield Cut(value.start, value.end, "token")
         else:
-            yield from judged(data, value, _TOKEN, Setting.QUOTED)
+            yield from cut_if_secret(data, value, _TOKEN, Syntax.QUOTED)
 
 
 def _read_user_secret(data: bytes, at: int) -> Iterator[Cut]:
     if command := _USER_SECRET.match(data, at):
-        name = max(names.meaning(command[1]), _SECRET)
+        name = max(names.classify(command[1]), _SECRET)
         if not names.is_fact(command[1]):
-            yield from judged(data, value_at(data, command.end()), name, Setting.QUOTED)
+            yield from cut_if_secret(data, value_at(data, command.end()), name, Syntax.QUOTED)
 
 
 def _read_old_vault(data: bytes, at: int) -> Iterator[Cut]:
@@ -74,12 +76,12 @@ def _read_old_vault(data: bytes, at: int) -> Iterator[Cut]:
         yield Cut(*token.span(), "vault-token")
 
 
-def _lead(seen: bytes, rest: bytes, name: Name) -> Rule:
-    return Rule(seen, partial(_read_lead, Pattern(seen + rest), name))
+def _keyword(seen: bytes, rest: bytes, name: Name) -> Rule:
+    return Rule(seen, partial(_read_keyword, Pattern(seen + rest), name))
 
 
 RULES = [
-    *(_lead(*row) for row in _LEADS),
+    *(_keyword(*row) for row in _KEYWORDS),
     Rule(_LINK, partial(_read_path, _IN_LINK)),
     Rule(rb"rtmps?://", partial(_read_path, _STREAM)),
     Rule(rb"user-secrets set ", _read_user_secret),

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.parsing import Value, ends_line, judged, name_at, secret_at, value_at
+from wind.scrub.rules.parsing import Value, cut_if_secret, ends_line, name_at, secret_at, value_at
 from wind.scrub.syntax import BLANK, QUOTE, SPACE, Pattern, possessive
 from wind.scrub.values import is_placeholder, is_public, is_random
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 
 _CHARACTERS = possessive(rb"[^<\\\r\n\]]|\](?!\]>)|\\++(?![nr])", b"{1,4096}")
 _TEXT = rb"%s(?:<!\[CDATA\[)?(?P<text>%s)(?:\]\]>)?%s</" % (BLANK, _CHARACTERS, BLANK)
@@ -63,8 +63,8 @@ def _read_element(data: bytes, at: int) -> Iterator[Cut]:
         end = start + len(element["text"].rstrip())
         # Markup also labels things: <label for="password">Password</label>.
         sure = element["inner"] or data.endswith((b"<", b":"), 0, named.start)
-        setting = Setting.QUOTED if sure else Setting.SAID
-        yield from judged(data, Value(start, end, True, end), named.name, setting)
+        syntax = Syntax.QUOTED if sure else Syntax.SAID
+        yield from cut_if_secret(data, Value(start, end, True, end), named.name, syntax)
 
 
 def _read_record(data: bytes, at: int) -> Iterator[Cut]:
@@ -77,7 +77,7 @@ def _read_record(data: bytes, at: int) -> Iterator[Cut]:
     element = data.endswith(b"<", 0, named.start)
     if element or field["opens"] or _NAME_FIELD.search(data, max(0, named.start - 80), named.start):
         value = value_at(data, field.end())
-        bare = Setting.CONFIG if value and ends_line(data, value.end) else Setting.CODE
+        bare = Syntax.CONFIG if value and ends_line(data, value.end) else Syntax.CODE
         yield from secret_at(data, field.end(), named.name, bare)
 
 
@@ -86,14 +86,14 @@ def _read_reversed(data: bytes, at: int) -> Iterator[Cut]:
     if (field := _FIRST_VALUE.match(data, at)) and (value := value_at(data, field.end())):
         opens = _RECORD_START.search(data, max(0, at - 200), at)
         if opens and (label := _THEN_NAME.match(data, value.after)):
-            yield from judged(data, value, names.meaning(label[1]), Setting.QUOTED)
+            yield from cut_if_secret(data, value, names.classify(label[1]), Syntax.QUOTED)
 
 
 def _read_storage_key(data: bytes, at: int) -> Iterator[Cut]:
     """What Azure's `keys list` prints."""
     name = _KEY_NAME.match(data, at)
     if name and (field := _VALUE_FIELD.match(data, name.end())):
-        yield from secret_at(data, field.end(), Name(Strength.MAYBE, "azure-key"), Setting.CODE)
+        yield from secret_at(data, field.end(), Name(Strength.MAYBE, "azure-key"), Syntax.CODE)
 
 
 def _read_kubernetes(data: bytes, at: int) -> Iterator[Cut]:
@@ -118,7 +118,9 @@ def _entries(data: bytes, at: int, *, encoded: bool) -> Iterator[Cut]:
         if encoded and len(text) >= 8 and (_BASE64.fullmatch(text) or is_random(text)):
             yield Cut(value.start, value.end, "kubernetes-secret")
         elif not encoded:
-            yield from judged(data, value, Name(Strength.MAYBE, "kubernetes-secret"), Setting.ENV)
+            yield from cut_if_secret(
+                data, value, Name(Strength.MAYBE, "kubernetes-secret"), Syntax.ENV
+            )
 
 
 def _read_group(data: bytes, at: int) -> Iterator[Cut]:
@@ -133,7 +135,7 @@ def _read_group(data: bytes, at: int) -> Iterator[Cut]:
         if facts > _MOST_FACTS:
             return
         if not facts:
-            if not (cuts := list(judged(data, value, name, Setting.SAID))):
+            if not (cuts := list(cut_if_secret(data, value, name, Syntax.SAID))):
                 return
             yield from cuts
         at = value.after

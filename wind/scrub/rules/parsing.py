@@ -18,10 +18,10 @@ from wind.scrub.syntax import (
     run_start,
     unescaped,
 )
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 from wind.scrub.verdict.secret import is_secret
 
-JUDGED = 256  # A longer value is judged by this much of it, and then goes whole.
+MOST_JUDGED = 256  # A longer value is judged by this much of it, and then goes whole.
 
 NEXT_LINE = Pattern(
     rb"\\{0,16}?(?:%s%s(?:```\w{0,12})?(?=%s)){0,2}%s(?P<margin>%s)(?P<item>- )?"
@@ -57,7 +57,7 @@ _BARE_CHARACTER = (
     rb"""|\xc2[^\xa0]|\\*+["'`](?=[A-Za-z0-9])|(?<=\w)\\++ (?=\w)"""
     rb"""|\\++(?![nrt"'`\s]|\Z|u(?:00[01]|2[0-5]|30[0-3]|(?i:ff|00a0))))"""
 )
-_BARE = Pattern(possessive(_BARE_CHARACTER, b"{1,%d}" % JUDGED))
+_BARE = Pattern(possessive(_BARE_CHARACTER, b"{1,%d}" % MOST_JUDGED))
 _REST = Pattern(rb"[\w+/=.~%|:!#$*@^-]*+")
 _NEXT_SETTING = Pattern(
     rb"[&;,|](?:[A-Za-z_][a-z_.-]{2,}[A-Za-z_]*|[A-Z_]{3,})(?: [A-Za-z]+){0,2}="
@@ -85,17 +85,17 @@ class Value(NamedTuple):
 
 
 def name_at(data: bytes, at: int) -> Named | None:
-    """The telling name that holds offset `at`."""
+    """The sensitive name that holds offset `at`."""
     if lead := _LEAD.match(data, at):
         at = lead.end()
     end = rest.end() if (rest := _NAME_REST.match(data, at)) else at
     start = run_start(data, end, _NAME_CHARACTERS, end - at + 80)
     if data.endswith((MARKER_START, b"checksum/"), 0, start):
         return None
-    name = names.meaning(text := data[start:end])
+    name = names.classify(text := data[start:end])
     if data[start - 1 : start] == b" " and text.lower() in (b"key", b"phrase", b"code"):
         first = run_start(data, start - 1, ALNUM, 20)  # "API key", "seed phrase", "public key"
-        both = names.meaning(data[first:end])
+        both = names.classify(data[first:end])
         if both.strength >= Strength.TOKEN or not both.strength or not name.strength:
             name = both
     return Named(start, end, text, name) if name.strength else None
@@ -132,29 +132,29 @@ def ends_line(data: bytes, at: int) -> bool:
     return bool(_AT_LINE_END.match(data, at))
 
 
-def judged(data: bytes, value: Value | None, name: Name, setting: Setting) -> Iterator[Cut]:
+def cut_if_secret(data: bytes, value: Value | None, name: Name, syntax: Syntax) -> Iterator[Cut]:
     """A cut of `value`, if it is a secret."""
     if value is None:
         return
     start, end = value.start, value.end
     if value.quoted and (scheme := _SCHEME.match(data, start, end)):
         start = scheme.end()
-    if is_secret(unescaped(data[start : min(end, start + JUDGED)]), name, setting):
-        if not value.quoted and end - start >= JUDGED - 8 and (rest := _REST.match(data, end)):
+    if is_secret(unescaped(data[start : min(end, start + MOST_JUDGED)]), name, syntax):
+        if not value.quoted and end - start >= MOST_JUDGED - 8 and (rest := _REST.match(data, end)):
             end = rest.end()
         yield Cut(start, end, name.kind)
 
 
 def secret_at(
-    data: bytes, at: int, name: Name, bare: Setting, quoted: Setting = Setting.QUOTED
+    data: bytes, at: int, name: Name, bare: Syntax, quoted: Syntax = Syntax.QUOTED
 ) -> Iterator[Cut]:
     if value := value_at(data, at):
-        yield from judged(data, value, name, max(bare, quoted) if value.quoted else bare)
+        yield from cut_if_secret(data, value, name, max(bare, quoted) if value.quoted else bare)
 
 
 def _quoted(data: bytes, start: int, quote: bytes, backslashes: int) -> Value | None:
     depth = quote_depth(backslashes)
-    for mark in _QUOTE_OR_BREAK.compiled.finditer(data, start, start + 2 * JUDGED):
+    for mark in _QUOTE_OR_BREAK.compiled.finditer(data, start, start + 2 * MOST_JUDGED):
         at = mark.end() - 1
         if mark[2] is None:
             break

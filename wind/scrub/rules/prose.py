@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.parsing import Named, bare_at, ends_line, judged, name_at, value_at
+from wind.scrub.rules.parsing import Named, bare_at, cut_if_secret, ends_line, name_at, value_at
 from wind.scrub.syntax import ALNUM, LINE_END, NEWLINE, QUOTE, SPACE, SPACES, Pattern, run_start
 from wind.scrub.values import is_structural
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 from wind.scrub.verdict.passphrase import is_chosen_words
 
 _ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
@@ -70,14 +70,14 @@ def _read_sentence(data: bytes, at: int) -> Iterator[Cut]:
         if link := sentence.match(data, start):
             if value := value_at(data, link.end()):
                 sure = value.quoted and named.name.kind == "password" and len(link[0]) < 12
-                setting = Setting.QUOTED if sure else Setting.SAID
+                syntax = Syntax.QUOTED if sure else Syntax.SAID
                 if link[0].endswith(b" to ") and named.name.kind != "password":
-                    setting = Setting.NEAR  # "Give the token to the deploy-bot-2 job."
+                    syntax = Syntax.NEAR  # "Give the token to the deploy-bot-2 job."
                 name = _in_prose(data, named)
                 stated = data.endswith((b"the key is ", b"The key is "), 0, link.end())
                 if stated and not is_structural(data[value.start : value.end]):
                     name = Name(Strength.MAYBE, name.kind)
-                yield from judged(data, value, name, setting)
+                yield from cut_if_secret(data, value, name, syntax)
             start = link.end()
 
 
@@ -100,13 +100,17 @@ def _read_in_commas(data: bytes, at: int) -> Iterator[Cut]:
     if (word := _IN_COMMAS.match(data, at)) and _OWNED.search(data, max(0, at - 30), at):
         value = value_at(data, word.end())
         if value and data.startswith(b", ", value.after):
-            yield from judged(data, value, names.PASSWORD, Setting.NEAR)
+            yield from cut_if_secret(data, value, names.PASSWORD, Syntax.NEAR)
 
 
 def _in_prose(data: bytes, named: Named) -> Name:
     """`pass` and `secret` are ordinary words in a sentence, unless the word before says more."""
     before = data[run_start(data, max(0, named.start - 1), ALNUM, 12) : named.end]
-    if named.text == b"pass" and b" " in before.strip() and names.meaning(before) == names.PASSWORD:
+    if (
+        named.text == b"pass"
+        and b" " in before.strip()
+        and names.classify(before) == names.PASSWORD
+    ):
         return names.PASSWORD
     if before.lower() in (b"my key", b"your key", b"our key"):
         return Name(Strength.MAYBE, named.name.kind)
@@ -124,27 +128,27 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
     if not value or (data[value.start] in b"-=" and value.end - value.start < 20):
         return
     last = ends_line(data, value.after)
-    name, setting = _in_prose(data, named), Setting.NEAR
+    name, syntax = _in_prose(data, named), Syntax.NEAR
     if named.text.startswith(b"-"):
         sure = value.quoted or last or _COMMAND_GOES_ON.match(data, value.after)
-        name, setting = named.name, Setting.CONFIG if sure else Setting.SAID
+        name, syntax = named.name, Syntax.CONFIG if sure else Syntax.SAID
     elif named.text in _ALWAYS or _DIRECTIVE.search(data, max(0, named.start - 90), named.start):
-        name, setting = named.name, Setting.CONFIG if last or value.quoted else Setting.SAID
+        name, syntax = named.name, Syntax.CONFIG if last or value.quoted else Syntax.SAID
     elif value.quoted and named.text.isupper() and name.kind == "password":
-        setting = Setting.CONFIG
+        syntax = Syntax.CONFIG
     elif last and named.text == b"secret":
         name = named.name
     elif len(link[0]) > 1 and name.strength >= Strength.TOKEN:
-        setting = Setting.SAID
-    if value.quoted and setting is Setting.CONFIG:
-        setting = Setting.QUOTED
-    yield from judged(data, value, name, setting)
+        syntax = Syntax.SAID
+    if value.quoted and syntax is Syntax.CONFIG:
+        syntax = Syntax.QUOTED
+    yield from cut_if_secret(data, value, name, syntax)
 
 
 def _read_directive(data: bytes, at: int) -> Iterator[Cut]:
     start = data.index(b" ", at) + 1
     if (value := value_at(data, start)) and (value.quoted or ends_line(data, value.end)):
-        yield from judged(data, value, names.PASSWORD, Setting.QUOTED)
+        yield from cut_if_secret(data, value, names.PASSWORD, Syntax.QUOTED)
 
 
 def _read_afterwards(data: bytes, at: int) -> Iterator[Cut]:
@@ -160,15 +164,15 @@ def _before(data: bytes, at: int, role: bytes) -> Iterator[Cut]:
     end = run_start(data, at, b"\\\"'`", 8)
     start = run_start(data, end, _VALUE_CHARACTERS, 200)
     pieces = role.split()
-    name = max(names.meaning(b" ".join(pieces[:count])) for count in (1, 2, 3))
+    name = max(names.classify(b" ".join(pieces[:count])) for count in (1, 2, 3))
     value = bare_at(data, start) if start < end else None
-    yield from judged(data, value, name, Setting.NEAR)
+    yield from cut_if_secret(data, value, name, Syntax.NEAR)
 
 
 def _read_login(data: bytes, at: int) -> Iterator[Cut]:
     """`the credentials are admin / X`."""
     if login := _LOGIN.match(data, at):
-        yield from judged(data, value_at(data, login.end()), names.PASSWORD, Setting.NEAR)
+        yield from cut_if_secret(data, value_at(data, login.end()), names.PASSWORD, Syntax.NEAR)
 
 
 RULES = [

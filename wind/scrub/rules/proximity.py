@@ -1,4 +1,4 @@
-"""A long random value soon after a telling name, in a syntax that no other rule knows.
+"""A long random value soon after a sensitive name, in a syntax that no other rule knows.
 
 Here the value has to speak for itself, so these rules need to know little of what lies between.
 """
@@ -8,12 +8,20 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.parsing import NEXT_LINE, Named, Value, ends_line, judged, name_at, value_at
+from wind.scrub.rules.parsing import (
+    NEXT_LINE,
+    Named,
+    Value,
+    cut_if_secret,
+    ends_line,
+    name_at,
+    value_at,
+)
 from wind.scrub.syntax import ALNUM, BASE64, NEWLINE, QUOTE, Pattern, run_start
 from wind.scrub.values import is_structural
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 
-_TELLING = rb"(?i:password|passphrase|secret|token|(?:api|access|private|secret)[ _]?key)"
+_SENSITIVE = rb"(?i:password|passphrase|secret|token|(?:api|access|private|secret)[ _]?key)"
 _BREAK = rb'(?:%s|\\*", ?\\*")' % NEWLINE
 _LAST_WORD = rb"(?:PASSWORD|_PASS|SECRET|TOKEN|KEY|[_/]password|(?:[_/]|auth )token)"
 
@@ -39,7 +47,7 @@ _CALLED = (
 )
 _COMMENT = Pattern(
     rb"""["'][^\n\\"'#]{0,80}? (?:#|//) ((?:[\w'-]{1,20} ){0,4}?%s(?: [A-Za-z]{1,12})?)\b"""
-    % _TELLING
+    % _SENSITIVE
 )
 _ALPHABET = Pattern(rb"(?i)abcdefgh")
 _CLOSING = Pattern(rb'\}?(?:\\*+"(?!,))?')
@@ -82,12 +90,12 @@ def _read_below(data: bytes, at: int) -> Iterator[Cut]:
 def _read_written(data: bytes, at: int) -> Iterator[Cut]:
     """`cat > token.txt <<EOF`, and a line with nothing but the value."""
     if (command := _HEREDOC.match(data, at)) and (line := NEXT_LINE.match(data, command.end())):
-        name = names.meaning(command[1].removesuffix(b".txt"))
+        name = names.classify(command[1].removesuffix(b".txt"))
         value = value_at(data, line.end())
         if name.strength < Strength.TOKEN or not value or not ends_line(data, value.after):
             return
         if b"=" not in data[value.start : value.end - 2]:
-            yield from judged(data, value, Name(Strength.MAYBE, name.kind), Setting.NEAR)
+            yield from cut_if_secret(data, value, Name(Strength.MAYBE, name.kind), Syntax.NEAR)
 
 
 def _read_commented(data: bytes, at: int) -> Iterator[Cut]:
@@ -96,13 +104,13 @@ def _read_commented(data: bytes, at: int) -> Iterator[Cut]:
     at = max(data.rfind(b'"', floor, at), data.rfind(b"'", floor, at))
     if at < 0 or not (comment := _COMMENT.match(data, at)) or names.has_label(comment[1]):
         return
-    name = names.meaning(comment[1])
+    name = names.classify(comment[1])
     end = run_start(data, at, b"\\", 16)
     start = run_start(data, end, BASE64 + b"_=.-", 512)
     quoted = data.endswith((b'"', b"'"), 0, start)
     if quoted and name.strength >= Strength.TOKEN and not is_structural(data[start:end]):
         value = Value(start, end, True, at + 1)
-        yield from judged(data, value, Name(Strength.MAYBE, name.kind), Setting.NEAR)
+        yield from cut_if_secret(data, value, Name(Strength.MAYBE, name.kind), Syntax.NEAR)
 
 
 def _beyond(
@@ -112,23 +120,23 @@ def _beyond(
         return
     before = data[run_start(data, named.start, ALNUM + b" ", 30) : named.start]
     if b"commit" not in before and not _ALPHABET.search(data, value.start, value.end):
-        yield from judged(data, value, Name(strength, named.name.kind), Setting.NEAR)
+        yield from cut_if_secret(data, value, Name(strength, named.name.kind), Syntax.NEAR)
 
 
 RULES = [
     Rule(rb"cat ?> ?[\w.~$/-]+ ?<<", _read_written),
     Rule(_CALLED, _read_commented),
     Rule(
-        rb"%s[,.!?]? [A-Za-z ',.:-]* [\\\"'`]*[\w+/-]{20}" % _TELLING,
+        rb"%s[,.!?]? [A-Za-z ',.:-]* [\\\"'`]*[\w+/-]{20}" % _SENSITIVE,
         _read_words,
         only_value=ALWAYS,
     ),
     Rule(
-        rb"""%s(?:[^\n\\"'`=,]*=[^\n\\"'`=,;]*|\{|, )%s[\w+/-]{16}""" % (_TELLING, QUOTE),
+        rb"""%s(?:[^\n\\"'`=,]*=[^\n\\"'`=,;]*|\{|, )%s[\w+/-]{16}""" % (_SENSITIVE, QUOTE),
         _read_literal,
     ),
-    Rule(rb"%s ?\([\w ,-]+\) ?= ?[\w+/-]{16}" % _TELLING, _read_literal),
-    Rule(rb"%s[ ,][A-Za-z ,.'`/()-]*: ?%s" % (_TELLING, _BREAK), _read_below),
+    Rule(rb"%s ?\([\w ,-]+\) ?= ?[\w+/-]{16}" % _SENSITIVE, _read_literal),
+    Rule(rb"%s[ ,][A-Za-z ,.'`/()-]*: ?%s" % (_SENSITIVE, _BREAK), _read_below),
     Rule(
         rb"""%s[}\\"]*%s""" % (_LAST_WORD, _BREAK),
         _read_below,

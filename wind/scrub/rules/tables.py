@@ -6,10 +6,10 @@ from itertools import cycle
 from wind.scrub import names
 from wind.scrub.names import Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.parsing import Value, bare_at, ends_line, judged
+from wind.scrub.rules.parsing import Value, bare_at, cut_if_secret, ends_line
 from wind.scrub.syntax import ALNUM, BLANK, BREAK, MARGIN, Pattern, possessive, run_start
 from wind.scrub.values import is_random
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 
 _PGPASS = Pattern(
     rb":(?P<port>[1-9]\d{3,4}|\*):(?:[A-Za-z_][\w-]{0,63}|\*):(?:[A-Za-z_][\w.@-]{0,63}|\*):"
@@ -46,8 +46,8 @@ def _read_pgpass(data: bytes, at: int) -> Iterator[Cut]:
             # After any other number, this may be a line of grep's output or of a log.
             sure = last and (b"43" in fields["port"] or fields["port"] == b"*")
             if sure or b":" not in data[value.start : value.end]:
-                setting = Setting.ENV if sure else Setting.CONFIG if last else Setting.NEAR
-                yield from judged(data, value, names.PASSWORD, setting)
+                syntax = Syntax.ENV if sure else Syntax.CONFIG if last else Syntax.NEAR
+                yield from cut_if_secret(data, value, names.PASSWORD, syntax)
 
 
 def _read_aws_pair(data: bytes, at: int) -> Iterator[Cut]:
@@ -60,7 +60,7 @@ def _read_aws_pair(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_column(data: bytes, at: int) -> Iterator[Cut]:
-    """The cells under a telling heading, in CSV, Markdown or a SQL client's output."""
+    """The cells under a sensitive heading, in CSV, Markdown or a SQL client's output."""
     if not (rest := _REST_OF_ROW.match(data, at)):
         return
     heading = data[run_start(data, at, _ROW_CHARACTERS, 300) : rest.end()]
@@ -70,8 +70,8 @@ def _read_column(data: bytes, at: int) -> Iterator[Cut]:
         _HEADING.fullmatch(title.strip()) for title in titles
     ):
         return
-    meanings = [names.meaning(title) for title in titles]
-    columns = [each for each in enumerate(meanings) if each[1].strength >= Strength.TOKEN]
+    classes = [names.classify(title) for title in titles]
+    columns = [each for each in enumerate(classes) if each[1].strength >= Strength.TOKEN]
     at = rest.end()
     while (
         columns and (row := _ROW.match(data, at)) and (rest := _REST_OF_ROW.match(data, row.end()))
@@ -84,7 +84,7 @@ def _read_column(data: bytes, at: int) -> Iterator[Cut]:
         ):
             return
         if any(
-            names.meaning(cell).strength >= Strength.TOKEN and _is_title(cell) for cell in cells
+            names.classify(cell).strength >= Strength.TOKEN and _is_title(cell) for cell in cells
         ):
             return  # Another heading: its own trigger reads on from here.
         for index, name in columns:
@@ -92,19 +92,21 @@ def _read_column(data: bytes, at: int) -> Iterator[Cut]:
             start = rest.start() + sum(map(len, cells[:index])) + index
             start += len(cell) - len(cell.lstrip(b" `"))
             end = start + len(cell.strip(b" `"))
-            yield from judged(data, Value(start, end, False, end), name, Setting.SAID)
+            yield from cut_if_secret(data, Value(start, end, False, end), name, Syntax.SAID)
 
 
 def _read_insert(data: bytes, at: int) -> Iterator[Cut]:
-    """The values that an INSERT gives to telling columns."""
+    """The values that an INSERT gives to sensitive columns."""
     if not (insert := _INSERT.match(data, at)):
         return
-    meanings, at = [names.meaning(column) for column in insert[1].split(b",")], insert.end()
-    for name in cycle(meanings) if max(meanings).strength >= Strength.TOKEN else ():
+    classes, at = [names.classify(column) for column in insert[1].split(b",")], insert.end()
+    for name in cycle(classes) if max(classes).strength >= Strength.TOKEN else ():
         if not (cell := _SQL_CELL.match(data, at)):
             return
         if cell[1] and name.strength >= Strength.TOKEN:
-            yield from judged(data, Value(*cell.span(1), True, cell.end()), name, Setting.QUOTED)
+            yield from cut_if_secret(
+                data, Value(*cell.span(1), True, cell.end()), name, Syntax.QUOTED
+            )
         at = cell.end()
 
 

@@ -47,11 +47,11 @@ def _read_token(kind: str, shape: Pattern, data: bytes, at: int) -> Iterator[Cut
         return
     prefix, rest = token[1], token[2][:256]
     # A prefix like `sk-` or `AKIA` is also the middle of many words.
-    telling = (
+    specific = (
         len(prefix) >= 4 and _PUNCTUATION.search(prefix) and prefix[:3] not in (b"key", b"sk_")
     )
     in_run = prefix.endswith(b"AA") and data[at - 1 : at] in (b"+", b"/", b",")  # Zeros, in base64.
-    if not telling and (in_run or not starts_word(data, at)):
+    if not specific and (in_run or not starts_word(data, at)):
         yield (
             Cut(at, at + len(prefix), HARMLESS)
             if len(token[0]) < 256
@@ -59,7 +59,7 @@ def _read_token(kind: str, shape: Pattern, data: bytes, at: int) -> Iterator[Cut
         )
         return
     real = is_random(rest) or (
-        (telling or prefix.isupper() or kind == "jwt") and _is_plain_filler(rest)
+        (specific or prefix.isupper() or kind == "jwt") and _is_plain_filler(rest)
     )
     yield Cut(at, token.end(), kind if real and not _is_stand_in(rest) else HARMLESS)
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.parsing import NEXT_LINE, QUERY_END, Value, bare_at, judged
+from wind.scrub.rules.parsing import NEXT_LINE, QUERY_END, Value, bare_at, cut_if_secret
 from wind.scrub.syntax import ALNUM, BLANK, QUOTE, SPACE, Pattern, run_start, unescaped
 from wind.scrub.values import is_placeholder, is_random
-from wind.scrub.verdict.candidate import Setting
+from wind.scrub.verdict.candidate import Syntax
 from wind.scrub.verdict.secret import is_secret
 from wind.scrub.vocabulary import COMMON
 
@@ -89,7 +89,7 @@ def _read_url(data: bytes, at: int) -> Iterator[Cut]:
     elif (userinfo := _DOUBTFUL_USERINFO.match(data, at)) and is_url_password(userinfo["password"]):
         on_web = data.endswith(_WEB_SCHEMES, 0, at)
         if userinfo["domain"]:
-            sure = is_secret(userinfo["password"], names.PASSWORD, Setting.NEAR)
+            sure = is_secret(userinfo["password"], names.PASSWORD, Syntax.NEAR)
         else:
             sure = not on_web or is_random(userinfo["password"].lstrip(b"0123456789")[1:])
         if sure:
@@ -106,7 +106,7 @@ def _read_bare_login(data: bytes, at: int) -> Iterator[Cut]:
     user = run_start(data, max(start, colon), ALNUM + b"_.-", 80)
     login = _BARE_LOGIN.fullmatch(data, user + data.startswith(b"-", user), at)
     if login and not login[0].startswith((b"mailto:", b"sip:", b"ssh:")):
-        yield from judged(data, Value(*login.span(1), True, at), names.PASSWORD, Setting.NEAR)
+        yield from cut_if_secret(data, Value(*login.span(1), True, at), names.PASSWORD, Syntax.NEAR)
 
 
 def is_url_password(password: bytes) -> bool:
@@ -132,7 +132,7 @@ def _read_query(data: bytes, at: int) -> Iterator[Cut]:
         kind = "signed-url" if parameter[1].lower().startswith(b"sig") else "token"
         value = bare_at(data, parameter.end(), QUERY_END)
         if value and value.end - value.start >= 16:
-            yield from judged(data, value, Name(Strength.MAYBE, kind), Setting.QUOTED)
+            yield from cut_if_secret(data, value, Name(Strength.MAYBE, kind), Syntax.QUOTED)
 
 
 def _read_authorization(data: bytes, at: int) -> Iterator[Cut]:
@@ -141,7 +141,7 @@ def _read_authorization(data: bytes, at: int) -> Iterator[Cut]:
         sure = header["scheme"] and _SCHEMES.fullmatch(header["scheme"])
         if b"=" not in credential[0].rstrip(b"=") or sure:
             name = names.TOKEN if sure else Name(Strength.MAYBE, "token")
-            yield from _credential(data, *credential.span(), name, Setting.CONFIG)
+            yield from _credential(data, *credential.span(), name, Syntax.CONFIG)
 
 
 def _read_bearer(data: bytes, at: int) -> Iterator[Cut]:
@@ -149,7 +149,7 @@ def _read_bearer(data: bytes, at: int) -> Iterator[Cut]:
         credential := _CREDENTIAL.match(data, scheme.end())
     ):
         name = names.NOTHING if scheme[0].startswith(b"Basic") else names.TOKEN
-        yield from _credential(data, *credential.span(), name, Setting.SAID)
+        yield from _credential(data, *credential.span(), name, Syntax.SAID)
 
 
 def _read_bearer_below(data: bytes, at: int) -> Iterator[Cut]:
@@ -157,16 +157,16 @@ def _read_bearer_below(data: bytes, at: int) -> Iterator[Cut]:
     at += len(b"Bearer") + data.startswith(b"Bearer ", at)
     if (line := NEXT_LINE.match(data, at)) and (credential := _CREDENTIAL.match(data, line.end())):
         name = Name(Strength.MAYBE, "token")
-        yield from _credential(data, *credential.span(), name, Setting.NEAR)
+        yield from _credential(data, *credential.span(), name, Syntax.NEAR)
 
 
-def _credential(data: bytes, start: int, end: int, name: Name, setting: Setting) -> Iterator[Cut]:
+def _credential(data: bytes, start: int, end: int, name: Name, syntax: Syntax) -> Iterator[Cut]:
     if not data.endswith(b"...", start, end):
         end = start + len(data[start:end].rstrip(b".:"))
     if _is_basic(data[start:end]):
         yield Cut(start, end, "basic-auth")
     else:
-        yield from judged(data, Value(start, end, True, end), name, setting)
+        yield from cut_if_secret(data, Value(start, end, True, end), name, syntax)
 
 
 def _is_basic(text: bytes) -> bool:
@@ -220,7 +220,7 @@ def _cookie(data: bytes, name: bytes, start: int, end: int) -> Iterator[Cut]:
     if not _NOT_SESSION.match(name):
         strength = Strength.TOKEN if _SESSION.search(name) else Strength.MAYBE
         value = Value(start, end, False, end)
-        yield from judged(data, value, Name(strength, "cookie"), Setting.SAID)
+        yield from cut_if_secret(data, value, Name(strength, "cookie"), Syntax.SAID)
 
 
 RULES = [

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 
 from wind.scrub.names import Name, Strength, split
-from wind.scrub.vocabulary import COMMON, TECHNICAL, TELLING
+from wind.scrub.vocabulary import COMMON, SENSITIVE, TECHNICAL
 
 
-class Setting(IntEnum):
+class Syntax(IntEnum):
     """How sure the syntax makes it that the value is data."""
 
     NEAR = 0  # It merely follows the name: token X
@@ -19,10 +19,10 @@ class Setting(IntEnum):
 
 
 class Candidate:
-    __slots__ = ("_parts", "name", "setting", "value")
+    __slots__ = ("_parts", "name", "syntax", "value")
 
-    def __init__(self, value: bytes, name: Name, setting: Setting) -> None:
-        self.value, self.name, self.setting = value, name, setting
+    def __init__(self, value: bytes, name: Name, syntax: Syntax) -> None:
+        self.value, self.name, self.syntax = value, name, syntax
         self._parts: list[bytes] | None = None
 
     @property
@@ -44,7 +44,7 @@ class Candidate:
     @property
     def mentions_secrets(self) -> bool:
         """Whether the value itself has a word like `token`, as the name of a secret does."""
-        return not TELLING.isdisjoint(self.parts)
+        return not SENSITIVE.isdisjoint(self.parts)
 
     @property
     def has_own_number(self) -> bool:

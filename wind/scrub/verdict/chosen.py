@@ -2,7 +2,7 @@
 
 from wind.scrub.syntax import Pattern
 from wind.scrub.values import CONSTANT, DIGIT, DIGIT_INSIDE, MODEL, SYMBOL, TIME, VERSION, is_random
-from wind.scrub.verdict.candidate import Candidate, Setting, decide
+from wind.scrub.verdict.candidate import Candidate, Syntax, decide
 from wind.scrub.verdict.code import IDENTIFIER, is_code
 from wind.scrub.verdict.passphrase import LABEL
 from wind.scrub.vocabulary import PREDICATES, TECHNICAL, TYPE_ENDINGS
@@ -23,7 +23,7 @@ def version_model_or_time(it: Candidate) -> bool | None:
 
 
 def dotted_name(it: Candidate) -> bool | None:
-    doubtful = it.name.kind != "password" and it.setting < Setting.ENV
+    doubtful = it.name.kind != "password" and it.syntax < Syntax.ENV
     return False if doubtful and _DOTTED_NAME.fullmatch(it.value) else None
 
 
@@ -32,18 +32,18 @@ def without_words(it: Candidate) -> bool | None:
     if it.parts:
         return None
     decimal = not it.value.strip(b"0123456789.-")
-    return it.has_strongest_name and it.setting >= Setting.CONFIG and not decimal
+    return it.has_strongest_name and it.syntax >= Syntax.CONFIG and not decimal
 
 
 def constant(it: Candidate) -> bool | None:
-    doubtful = it.setting < Setting.ENV or it.mentions_secrets
+    doubtful = it.syntax < Syntax.ENV or it.mentions_secrets
     return False if doubtful and CONSTANT.fullmatch(it.value) else None
 
 
 def short_and_random(it: Candidate) -> bool | None:
-    if it.setting is Setting.NEAR or not it.value.isalnum() or not is_random(it.value):
+    if it.syntax is Syntax.NEAR or not it.value.isalnum() or not is_random(it.value):
         return None
-    return it.setting is not Setting.CODE or (it.has_strongest_name and not it.value.isalpha())
+    return it.syntax is not Syntax.CODE or (it.has_strongest_name and not it.value.isalpha())
 
 
 def with_digits_or_symbols(it: Candidate) -> bool | None:
@@ -55,18 +55,16 @@ def jumbled_letters(it: Candidate) -> bool | None:
     size = len(it.value)
     if size < 8 or len(it.parts) <= size / 3 or not it.value.isalpha() or len(it.unusual) < 2:
         return None
-    return it.setting is not Setting.CODE and (
-        it.has_strongest_name or it.setting >= Setting.CONFIG
-    )
+    return it.syntax is not Syntax.CODE and (it.has_strongest_name or it.syntax >= Syntax.CONFIG)
 
 
 def ordinary_or_only_near(it: Candidate) -> bool | None:
-    return False if not it.unusual or it.setting is Setting.NEAR else None
+    return False if not it.unusual or it.syntax is Syntax.NEAR else None
 
 
 def run_of_words(it: Candidate) -> bool | None:
     """Take `HorseStapleBlue` or `horse-secret-staple-blue`, which no type or setting is called."""
-    if it.setting is Setting.CODE or it.name.kind != "password":
+    if it.syntax is Syntax.CODE or it.name.kind != "password":
         return None
     if len(it.parts) < 3 or len(it.unusual) < 2:
         return None
@@ -78,21 +76,21 @@ def run_of_words(it: Candidate) -> bool | None:
 
 
 def word_in_an_env_file(it: Candidate) -> bool | None:
-    if it.setting is not Setting.ENV:
+    if it.syntax is not Syntax.ENV:
         return None
     punctuated = any(mark in it.value for mark in b".([")
-    return not (punctuated and is_code(Candidate(it.value, it.name, Setting.CODE)))
+    return not (punctuated and is_code(Candidate(it.value, it.name, Syntax.CODE)))
 
 
 def word_about_secrets(it: Candidate) -> bool | None:
     """Keep `current-password`, but not `supersecret`."""
     if not it.mentions_secrets:
         return None
-    return it.has_strongest_name and it.setting is Setting.QUOTED and b"super" in it.parts
+    return it.has_strongest_name and it.syntax is Syntax.QUOTED and b"super" in it.parts
 
 
 def word_in_prose_or_code(it: Candidate) -> bool | None:
-    if it.setting >= Setting.CONFIG:
+    if it.syntax >= Syntax.CONFIG:
         return None
     return len(it.unusual) >= 3 and it.value.count(b"-") >= 2
 
@@ -107,7 +105,7 @@ def word_as_a_token(it: Candidate) -> bool | None:
 
 
 def unquoted_word(it: Candidate) -> bool | None:
-    if it.setting is not Setting.CONFIG:
+    if it.syntax is not Syntax.CONFIG:
         return None
     value = it.value
     plain = value.islower() and value.isalpha() and value not in PREDICATES and len(value) >= 6
@@ -128,18 +126,18 @@ def technical_term(it: Candidate) -> bool | None:
 def name_of_a_secret(it: Candidate) -> bool | None:
     """Keep `db-credentials-v2`, which names a secret. `password123` is one."""
     value = it.value
-    if it.setting < Setting.CONFIG or len(it.parts) < 2 or not it.mentions_secrets:
+    if it.syntax < Syntax.CONFIG or len(it.parts) < 2 or not it.mentions_secrets:
         return None
     if SYMBOL.search(value) or it.has_own_number or DIGIT_INSIDE.search(value):
         return None
     numbered = it.name.kind == "password" and (len(it.unusual) > 1 or _NUMBERED.search(value))
-    return bool(numbered or (it.setting is Setting.ENV and it.unusual))
+    return bool(numbered or (it.syntax is Syntax.ENV and it.unusual))
 
 
 def ornate_in_a_setting(it: Candidate) -> bool | None:
-    if it.setting < Setting.CONFIG:
+    if it.syntax < Syntax.CONFIG:
         return None
-    sure = it.name.kind == "password" or it.setting is Setting.ENV
+    sure = it.name.kind == "password" or it.syntax is Syntax.ENV
     return sure or bool(it.unusual or SYMBOL.search(it.value) or it.value.endswith(b"!"))
 
 
@@ -150,14 +148,14 @@ def short_address_or_assignment(it: Candidate) -> bool | None:
 
 def ornate_identifier(it: Candidate) -> bool | None:
     """Keep `value2` in code, but not `walnut41`."""
-    if it.setting is not Setting.CODE or not IDENTIFIER.fullmatch(it.value):
+    if it.syntax is not Syntax.CODE or not IDENTIFIER.fullmatch(it.value):
         return None
     own = it.value.endswith(b"!") or any(len(part) > 2 for part in it.unusual)
     return it.has_strongest_name and b"_" not in it.value and own
 
 
 def ornate_in_prose(it: Candidate) -> bool:
-    return it.has_strongest_name or (it.setting > Setting.NEAR and it.has_own_number)
+    return it.has_strongest_name or (it.syntax > Syntax.NEAR and it.has_own_number)
 
 
 STEPS = (

@@ -3,8 +3,8 @@
 from wind.scrub.names import split
 from wind.scrub.syntax import Pattern
 from wind.scrub.values import DIGIT, SYMBOL, is_noise, is_random
-from wind.scrub.verdict.candidate import Candidate, Setting, decide
-from wind.scrub.vocabulary import COMMON, TECHNICAL, TELLING
+from wind.scrub.verdict.candidate import Candidate, Syntax, decide
+from wind.scrub.vocabulary import COMMON, SENSITIVE, TECHNICAL
 
 IDENTIFIER = Pattern(rb"[&*!$@+-]{0,2}[A-Za-z_][\w$]*(?:(?:[?!]?\.|->|::)[A-Za-z_$][\w$]*)*[?!]?")
 
@@ -17,7 +17,7 @@ _EXPRESSION = Pattern(
 
 
 def is_code(it: Candidate) -> bool:
-    return it.setting < Setting.QUOTED and decide(STEPS, it)
+    return it.syntax < Syntax.QUOTED and decide(STEPS, it)
 
 
 def numeric_literal(it: Candidate) -> bool | None:
@@ -26,7 +26,7 @@ def numeric_literal(it: Candidate) -> bool | None:
 
 def call(it: Candidate) -> bool | None:
     found = _CALL.fullmatch(it.value)
-    return True if found and (it.setting < Setting.CONFIG or not is_random(found[1])) else None
+    return True if found and (it.syntax < Syntax.CONFIG or not is_random(found[1])) else None
 
 
 def without_a_leading_name(it: Candidate) -> bool | None:
@@ -37,11 +37,11 @@ def without_a_leading_name(it: Candidate) -> bool | None:
 def named_after_a_secret(it: Candidate) -> bool | None:
     """Count `user_password` and `Ed25519SecretKey`, but not `password123`."""
     parts = split(head := _head(it))
-    if TELLING.isdisjoint(parts) or is_noise(head):
+    if SENSITIVE.isdisjoint(parts) or is_noise(head):
         return None
-    typed = parts[0] in TECHNICAL and parts[-1] in TELLING
+    typed = parts[0] in TECHNICAL and parts[-1] in SENSITIVE
     ornate = (DIGIT.search(head) and not typed) or SYMBOL.search(it.value)
-    return it.setting is Setting.CODE or not ornate
+    return it.syntax is Syntax.CODE or not ornate
 
 
 def identifier(it: Candidate) -> bool | None:
@@ -50,7 +50,7 @@ def identifier(it: Candidate) -> bool | None:
         return None
     head = _head(it)
     dotted = b"." in head or b"->" in head or b"::" in head
-    plain = it.setting is Setting.CODE or not DIGIT.search(head) or head.count(b"_") > 1
+    plain = it.syntax is Syntax.CODE or not DIGIT.search(head) or head.count(b"_") > 1
     return dotted and plain and not is_noise(head)
 
 

@@ -2,7 +2,7 @@
 
 from wind.scrub.syntax import Pattern
 from wind.scrub.values import DIGIT, SYMBOL, is_random
-from wind.scrub.verdict.candidate import Candidate, Setting
+from wind.scrub.verdict.candidate import Candidate, Syntax
 from wind.scrub.vocabulary import (
     COMMON,
     GRAMMAR,
@@ -44,7 +44,7 @@ def code_or_markup(it: Candidate) -> bool | None:
 
 
 def words_in_an_env_file(it: Candidate) -> bool | None:
-    if it.setting is not Setting.ENV or it.name.kind != "password" or LABEL.fullmatch(it.value):
+    if it.syntax is not Syntax.ENV or it.name.kind != "password" or LABEL.fullmatch(it.value):
         return None
     return bool(DIGIT.search(it.value)) or not PREDICATES.issuperset(it.unusual)
 
@@ -57,7 +57,7 @@ def everyday_words(it: Candidate) -> bool | None:
 def chosen_sentence(it: Candidate) -> bool | None:
     """Take `my dog has 3 legs` or `Horse Staple Blue Moon`, which say nothing about a password."""
     value = it.value
-    if it.setting < Setting.QUOTED or it.name.kind != "password":
+    if it.syntax < Syntax.QUOTED or it.name.kind != "password":
         return None
     if not MESSAGE.isdisjoint(it.parts) or not value.isascii():
         return None

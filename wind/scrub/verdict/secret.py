@@ -15,7 +15,7 @@ from wind.scrub.values import (
     is_structural,
 )
 from wind.scrub.verdict import chosen, passphrase
-from wind.scrub.verdict.candidate import Candidate, Setting, decide
+from wind.scrub.verdict.candidate import Candidate, Syntax, decide
 from wind.scrub.verdict.code import is_code
 from wind.scrub.vocabulary import COMMON
 
@@ -28,10 +28,10 @@ _ASCII_ALNUM = Pattern(rb"[A-Za-z0-9]")
 
 
 @lru_cache(maxsize=4096)
-def is_secret(value: bytes, name: Name, setting: Setting) -> bool:
+def is_secret(value: bytes, name: Name, syntax: Syntax) -> bool:
     if len(value) < (4 if name.strength is Strength.PASSWORD else 8):
         return False
-    plausible = decide(STEPS, Candidate(value, name, setting))
+    plausible = decide(STEPS, Candidate(value, name, syntax))
     return plausible and not any(reason(value) for reason in REASONS_TO_KEEP)
 
 
@@ -56,15 +56,15 @@ def without_letters_or_digits(it: Candidate) -> bool | None:
     """Take another script in an env file, and no mere punctuation."""
     if _ASCII_ALNUM.search(it.value):
         return None
-    return it.setting is Setting.ENV and not it.value.isascii()
+    return it.syntax is Syntax.ENV and not it.value.isascii()
 
 
 def number(it: Candidate) -> bool | None:
     if not it.value.isdigit():
         return None
     if it.has_strongest_name:
-        return it.setting > Setting.NEAR and len(it.value) >= (4 if it.name.kind == "pin" else 6)
-    return len(it.value) >= (10 if it.setting >= Setting.CONFIG else 16)
+        return it.syntax > Syntax.NEAR and len(it.value) >= (4 if it.name.kind == "pin" else 6)
+    return len(it.value) >= (10 if it.syntax >= Syntax.CONFIG else 16)
 
 
 def pin_that_is_no_number(it: Candidate) -> bool | None:
@@ -97,7 +97,7 @@ def readable_key(it: Candidate) -> bool | None:
     """Take STRIPE_KEY=plum-tuesday-41, but not CACHE_KEY=users-v2."""
     if is_random(it.value) and not is_code(it):
         return None
-    in_env = it.name.strength is Strength.MAYBE and it.setting is Setting.ENV
+    in_env = it.name.strength is Strength.MAYBE and it.syntax is Syntax.ENV
     if not in_env or len(it.value) < 9 or is_structural(it.value) or not it.has_own_number:
         return False
     looks_up = it.name.kind == "key" and not SYMBOL.search(it.value)
@@ -108,7 +108,7 @@ def random_under_a_qualified_name(it: Candidate) -> bool | None:
     """Take any long random value of `stripe_key`."""
     if it.name.strength is not Strength.MAYBE:
         return None
-    return len(it.value) >= (12 if it.setting >= Setting.CONFIG else 16)
+    return len(it.value) >= (12 if it.syntax >= Syntax.CONFIG else 16)
 
 
 def random_under_a_bare_name(it: Candidate) -> bool:

@@ -86,6 +86,7 @@ ASSIGNMENTS = [
     (assignments.generated_value_with_ampersand, "PASSWORD=«{a12}&abc={a12}»"),
     (assignments.unquoted_phrase, "password: «walnut otter maple copper»"),
     (assignments.variable_or_flag, "TOKEN=«walnutty»"),
+    (assignments.variable_or_flag, "Server=db;Password=«walnut»;Port=1"),
     (assignments.entry_or_declaration, "password: str = walnut"),
     (assignments.value_within_a_line, "password = walnut if a else b"),
     (assignments.yaml_entry, "  password: «walnut»"),

@@ -62,6 +62,11 @@ class Literals:
             self._keys.add(key)
             self._to_compile += self._owned([key])
 
+    def expect(self, size: int) -> None:
+        """Count `size` bytes that are yet to be scanned, so that compiling is not put off."""
+        self._known.scan_budget -= size
+        self._learned.scan_budget -= size
+
     def cuts(self, data: bytes, made: Iterable[Cut] = ()) -> Iterator[Cut]:
         """Find each occurrence, given the cuts `made` so far. A cut has a `secret`, and no kind."""
         hits: list[_Hit] = []

@@ -88,6 +88,7 @@ class Scrubber:
                 with _collector_paused():
                     replacements = self._finder.replacements(window.data)
                     cuts = self._recognise(View(window.data, replacements), window)
+                self._literals.expect(len(window.data))
                 kept = replacements if len(replacements) <= 200 + 8 * len(cuts) else None
                 if (size := len(cuts) + len(kept or ())) <= self._room:
                     self._findings[_key(window)] = cuts, kept

@@ -50,7 +50,10 @@ def _read_armour(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_unarmoured(data: bytes, at: int) -> Iterator[Cut]:
-    yield from _cuts(data, lines_from(data, at))
+    lines = lines_from(data, at)
+    yield from _cuts(data, lines)
+    if not lines and (run := _RUN.match(data, at)) and run.end() - at > _REACH:
+        yield Cut(at, run.end(), HARMLESS)  # Or each later trigger in it would read it to its end.
 
 
 def _cuts(data: bytes, lines: list[tuple[int, int]]) -> Iterator[Cut]:

@@ -61,7 +61,7 @@ def _read_aws_pair(data: bytes, at: int) -> Iterator[Cut]:
 
 def _read_column(data: bytes, at: int) -> Iterator[Cut]:
     """The cells under a sensitive heading, in CSV, Markdown or a SQL client's output."""
-    if not (rest := _REST_OF_ROW.match(data, at)):
+    if not (rest := _REST_OF_ROW.match(data, at)) or not _ROW.match(data, rest.end()):
         return
     heading = data[run_start(data, at, _ROW_CHARACTERS, 300) : rest.end()]
     divider = b"|" if b"|" in heading else b","

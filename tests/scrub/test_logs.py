@@ -48,7 +48,7 @@ def test_most_lines_of_a_log_are_neither_read_nor_compiled(monkeypatch):
         ('{"token":"{a32}"}', '{"page_token":"⟨{a32}⟩"}'),
         ('{"a":"ghp_{a36}"}', '{"a":"abc_⟨{a36}⟩"}'),
         ('{"a":"redis://ada:{a20}@db/1"}', '{"a":"redis://ada:«{a20}@d{a9}»@db/1"}'),
-        ('{"a":"password is pw41! and is {a32}"}', '{"a":"password is pw41! and is «{a32}»"}'),
+        ('{"a":"password is pw4111 and is {a32}"}', '{"a":"password is pw4111 and is «{a32}»"}'),
     ],
 )
 def test_an_odd_line_of_a_log_is_scrubbed_as_it_would_be_alone(usual, odd):
@@ -76,6 +76,20 @@ def test_each_of_many_values_goes_in_any_spelling(shape, source):
         output = instance.text(filler + "".join(f"< {spell(value)} >" for value in values))
         assert corpus.MARKER.sub("", output) == filler + "<  >" * len(values)
     assert instance.known_found == set(values if source == "known" else ())
+
+
+@pytest.mark.parametrize("prefix", ["", "a", "ab"])
+def test_each_of_many_values_goes_from_within_base64(prefix):
+    values = lines("{a33}", 40).split()
+    output = Scrubber(known=values).text(" ".join(fakes.b64(prefix + value) for value in values))
+    assert output.count("[REDACTED") == len(values)
+
+
+def test_a_value_goes_though_the_text_is_full_of_its_middle():
+    value = "q7Z!checkout#K2w"
+    instance = Scrubber(known=[*lines("{a32}", 40).split(), value])
+    filler = "checkout\n" * 50
+    assert instance.text(filler + value) == filler + "[REDACTED:known-value]"
 
 
 def test_the_last_of_thousands_of_values_goes_where_it_stands_bare():

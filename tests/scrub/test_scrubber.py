@@ -129,6 +129,13 @@ def test_known_values_spare_the_structure_of_a_transcript(rng):
     assert output == {**line, "text": "[REDACTED:known-value] [REDACTED:known-value] username"}
 
 
+@pytest.mark.parametrize("start", ["n", "u00e9", "00e9", "9"])
+def test_a_value_that_begins_inside_an_escape_leaves_json_valid(start):
+    line = json.dumps({"a": "\nplum-tuesday-41 éplum-tuesday-41"})
+    output = Scrubber(known=[start + "plum-tuesday-41"]).text(line)
+    assert json.loads(output)["a"].count("[REDACTED:known-value]") == 1
+
+
 def test_a_long_known_value_goes_in_base64(rng):
     value = fakes.shaped(rng, "{a3000}")
     assert Scrubber(known=[value]).text(fakes.b64(value)) == "[REDACTED:known-value]"

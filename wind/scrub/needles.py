@@ -1,7 +1,7 @@
 """The texts to search for in order to find one value, and where a match of one counts."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from typing import NamedTuple
 
@@ -40,10 +40,8 @@ class Needle(NamedTuple):
 
 def of_value(value: bytes, *, encoded: bool) -> Iterator[Needle]:
     if len(value) > _LONGEST:
-        # The pieces overlap, so that their cuts join.
-        starts = [*range(0, len(value) - _LONGEST, _LONGEST - 64), len(value) - _LONGEST]
-        for start in starts:
-            yield from of_value(value[start : start + _LONGEST], encoded=encoded)
+        for piece in _pieces(value):
+            yield from of_value(piece, encoded=encoded)
         return
     yield Needle(value, Form.VALUE)
     if b"\n" in value:
@@ -79,6 +77,14 @@ def cut_at(data: bytes, start: int, end: int, needle: Needle, secret: bytes) -> 
         start, end = run_start(data, start, BASE64, 3), rest.end()
     counts = _counts_as_key if needle.form is Form.KEY else _counts_as_value
     return Cut(start, end, "", secret) if counts(data, start, end, needle) else None
+
+
+def _pieces(value: bytes) -> Iterable[bytes]:
+    """Split a long value into pieces that overlap, so that their cuts join."""
+    starts = [*range(0, len(value) - _LONGEST, _LONGEST - 64), len(value) - _LONGEST]
+    # A piece is found by its end. Ends that repeat are filler, and would match at every step.
+    pieces = (value[start : start + _LONGEST] for start in starts)
+    return [piece for piece in pieces if piece.find(piece[-32:]) == _LONGEST - 32]
 
 
 def _lines(value: bytes) -> Iterator[Needle]:

@@ -49,14 +49,13 @@ class Templates:
         """Take what rules found, in the order of the rules, as examples."""
         by_span: defaultdict[tuple[int, int], list[Finding]] = defaultdict(list)
         for finding in findings if self._room else ():
-            only_value = self._rules[finding.rule].only_value
-            if only_value and only_value.match(self._text, finding.cut.start):
-                by_span[finding.cut.start, finding.cut.end].append(finding)
+            by_span[finding.cut.start, finding.cut.end].append(finding)
         previous: dict[int, int] = {}  # Where each rule's last cut ended.
         for (start, end), same in sorted(by_span.items()):
             # A template would hide a second value between a trigger and this one.
             alone = all(previous.get(each.rule, 0) <= each.at for each in same)
-            if alone and (context := _context(self._text, same)):
+            models = [each for each in same if self._is_only_value(each)]
+            if alone and same[0] in models and (context := _context(self._text, models)):
                 self._examples[context].append(self._text[start:end])
             previous.update((each.rule, end) for each in same)
 
@@ -71,6 +70,10 @@ class Templates:
                 found += self._matches(context, values, hits, settled)
                 hits = [hit for hit in hits if hit not in settled]
         return found, hits
+
+    def _is_only_value(self, finding: Finding) -> bool:
+        only_value = self._rules[finding.rule].only_value
+        return bool(only_value and only_value.match(self._text, finding.cut.start))
 
     def _matches(
         self, context: _Context, values: list[bytes], hits: list[Hit], settled: set[Hit]

@@ -7,6 +7,7 @@ import { dirname, join, resolve } from "node:path";
 const COMMAND = [];
 const PATIENCE_MS = 2000; // The longest that a hook can hold a prompt up.
 const EXIT_PATIENCE_MS = 4000; // opencode gives `dispose` about five seconds.
+const REPEATED = 10; // How many earlier prompts each turn names again, in case a hook failed.
 const STUCK_MS = 20000; // After this, a hook no longer holds up the next one.
 
 // To resume a session from elsewhere, opencode loads its plugins for that session's directory too,
@@ -32,7 +33,11 @@ function isConnected(directory) {
         if (statSync(git).isFile()) {
           git = resolve(root, readFileSync(git, "utf8").replace(/^gitdir: |[\r\n]+$/g, ""));
         }
-        return existsSync(join(git, "wind/manifest.json"));
+        if (existsSync(join(git, "wind/manifest.json"))) return true;
+        const link = join(git, "commondir");
+        const common = existsSync(link) ? resolve(git, readFileSync(link, "utf8").trimEnd()) : git;
+        const leftOut = existsSync(join(git, "wind/disconnected"));
+        return existsSync(join(common, "wind/clone.json")) && !leftOut;
       }
       if (root === dirname(root)) return false;
     }
@@ -80,7 +85,7 @@ export const Wind = async ({ directory, client }) => {
   function session(id) {
     if (!sessions.has(id)) {
       const told = { prompts: new Set(), answered: new Set(), tools: new Set() };
-      sessions.set(id, { id, queue: Promise.resolve(), ...told });
+      sessions.set(id, { id, queue: Promise.resolve(), typed: [], ...told });
     }
     return sessions.get(id);
   }
@@ -94,7 +99,9 @@ export const Wind = async ({ directory, client }) => {
     root.followed ||= isConnected(cwd); // To its end, even if the worktree is removed.
     if (!root.followed) return root.queue;
     const subagent = one === root ? undefined : one.id;
-    const payload = { hook, cwd, sessionID: root.id, subagent, ...fields };
+    const earlier = { prompt: root.typed.slice(-REPEATED), dispose: [...root.typed] }[hook];
+    if (hook === "prompt") root.typed.push(`${fields.messageID}@${Date.now() / 1000}`);
+    const payload = { hook, cwd, sessionID: root.id, subagent, earlier, ...fields };
     return (root.queue = root.queue.then(() => within(STUCK_MS, runHook(payload))));
   }
 

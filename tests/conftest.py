@@ -4,8 +4,10 @@ import os
 import pytest
 
 from tests.support import services
+from tests.support.disks import SmallDisk
 from tests.support.person import Person
 from tests.support.places import Place
+from tests.support.preloaded import Preloaded
 from tests.support.server import Front, Server
 
 
@@ -16,6 +18,21 @@ def no_real_home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("WIND_", "AWS_", "PG", "CLAUDE_CONFIG_DIR")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def preloaded(tmp_path_factory):
+    with Preloaded(tmp_path_factory.mktemp("preloaded")) as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def fast_starts(request, monkeypatch):
+    """Unless a test is marked `fresh_interpreter`, each `wind` is forked and not started."""
+    if "people" in request.fixturenames and not request.node.get_closest_marker(
+        "fresh_interpreter"
+    ):
+        monkeypatch.setattr(Person, "preloaded", request.getfixturevalue("preloaded"))
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +59,12 @@ def people(tmp_path, warm_cache):
 @pytest.fixture
 def ada(people):
     return people("ada")
+
+
+@pytest.fixture
+def small_disk(ada):
+    with SmallDisk(ada) as disk:
+        yield disk
 
 
 def pytest_generate_tests(metafunc):

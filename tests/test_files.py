@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from wind import bundle, errors, files
 from wind.agents.spans import gaps, merged
-from wind.errors import TooLarge
+from wind.errors import TooLarge, Unavailable
 
 quick = settings(derandomize=True, deadline=None, database=None)
 
@@ -83,3 +83,14 @@ def test_a_file_and_its_folder_are_synced_fully_where_the_system_can(
         files.write(tmp_path / "file", b"data")
 
     assert (calls, (tmp_path / "file").exists()) == (expected, failure != errno.EIO)
+
+
+def test_a_wait_for_a_lock_ends_and_leaves_it_free(tmp_path):
+    lock = tmp_path / "lock"
+
+    with files.holding(lock), pytest.raises(Unavailable, match="has held"):  # noqa: SIM117
+        with files.holding(lock, patience=0.05):
+            pass
+
+    with files.locked(lock, 30) as mine:
+        assert mine

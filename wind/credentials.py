@@ -48,7 +48,7 @@ def require(url: str) -> Login:
 def replace(url: str, login: Login | None) -> None:
     import toml
 
-    with files.locked(paths.home() / ".credentials.lock"):
+    with files.holding(paths.home() / ".credentials.lock"):
         servers = [other for other in logins() if other.url != url] + ([login] if login else [])
         text = toml.dumps(msgspec.to_builtins(_File(servers=servers)))
         files.write(paths.credentials(), text.encode())

@@ -3,7 +3,7 @@
 import errno
 import fcntl
 import os
-import time
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import IO
 
 from wind import errors
-from wind.errors import TooLarge
+from wind.errors import TooLarge, Unavailable
 
 BLOCK_BYTES = 1 << 20
+LOCK_SECONDS = 60
 MAX_LINE_BYTES = 256_000_000
 MAX_TRACE_BYTES = 4_000_000_000
 MAX_LINES = 5_000_000  # In all of a trace's JSON Lines files.
@@ -87,29 +88,48 @@ def append(path: Path, data: bytes) -> None:
         os.close(descriptor)
 
 
-def acquire(descriptor: int, patience: float | None) -> bool:
-    """Take an exclusive lock, waiting `patience` seconds at most (None: as long as it takes)."""
-    if patience is None:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+def acquire(descriptor: int, patience: float) -> bool:
+    """Take an exclusive lock, waiting `patience` seconds at most. After False, close the file."""
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return True
-    deadline = time.monotonic() + patience
-    while True:
-        with suppress(BlockingIOError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return True
-        if time.monotonic() >= deadline:
-            return False
-        time.sleep(0.01)
+    if patience <= 0:
+        return False
+    # flock has no time limit, and polling would starve behind a busy holder. So a thread waits,
+    # on a copy: if it gets the lock too late, closing that copy lets it go again.
+    copy, taken = os.dup(descriptor), threading.Event()
+
+    def wait() -> None:
+        try:
+            fcntl.flock(copy, fcntl.LOCK_EX)
+        finally:
+            os.close(copy)
+        taken.set()
+
+    threading.Thread(target=wait, daemon=True).start()
+    return taken.wait(patience)
 
 
 @contextmanager
-def locked(path: Path, patience: float | None = None) -> Iterator[bool]:
-    """Hold the lock file `path`. The kernel releases it if this process is killed."""
+def locked(path: Path, patience: float) -> Iterator[bool]:
+    """Try to hold the lock file `path`. The kernel releases it if this process is killed."""
     descriptor = os.open(private_dir(path.parent) / path.name, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         yield acquire(descriptor, patience)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def holding(path: Path, patience: float = LOCK_SECONDS) -> Iterator[bool]:
+    """Hold the lock file `path`, or raise after `patience` seconds."""
+    with locked(path, patience) as mine:
+        if not mine:
+            raise Unavailable(
+                f"another process has held {path} for {patience:.0f} seconds",
+                hint="let it finish, or end it if it is stuck; then try again",
+            )
+        yield mine
 
 
 def chunks(source: IO[bytes]) -> Iterator[bytes]:

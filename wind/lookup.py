@@ -4,8 +4,14 @@ import os
 import sys
 
 OWN_PROGRAM = "from wind.__main__ import main; main()"
-MANIFEST = "wind/manifest.json"  # Inside a worktree's own git directory.
+
+# Inside a worktree's own git directory.
+MANIFEST = "wind/manifest.json"
+DISCONNECTED = "wind/disconnected"  # Keeps this worktree out of a connected clone.
 REFLOG = "logs/HEAD"
+
+# Inside the git directory that a clone's worktrees share.
+CLONE_MANIFEST = "wind/clone.json"
 
 # Under the home directory.
 SESSIONS = "sessions"
@@ -13,12 +19,20 @@ RUNNING = "sessions/.running"
 WORKERS_LOCK = "sessions/.workers.lock"
 PROBLEMS = "spools/problems"
 EXCLUDED = "excluded"
+RESTING = "cache/resting.json"
 
 # Inside a note.
 NOTE_EVENTS = "events.jsonl"
 NOTE_MANIFEST = "manifest.json"
 NOTE_MARKS = "marks"
 NOTE_OBSERVING_LOCK = "observing.lock"
+UNOBSERVED = "unobserved-"  # Starts the name of an empty file, as do the two below.
+UNWRITTEN = "unwritten-"
+
+# Among the problems.
+FAILED_HOOK = "failed-hook-"
+
+BACKGROUND = "-background"  # Ends the id of the local session that stands in for a server's.
 
 
 def home() -> str:
@@ -50,6 +64,31 @@ def checkout(start: str) -> tuple[str, str] | None:
         if root == os.path.dirname(root):
             return None
         root = os.path.dirname(root)
+
+
+def common_dir(git_dir: str) -> str:
+    """The git directory that all of a clone's worktrees share."""
+    link = read(f"{git_dir}/commondir")
+    if link is None:
+        return git_dir
+    return os.path.realpath(os.path.join(git_dir, os.fsdecode(link.rstrip(b"\r\n"))))
+
+
+def is_connected(git_dir: str) -> bool:
+    """Tell whether the worktree has a manifest, or gets one from `wind connect --repo`."""
+    if os.path.exists(f"{git_dir}/{MANIFEST}"):
+        return True
+    clone_is = os.path.exists(f"{common_dir(git_dir)}/{CLONE_MANIFEST}")
+    return clone_is and not os.path.exists(f"{git_dir}/{DISCONNECTED}")
+
+
+def read(path: str) -> bytes | None:
+    """None if there is no such file."""
+    try:
+        with open(path, "rb", buffering=0) as source:
+            return source.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
 
 
 def own_command(*arguments: str) -> list[str]:

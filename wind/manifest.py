@@ -1,11 +1,10 @@
 """The manifest, which connects a checkout to a session, and the stream a repository remembers."""
 
-import os
 from pathlib import Path
 
 from msgspec import Struct
 
-from wind import formats, lookup
+from wind import clones, formats, lookup
 from wind.errors import WindError
 from wind.records import Descriptor
 
@@ -14,6 +13,9 @@ class Manifest(Descriptor, frozen=True):
     version: int = 1
     # Whether a conversation that is first heard of in its middle is taken from its start.
     from_start: bool = True
+    # Whether a conversation goes to the server though a daemon hides WIND_TRACE from it.
+    allow_background: bool = False
+    clone: str | None = None  # The id of the clone's manifest, if this was made from that.
 
     def descriptor(self) -> Descriptor:
         return Descriptor(*(getattr(self, name) for name in Descriptor.__struct_fields__))
@@ -53,16 +55,28 @@ class Checkout(Struct, frozen=True):
     @property
     def common_dir(self) -> Path:
         """The git directory that all of a repository's worktrees share."""
-        link = self.git_dir / "commondir"
-        if not link.is_file():
-            return self.git_dir
-        return (self.git_dir / os.fsdecode(link.read_bytes().rstrip(b"\r\n"))).resolve()
+        return Path(lookup.common_dir(str(self.git_dir)))
 
     @property
     def manifest_path(self) -> Path:
         return self.git_dir / lookup.MANIFEST
 
+    @property
+    def clone_manifest_path(self) -> Path:
+        return self.common_dir / lookup.CLONE_MANIFEST
+
+    @property
+    def is_connected(self) -> bool:
+        return lookup.is_connected(str(self.git_dir))
+
+    def clone_manifest(self) -> Manifest | None:
+        """What `wind connect --repo` wrote, from which each worktree's manifest is made."""
+        hint = "mend it, or run `wind disconnect --repo` and connect again"
+        return read(self.clone_manifest_path, hint=hint)
+
     def manifest(self) -> Manifest | None:
+        if not self.manifest_path.exists() and self.is_connected and self.clone_manifest():
+            clones.make_manifest(str(self.root), str(self.git_dir))
         return read(self.manifest_path, hint="mend it, or run `wind disconnect` and connect again")
 
 

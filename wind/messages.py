@@ -134,12 +134,5 @@ class Conversations(Struct):
     hashes: Annotated[list[Hash], Meta(max_length=MAX_CONVERSATIONS)]
 
 
-class Held(Struct):
-    """The caller's conversations that a stream has or has forgotten, and the forgotten alone."""
-
-    hashes: list[Hash]
-    forgotten: list[Hash] = []
-
-
 def hashed(identifier: str) -> str:
     return hashlib.sha256(identifier.encode(errors="replace")).hexdigest()

@@ -4,6 +4,7 @@ A field that is None is unknown, and is left out of the JSON.
 """
 
 import hashlib
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -11,7 +12,8 @@ from msgspec import Meta, Struct
 
 Json = dict[str, Any]
 Visibility = Literal["private", "organization"]
-Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,127}\Z")]  # Safe in paths and URLs.
+_ID = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,127}\Z"  # Safe in paths and URLs.
+Id = Annotated[str, Meta(pattern=_ID)]
 
 LOCAL = "local"  # The name of the local stream, where a server has its URL.
 PROVENANCE_VERSION = 1
@@ -233,6 +235,10 @@ class QuotingTrace(Struct):
     owner: str
     opening: str
     ended_at: str
+
+
+def is_id(text: str) -> bool:
+    return re.match(_ID, text) is not None
 
 
 def trace_id(session: str, harness: str, conversation: str) -> str:

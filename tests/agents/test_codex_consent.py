@@ -6,6 +6,7 @@ The hooks are real, and so are the notes that they leave. Most tests stop at the
 import json
 import os
 import shutil
+import sys
 import time
 
 import pytest
@@ -156,12 +157,11 @@ def test_connecting_in_the_middle_takes_in_the_earlier_part(ada, worktree):
 
 
 def test_connecting_and_then_leaving_takes_only_what_was_still_open(ada, worktree):
-    daemon = {"PATH": f"{ada.home}/.codex/app-server-daemon/bin:{ada.env['PATH']}"}
     closed = StandIn(ada, ada.repo).turn("HIDDEN").end()
     moved = StandIn(ada, ada.home).turn("HIDDEN").end()
     running = StandIn(ada, ada.repo, resume=moved).turn("OWN")
-    served = StandIn(ada, ada.repo, env=daemon).turn("OWN")
-    left = StandIn(ada, ada.repo, env=daemon).turn("HIDDEN")
+    served = StandIn(ada, ada.repo, env=daemon(ada)).turn("OWN")
+    left = StandIn(ada, ada.repo, env=daemon(ada)).turn("HIDDEN")
     ada.wind("connect")
     resumed = StandIn(ada, ada.repo, resume=closed)
 
@@ -172,8 +172,9 @@ def test_connecting_and_then_leaving_takes_only_what_was_still_open(ada, worktre
 
 def test_hooks_trusted_only_after_a_resume_take_nothing_from_another_checkout(ada, worktree):
     first = StandIn(ada, ada.repo).bang("echo HIDDEN").turn("HIDDEN").end()
-    run = StandIn(ada, worktree, resume=first, env=OFF).turn("UNHEARD")
-    run.env = None
+    run = StandIn(ada, worktree, resume=first)
+    run.hook = lambda event, **fields: ""
+    del run.turn("UNHEARD").hook
 
     found = selected(run.turn("HEARD").end())
 
@@ -247,6 +248,47 @@ def test_files_are_followed_through_a_revert_the_archive_and_compression(ada, wo
     [trace] = ada.json("traces", env={"WIND_HOME": str(ada.home / "other")})
     assert trace["metadata"]["provenance"]["session"]["turns"] == 2
     assert trace["metadata"]["provenance"]["subagents"]["count"] == 1
+
+
+def daemon(ada):
+    return {"PATH": f"{ada.home}/.codex/app-server-daemon/bin:{ada.env['PATH']}"}
+
+
+def client(ada, directory, *arguments, env=None):
+    program = ada.home / "bin/codex"
+    program.write_text("import time; time.sleep(600)")
+    return ada.start(sys.executable, program, *arguments, cwd=directory, env=env)
+
+
+@pytest.mark.parametrize("place", ["here", "below", "by --cd"])
+def test_under_the_daemon_any_clients_off_wins_and_outlasts_that_client(ada, worktree, place):
+    (worktree / "src").mkdir()
+    client(ada, worktree)
+    where = {"here": [worktree], "below": [worktree / "src"], "by --cd": [ada.home, "-C", worktree]}
+    unwilling = client(ada, *where[place], env=OFF)
+
+    run = StandIn(ada, worktree, env=daemon(ada)).prompt("HIDDEN")
+    unwilling.kill()
+    unwilling.wait()
+    run.answer("HIDDEN").end()
+
+    assert ("WIND_TRACE is off" in run.greeting, list(notes.find())) == (True, [])
+
+
+def test_under_the_daemon_only_its_clients_here_count(ada, worktree):
+    client(ada, worktree)
+    client(ada, ada.repo, env=OFF)
+    client(ada, worktree, "exec", env=OFF)
+    run = StandIn(ada, worktree, env=daemon(ada)).turn("BEFORE")
+
+    unwilling = client(ada, worktree, env=OFF)
+    run.turn("HIDDEN").bang("echo HIDDEN")
+    unwilling.kill()
+    unwilling.wait()
+    run.turn("AFTER").end()
+
+    assert "WIND_TRACE" not in run.greeting
+    assert selected(run).has("BEFORE", "HIDDEN", "AFTER") == ["BEFORE", "AFTER"]
 
 
 def test_an_ephemeral_conversation_leaves_no_note(ada, worktree):

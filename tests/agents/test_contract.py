@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import shutil
 
 import pytest
 
@@ -88,6 +89,50 @@ def test_a_resume_adds_to_the_trace_and_leaves_out_what_was_not_connected(ada, a
     assert (after["id"], after["revision"] > before["revision"]) == (before["id"], True)
     assert ("HIDDEN" in text, "SECOND" in text, "THIRD" in text) == (False, True, True)
     assert (shape["turns"], shape["partial"]) == (2, True)
+
+
+def test_a_turn_whose_hooks_failed_is_kept(ada, agent, worktree):
+    run = agent(ada, worktree).turn("FIRST")
+    ada.settle()
+    aside = ada.wind_home.rename(ada.home / "aside")
+    ada.wind_home.touch()
+    run.turn("SECOND")
+    ada.wind_home.unlink()
+    aside.rename(ada.wind_home)
+
+    run.turn("THIRD").end()
+
+    [trace] = ada.flushed()
+    shape = provenance(trace)["session"]
+    assert ("SECOND" in ada.exported(trace), shape["turns"], shape["partial"]) == (True, 3, False)
+
+
+def test_a_connected_clone_captures_a_worktree_that_git_adds(ada, name, agent):
+    ada.wind("connect", "--repo", "--agent", name)
+    ada.git("worktree", "add", "-q", ada.home / "later")
+
+    run = agent(ada, ada.home / "later").turn("Hello").end()
+
+    assert [trace["conversation"] for trace in ada.flushed()] == [run.id]
+
+
+@pytest.mark.parametrize("why", ["forgotten", "off"])
+def test_what_is_excluded_stays_out_of_imports_and_their_forks(ada, name, agent, worktree, why):
+    env = {"WIND_TRACE": "off"} if why == "off" else None
+    parent = agent(ada, worktree, env=env).turn("HIDDEN", "HIDDEN").end()
+    for trace in ada.flushed():
+        ada.wind("forget", trace["id"], "--yes")
+    shutil.rmtree(ada.wind_home / "store", ignore_errors=True)  # Another stream never knew.
+    forked = {} if name == "cursor" else {"fork": parent}
+    other = agent(ada, ada.repo, **forked).turn("OWN").end()
+
+    said = ada.wind("import", "--yes").stderr
+
+    [trace] = ada.traces()
+    text = ada.exported(trace)
+    assert (trace["conversation"], "OWN" in text, "HIDDEN" in text) == (other.id, True, False)
+    assert "Leaving out 1 conversation" in said
+    assert ada.holders_of("HIDDEN") == []
 
 
 def test_disconnect_stops_a_running_turn(ada, agent, worktree):

@@ -79,6 +79,7 @@ def test_a_secret_that_only_a_hook_saw_by_name_leaves_the_transcript_too(ada, wo
     assert ada.holders_of(secret, "store") == []
 
 
+@pytest.mark.fresh_interpreter
 def test_a_headless_run_with_a_subagent(ada, worktree):
     cursor = Cursor(ada, worktree).prompt("A walrus", announced=False).tool("ls", "narwhal")
     side = cursor.path.parent / "subagents/sub-1.jsonl"
@@ -120,6 +121,7 @@ def test_connect_takes_in_a_chat_that_was_going_on(ada, age, taken):
     assert ("EARLIER" in ada.exported(ada.flushed()[0])) is taken
 
 
+@pytest.mark.fresh_interpreter
 def test_claude_codes_hooks_alone_give_a_trace_labelled_cursor(ada):
     Cursor(ada, ada.up()).turn("A walrus", "Done.").end()
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.scripted import Claude
 from tests.support.server import Front
+from wind.messages import hashed
 
 
 def snapshot(folder):
@@ -22,16 +23,18 @@ def responses(trace):
 
 
 @pytest.mark.parametrize("how", ["unconnected", "off"])
-def test_without_consent_no_file_is_left_and_no_request_made(ada, server, how):
+def test_without_consent_nothing_is_kept_and_no_request_made(ada, server, how):
     with Front(server) as front:
         server.sign_in(ada, url=front.url)
         worktree = ada.up("fix-login", "--stream", front.url)
         before, front.requests = snapshot(ada.wind_home), []
 
         place, env = (worktree, {"WIND_TRACE": "off"}) if how == "off" else (ada.repo, None)
-        Claude(ada, place, env=env).turn("Hello").end()
+        claude = Claude(ada, place, env=env).turn("Hello").end()
 
-        assert (snapshot(ada.wind_home), front.requests) == (before, [])
+        added = {path: data for path, data in snapshot(ada.wind_home).items() if path not in before}
+        hash_alone = {ada.wind_home / "excluded" / f"{hashed(claude.id)}.off": b""}
+        assert (added, front.requests) == (hash_alone if how == "off" else {}, [])
         assert ada.flushed() == []
 
 

@@ -1,10 +1,9 @@
 import itertools
 import shutil
-import subprocess
 
 import pytest
 
-from tests.support.person import BIN, ROOT, needs
+from tests.support.person import BIN, ROOT
 from tests.support.scripted import Claude, shapeless
 
 DYING = (BIN / "python", "-P", ROOT / "tests/support/dying.py")
@@ -85,26 +84,16 @@ def test_several_workers_at_once_capture_each_conversation_once(ada):
     assert found == sorted((agent.id, 1) for agent in agents)
 
 
-@pytest.fixture
-def small_disk(ada):
-    ada.wind_home.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=20m,mode=700", "tmpfs", ada.wind_home]
-    needs(subprocess.run(mount, capture_output=True).returncode == 0, "the right to mount")
-    yield ada.wind_home
-    ada.settle()
-    subprocess.run(["umount", "--lazy", ada.wind_home], check=True)
-
-
 def test_a_full_disk_is_named_and_loses_nothing(ada, small_disk):
     claude = Claude(ada, ada.up()).turn("One")
     ada.settle()
-    ada.run("sh", "-c", f"cat /dev/zero > {small_disk}/filler", check=False)
+    small_disk.fill()
 
     claude.turn("Two").end()
 
     assert "No space left" in ada.fails("flush")
     assert "nearly full" in ada.wind("doctor", check=False).stdout
-    (small_disk / "filler").unlink()
+    small_disk.free()
     assert ada.flushed()[0]["metadata"]["provenance"]["session"]["turns"] == 2
 
 

@@ -8,6 +8,8 @@ import pytest
 from tests.support.person import BIN
 from tests.support.scripted import Claude
 
+pytestmark = pytest.mark.fresh_interpreter
+
 
 def payloads():
     good = {"session_id": "s", "transcript_path": "/none", "hook_event_name": "SessionEnd"}

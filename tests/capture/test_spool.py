@@ -138,20 +138,7 @@ def test_a_capture_made_without_its_note_is_not_taken_for_an_old_revision(ada, w
 
     Claude(ada, worktree, resume=first).turn("Three").end()
 
-    assert ("--to-local" in ada.fails("flush"), len(ada.spooled())) == (True, 1)
-
-
-def test_a_damaged_entry_is_kept_and_named(ada, front, worktree):
-    front.answer = lambda method, path: (503, b"")
-    Claude(ada, worktree).turn("Hello").end()
-    [entry] = ada.spooled()
-    data = bytearray(entry.read_bytes())
-    data[150] ^= 1
-    entry.write_bytes(data)
-    front.answer = lambda method, path: None
-
-    assert "damaged" in ada.fails("flush")
-    assert (ada.spooled(), ada.traces()) == ([entry], [])
+    assert ada.flushed()[0]["metadata"]["provenance"]["session"]["turns"] == 3
 
 
 @pytest.mark.parametrize("stream", ["local", "server"])

@@ -113,3 +113,11 @@ def test_an_inherited_git_dir_does_not_mislead(ada, people):
     ada.wind("up", "fix-login", "--no-launch", env={"GIT_DIR": str(bob.repo / ".git")})
 
     assert ("fix-login" in ada.git("branch"), nothing_was_made(bob)) == (True, True)
+
+
+def test_with_no_agent_to_run_none_is_hooked_beside_the_chosen_one(ada):
+    ada.wind("setup", "--agent", "codex")
+
+    ada.up()
+
+    assert not ada.settings.exists()

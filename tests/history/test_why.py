@@ -28,6 +28,23 @@ def made(ada):
     return [commit["sha"] for commit in ada.flushed()[0]["metadata"]["commits"]]
 
 
+def test_commits_in_a_worktree_that_the_agent_entered_are_its_own(ada):
+    coder = Coder(ada, ada.up()).prompt("Go")
+    side, theirs = ada.home / "side", ada.home / "theirs"
+    for path in (side, theirs):
+        ada.git("worktree", "add", "-q", path)
+    launched_in, coder.directory = coder.directory, side
+
+    loud = coder.write_file("a.py", TARIFF).commit("Loud")
+    quiet = coder.write_file("b.py", VOUCHER).commit("Quiet", "-q")
+    coder.use("Bash", {"command": "git commit -qF message"}, lambda: ada.commit("x", cwd=theirs))
+    ada.git("worktree", "remove", side)
+    coder.directory = launched_in
+    coder.answer("Done.").end()
+
+    assert made(ada) == [loud, quiet]
+
+
 def test_a_trace_has_only_the_commits_that_its_own_commands_made(ada):
     worktree = ada.up()
     ada.commit("Upstream", {"theirs.py": ROSTER})

@@ -44,10 +44,11 @@ def test_a_stream_tells_which_of_ones_own_conversations_were_forgotten(server):
         ada, bob = (HttpStream(front.url, x) for x in (token, server.token("bob@example.com")))
         ada.forget("gone")
 
-        assert (ada.held(asked), ada.forgotten(asked)) == (set(asked[-2:]), {hashed("gone")})
-        assert bob.forgotten(asked) == set()
-        front.answer = lambda method, path: (200, b'{"hashes": ["%s"]}' % asked[-1].encode())
-        assert (ada.held(asked), ada.forgotten(asked)) == ({hashed("gone")}, set())
+        assert (ada.held(asked), ada.forgotten()) == (set(asked[-2:]), {hashed("gone")})
+        assert bob.forgotten() == set()
+        unknown = server.client(token).get("/v1/no-such-route")
+        front.answer = lambda method, path: (unknown.status_code, unknown.content)
+        assert ada.forgotten() == set()  # As from an older server.
 
 
 def test_in_any_order_and_however_often_the_highest_revision_stays(client):

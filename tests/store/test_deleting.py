@@ -16,7 +16,7 @@ from wind.store import (
     projects,
     retention,
     sessions,
-    traces,
+    tombstones,
     turns,
 )
 
@@ -71,7 +71,7 @@ def test_an_admin_deletes_only_what_they_can_see_and_bars_it_everywhere(team, ad
     deleting.forget(team.store, admin, "c")
 
     assert ([x.opening for x in team.traces(bob)], len(team.turns(bob))) == (["private"], 1)
-    assert traces.held(team.store, bob, [hashed("c")]).forgotten == [hashed("c")]
+    assert tombstones.of(team.store, bob.id) == {hashed("c")}
     for session in (private, shared, bundles.session()):
         with pytest.raises(Forgotten):
             team.deliver(bob, session, "resumed", "c", revision=2)

@@ -90,7 +90,7 @@ def test_it_keeps_its_rows_and_what_was_forgotten(old, teams, engine, way, tmp_p
     with pytest.raises(Forgotten):
         team.deliver(ada, elsewhere, "resumed", "by-admin")
 
-    assert traces.held(team.store, ada, [hashed("by-admin")]).forgotten == [hashed("by-admin")]
+    assert traces.held(team.store, ada, [hashed("by-admin")]) == {hashed("by-admin")}
     assert (team.turns(ada), len(team.traces(ada))) == ([], 2)
     assert team.place.sql("SELECT DISTINCT started_at FROM traces") == [(STARTED,)]
     assert [one.id for one in quotes.find(team.store, ada, "kept")] == [QUOTING]

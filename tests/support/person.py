@@ -1,6 +1,8 @@
 """Someone with a throwaway home, an environment built from nothing, and a repository."""
 
+import contextlib
 import fcntl
+import io
 import json
 import os
 import shutil
@@ -10,8 +12,10 @@ import time
 import zipfile
 from pathlib import Path
 
+import psutil
 import pytest
 
+from wind import lookup
 from wind.compression import zstd
 
 ROOT = Path(__file__).parents[2]
@@ -34,6 +38,8 @@ def needs(present, what):
 
 
 class Person:
+    preloaded = None  # Where it is set, wind starts as a fork of that.
+
     def __init__(self, home, name="ada", cache=None):
         self.home, self.name, self.email = home, name, f"{name}@example.com"
         self.wind_home = home / ".windstream"
@@ -70,15 +76,17 @@ class Person:
         self.settle()
 
     def run(self, *command, cwd=None, env=None, check=True, input="", text=True):
-        done = subprocess.run(
-            [str(part) for part in command],
-            cwd=cwd or self.repo,
-            env={**self.env, **(env or {})},
-            input=input if text else input or b"",
-            capture_output=True,
-            text=text,
-            timeout=300,
-        )
+        command, cwd = [str(part) for part in command], cwd or self.repo
+        env = {**self.env, **(env or {})}
+        arguments = self.preloaded and self.preloaded.arguments_for(command, env)
+        if arguments is None:
+            options = {"input": input if text else input or b"", "text": text, "timeout": 300}
+            done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, **options)
+        else:
+            data = input.encode() if isinstance(input, str) else input or b""
+            status, *printed = self.preloaded.run(arguments, cwd, env, data, timeout=300)
+            printed = [io.TextIOWrapper(io.BytesIO(x)).read() if text else x for x in printed]
+            done = subprocess.CompletedProcess(command, status, *printed)
         assert not check or done.returncode == 0, f"{command}: {done.stderr}"
         return done
 
@@ -146,6 +154,32 @@ class Person:
         if lock.exists():
             with lock.open() as held:
                 fcntl.flock(held, fcntl.LOCK_EX)
+
+    def workers(self):
+        """The detached processes that this person's hooks have left."""
+        lock, found = str(self.wind_home / lookup.WORKERS_LOCK), []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                is_worker = lookup.OWN_PROGRAM in process.cmdline() and process.cwd() == "/"
+                if is_worker and any(file.path == lock for file in process.open_files()):
+                    found.append(process)
+        return found
+
+    @contextlib.contextmanager
+    def hooks_changed(self, code):
+        """Claude Code's hooks run `code` first."""
+        before = self.settings.read_text()
+        self.settings.write_text(
+            before.replace("from wind.__main__", f"{code}; from wind.__main__")
+        )
+        try:
+            yield
+        finally:
+            self.settings.write_text(before)
+
+    def without_workers(self):
+        """As if each worker were killed the moment that it began."""
+        return self.hooks_changed("import os; os.fork = lambda: 1")
 
     def traces(self, *options, **where):
         self.settle()

@@ -51,7 +51,7 @@ class Claude:
     HARNESS = "claude-code"
     TOOL = "Bash"
 
-    def __init__(self, person, directory, *, resume=None, fork=None, env=None):
+    def __init__(self, person, directory, *, resume=None, fork=None, env=None, missed=()):
         self.person, self.directory, self.env = person, directory, env
         self.process = person.start("sleep", "600")
         self.id = resume.id if resume else str(uuid.uuid4())
@@ -60,12 +60,17 @@ class Claude:
         self.path = resume.path if resume else folder / f"{self.id}.jsonl"
         self.prompt_id = None
         self._parent = fork
+        self.missed = set(missed)  # The hooks that do not run.
+        chain = [x["uuid"] for x in self.records() if "uuid" in x] if self.path.exists() else []
+        self._leaf = chain[-1] if chain else None
         source = "resume" if resume else "fork" if fork else "startup"
         # As the real one does, it names the file that this directory would have.
         named = str(folder / self.path.name)
         self.greeting = self.hook("SessionStart", source=source, transcript_path=named)
 
     def hook(self, event, **fields):
+        if event in self.missed:
+            return ""
         payload = {"session_id": self.id, "transcript_path": str(self.path)}
         payload |= {"cwd": str(self.directory), "hook_event_name": event, **fields}
         if self.prompt_id:
@@ -81,6 +86,8 @@ class Claude:
     def line(self, kind, message, path=None, **fields):
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         common = {"uuid": str(uuid.uuid4()), "timestamp": now, "cwd": str(self.directory)}
+        if path is None:  # Each process goes on from the last line that it knows of.
+            common["parentUuid"], self._leaf = self._leaf, common["uuid"]
         if kind == "user":
             common["promptId"] = self.prompt_id
         record = {"type": kind, "message": {"role": kind, **message}, **common, **fields}
@@ -153,6 +160,11 @@ class Claude:
     def turn(self, prompt, answer="Done."):
         return self.prompt(prompt).answer(answer)
 
+    def unheard_turn(self, prompt, answer="Done."):
+        self.missed |= {"UserPromptSubmit", "Stop"}
+        self.turn(prompt, answer).missed.clear()
+        return self
+
     def end(self, reason="prompt_input_exit"):
         self.hook("SessionEnd", reason=reason)
         return self.kill()
@@ -176,6 +188,7 @@ class Claude:
             else:
                 record.setdefault("requestSessionId", self._parent.id)
             self.write({**record, "sessionId": self.id})
+            self._leaf = record["uuid"]
         self._parent = None
 
 

@@ -40,6 +40,9 @@ class StandIn:
             # This process is the hooks' real parent, so the stand-in's pid is put in for it.
             command = command.replace("$PPID", str(self.process.pid))
             text = "\ufeff" + json.dumps(payload)
+            if self.person.preloaded:
+                printed += self.person.run("sh", "-c", command, input=text, **options).stdout
+                continue
             script = self.person.home / "tmp/cursor-hook.sh"  # A payload can outgrow an argument.
             script.write_text(f"{command} <<'CURSOR_HOOK_EOF'\n{text}\nCURSOR_HOOK_EOF")
             printed += self.person.run("sh", script, **options).stdout

@@ -30,14 +30,24 @@ class Server:
 
     def start(self, command=(BIN / "wind",)):
         arguments = ("serve", "--port", self.port)
-        self.process = self.host.start(
-            *command, *arguments, stderr=subprocess.PIPE, text=True, process_group=0
-        )
+        self.process = self._start([str(word) for word in (*command, *arguments)])
         self.url = re.search(r"http://\S+", self.process.stderr.readline())[0]
         self.port = int(self.url.rpartition(":")[2])
         threading.Thread(target=self._keep, args=[self.process.stderr], daemon=True).start()
         assert self.client().get("/healthz").status_code == 200
         return self
+
+    def _start(self, command):
+        host = self.host
+        arguments = host.preloaded and host.preloaded.arguments_for(command, host.env)
+        if arguments is None:
+            return host.start(*command, stderr=subprocess.PIPE, text=True, process_group=0)
+        reading, writing = os.pipe()
+        with open(os.devnull, "r+b") as null, open(writing, "wb") as log:
+            process = host.preloaded.start(arguments, host.repo, host.env, (null, null, log))
+        process.stderr = open(reading)  # noqa: SIM115 (it is read until the server ends)
+        host.processes.append(process)
+        return process
 
     def _keep(self, lines):
         for line in lines:

@@ -14,6 +14,9 @@ from wind.errors import WindError
 from wind.records import Billing, Json
 
 Attention = Literal["working", "waiting", "idle"]
+# What a hook can see of the person's WIND_TRACE. `own`: it is in the hook's environment. `on` and
+# `off`: a daemon runs the hook, and its clients say so. `hidden`: a daemon does, and none says.
+Switch = Literal["own", "on", "off", "hidden"]
 
 
 class Part(Struct):
@@ -34,6 +37,8 @@ class Selection(Struct):
     parts: list[Part]
     partial: bool  # Some of the conversation was written while not connected, and is left out.
     digest: str = ""  # Of the contents, where they can change and keep their size.
+    ancestors: list[str] = []  # For a fork: the conversations that it continues, where known.
+    inherits: list[str] = []  # Those of them whose lines are in `parts`.
 
     only_counted: ClassVar[bool] = True
 
@@ -53,7 +58,8 @@ class Earlier(Struct):
     branch: str | None
     time: float  # When it was last written to.
     size: int
-    select: Callable[[], Selection | None]
+    # Given a test of which conversations are excluded, since a fork must not repeat their lines.
+    select: Callable[[Callable[[str], bool]], Selection | None]
 
 
 class Searching(Struct):
@@ -89,6 +95,8 @@ class HookReader(Protocol):
     def launch_directory(self) -> str | None: ...
 
     def agent_pid(self) -> int | None: ...
+
+    def switch(self, worktree: str) -> Switch: ...
 
     def parse(self, payload: Json) -> tuple[str, dict[str, Any]] | None:
         """The conversation's id and the fields of a `runs.Noted`; None to pass the event over.
@@ -175,6 +183,9 @@ class Agent(Protocol):
 
     def attention(self, runs: Sequence[Run], run: Run) -> Attention:
         """What the transcript's tail says of a live `run` whose turn no hook has closed."""
+
+    def transcripts(self, runs: Sequence[Run]) -> list[Path]:
+        """The files that hooks named, wherever the agent has since moved them."""
 
     def select(
         self, conversation: str, runs: Sequence[Run], others: Sequence[Sequence[Run]]

@@ -1,11 +1,14 @@
 """What hooks noted about a conversation, grouped into runs: one process's time in it."""
 
+import os
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
+from wind import lookup
 from wind.messages import Status
 
 LOST = "lost"
@@ -26,10 +29,12 @@ class Noted(Struct, omit_defaults=True):
     size: int | None = None  # Of the transcript at that moment; None if it did not exist.
     reflog: int | None = None  # The size of the worktree's, which dates its commits exactly.
     modified: float | None = None  # The transcript's last change.
-    connected_at: float | None = None  # On a process's first event.
+    connected_at: float | None = None  # When the worktree's manifest was written.
+    background: int = 0  # Whether a daemon ran the hook, and hid the person's WIND_TRACE.
     source: str | None = None
     reason: str | None = None
     turn: str | None = None
+    earlier_turns: str = ""  # Each as ID@TIME, from a process that repeats them in case of a miss.
     model: str | None = None
     provider: str | None = None  # Whose model it is, for an agent that has a login for each.
     mcp_server: str | None = None
@@ -53,9 +58,10 @@ class Run(Struct):
     events: list[Noted]
     adopted: bool = False  # First heard of in its middle, and to be taken from its start.
     ended: bool = False
-    journal: Path | None = (
-        None  # JSON lines of {"time", "pid", "entry"}, in no order; may not exist.
-    )
+    conversation: str = ""
+    sole_writer: bool = True  # No hook has seen an unconnected process in the conversation.
+    # JSON lines of {"time", "pid", "entry"}, in no order; may not exist.
+    journal: Path | None = None
 
     @property
     def pid(self) -> int:
@@ -73,7 +79,36 @@ class Run(Struct):
 
     @property
     def turns(self) -> set[str]:
-        return {event.turn for event in self.events if event.turn}
+        return {event.turn for event in self.events if event.turn} | self.repeated_turns
+
+    @property
+    def repeated_turns(self) -> set[str]:
+        """The turns that a later hook named again, if they began while connected."""
+        return {
+            turn
+            for event in self.events
+            for turn, _, began in (one.partition("@") for one in event.earlier_turns.split())
+            if float(began) >= (event.connected_at or self.connected_at)
+        }
+
+    @property
+    def connected_at(self) -> float:
+        return next((one.connected_at for one in self.events if one.connected_at), float("inf"))
+
+    def presumably_wrote(self, directory: str | None) -> bool:
+        """Tell whether a turn in `directory` is its own, where nothing else says whose it is."""
+        if not (self.sole_writer and self.worktree and directory):
+            return False
+        checkout = lookup.checkout(directory)
+        if checkout is None:  # It has been removed since.
+            return Path(os.path.realpath(directory)).is_relative_to(self.worktree)
+        return checkout[0] == self.worktree
+
+    def was_connected_at(self, timestamp: str | None) -> bool:
+        try:
+            return datetime.fromisoformat(timestamp or "").timestamp() >= self.connected_at
+        except ValueError:
+            return False
 
     @property
     def end_reason(self) -> str:
@@ -81,6 +116,10 @@ class Run(Struct):
         if self.events[-1].ends and not ends:
             return self.events[-1].reason or "unknown"
         return ends[-1] if ends else LOST
+
+    @property
+    def last_heard(self) -> float:
+        return max(event.time for event in self.events if event.kind != "gone")
 
     @property
     def idle(self) -> bool:

@@ -1,20 +1,24 @@
 """What a session's agents are doing, what they have used, and what has not been sent yet."""
 
+import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from wind import formats, log
+from wind import formats, log, lookup
 from wind.agents import totals
 from wind.agents.base import Attention
 from wind.agents.runs import LOST, Noted, Run
 from wind.capture import notes, spool
 from wind.capture.notes import Note
+from wind.capture.resting import Catalog, Summary
+from wind.manifest import Checkout
 from wind.records import Tokens
 
 State = Attention | Literal["ended", "lost"]
@@ -37,27 +41,63 @@ class _Counted(Struct):
     version: int = 1
 
 
-def of(session: str, root: Path, among: Iterable[Note]) -> Activity:
+class _Heard(Struct):
+    state: State
+    time: float
+    agent: str
+
+
+def of(session: str, root: Path, catalog: Catalog) -> Activity:
     """Of the conversations in the checkout at `root`. A live one speaks before any that ended."""
-    conversations = {note: note.runs() for note in notes_of(session, root, among)}
-    states = [
-        (_state(note, runs, run), _last_heard(run), note.agent_name)
-        for note, runs in conversations.items()
-        for run in runs
-    ]
-    if not states:
+    resting = _resting_in(session, root, catalog)
+    opened = notes_of(session, root, catalog.awake)
+    # The latest may be of an agent whose process outlives its runs.
+    latest = max(resting, key=lambda name: resting[name].last_heard, default=None)
+    for name in [name for name, one in resting.items() if one.tokens is None or name == latest]:
+        del resting[name]
+        opened.append(notes.named(name))
+    heard = [_heard(note, runs, run) for note in opened for runs in [note.runs()] for run in runs]
+    if not (heard or resting):
         return Activity()
-    live = [one for one in states if one[0] in _URGENCY]
-    latest = max(states, key=lambda one: one[1])
-    state, _, agent = min(live, key=lambda one: _URGENCY.index(one[0]), default=latest)
-    counts = [_tokens(note, conversations) for note in conversations]
-    unsent = sum(_is_unsent(note, runs) for note, runs in conversations.items())
-    return Activity(state, agent, _sum(filter(None, counts)), unsent)
+    live = [one for one in heard if one.state in _URGENCY]
+    newest = max(heard, key=lambda one: one.time, default=_Heard("ended", 0, ""))
+    shown = min(live, key=lambda one: _URGENCY.index(one.state), default=newest)
+
+    counts = {note: _tokens(note) for note in opened}
+    for note, tokens in counts.items():
+        summary = catalog.resting.get(note.folder.name)
+        if not (summary and summary.tokens):
+            catalog.add_if_at_rest(note, tokens or Tokens())
+    waiting = spool.waiting()
+    unsent = sum(_is_uncaptured(note) or note.trace_id in waiting for note in opened)
+    unsent += sum(one.trace_id in waiting for one in resting.values())
+    used = [*counts.values(), *(one.tokens for one in resting.values())]
+    return Activity(shown.state, shown.agent or None, _sum(filter(None, used)), unsent)
+
+
+def _resting_in(session: str, root: Path, catalog: Catalog) -> dict[str, Summary]:
+    @cache
+    def is_ours(ran_in: bytes | None) -> bool:
+        path = Path(os.fsdecode(ran_in)) if ran_in else root
+        checkout = Checkout.find(path)
+        return path == root or checkout is None or checkout.root != path
+
+    sessions = f"{session}.", f"{session}{lookup.BACKGROUND}."
+    return {
+        name: one
+        for name, one in catalog.resting.items()
+        if name.startswith(sessions) and one.last_heard and is_ours(one.root)
+    }
+
+
+def _heard(note: Note, runs: list[Run], run: Run) -> _Heard:
+    return _Heard(_state(note, runs, run), run.last_heard, note.agent_name)
 
 
 def notes_of(session: str, root: Path, among: Iterable[Note]) -> list[Note]:
     """A session can be joined in several checkouts, and a checkout can be moved."""
-    return [note for note in among if note.session == session and note.worktree() in (root, None)]
+    sessions = session, session + lookup.BACKGROUND
+    return [note for note in among if note.session in sessions and note.worktree() in (root, None)]
 
 
 def notes_in(root: Path, among: Iterable[Note]) -> list[Note]:
@@ -81,10 +121,6 @@ def _is_live(run: Run) -> bool:
     return sweep.is_alive(run)
 
 
-def _last_heard(run: Run) -> float:
-    return max(event.time for event in run.events if event.kind != "gone")
-
-
 def _state(note: Note, runs: list[Run], run: Run) -> State:
     last = run.events[-1]
     if last.ends and run is runs[-1] and is_running(run.pid, last.time):
@@ -98,14 +134,16 @@ def _state(note: Note, runs: list[Run], run: Run) -> State:
     return "waiting" if attention == "waiting" else "idle"  # A subagent can ask after the turn.
 
 
-def _is_unsent(note: Note, runs: list[Run]) -> bool:
-    died = any(not (run.ended or run.idle or _is_live(run)) for run in runs)
-    return died or note.is_pending() or bool(spool.entries(note.trace_id))
+def _is_uncaptured(note: Note) -> bool:
+    died = any(not (run.ended or run.idle or _is_live(run)) for run in note.runs())
+    return died or note.is_pending()
 
 
-def _tokens(note: Note, conversations: dict[Note, list[Run]]) -> Tokens | None:
+def _tokens(note: Note) -> Tokens | None:
     """Counted as a capture would count them now, and again only when a file has grown."""
-    path, runs = note.folder / _COUNTED, conversations[note]
+    path, runs = note.folder / _COUNTED, note.runs()
+    if note.is_at_rest() and (captured := note.progress().tokens):
+        return captured
 
     def count() -> Tokens | None:
         earlier = log.best_effort("a count", lambda: formats.read_json(path, _Counted, hint=""))
@@ -114,14 +152,14 @@ def _tokens(note: Note, conversations: dict[Note, list[Run]]) -> Tokens | None:
         if earlier and earlier.sizes == sizes:
             return earlier.tokens
         as_if_ended = [msgspec.structs.replace(run, ended=True) for run in runs]
-        others = [theirs for other, theirs in conversations.items() if other is not note]
+        others = notes.SiblingRuns(note)
         selection = note.agent.select(note.conversation, as_if_ended, others) if runs else None
         if selection is None:  # Nothing was said, or the agent has deleted its transcript.
             return earlier.tokens if earlier else None
         used = totals.add_up(note.agent.read(selection))
         responses = [*used.main.responses.values(), *used.subagents.responses.values()]
         tokens = _sum(response.tokens for response in responses)
-        if tokens and time.time() - max(map(_last_heard, runs)) > _WRITING_SECONDS:
+        if tokens and time.time() - max(run.last_heard for run in runs) > _WRITING_SECONDS:
             with suppress(OSError):
                 formats.write_json(path, _Counted(sizes, tokens))
         return tokens

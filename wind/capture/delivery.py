@@ -1,39 +1,58 @@
 """Sends spooled traces to their streams. An entry goes only once its stream has confirmed it."""
 
 import hashlib
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from io import BufferedReader
 from pathlib import Path
 
 from wind import formats, log
-from wind.bundle import Bundle
-from wind.capture import notes, problems, spool
+from wind.bundle import Bundle, Damaged
+from wind.capture import exclusions, forgetting, notes, problems, spool
+from wind.capture.jobs import Jobs
+from wind.capture.notes import Note
 from wind.capture.spool import Entry
-from wind.errors import Forgotten, Refused, Unavailable, explain
+from wind.errors import Forgotten, Refused, TooLarge, Unavailable, WindError, explain
 from wind.records import LOCAL, Descriptor, Remark
 from wind.stream import choose
 from wind.stream.base import Stream
+
+UPLOAD_SECONDS = 3600  # Requests have shorter limits of their own; a dead disk has none.
+LARGE_BYTES = 8_000_000
 
 Route = tuple[str, str | None]  # A stream, and the account to use there.
 _HERE: Route = (LOCAL, None)
 
 
+class _RepeatsForgotten(WindError):
+    """A fork holds the lines of a conversation that was forgotten after its capture."""
+
+
 class Courier:
     """One round of deliveries. A stream that is down is tried once, not once for each trace."""
 
-    def __init__(self, patience: float | None = 0, *, to_local: bool = False) -> None:
+    def __init__(self, patience: float = 0, *, to_local: bool = False) -> None:
         """`patience` is how long to wait for an entry that another process is sending."""
         self.delivered: list[str] = []
         self.dropped: list[str] = []
-        self._patience = patience
+        self.patience = patience
         self._to_local = to_local
+        self._jobs = Jobs(UPLOAD_SECONDS)
+        self._taken: set[Path] = set()
         self._streams: dict[Route, Stream] = {}
         self._down: dict[Route, Unavailable] = {}
 
+    def start(self) -> None:
+        """Send what it has not tried yet. A slow upload goes on in the background."""
+        for entry in sorted(spool.entries(), key=_priority):
+            if entry.path not in self._taken:
+                self._jobs.start(entry.trace_id, partial(self.deliver, entry))
+
     def drain(self) -> None:
-        for entry in spool.entries():
-            self.deliver(entry)
+        self.start()
+        self._jobs.finish()
         for path in spool.remarks():
             self.deliver_remark(path)
 
@@ -50,43 +69,70 @@ class Courier:
 
     def deliver(self, entry: Entry) -> None:
         try:
-            with spool.claimed(entry, self._patience) as source:
-                if source is None:
-                    return
-                try:
-                    self._send(entry, source)
-                except Forgotten as why:
-                    problems.record_dropped(entry.trace_id, str(why))
-                    self.dropped.append(entry.trace_id)
-                problems.clear(entry.trace_id, "delivery")
-                entry.path.unlink(missing_ok=True)
+            try:
+                self._deliver(entry)
+            except (Damaged, _RepeatsForgotten) as fault:
+                for fresh in _capture_again(entry, fault):
+                    self._deliver(fresh)
         except Exception as error:
             problems.record(entry.trace_id, "delivery", explain(error))
 
+    def _deliver(self, entry: Entry) -> None:
+        with spool.claimed(entry, self.patience) as source:
+            if source is None:
+                return
+            self._taken.add(entry.path)
+            try:
+                self._send(entry, source)
+            except Forgotten as why:
+                problems.record_dropped(entry.trace_id, str(why))
+                self.dropped.append(entry.trace_id)
+            except (Refused, TooLarge):
+                Bundle(source).verify()  # The fault may be in this copy.
+                raise
+            problems.clear(entry.trace_id, "delivery")
+            entry.path.unlink(missing_ok=True)
+
     def _send(self, entry: Entry, source: BufferedReader) -> None:
         bundle = Bundle(source)
-        related = list(
-            notes.find(session=bundle.session.id, conversation=bundle.trace.conversation)
-        )
-        disconnected = any(note.disconnected for note in related)
-        with self._stream(_HERE if disconnected else self._route(bundle.session)) as stream:
+        related = list(notes.find(conversation=bundle.trace.conversation))
+        disconnected = any(x.session == bundle.session.id and x.disconnected for x in related)
+        route = _HERE if disconnected else self._route(bundle.session)
+        self._require_not_forgotten(bundle, route, related)
+        with self._stream(route) as stream:
+            with suppress(OSError):
+                os.utime(entry.path)  # Should this one upset the stream, others go first next time.
             source.seek(0)
             sha256 = hashlib.file_digest(source, "sha256").hexdigest()
-            receipt = stream.deliver(source, bundle, sha256)
+            try:
+                receipt = stream.deliver(source, bundle, sha256)
+            except Forgotten:  # Or it has expired, which bars nothing else.
+                log.best_effort("what was forgotten", partial(forgetting.learn_from, stream))
+                raise
             if (receipt.id, receipt.sha256) != (entry.trace_id, sha256):
                 raise Unavailable(
                     f"{stream.name} confirmed something other than what was sent",
                     hint="check the proxy in front of it, then run: wind flush",
                 )
-        shape = bundle.trace.metadata.provenance.session
-        handed_out = max((note.progress().revision for note in related), default=entry.revision)
-        if shape and shape.partial and receipt.revision > handed_out:  # Its note was lost.
-            raise Refused(
-                "the stream has a later revision that was not captured from here, and lacks this",
-                hint=f"keep this one with: wind flush --to-local {entry.trace_id[:12]}",
-            )
         self.delivered.append(entry.trace_id)
         log.write(f"delivered {entry.trace_id} revision {entry.revision}")
+
+    def _require_not_forgotten(self, bundle: Bundle, route: Route, related: list[Note]) -> None:
+        """A stream refuses only what was forgotten there, and only under its own id."""
+        inherits = bundle.trace.metadata.inherits or []
+        if inherits:
+            self._learn_forgotten(route)
+        for note in (note for note in related if note.session != bundle.session.id):
+            with suppress(WindError):  # That stream may be gone for good, and these turns are new.
+                self._learn_forgotten((note.manifest.stream, note.manifest.account))
+        if exclusions.has(bundle.trace.conversation, exclusions.FORGOTTEN):
+            raise Forgotten("its conversation was forgotten", hint="no copy of it can be stored")
+        if any(exclusions.has(parent, exclusions.FORGOTTEN) for parent in inherits):
+            raise _RepeatsForgotten("it repeats a conversation that was forgotten", hint="")
+
+    def _learn_forgotten(self, route: Route) -> None:
+        with self._stream(route) as stream:
+            forgetting.learn_from(stream)
 
     def _route(self, session: Descriptor) -> Route:
         return _HERE if self._to_local else (session.stream, session.account)
@@ -102,3 +148,27 @@ class Courier:
         except Unavailable as error:
             self._down[route] = error
             raise
+
+
+def _priority(entry: Entry) -> tuple[bool, float]:
+    """Small ones first, and of those the one that has waited longest for a try."""
+    try:
+        status = entry.path.stat()
+    except OSError:
+        return False, 0
+    return status.st_size > LARGE_BYTES, status.st_mtime
+
+
+def _capture_again(entry: Entry, fault: WindError) -> list[Entry]:
+    """Replace an entry that cannot be sent with a new capture, if its transcript is still there."""
+    from wind.capture import capture
+
+    note = next((one for one in notes.find() if one.trace_id == entry.trace_id), None)
+    if note is None or capture.written(note) is None:
+        raise WindError(
+            f"{fault}, and wind has no transcript to capture it from again",
+            hint=f"delete {entry.path}; if the agent still has it, `wind import` takes it in",
+        )
+    capture.capture_again(note, entry)
+    problems.clear(entry.trace_id, "delivery")
+    return spool.entries(entry.trace_id)

@@ -34,6 +34,10 @@ def has(conversation: str, *reasons: str) -> bool:
     return last_added(conversation, *reasons) is not None
 
 
+def has_hash(conversation_hash: str, reason: str) -> bool:
+    return os.path.exists(_path(conversation_hash, reason))
+
+
 def _path(conversation_hash: str, reason: str) -> str:
     return f"{lookup.home()}/{lookup.EXCLUDED}/{conversation_hash}.{reason}"
 

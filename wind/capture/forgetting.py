@@ -5,6 +5,14 @@ import shutil
 from wind import files, lookup, paths
 from wind.capture import exclusions, notes
 from wind.messages import hashed
+from wind.stream.base import Stream
+
+
+def learn_from(stream: Stream) -> None:
+    """Forget here what was forgotten there, by an admin or from another machine."""
+    for conversation_hash in stream.forgotten():
+        if not exclusions.has_hash(conversation_hash, exclusions.FORGOTTEN):
+            forget_here_by_hash(conversation_hash)
 
 
 def forget_here(conversation: str) -> None:
@@ -18,4 +26,4 @@ def forget_here_by_hash(conversation_hash: str) -> None:
     for note in notes.find():
         if hashed(note.conversation) == conversation_hash:
             note.journal.unlink(missing_ok=True)
-            shutil.rmtree(note.folder / "kept", ignore_errors=True)
+            shutil.rmtree(note.kept, ignore_errors=True)

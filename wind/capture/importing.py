@@ -4,25 +4,38 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec import Struct
 
-from wind import files, git, log, paths, records
+from wind import credentials, files, git, log, lookup, paths, records
 from wind.agents import registry
-from wind.agents.base import Agent, Earlier
+from wind.agents.base import Agent, Earlier, Selection
 from wind.agents.totals import Totals
-from wind.capture import forks, notes, packing, provenance, secrets, spool
+from wind.bundle import Bundle, Damaged
+from wind.capture import (
+    agent_keys,
+    capture,
+    exclusions,
+    forgetting,
+    forks,
+    notes,
+    packing,
+    provenance,
+    secrets,
+    spool,
+)
 from wind.capture.delivery import Courier
 from wind.capture.facts import Facts
-from wind.errors import explain
+from wind.errors import Unavailable, WindError, explain
 from wind.manifest import Checkout
 from wind.messages import hashed
-from wind.records import Descriptor, Metadata, Visibility, rfc3339
+from wind.records import LOCAL, Descriptor, Metadata, Visibility, rfc3339
+from wind.stream import choose
 from wind.stream.base import Stream
 
-ASKED_AT_ONCE = 500
+ASKING_SECONDS = 10
 _NAMESPACE = uuid.UUID("5d0f4a52-6f0e-4a7e-9d55-7b1d6c1f0a10")
 
 
@@ -49,6 +62,7 @@ def find(
 ) -> list[Candidate]:
     """The conversations of that repository, or of every repository, oldest first."""
     named = cache(lambda common_dir: log.best_effort("remote", lambda: git.repository(common_dir)))
+    organization = credentials.require(stream).organization if account else None
     found = {}
     for agent in registry.every():
         for earlier in agent.earlier():
@@ -67,17 +81,44 @@ def find(
                 project=repository or earlier.cwd.name.encode(errors="replace").decode(),
                 stream=stream,
                 account=account,
+                organization=organization,
             )
             found[session.id] = Candidate(agent, earlier, home, repository, session)
     return sorted(found.values(), key=lambda candidate: candidate.earlier.time)
 
 
+def learn_forgotten(destination: str) -> None:
+    """Ask every stream what was forgotten there. A local import passes over one that is down."""
+    names = [login.url for login in credentials.logins()]
+    for name in [*names, LOCAL] if paths.store().exists() else names:
+        try:
+            forgetting.learn_from(choose.open_stream(name, patience=ASKING_SECONDS))
+        except Unavailable as error:
+            if name == destination:
+                raise
+            if destination != LOCAL:
+                raise WindError(
+                    f"wind must ask {name} what was forgotten there, and cannot: {error}",
+                    hint=f"try again later; if you have left it, run: wind auth logout {name}",
+                ) from None
+
+
+def excluded_for(candidate: Candidate) -> str | None:
+    """Say why it must stay out, if it must."""
+    conversation = candidate.earlier.conversation
+    reasons = (exclusions.FORGOTTEN, exclusions.OFF)
+    reason = next((one for one in reasons if exclusions.has(conversation, one)), None)
+    if reason is None and candidate.session.stream != LOCAL:
+        related = notes.find(conversation=conversation)
+        if any(note.session.endswith(lookup.BACKGROUND) for note in related):
+            return "background"
+    return reason
+
+
 def missing_from(stream: Stream, candidates: list[Candidate]) -> list[Candidate]:
     """Less those that it holds or has forgotten, and those that a capture is bringing to it."""
     hashes = [hashed(candidate.earlier.conversation) for candidate in candidates]
-    skipped: set[str] = set()
-    for start in range(0, len(hashes), ASKED_AT_ONCE):
-        skipped |= stream.held(hashes[start : start + ASKED_AT_ONCE])
+    skipped = stream.held(hashes)
     for note in notes.find():
         underway = not note.is_at_rest() or spool.entries(note.trace_id)
         if underway and note.manifest.stream == stream.name:
@@ -87,14 +128,14 @@ def missing_from(stream: Stream, candidates: list[Candidate]) -> list[Candidate]
 
 def take(candidates: list[Candidate]) -> Iterator[tuple[Candidate, Outcome]]:
     """Each goes through the spool, so an interrupt loses nothing and a second run goes on."""
-    with files.locked(paths.home() / ".import.lock"):
+    with files.holding(paths.home() / ".import.lock"):
         shutil.rmtree(_drafts(), ignore_errors=True)  # What a killed import left.
         for index, outcome in forks.in_shares(_take_share, candidates):
             yield candidates[index], outcome
 
 
 def _take_share(candidates: Iterable[Candidate]) -> Iterator[Outcome]:
-    courier = Courier(None)
+    courier = Courier(files.LOCK_SECONDS)
     for candidate in candidates:
         outcome = _spool(candidate)
         for entry in spool.entries(candidate.trace_id):
@@ -107,24 +148,28 @@ def _drafts() -> Path:
 
 
 def _spool(candidate: Candidate) -> Outcome:
-    if spool.entries(candidate.trace_id):  # From a run that was interrupted.
+    if any(map(_is_sound, spool.entries(candidate.trace_id))):  # From an interrupted run.
         return Outcome(taken=True)
     agent, earlier = candidate.agent, candidate.earlier
 
-    def describe(totals: Totals | None) -> Metadata:
+    def describe(selection: Selection, totals: Totals | None) -> Metadata:
         # Today's identity, billing, machine and git log would say nothing true of that time.
         facts = Facts(repository=candidate.repository, branch=earlier.branch)
-        metadata = provenance.metadata(agent.HARNESS, totals, [], facts, partial=False)
+        metadata = provenance.metadata(agent.HARNESS, totals, [], facts, partial=selection.partial)
+        metadata.inherits = selection.inherits or None
         metadata.cwd = str(earlier.cwd)
         metadata.ended_at = metadata.ended_at or rfc3339(datetime.fromtimestamp(earlier.time))
         return metadata
 
     try:
-        selection = earlier.select()
+        selection = earlier.select(_is_excluded)
         if selection is None:
             return Outcome(taken=False)
         worktree = candidate.checkout.root if candidate.checkout else None
-        scrubber = secrets.scrubber(worktree, conversation=earlier.conversation)
+        kin = (earlier.conversation, *selection.inherits)
+        related = [note for name in kin for note in notes.find(conversation=name)]
+        keys = [*agent_keys.in_environment(agent.KEY_VARIABLES).values(), *capture.keys_in(related)]
+        scrubber = secrets.scrubber(worktree, related=related, keys=keys)
         with spool.adding(candidate.trace_id, 1, drafts=_drafts()) as out:
             packing.pack(
                 out,
@@ -134,11 +179,24 @@ def _spool(candidate: Candidate) -> Outcome:
                 session=candidate.session,
                 conversation=earlier.conversation,
                 revision=1,
-                describe=describe,
+                describe=partial(describe, selection),
             )
         return Outcome(True, dict(scrubber.redactions))
     except Exception as error:  # One bad transcript must not stop the others.
         return Outcome(taken=False, error=str(explain(error)))
+
+
+def _is_excluded(conversation: str) -> bool:
+    return exclusions.has(conversation, exclusions.FORGOTTEN, exclusions.OFF)
+
+
+def _is_sound(entry: spool.Entry) -> bool:
+    try:
+        with entry.path.open("rb") as source:
+            Bundle(source).verify()
+    except (Damaged, FileNotFoundError):
+        return False
+    return True
 
 
 def _checkout_of(cwd: Path) -> Checkout | None:

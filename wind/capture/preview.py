@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from wind import lookup
 from wind.bundle import Bundle
 from wind.capture import capture, notes
 from wind.capture.notes import Note
@@ -14,7 +15,8 @@ def latest(session: str, conversation: str | None) -> Note:
     """The conversation that is running, else the one that was last heard of."""
     candidates = [
         note
-        for note in notes.find(session=session)
+        for name in (session, session + lookup.BACKGROUND)
+        for note in notes.find(session=name)
         if note.conversation.startswith(conversation or "") and note.transcripts() and note.runs()
     ]
     if not candidates:

@@ -1,13 +1,16 @@
 """Why a trace is held up. Workers have no terminal, so they leave word here for the next start."""
 
+import time
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
-from wind import formats, log, paths
+from wind import formats, log, lookup, paths
 from wind.capture import spool
 from wind.errors import WindError
+
+FAILED_HOOK_SECONDS = 7 * 24 * 3600
 
 Stage = Literal["capture", "delivery"]
 
@@ -20,12 +23,25 @@ class Problem(Struct):
     version: int = 1
 
 
+class FailedHook(Struct):
+    agent: str
+    cause: str
+    time: float  # Of the latest such failure.
+    record: Path
+
+
 _unwritten: dict[Path, Problem] = {}  # On a full disk, this process can still tell of them.
 
 
 def record(trace_id: str, stage: Stage, error: WindError) -> None:
     log.write(f"{stage} of {trace_id} failed: {type(error).__name__}")
     _write(_path(trace_id, stage), Problem(trace_id, stage, _valid(str(error)), _valid(error.hint)))
+
+
+def record_stuck(trace_id: str) -> None:
+    """For this process alone to tell of: the capture may yet finish."""
+    why, hint = "its capture is still going on, or is stuck", "later, run: wind flush"
+    _unwritten[_path(trace_id, "capture")] = Problem(trace_id, "capture", why, hint)
 
 
 def clear(trace_id: str, stage: Stage) -> None:
@@ -49,8 +65,17 @@ def held_up() -> list[Problem]:
     ]
 
 
-def is_recorded(trace_id: str, stage: Stage) -> bool:
-    return _path(trace_id, stage).exists()
+def failed_hooks() -> list[FailedHook]:
+    """List the ways in which hooks have failed lately, and drop the older records."""
+    found = []
+    for path in sorted(paths.problems().glob(f"{lookup.FAILED_HOOK}*")):
+        agent, _, cause = path.name.removeprefix(lookup.FAILED_HOOK).partition(".")
+        failure = FailedHook(agent, cause, path.stat().st_mtime, path)
+        if time.time() - failure.time < FAILED_HOOK_SECONDS:
+            found.append(failure)
+        else:
+            path.unlink(missing_ok=True)
+    return found
 
 
 def record_dropped(trace_id: str, why: str) -> None:
@@ -74,6 +99,7 @@ def _path(trace_id: str, stage: Stage) -> Path:
 def _write(path: Path, problem: Problem) -> None:
     try:
         formats.write_json(path, problem)
+        _unwritten.pop(path, None)
     except OSError:
         _unwritten[path] = problem
 

@@ -9,18 +9,19 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct, field
 
-from wind import config, credentials, files, formats, paths
-from wind.capture import notes
+from wind import config, credentials, files, log, lookup, paths
+from wind.capture import agent_keys, observations
 from wind.capture.notes import Note
 from wind.errors import Harmless, WindError
-from wind.records import Descriptor
-from wind.scrub import known
+from wind.records import Descriptor, Json
+from wind.scrub import dotenv, known
 
 if TYPE_CHECKING:
     from wind.scrub.scrubber import Scrubber
@@ -36,48 +37,75 @@ class _Saved(Struct):
     removed: dict[str, int] = field(default_factory=dict)  # From the journal, as it was written.
 
 
-def gather(note: Note, worktree: Path | None, env_files: Iterable[bytes]) -> None:
-    """Runs with the environment that the hook had."""
-    # What is at hand is saved before the walk of the worktree, which can take a while.
+class Unreadable(WindError):
+    """A note's saved values are damaged."""
+
+
+def gather(note: Note, event: Json, env_files: Iterable[bytes]) -> None:
+    """Save the values that are at hand at a hook. It runs with the hook's environment."""
+    # These are saved before the walk of the worktree, which can take a while.
     at_hand = [pair for data in env_files for pair in known.in_env_file(data)]
     at_hand += known.in_environment(os.environ)
     _add(note, at_hand)
-    if worktree:
+    present = None
+    if worktree := note.worktree():
         with suppress(FileNotFoundError):
             copied = (worktree / config.REPOSITORY_FILE).read_bytes()
             files.write(note.folder / _REPOSITORY_CONFIG, copied)
-        _add(note, [*at_hand, *_in_worktree(worktree)])
+        present = observations.env_files(worktree)
+        _add(note, [*at_hand, *_in_files(map(Path, present))])
+    with note.locked("known"):
+        observations.settle(note.folder, event, present)
 
 
 def scrubber(
-    worktree: Path | None, note: Note | None = None, *, conversation: str | None = None
+    worktree: Path | None,
+    note: Note | None = None,
+    *,
+    related: Iterable[Note] = (),
+    keys: Iterable[str] = (),
 ) -> "Scrubber":
-    """The one way to get a scrubber. It raises if a setting is unreadable, so nothing ships."""
+    """The one way to get a scrubber. It raises if a setting is unreadable, so nothing ships.
+
+    It knows the saved values of `note` and of those `related`, and `keys` whatever their shape.
+    """
     from wind.scrub.scrubber import Scrubber
 
     settings = config.load().scrub
     values = {value for _, value in known.in_environment(os.environ)}
-    values |= {login.token for login in credentials.logins()}
+    keys = {*keys, *(login.token for login in credentials.logins())}
     repository_file = note.folder / _REPOSITORY_CONFIG if note else None
     if worktree:
         values |= {value for _, value in _in_worktree(worktree)}
         if (worktree / config.REPOSITORY_FILE).is_file():
             repository_file = worktree / config.REPOSITORY_FILE
-    # A fork repeats its parent's lines, and a resume in another session remembers them.
-    related = note.siblings() if note else []
-    if conversation := note.conversation if note else conversation:
-        related += notes.find(conversation=conversation)
-    for saved in map(_load, related):
+    for saved in map(_load, [note, *related] if note else related):
         values |= {*saved.met, *saved.held}
+    if note:
+        keys |= {*agent_keys.in_environment(note.agent.KEY_VARIABLES).values()}
     patterns = config.load_repository(repository_file).scrub.patterns if repository_file else []
     check_patterns(paths.config(), settings.patterns)
     check_patterns(repository_file, patterns)
     return Scrubber(
         known=values,
+        keys=keys,
         patterns=[*settings.patterns, *patterns],
         allowed=settings.allow,
         cache=paths.cache(),
     )
+
+
+def readable(among: Iterable[Note]) -> list[Note]:
+    """Pick those that have saved values. A damaged file must not hold up other conversations."""
+    saving = (one for one in among if (one.folder / SAVED).exists())
+    return [one for one in saving if log.best_effort("saved values", partial(_load, one))]
+
+
+def discard_unreadable(note: Note) -> None:
+    try:
+        _load(note)
+    except Unreadable:
+        (note.folder / SAVED).unlink()
 
 
 def check_patterns(source: Path | None, patterns: list[str]) -> None:
@@ -113,7 +141,8 @@ def stopgap_scrubber(note: Note) -> "Scrubber":
 
     saved = _load(note)
     values = {*saved.met, *saved.held, *(value for _, value in known.in_environment(os.environ))}
-    return Scrubber(known=values, cache=paths.cache())
+    keys = agent_keys.in_environment(note.agent.KEY_VARIABLES).values()
+    return Scrubber(known=values, keys=keys, cache=paths.cache())
 
 
 def scrubbed_session(session: Descriptor, scrubber: "Scrubber") -> Descriptor:
@@ -149,16 +178,26 @@ def hold(note: Note, found: set[str]) -> None:
 
 
 def forget_unheld(note: Note) -> None:
-    if not _load(note).met:
+    """Drop the values that the transcript does not hold, once no capture is due."""
+    if not note.is_at_rest():
         return
-    with note.locked("known"):
+    with note.locked("known"), suppress(Unreadable):  # The next capture names it.
+        observations.reset(note.folder)  # First, so that a hook that comes now gathers again.
+        saved, last = _load(note), max((event.time for event in note.events()), default=0)
         if note.is_at_rest():
-            _save(note, msgspec.structs.replace(_load(note), met=[]))
+            observations.waive(note.folder, last)
+            if saved.met:
+                _save(note, msgspec.structs.replace(saved, met=[]))
 
 
 def _in_worktree(worktree: Path) -> Iterator[tuple[str, str]]:
-    for path in known.env_files(worktree):
-        with suppress(OSError):  # What we cannot read, the agent could not read either.
+    return _in_files(dotenv.env_files(worktree))
+
+
+def _in_files(env_files: Iterable[Path]) -> Iterator[tuple[str, str]]:
+    for path in env_files:
+        # What we may not read, the agent could not read either.
+        with suppress(FileNotFoundError, PermissionError):
             yield from known.in_env_file(path.read_bytes())
 
 
@@ -184,10 +223,11 @@ def _add(note: Note, pairs: list[tuple[str, str]]) -> None:
 def _load(note: Note) -> _Saved:
     path = note.folder / SAVED
     try:  # `json`, since a variable that is not UTF-8 has lone surrogates.
-        return msgspec.convert(json.loads(formats.read_text(path) or "{}"), _Saved)
+        data = lookup.read(str(path))
+        return _Saved() if data is None else msgspec.convert(json.loads(data), _Saved)
     except ValueError:
         hint = "restore it; without it, secrets that have since been rotated could leave"
-        raise WindError(f"{path} is broken", hint=hint) from None
+        raise Unreadable(f"{path} is broken", hint=hint) from None
 
 
 def _save(note: Note, saved: _Saved) -> None:

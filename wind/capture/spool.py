@@ -51,7 +51,7 @@ def adding(trace_id: str, revision: int, *, drafts: Path) -> Iterator[IO[bytes]]
 
 
 @contextmanager
-def claimed(entry: Entry, patience: float | None) -> Iterator[BufferedReader | None]:
+def claimed(entry: Entry, patience: float) -> Iterator[BufferedReader | None]:
     """The open entry; None if it has gone, or another process is still sending it."""
     try:
         source = entry.path.open("rb")

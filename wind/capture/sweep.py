@@ -1,6 +1,7 @@
 """Finds conversations that have ended, with or without a word, and captures them."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,12 +11,49 @@ import psutil
 
 from wind import log, paths
 from wind.agents.runs import LOST, Run
-from wind.capture import marks, notes, problems, spool
+from wind.capture import marks, notes, problems, resting, spool
+from wind.capture.jobs import Jobs
 from wind.capture.notes import Note
 from wind.errors import explain
 
 UNSENT_RECORD_SECONDS = 300
 CLOCK_SLACK_SECONDS = 5  # A process's start time is derived from the boot time, which drifts.
+STUCK_SECONDS = 45  # A capture that does nothing for this long is no longer waited for.
+JOURNAL_SECONDS = 90 * 24 * 3600  # For a conversation that has no transcript but its journal.
+SPENT_AFTER_SECONDS = 24 * 3600  # Long after any worker that could still be using the note.
+
+
+class Sweep:
+    """One round of captures. `patience` is how long to wait for another process's."""
+
+    def __init__(self, patience: float = 0) -> None:
+        self._deadline = time.monotonic() + patience
+        self._jobs = Jobs(STUCK_SECONDS)
+
+    def start(self, chosen: Iterable[Note]) -> None:
+        """Capture what has ended. One that is slow goes on in the background."""
+        for note in chosen:
+            try:
+                note_deaths(note)
+                if note.is_pending():
+                    self._jobs.start(note.trace_id, partial(self._capture, note))
+            except Exception as error:  # One broken note must not hold up the others.
+                problems.record(note.trace_id, "capture", explain(error))
+
+    def finish(self) -> None:
+        for trace_id in self._jobs.finish():
+            problems.record_stuck(trace_id)
+
+    def _capture(self, note: Note) -> None:
+        from wind.capture import capture
+
+        capture.capture(note, max(self._deadline - time.monotonic(), 0))
+
+
+def capture_ended(chosen: Iterable[Note], patience: float = STUCK_SECONDS) -> None:
+    sweep = Sweep(patience)
+    sweep.start(chosen)
+    sweep.finish()
 
 
 def is_alive(run: Run) -> bool:
@@ -41,30 +79,51 @@ def note_deaths(note: Note, just_exited: int | None = None) -> None:
             note.add("gone", pid=run.pid)
 
 
-def capture_ended(chosen: Iterable[Note]) -> None:
-    from wind.capture import capture, secrets
-
-    for note in chosen:
-        if note.is_asleep():
-            continue
-        try:
-            note_deaths(note)
-            if note.is_pending():
-                capture.capture(note)
-            else:
-                secrets.forget_unheld(note)  # A disconnect ends a run with no capture.
-                if not (note.folder / secrets.SAVED).exists():  # That must go with its transcript.
-                    note.sleep_if_at_rest()
-                capture.discard_if_spent(note)
-        except Exception as error:  # One broken note must not hold up the others.
-            problems.record(note.trace_id, "capture", explain(error))
+def tidy(catalog: resting.Catalog) -> None:
+    """Clear up after a round of captures. It reads the agents' folders, so it too may stick."""
+    jobs = Jobs(STUCK_SECONDS)
+    jobs.start("tidying", partial(log.best_effort, "tidying", partial(_tidy, catalog)))
+    jobs.finish()
 
 
-def capture_everything() -> None:
-    every_note = list(notes.find())
-    capture_ended(every_note)
-    for marked in filter(marks.waiting, every_note):
+def _tidy(catalog: resting.Catalog) -> None:
+    _clear_settled_problems(catalog.awake)
+    for marked in filter(marks.waiting, catalog.awake):
         log.best_effort("turn records", partial(_report_lost_turns, marked))
+    _remove_leftovers()
+    spent = [notes.named(name) for name, one in catalog.resting.items() if one.may_be_spent()]
+    for note in [*catalog.awake, *spent]:
+        log.best_effort("putting a note to rest", partial(_put_to_rest, note, catalog))
+    catalog.save()
+
+
+def _put_to_rest(note: Note, catalog: resting.Catalog) -> None:
+    from wind.capture import secrets
+
+    if note.is_at_rest():
+        secrets.forget_unheld(note)  # A disconnect ends a run with no capture.
+        _discard_if_spent(note)
+        catalog.add_if_at_rest(note)
+
+
+def _discard_if_spent(note: Note) -> None:
+    """A note lasts as long as its transcript, which a resume could still add to."""
+    from wind.capture import secrets
+
+    events = note.events()
+    if not events or note.transcripts() not in ([], [note.journal]) or spool.entries(note.trace_id):
+        return
+    age = time.time() - events[-1].time
+    if note.journal.exists() and age < JOURNAL_SECONDS:
+        return
+    with note.locked("capture"):
+        if note.is_at_rest():
+            (note.folder / secrets.SAVED).unlink(missing_ok=True)
+            if age > SPENT_AFTER_SECONDS:
+                shutil.rmtree(note.folder)
+
+
+def _remove_leftovers() -> None:
     for marker in paths.running().glob("*"):
         pid = marker.name.partition(".")[0]
         if pid.isdigit() and not psutil.pid_exists(int(pid)):
@@ -74,9 +133,13 @@ def capture_everything() -> None:
         with suppress(FileNotFoundError):
             if time.time() - record.stat().st_mtime > UNSENT_RECORD_SECONDS:
                 record.unlink()
-    # The person may have given up on a trace by deleting its note or its entry.
-    noted = {note.trace_id: note for note in every_note}
-    for problem in problems.current():
+
+
+def _clear_settled_problems(awake: list[Note]) -> None:
+    """The person may have given up on a trace by deleting its note or its entry."""
+    current = problems.current()
+    noted = {note.trace_id: note for note in awake} if current else {}
+    for problem in current:
         note = noted.get(problem.trace_id)
         if problem.stage == "delivery" and problem.trace_id not in spool.waiting():
             problems.clear(problem.trace_id, "delivery")

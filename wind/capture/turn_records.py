@@ -11,7 +11,7 @@ from wind import config, credentials, formats, log, lookup, messages, paths
 from wind.agents import events, totals
 from wind.agents.events import Event
 from wind.agents.runs import Noted, Run
-from wind.capture import capture, marks, notes
+from wind.capture import capture, exclusions, marks, notes
 from wind.capture.marks import Mark
 from wind.capture.notes import Note
 from wind.errors import WindError
@@ -40,6 +40,11 @@ def is_on_for(manifest: Manifest) -> bool:
         return False
 
 
+def _may_report(note: Note) -> bool:
+    forgotten = exclusions.has(note.conversation, exclusions.FORGOTTEN)
+    return is_on_for(note.manifest) and not (note.disconnected or forgotten)
+
+
 def write_due(note: Note, noted: Noted, content: Json) -> Iterator[Path]:
     """A file for each marked turn that the event `noted` shows to be over."""
     runs = note.runs()
@@ -55,7 +60,7 @@ def write_due(note: Note, noted: Noted, content: Json) -> Iterator[Path]:
         wanted = status != "interrupted" or note.agent.turns.REPORTS_INTERRUPTED
         if not wanted:  # Not claimed: a subagent that it launched may yet search.
             path.unlink(missing_ok=True)
-        elif marks.claim(path) and is_on_for(note.manifest) and not note.disconnected:
+        elif marks.claim(path) and _may_report(note):
             record = _record(note, runs, made, status, turn, capture.informed_scrubber(note))
             outgoing = paths.sessions() / f"turn-{uuid.uuid4().hex}.json"
             formats.write_json(outgoing, Outgoing(note.folder.name, record))
@@ -70,10 +75,8 @@ def send(path: Path) -> None:
         outgoing = formats.read_json(path, Outgoing, hint="nothing was sent")
     finally:
         path.unlink(missing_ok=True)
-    note = next(
-        (one for one in notes.find() if outgoing and one.folder.name == outgoing.note), None
-    )
-    if outgoing and note and is_on_for(note.manifest) and not note.disconnected:
+    note = notes.named(outgoing.note) if outgoing and outgoing.note in notes.names() else None
+    if outgoing and note and _may_report(note):
         router = choose.open_server(
             note.manifest.stream, note.manifest.account, patience=SEND_SECONDS
         )

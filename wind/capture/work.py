@@ -1,7 +1,7 @@
 """The commits that a conversation made, as against those pulled, merged or made by the person.
 
-The worktree's reflog says which commits were created here while it ran. The transcript says which
-of those one of its own commands created.
+Reflogs say which commits were created while it ran, here or in another worktree that the agent may
+have entered. The transcript says which of those one of its own commands created.
 """
 
 import re
@@ -19,6 +19,7 @@ from wind.manifest import Checkout
 from wind.records import MadeCommit, rfc3339
 
 CREATED_AT_MOST = 500
+_UNKNOWN = "unknown"  # In place of an amended commit that is older than the run.
 
 _CREATES = re.compile(r"commit(?: \((?:initial|amend)\))?|revert")
 _COMMITS = re.compile(
@@ -42,6 +43,16 @@ class Created(Struct):
     patch_id: str | None = None
     edit_id: str | None = None
     amends: str | None = None  # The commit that it replaced.
+    elsewhere: bool = False  # In another worktree of the clone.
+
+
+class _Entry(Struct):
+    """One line of a reflog."""
+
+    sha: str
+    time: int
+    action: str
+    previous: str | None  # What its ref pointed to before.
 
 
 class Log(Struct):
@@ -60,26 +71,55 @@ class Command(Struct):
 
 
 def look(worktree: Path, runs: Sequence[Run], earlier: Log, scrub: Callable[[str], str]) -> Log:
-    format_ = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
-    listing = git.ask(worktree, "log", *format_, "HEAD", "--") or ""
-    entries = [line.split(" ", 2) for line in reversed(listing.split("\n")) if line.count(" ") > 1]
-    times = [int(when[when.index("{") + 1 : -1]) for _, when, _ in entries]
+    entries = _reflog(worktree, "HEAD")
+    times = [entry.time for entry in entries]
     spans = [_span(worktree, run, times) for run in runs if run.worktree == str(worktree)]
+    here = [entry for start, end in spans for entry in entries[start:end]]
+    seen_here = {entry.sha for entry in entries if _CREATES.fullmatch(entry.action)}
+    elsewhere = [entry for entry in _other_reflogs(worktree, runs) if entry.sha not in seen_here]
     known = {one.sha: one for one in earlier.created}
-    new = {}
-    for index in (index for start, end in spans for index in range(start, min(end, len(entries)))):
-        sha, _, message = entries[index]
-        action = message.partition(":")[0]
-        if _CREATES.fullmatch(action) and sha not in known:
-            new[sha] = times[index], entries[index - 1][0] if "amend" in action and index else None
-    for change in changes.read(worktree, list(new)[-CREATED_AT_MOST:], scrub):
-        when, amends = new[change.sha]
+    new = {x.sha: x for x in [*elsewhere, *here] if _CREATES.fullmatch(x.action)}
+    unknown = [sha for sha in new if sha not in known]
+    for change in changes.read(worktree, unknown[-CREATED_AT_MOST:], scrub):
+        entry = new[change.sha]
+        amends = (entry.previous or _UNKNOWN) if "amend" in entry.action else None
         about = scrub(change.subject), change.authored, change.patch_id, change.edit_id
         if len(change.parents) < 2:
-            known[change.sha] = Created(change.sha, when, *about, amends)
+            known[entry.sha] = Created(
+                entry.sha, entry.time, *about, amends, entry.sha not in seen_here
+            )
     first = spans[0][0] if spans else 0
-    base = entries[first - 1][0] if 0 < first <= len(entries) else None
+    base = entries[first - 1].sha if 0 < first <= len(entries) else None
     return Log(earlier.base or base, list(known.values()), runs[0].events[0].time if runs else 0)
+
+
+def _reflog(worktree: Path, *arguments: str) -> list[_Entry]:
+    """Oldest first."""
+    format_ = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gD %gs")
+    listing = git.ask(worktree, "log", *format_, *arguments, "--") or ""
+    entries: list[_Entry] = []
+    latest: dict[str, str] = {}
+    for line in (line for line in reversed(listing.split("\n")) if line.count(" ") > 1):
+        sha, selector, message = line.split(" ", 2)
+        ref, _, when = selector.rpartition("@{")
+        entries.append(_Entry(sha, int(when[:-1]), message.partition(":")[0], latest.get(ref)))
+        latest[ref] = sha
+    return entries
+
+
+def _other_reflogs(worktree: Path, runs: Sequence[Run]) -> list[_Entry]:
+    """What happened in the clone during the runs. A branch's reflog outlasts its worktree's."""
+    periods = [
+        (run.events[0].time - 1, run.last_heard if run.events[-1].kind == "end" else time.time())
+        for run in runs
+    ]
+    if not periods:
+        return []
+    linked = Checkout.require(worktree).common_dir.glob("worktrees/*/HEAD")
+    heads = [f"worktrees/{head.parent.name}/HEAD" for head in linked]
+    since = f"--max-age={int(min(periods)[0])}"
+    entries = _reflog(worktree, since, "--ignore-missing", "--branches", *heads)
+    return [x for x in entries if any(start <= x.time <= end for start, end in periods)]
 
 
 def made(log: Log, conversation: Iterable[events.Event]) -> list[MadeCommit]:
@@ -89,7 +129,7 @@ def made(log: Log, conversation: Iterable[events.Event]) -> list[MadeCommit]:
     staged_by_others = False
     for command in _commands(conversation) if free else ():
         staged_by_others = staged_by_others or bool(_STAGES_OTHERS_WORK.search(command.text))
-        for commit in _created_by(command, list(free.values()), log.began):
+        for commit in _created_anywhere(command, list(free.values()), log.began):
             del free[commit.sha]
             if not staged_by_others and (commit.amends is None or commit.amends in ours):
                 authored = rfc3339(datetime.fromtimestamp(commit.authored, UTC))
@@ -133,6 +173,18 @@ def _commands(conversation: Iterable[events.Event]) -> list[Command]:
             command.ok, command.ended = event.ok, _seconds(event.time)
             command.announced = _ANNOUNCED.findall(event.text())
     return list(found.values())
+
+
+def _created_anywhere(command: Command, free: list[Created], began: float) -> list[Created]:
+    """Other people and agents commit elsewhere too, so there the command must name its commit."""
+    if here := _created_by(command, [one for one in free if not one.elsewhere], began):
+        return here
+    return [
+        one
+        for one in _created_by(command, free, began)
+        if int(command.began or 0) <= one.time <= (command.ended or 0)
+        and (one.sha.startswith(tuple(command.announced)) or _quotes(command.text, one.subject))
+    ]
 
 
 def _created_by(command: Command, free: list[Created], conversation_began: float) -> list[Created]:

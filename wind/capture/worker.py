@@ -6,12 +6,17 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wind import files, log, lookup
-from wind.capture import facts, marks, secrets
+from wind.capture import agent_keys, exclusions, facts, marks, notes, secrets
 from wind.capture.notes import Note
 from wind.records import Json
 
+if TYPE_CHECKING:
+    from wind.agents.base import Selection
+
+TURN_RECORD_SECONDS = 60
 COALESCE_SECONDS = 2  # Stops that come this close together lead to one capture.
 
 
@@ -21,6 +26,7 @@ def take_over(
     env_files: list[bytes],
     observing: int,
     *,
+    is_first: bool,
     observe: bool,
     content: Json,
     journal: Json | None,
@@ -28,11 +34,12 @@ def take_over(
     """Runs in the hook's child: saves what only this moment and this environment can tell."""
     note, kind = Note(Path(folder)), event["kind"]
     log.best_effort("syncing a note", note.sync)
-    worktree = note.worktree() if observe else None
-    log.best_effort("gathering secrets", lambda: secrets.gather(note, worktree, env_files))
-    if journal:
-        log.best_effort("the journal", lambda: _add_to_journal(note, event, journal))
     if observe:
+        log.best_effort("gathering secrets", lambda: secrets.gather(note, event, env_files))
+    if journal and not exclusions.has(note.conversation, exclusions.FORGOTTEN):
+        log.best_effort("the journal", lambda: _add_to_journal(note, event, journal))
+    if is_first or kind in ("start", "stop", "end"):
+        log.best_effort("the agent's key", lambda: _track_keys(note))
         log.best_effort("saving facts", lambda: _save_facts(note, with_git=kind != "end"))
     os.close(observing)
     if kind in ("prompt", "stop", "end") and marks.waiting(note):
@@ -50,12 +57,28 @@ def take_over(
 
 def work(first: str | None = None) -> None:
     """Capture what has ended, the note named `first` ahead of the rest, and drain the spool."""
-    from wind.capture import notes, sweep
+    from wind.capture import resting, sweep
     from wind.capture.delivery import Courier
 
-    sweep.capture_ended(note for note in notes.find() if note.folder.name == first)
-    sweep.capture_everything()
-    Courier().drain()
+    courier, captures = Courier(), sweep.Sweep()
+    if first:
+        captures.start([notes.named(first)])
+        courier.start()
+    catalog = resting.Catalog()
+    captures.start(note for note in catalog.awake if note.folder.name != first)
+    courier.start()
+    captures.finish()
+    courier.drain()
+    sweep.tidy(catalog)
+
+
+def _track_keys(note: Note) -> None:
+    def transcript() -> "Selection | None":
+        from wind.capture import capture
+
+        return capture.written(note)
+
+    agent_keys.track(note, transcript)
 
 
 def _save_facts(note: Note, *, with_git: bool) -> None:
@@ -73,7 +96,7 @@ def _report_turns(note: Note, event: Json, content: Json) -> None:
 
     noted = next(one for one in note.events() if one.time == event["time"])
     for path in turn_records.write_due(note, noted, content):
-        subprocess.run(lookup.own_command("turn-end", str(path)), check=False)
+        subprocess.call(lookup.own_command("turn-end", str(path)), timeout=TURN_RECORD_SECONDS)
 
 
 def _add_to_journal(note: Note, event: Json, entry: Json) -> None:

@@ -97,7 +97,7 @@ def _row(row: Row, widths: dict[str, int], room: int) -> Iterator[str]:
     details = []
     if "BRANCH" not in widths and row.branch != row.name:
         details.append(f"on branch {row.branch}" if row.branch else "on a detached HEAD")
-    if row.state == "missing":
+    if row.state == "missing" and not row.problem:
         details.append("its folder is gone: `wind up` restores it, `wind prune` tidies it")
     for detail in filter(None, [*details, row.problem]):
         yield from (output.styled(line, dim=True) for line in _wrapped(detail, room, "    "))

@@ -1,5 +1,6 @@
 """`wind flush`, the hidden `wind worker`, and telling of traces that are held up."""
 
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -14,19 +15,28 @@ NAMED_AT_MOST = 5
 
 @click.command()
 @click.option("--to-local", metavar="TRACE", help="Move a waiting trace to your local store.")
-def flush(to_local: str | None) -> None:
+@click.option(
+    "--anyway", metavar="TRACE", help="Capture a trace that is held for want of a secret's value."
+)
+def flush(to_local: str | None, anyway: str | None) -> None:
     """Capture what has ended, and deliver what is waiting.
 
     Exits 0 only if nothing is left.
     """
     from wind.capture import flush as work
+    from wind.worktrees import connection
 
+    if anyway is not None:
+        work.waive_missing_values(anyway)
     outcome = work.flush() if to_local is None else work.move_to_local(to_local)
     if outcome.delivered:
         output.say(f"Delivered {output.plural(outcome.delivered, 'trace')}.")
     _tell_of_dropped()
     _name(outcome.left, "error", len(outcome.left))
-    if outcome.left:
+    broken = connection.broken_manifests() if to_local is None else []
+    for error in broken:
+        output.problem("error", f"{error}; nothing is captured in its worktree", error.hint)
+    if outcome.left or broken:
         sys.exit(1)
     if to_local is None:
         output.say("Nothing is waiting.")
@@ -37,8 +47,10 @@ def flush(to_local: str | None) -> None:
 def worker(note: str | None) -> None:
     """What a hook starts in the background."""
     from wind import log
+    from wind.capture.recorder import WORKER_SECONDS
     from wind.capture.worker import work
 
+    signal.alarm(WORKER_SECONDS)
     log.best_effort("a worker's round", lambda: work(note))
 
 

@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from wind.capture.importing import Candidate
 
 
+LEFT_OUT = {
+    "forgotten": "forgotten",
+    "off": "held with WIND_TRACE=off",
+    "background": "run by a daemon that hid WIND_TRACE, so kept on this machine",
+}
+
+
 @click.command("import")
 @click.option("--all", "everywhere", is_flag=True, help="Every repository's, not only this one's.")
 @click.option("--shared", is_flag=True, help="On a server, let your organization read them.")
@@ -38,14 +45,22 @@ def import_earlier(everywhere: bool, shared: bool, yes: bool, stream: str) -> No
     only = None if everywhere else Checkout.require()
     account = None if name == LOCAL else credentials.require(name).account
     visibility: Visibility = "organization" if shared else "private"
-    found = importing.find(only, name, account, visibility)
+    everything = importing.find(only, name, account, visibility)
+    if everything:
+        importing.learn_forgotten(name)
+    reasons = [importing.excluded_for(one) for one in everything]
+    found = [one for one, reason in zip(everything, reasons, strict=True) if reason is None]
+    for reason, count in Counter(filter(None, reasons)).items():
+        output.say(f"Leaving out {output.plural(count, 'conversation')}: {LEFT_OUT[reason]}.")
     wanted = importing.missing_from(choose.open_stream(name), found) if found else []
     place = choose.describe(name)
     if not wanted:
         elsewhere = "" if everywhere else " in this repository; --all looks in every one"
         none = f"No earlier conversations were found{elsewhere}."
         output.say(
-            f"Nothing new: {place} has a trace of each, or has forgotten it." if found else none
+            f"Nothing new: {place} has a trace of each, or has forgotten it."
+            if everything
+            else none
         )
         return
 

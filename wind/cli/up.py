@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import click
 
 from wind import config, lookup
-from wind.agents import registry
+from wind.agents import choices, registry
 from wind.agents.base import Agent
 from wind.cli import connect, flush, names, output
 from wind.cli import ready as dialogue
@@ -54,6 +54,7 @@ class _Up(click.Command):
 @click.option("--issue", callback=_number, metavar="N", help="Keep this issue with the session.")
 @click.option("--session", metavar="ID", help="Join this session.")
 @connect.private_option
+@connect.background_option
 @output.stream_option
 @click.option("--setup/--no-setup", default=None, help="Run the setup command again, or skip it.")
 @click.option("--approve-setup", metavar="TEXT", help="Approve the setup command, if it is TEXT.")
@@ -69,6 +70,7 @@ def up(
     issue: int | None,
     session: str | None,
     private: bool,
+    allow_background: bool | None,
     stream: str | None,
     setup: bool | None,
     approve_setup: str | None,
@@ -91,7 +93,7 @@ def up(
     settings = config.load()
     name = _implied_name(repository, pr, issue) if name is None else name
     branches.check_name(repository, name)
-    wish = connection.Wish(stream, session, private, issue)
+    wish = connection.Wish(stream, session, private, issue, allow_background)
 
     with repository.working_on(name, BUSY_SECONDS), ExitStack() as unless_failed:
         tree = worktree.find(repository, name)
@@ -99,14 +101,14 @@ def up(
             agent_name, resuming = _resumed(repository, name, tree, settings, agent_name)
             arguments = (*resuming, *arguments)
         last_agent = tree.record.agent if tree and tree.record else None
-        agent = registry.get(agent_name or last_agent or settings.agent)
+        agent = registry.get(agent_name or last_agent or _default_agent(settings, no_launch))
         command = (
             [] if no_launch else [launch.program(agent), *agent.launch_arguments([*arguments])]
         )
         manifest = tree.checkout.manifest() if tree else None
         headline, plan = "Reopened" if manifest else "Connected", None
-        if manifest:
-            connection.require_same(manifest, wish)
+        if tree and manifest:
+            manifest = connection.reopen(tree.checkout.manifest_path, manifest, wish)
         else:
             from_start = tree is None
             plan = connection.plan(
@@ -142,6 +144,12 @@ def up(
         click.echo(bytes(tree.root))
     else:
         sys.exit(_launch(agent, command, repository, tree, manifest))
+
+
+def _default_agent(settings: config.Config, no_launch: bool) -> str:
+    """With none to run, one that the person chose goes before hooking another."""
+    chosen = [agent.NAME for agent in choices.chosen()] if no_launch else []
+    return settings.agent if settings.agent in chosen or not chosen else chosen[0]
 
 
 def _implied_name(repository: Repository, pr: int | None, issue: int | None) -> str:

@@ -4,18 +4,20 @@ import os
 import shlex
 import shutil
 import stat
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from wind import config, credentials, git, lookup, paths
-from wind.capture import notes, problems, secrets, sweep
+from wind.capture import problems, resting, secrets, sweep
 from wind.doctor import agents
 from wind.doctor.report import Check, Status, finding
 from wind.errors import BadToken, Unavailable, WindError, explain
 from wind.manifest import Checkout
 from wind.records import LOCAL
 from wind.stream import choose
+from wind.worktrees import connection
 
 SERVER_SECONDS = 5
 LOW_DISK_BYTES = 200_000_000
@@ -30,6 +32,7 @@ def run_all() -> Iterator[Check]:
         "manifest": partial(_manifest, checkout),
         "stream": partial(_stream, checkout),
         "turn record": partial(_turn_record, checkout),
+        "failed hooks": _failed_hooks,
         "spool": _spool,
         "files": _files,
     }
@@ -69,7 +72,27 @@ def _manifest(checkout: Checkout | None) -> Iterator[Check]:
         yield Check("manifest", "ok", f"connected to {choose.describe(manifest.stream)}")
     else:
         detail = "this directory is not connected, so nothing is captured here"
-        yield Check("manifest", "warn", detail, "wind up NAME, or wind connect")
+        yield Check("manifest", "warn", detail, "wind up NAME, or wind connect [--repo]")
+    if checkout and manifest and not checkout.clone_manifest_path.exists():
+        others = [
+            one for one in connection.checkouts(checkout.common_dir)[1:] if not one.is_connected
+        ]
+        if others:
+            detail = f"nothing is captured in {len(others)} of this clone's other worktrees"
+            yield Check("worktrees", "warn", detail, "to connect them all: wind connect --repo")
+    for error in connection.broken_manifests():
+        yield finding("manifest", error)
+
+
+def _failed_hooks() -> Iterator[Check]:
+    for failure in problems.failed_hooks():
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(failure.time))
+        yield Check(
+            f"{failure.agent} hook",
+            "warn",
+            f"a hook failed, last at {when}: {failure.cause}",
+            f"`wind import` takes in a conversation that is missing; then delete {failure.record}",
+        )
 
 
 def _stream(checkout: Checkout | None) -> Iterator[Check]:
@@ -130,10 +153,12 @@ def _spool() -> Iterator[Check]:
         else:
             yield Check("spool", "fail", f"{count} not captured: {cause}", hint)
     lost = 0
-    for note in notes.find():
-        lost += any(not run.ended and not sweep.is_alive(run) for run in note.runs())
+    named = {problem.trace_id for problem in held_up}
+    for note in (note for note in resting.Catalog().awake if note.trace_id not in named):
+        died = any(not run.ended and not sweep.is_alive(run) for run in note.runs())
+        lost += died or note.is_pending()
     if lost:
-        yield Check("spool", "warn", f"{lost} ended without a word and await capture", "wind flush")
+        yield Check("spool", "warn", f"{lost} ended and await capture", "wind flush")
     elif not held_up:
         yield Check("spool", "ok", "nothing is waiting")
 

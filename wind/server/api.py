@@ -45,6 +45,7 @@ ROUTES: list[tuple[str, str, Handler]] = [
     ("PATCH", "/v1/sessions/{id}", trace_routes.change_session),
     ("POST", "/v1/notes", trace_routes.add_note),
     ("POST", "/v1/conversations", trace_routes.held),
+    ("GET", "/v1/forgotten", trace_routes.forgotten),
     ("GET", "/v1/traces", trace_routes.listing),
     ("PUT", "/v1/traces/{id}", uploads.upload),
     ("GET", "/v1/traces/{id}", trace_routes.trace),

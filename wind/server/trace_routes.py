@@ -14,7 +14,7 @@ from wind.messages import Conversations
 from wind.records import QuotingTrace, Remark, Visibility
 from wind.server import workers
 from wind.server.requests import body, count
-from wind.store import deleting, quotes, sessions, traces
+from wind.store import deleting, quotes, sessions, tombstones, traces
 from wind.store.access import Caller
 from wind.store.database import Store
 from wind.stream.base import PAGE
@@ -69,7 +69,11 @@ async def quoted_by(request: Request, store: Store, caller: Caller) -> list[Quot
 
 async def held(request: Request, store: Store, caller: Caller) -> object:
     asked = await body(request, Conversations)
-    return await run_in_threadpool(traces.held, store, caller, asked.hashes)
+    return Conversations(sorted(await run_in_threadpool(traces.held, store, caller, asked.hashes)))
+
+
+async def forgotten(request: Request, store: Store, caller: Caller) -> object:
+    return sorted(await run_in_threadpool(tombstones.of, store, caller.id))
 
 
 async def download(request: Request, store: Store, caller: Caller) -> object:

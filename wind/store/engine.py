@@ -8,6 +8,8 @@ import peewee
 
 from wind.store.migrations import Dialect
 
+LOCK_SECONDS = 600  # The longest wait for a lock. A migration or a purge can take minutes.
+
 Row = dict[str, Any]
 
 

@@ -13,7 +13,7 @@ from psycopg.adapt import AdaptersMap
 from psycopg.types.string import StrDumperUnknown
 
 from wind.errors import Refused, Unavailable, WindError
-from wind.store.engine import Row, insert_statement
+from wind.store.engine import LOCK_SECONDS, Row, insert_statement
 from wind.store.migrations import Dialect
 
 MAX_CONNECTIONS = 10  # For one process.
@@ -100,12 +100,14 @@ class Postgres:
     @contextmanager
     def transaction(self, scope: str) -> Iterator[None]:
         with self.connected(), self.database.atomic():
+            self._limit_waits()
             self._value("SELECT pg_advisory_xact_lock(%s)", _lock("writing", scope))
             yield
 
     @contextmanager
     def holding(self, kind: str, name: str, *, wait: bool) -> Iterator[bool]:
         with self.connected():
+            self._limit_waits()
             take = "pg_advisory_lock" if wait else "pg_try_advisory_lock"
             held = self._value(f"SELECT {take}(%s)", _lock(kind, name)) is not False
             try:
@@ -113,6 +115,9 @@ class Postgres:
             finally:
                 if held:
                     self._value("SELECT pg_advisory_unlock(%s)", _lock(kind, name))
+
+    def _limit_waits(self) -> None:
+        self.database.execute_sql(f"SET lock_timeout = '{LOCK_SECONDS}s'")
 
     def insert(self, table: Any, row: Row) -> int:
         return int(self._value(f"{insert_statement(table, row, '%s')} RETURNING id", *row.values()))

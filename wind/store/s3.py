@@ -6,15 +6,17 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import IO
+from typing import IO, Any
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from wind import files
+from wind import files, proxies
 from wind.errors import Unavailable
 
 PARTS_AT_ONCE = 3
+# obstore sends even loopback to HTTP_PROXY, unless it has a proxy of its own that takes nothing.
+_DIRECT: Any = {"proxy_url": "http://127.0.0.1:1", "proxy_excludes": "*,0.0.0.0/0,::/0"}
 
 
 class Bucket:
@@ -30,6 +32,7 @@ class Bucket:
                     "allow_http": endpoint.startswith("http:"),
                     "timeout": "10m",
                     "read_timeout": "60s",
+                    **(_DIRECT if endpoint and not proxies.for_url(endpoint) else {}),
                 },
                 retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
             )

@@ -12,7 +12,7 @@ import peewee
 
 from wind import files
 from wind.errors import Unavailable
-from wind.store.engine import Row, insert_statement
+from wind.store.engine import LOCK_SECONDS, Row, insert_statement
 from wind.store.migrations import Dialect
 
 LOCKS_OF_A_KIND = 64  # Names share lock files, since a lock file cannot be removed safely.
@@ -40,7 +40,7 @@ class Sqlite:
         weakref.finalize(self, database.close)  # Closing folds the journal into the file.
         if not (path.exists() and path.stat().st_size):
             path.touch(mode=0o600)  # SQLite would make it readable by all.
-            with files.locked(self._locks / "writers"), self.connected():
+            with files.holding(self._locks / "writers"), self.connected():
                 database.execute_sql("PRAGMA journal_mode = wal").fetchall()
 
     def _uri(self) -> str:
@@ -75,13 +75,14 @@ class Sqlite:
     @contextmanager
     def transaction(self, scope: str) -> Iterator[None]:
         # SQLite's own wait is a series of ever longer sleeps; a lock wakes the next writer at once.
-        queue = files.locked(self._locks / "writers")
+        queue = files.holding(self._locks / "writers", LOCK_SECONDS)
         with queue, self.connected(), self.database.atomic("IMMEDIATE"):
             yield
 
     def holding(self, kind: str, name: str, *, wait: bool) -> AbstractContextManager[bool]:
         shared = zlib.crc32(name.encode()) % LOCKS_OF_A_KIND
-        return files.locked(self._locks / f"{kind}-{shared}", None if wait else 0)
+        path = self._locks / f"{kind}-{shared}"
+        return files.holding(path, LOCK_SECONDS) if wait else files.locked(path, 0)
 
     def insert(self, table: Any, row: Row) -> int:
         statement = insert_statement(table, row, "?")

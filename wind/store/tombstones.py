@@ -24,6 +24,11 @@ def among(store: Store, owner_id: int, hashes: list[str]) -> set[str]:
     return {row["conversation_hash"] for row in store.rows(buried)}
 
 
+def of(store: Store, owner_id: int) -> set[str]:
+    buried = tombstones.select(tombstones.conversation_hash).where(tombstones.owner_id == owner_id)
+    return {row["conversation_hash"] for row in store.rows(buried)}
+
+
 def covers(store: Store, owner_id: int, conversation_hash: str) -> bool:
     return bool(among(store, owner_id, [conversation_hash]))
 

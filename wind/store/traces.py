@@ -6,7 +6,7 @@ from typing import IO, Any
 import msgspec
 
 from wind.errors import NotFound, Refused
-from wind.messages import Held, TurnText, hashed
+from wind.messages import TurnText, hashed
 from wind.records import Listed
 from wind.store import sessions, tombstones
 from wind.store.access import Caller, readable
@@ -47,14 +47,13 @@ def turn(store: Store, caller: Caller, reference: str, number: int, page: int) -
     return queries.turn_text(store, find(store, caller, reference)["id"], number, page)
 
 
-def held(store: Store, caller: Caller, hashes: list[str]) -> Held:
+def held(store: Store, caller: Caller, hashes: list[str]) -> set[str]:
     """Which of the caller's own conversations the store has, or has forgotten."""
     theirs = traces.select(traces.conversation_hash).where(
         traces.owner_id == caller.id, traces.conversation_hash.in_(hashes)
     )
     stored = {row["conversation_hash"] for row in store.rows(theirs)}
-    forgotten = tombstones.among(store, caller.id, hashes)
-    return Held(sorted(stored | forgotten), sorted(forgotten))
+    return stored | tombstones.among(store, caller.id, hashes)
 
 
 def named_by(key: Key) -> Any:

@@ -39,8 +39,8 @@ class Stream(Protocol):
     def held(self, hashes: list[str]) -> set[str]:
         """Which of the caller's conversations, by hashed id, it has or has forgotten."""
 
-    def forgotten(self, hashes: list[str]) -> set[str]:
-        """Which of the caller's conversations, by hashed id, they or an admin forgot."""
+    def forgotten(self) -> set[str]:
+        """The hashed ids of the caller's conversations that they or an admin forgot."""
 
     def search(self, query: Query) -> Found: ...
 

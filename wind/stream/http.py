@@ -9,13 +9,13 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from wind import files
-from wind.errors import Unavailable
+from wind.errors import NotFound, Unavailable
 from wind.links import Claims, Question, UsageQuery, UsageRow
 from wind.messages import (
     MAX_CONVERSATIONS,
     Conversations,
     Found,
-    Held,
+    Hash,
     Query,
     SearchingTurn,
     TurnRecord,
@@ -113,10 +113,17 @@ class HttpStream:
         return self._client.call(list[QuotingTrace], "GET", path, timeout=timeout)
 
     def held(self, hashes: list[str]) -> set[str]:
-        return {one for answer in self._ask_about(hashes) for one in answer.hashes}
+        found: set[str] = set()
+        for start in range(0, len(hashes), MAX_CONVERSATIONS):
+            asked = Conversations(hashes[start : start + MAX_CONVERSATIONS])
+            found.update(self._post(Conversations, "/v1/conversations", asked).hashes)
+        return found
 
-    def forgotten(self, hashes: list[str]) -> set[str]:
-        return {one for answer in self._ask_about(hashes) for one in answer.forgotten}
+    def forgotten(self) -> set[str]:
+        try:
+            return self._client.call(set[Hash], "GET", "/v1/forgotten")
+        except NotFound:  # An older server.
+            return set()
 
     def search(self, query: Query) -> Found:
         return self._post(Found, "/v1/search", query)
@@ -157,11 +164,6 @@ class HttpStream:
     def read_for(self, session: Descriptor) -> None:
         """From now on, get only what that session's readers may read."""
         self._client.headers["Wind-Agent-Of"] = f"{session.id} {session.visibility}"
-
-    def _ask_about(self, hashes: list[str]) -> Iterator[Held]:
-        for start in range(0, len(hashes), MAX_CONVERSATIONS):
-            asked = Conversations(hashes[start : start + MAX_CONVERSATIONS])
-            yield self._post(Held, "/v1/conversations", asked)
 
     def _post(self, kind: type[T], path: str, body: object) -> T:
         return self._client.call(kind, "POST", path, **_json(body))

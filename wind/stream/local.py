@@ -8,7 +8,7 @@ import msgspec
 from wind.links import Claims, Question, UsageQuery, UsageRow
 from wind.messages import Found, Query, SearchingTurn, TurnText
 from wind.records import LOCAL, Descriptor, Listed, QuotingTrace, Receipt, Remark, SessionInfo
-from wind.store import claims, sessions, traces, turns, usage
+from wind.store import claims, sessions, tombstones, traces, turns, usage
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
 from wind.store.search import queries
@@ -56,10 +56,10 @@ class LocalStream:
         return quotes.find(self._store, LOCAL_PERSON, reference)
 
     def held(self, hashes: list[str]) -> set[str]:
-        return set(traces.held(self._store, LOCAL_PERSON, hashes).hashes)
+        return traces.held(self._store, LOCAL_PERSON, hashes)
 
-    def forgotten(self, hashes: list[str]) -> set[str]:
-        return set(traces.held(self._store, LOCAL_PERSON, hashes).forgotten)
+    def forgotten(self) -> set[str]:
+        return tombstones.of(self._store, LOCAL_PERSON.id)
 
     def search(self, query: Query) -> Found:
         return queries.search(self._store, LOCAL_PERSON, query)

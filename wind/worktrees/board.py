@@ -9,7 +9,8 @@ from itertools import permutations
 
 from msgspec import Struct
 
-from wind.capture import activity, notes
+from wind.capture import activity
+from wind.capture.resting import Catalog
 from wind.errors import WindError, explain
 from wind.records import Tokens
 from wind.worktrees import branches, glance, launch, merged, worktree
@@ -50,7 +51,7 @@ class Row(Struct):
 
 def rows(repository: Repository) -> list[Row]:
     """The worktrees that wind made, and any other checkout that is connected."""
-    trees = [t for t in worktree.every(repository) if t.record or t.checkout.manifest_path.exists()]
+    trees = [t for t in worktree.every(repository) if t.record or t.checkout.is_connected]
     if not trees:
         return []
     heads = worktree.heads(repository)
@@ -65,10 +66,11 @@ def rows(repository: Repository) -> list[Row]:
 
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         pending = pool.map(changes, listed, trees)
-        every_note = list(notes.find())  # This part is done while git is busy.
+        catalog = Catalog()  # This part is done while git is busy.
         for row, tree in zip(listed, trees, strict=True):
             with _kept_to(row):
-                _add_activity(row, tree, every_note)
+                _add_activity(row, tree, catalog)
+        catalog.save()
         changed = list(zip(listed, pending, strict=True))
     for (row, ours), (other, theirs) in permutations(changed, 2):
         if both := ours & theirs:
@@ -105,10 +107,10 @@ def _row(repository: Repository, tree: Worktree, head: Head) -> Row:
     )
 
 
-def _add_activity(row: Row, tree: Worktree, every_note: list[notes.Note]) -> None:
+def _add_activity(row: Row, tree: Worktree, catalog: Catalog) -> None:
     row.state = "ended" if row.agent else "idle"
     if manifest := tree.checkout.manifest():
-        found = activity.of(manifest.id, tree.root, every_note)
+        found = activity.of(manifest.id, tree.root, catalog)
         row.session, row.issue = manifest.id, manifest.issue
         row.tokens, row.unsent = found.tokens, found.unsent
         row.state, row.agent = found.state or row.state, found.agent or row.agent
@@ -116,6 +118,8 @@ def _add_activity(row: Row, tree: Worktree, every_note: list[notes.Note]) -> Non
         row.state, row.agent = "running", launched[0].agent  # No hook has said more.
     if tree.missing:
         row.state = "missing"
+        if tree.out_of_reach:
+            row.problem = "its folder is out of reach, perhaps on a drive that is not there"
 
 
 def _add_changes(row: Row, repository: Repository, tree: Worktree, head: Head) -> set[str]:

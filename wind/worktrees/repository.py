@@ -13,6 +13,7 @@ from wind.manifest import Checkout
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
 USUAL_DEFAULTS = ("main", "master", "trunk")
+_GIT_SECONDS = 600  # Another wind may be fetching, or checking out a large tree.
 
 
 def short(ref: str) -> str:
@@ -131,7 +132,7 @@ class Repository:
 
     def locked(self) -> AbstractContextManager[bool]:
         """git's commands trip over each other's config lock, and over a half-made worktree."""
-        return files.locked(self.common_dir / "wind/locks/repository")
+        return files.holding(self.common_dir / "wind/locks/repository", _GIT_SECONDS)
 
     @contextmanager
     def working_on(self, name: str, patience: float) -> Iterator[None]:

@@ -3,7 +3,16 @@
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent, HookReader, Hooks, Turns
-from wind.agents.claude import archive, live_turns, login, reader, selection, settings, tail
+from wind.agents.claude import (
+    archive,
+    history,
+    live_turns,
+    login,
+    reader,
+    selection,
+    settings,
+    tail,
+)
 from wind.agents.runs import Run
 
 NAME = "claude"
@@ -24,6 +33,7 @@ hooks: Hooks = settings
 turns: Turns = live_turns
 earlier = archive.earlier
 billing = login.billing
+transcripts = history.transcripts
 select = selection.select
 read = reader.read
 attention = tail.attention

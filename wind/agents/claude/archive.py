@@ -1,7 +1,7 @@
 """The conversations that Claude Code has on disk."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +22,8 @@ def earlier() -> Iterator[Earlier]:
         family.sort(key=lambda member: member[:2])
         for index, (_, path, first) in enumerate(family):
             status = path.stat()
-            select = partial(_select, path, [elder for _, elder, _ in family[:index]])
+            relatives = {other.stem for _, other, _ in family} - {path.stem}
+            select = partial(_select, path, [elder for _, elder, _ in family[:index]], relatives)
             cwd = Path(first.cwd or "/")
             yield Earlier(path.stem, cwd, first.git_branch, status.st_mtime, status.st_size, select)
 
@@ -38,9 +39,12 @@ def _head(path: Path) -> tuple[str, Line] | None:
     return None
 
 
-def _select(path: Path, elders: list[Path]) -> Selection | None:
+def _select(
+    path: Path, elders: list[Path], relatives: set[str], is_excluded: Callable[[str], bool]
+) -> Selection | None:
     # Only where the version marks nothing: among marked files, age may not show who is the parent.
     head = _head(path)
     unmarked = elders if head and head[1].turn_prompt_id is None and not head[1].forked_from else []
     scanned = (line for e in unmarked for _, line in lines.scan(e, (0, e.stat().st_size)))
-    return selection.everything(path, {line.uuid for line in scanned if line.uuid})
+    inherited_ids = {line.uuid for line in scanned if line.uuid}
+    return selection.everything(path, inherited_ids, relatives, is_excluded)

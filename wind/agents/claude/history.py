@@ -4,29 +4,58 @@ Hooks give sizes, and sizes are not enough: a kill leaves no last size, a turn's
 before it is on disk, and a fork's file begins with lines that another conversation wrote.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+import os
+from collections.abc import Collection, Sequence
+from itertools import chain, takewhile
 from pathlib import Path
 
-from wind.agents.claude import lines
+from wind.agents.claude import hook, lines
 from wind.agents.claude.lines import Line
 from wind.agents.runs import FRESH_SOURCES, Run
 from wind.files import Span
 
 
 def transcript_of(runs: Sequence[Run]) -> Path | None:
-    """The latest path that exists: Claude Code moves the file when it enters a worktree."""
+    """The latest path that exists. Entering a worktree moves the file, and fires no hook."""
     named = [event.transcript for run in runs for event in run.events if event.transcript]
-    return next((Path(path) for path in reversed(named) if Path(path).is_file()), None)
+    latest_first = list(dict.fromkeys(reversed(named)))
+    candidates = chain(latest_first, map(hook.moved, latest_first))
+    return next((Path(path) for path in candidates if os.path.isfile(path)), None)
+
+
+def transcripts(runs: Sequence[Run]) -> list[Path]:
+    return [path] if (path := transcript_of(runs)) else []
 
 
 def first_byte(path: Path, run: Run, size: int) -> int:
-    if run.adopted or run.source in FRESH_SOURCES:
+    if run.source in FRESH_SOURCES:
         return 0
-    if run.source is None and run.events[0].size is None:
+    # A resume's start can name the wrong file, but every later hook names the right one.
+    early = [event for event in run.events[: 2 if run.source else 1] if event.kind != "gone"]
+    if early[-1].kind != "start" and all(event.size is None for event in early):
         return 0  # The file did not exist yet, so all of it came later.
     noted = next((event.size for event in run.events if event.size is not None), size)
-    return _line_start(path, noted, size)
+    heard_from = line_start(path, noted, size)
+    return heard_from if run.source else _unheard_start(path, run, heard_from, size)
+
+
+def _unheard_start(path: Path, run: Run, heard_from: int, size: int) -> int:
+    """Go back over the turns that came before the first hook that was heard of a run."""
+    inputs = [(span[0], line) for span, line in lines.scan(path, (0, size)) if line.starts_input]
+    named = run.turns
+    visited = {line.cwd for _, line in inputs if line.prompt_id in named}
+
+    def is_its_own(line: Line) -> bool:
+        directory = run.worktree if line.cwd is None or line.cwd in visited else line.cwd
+        in_time = run.adopted or run.was_connected_at(line.timestamp)
+        return in_time and (line.prompt_id in named or run.presumably_wrote(directory))
+
+    earlier = [(offset, is_its_own(line)) for offset, line in inputs if offset < heard_from]
+    if run.adopted and not earlier:
+        return 0
+    own = reversed(earlier) if run.adopted else takewhile(lambda one: one[1], reversed(earlier))
+    start = min((offset for offset, is_own in own if is_own), default=heard_from)
+    return 0 if earlier and start == earlier[0][0] else start
 
 
 def written_by(path: Path, runs: Sequence[Run], size: int) -> list[Span]:
@@ -35,7 +64,7 @@ def written_by(path: Path, runs: Sequence[Run], size: int) -> list[Span]:
     spans = []
     for index, (run, start) in enumerate(zip(runs, starts, strict=True)):
         last = next(event for event in reversed(run.events) if event.kind != "gone")
-        known = max(start, _line_start(path, last.size or 0, size))
+        known = max(start, line_start(path, last.size or 0, size))
         limit = min((later for later in starts[index + 1 :] if later >= known), default=size)
         spans.append((start, _last_byte(path, run, (known, limit))))
     return spans
@@ -73,25 +102,6 @@ def _last_byte(path: Path, run: Run, unknown: Span) -> int:
     return unknown[1]
 
 
-def intrusions(path: Path, runs: Sequence[Run], size: int) -> Iterator[Span]:
-    """What a second, unconnected process wrote while a run sat between two of its turns."""
-    turns = {turn for run in runs for turn in run.turns}
-    for run in runs:
-        if not any(event.kind == "prompt" and event.turn for event in run.events):
-            continue
-        heard = [e for e in run.events if e.kind in ("prompt", "stop", "end") and e.size]
-        for stop, following in pairwise(heard):
-            if stop.kind != "stop":
-                continue
-            own_end, end = (_line_start(path, one.size or 0, size) for one in (stop, following))
-            for (_, after), line in lines.scan(path, (own_end, end)):
-                if line.prompt_source and line.prompt_id and line.prompt_id not in turns:
-                    yield own_end, end
-                    break
-                if line.is_answer or (line.type == "user" and line.prompt_id in turns):
-                    own_end = after
-
-
 def own_start(
     path: Path,
     conversation: str,
@@ -116,6 +126,15 @@ def own_start(
     return size if start is None else start
 
 
+def ancestors(path: Path, conversation: str, own_start: int) -> set[str]:
+    """Name the conversations that a fork's inherited lines say they came from."""
+    named = set()
+    for _, line in lines.scan(path, (0, own_start)):
+        forked_from = line.forked_from if isinstance(line.forked_from, dict) else {}
+        named |= {line.request_session_id, forked_from.get("sessionId")}
+    return {one for one in named if isinstance(one, str)} - {conversation}
+
+
 def _is_inherited(line: Line, conversation: str, turns: Collection[str]) -> bool:
     if line.forked_from or line.request_session_id not in (None, conversation):
         return True
@@ -126,7 +145,7 @@ def _is_inherited(line: Line, conversation: str, turns: Collection[str]) -> bool
     return bool(turns and line.prompt_source) and line.prompt_id not in turns
 
 
-def _line_start(path: Path, offset: int, size: int) -> int:
+def line_start(path: Path, offset: int, size: int) -> int:
     """The first line's start at or after `offset`: a hook can look while a line is written."""
     if not 0 < offset < size:
         return min(offset, size)

@@ -6,6 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from wind.agents.base import Switch
+
 KINDS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
@@ -28,6 +30,11 @@ def agent_pid() -> int | None:
     return int(pid) if pid.isdigit() else None
 
 
+def switch(worktree: str) -> "Switch":
+    """A background conversation has the environment of whoever started the daemon."""
+    return "hidden" if os.environ.get("CLAUDE_JOB_DIR") else "own"
+
+
 def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
     if "cursor_version" in payload:  # Cursor runs Claude Code's hooks, as well as any of its own.
         from wind.agents.cursor import hook as cursor
@@ -39,7 +46,7 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
     path = os.path.expanduser(payload["transcript_path"])
     source = payload.get("source")
     if source == "resume" and not os.path.exists(path):
-        path = _moved(path)
+        path = moved(path)
     event: dict[str, Any] = {
         "kind": kind,
         "transcript": path,
@@ -86,8 +93,11 @@ def _call(payload: "dict[str, Any]") -> "dict[str, Any]":
     }
 
 
-def _moved(path: str) -> str:
-    """On a resume from another directory, the start event names a file that never exists."""
+def moved(path: str) -> str:
+    """Find the transcript of that name under any project; failing that, return `path`.
+
+    Entering a worktree moves it, and a resume from elsewhere names a file that never exists.
+    """
     folder, name = os.path.split(path)
     projects = os.path.dirname(folder)
     for project in os.listdir(projects) if os.path.isdir(projects) else ():

@@ -62,6 +62,7 @@ class Line(Struct, rename="camel", gc=False):
     operation: str | None = None
     uuid: str | None = None
     parent_uuid: Any = None
+    logical_parent_uuid: Any = None  # A compaction begins a new chain.
     timestamp: str | None = None
     version: Any = None
     cwd: str | None = None

@@ -1,13 +1,13 @@
 """Cuts a Claude Code transcript down to what was written while connected."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 
-from wind import bundle, files
+from wind import bundle, files, records
 from wind.agents.base import Part, Selection
-from wind.agents.claude import history, lines, side_files
+from wind.agents.claude import history, intrusions, lines, side_files
 from wind.agents.claude.lines import Line
 from wind.agents.claude.reader import FORK_FILE
 from wind.agents.runs import Run
@@ -26,16 +26,14 @@ def select(
     if path is None:
         return None
     size = path.stat().st_size
-    bundle.check_size(size)
+    bundle.check_transcript(path)
     written = list(zip(runs, history.written_by(path, runs, size), strict=True))
     own_start = _own_start(path, conversation, runs, others, size)
-    own = merged((max(start, own_start), end) for run, (start, end) in written if run.ended)
-    own = gaps(merged([*gaps(own, size), *history.intrusions(path, runs, size)]), size)
+    own = _own_spans(path, written, own_start, size)
     if not any(_speaks(line) for span in own for _, line in lines.scan(path, span)):
         return None
-    inherited = [(0, own_start)] if own_start and written[0][1][0] == 0 else []
-    if inherited and not _ids(path, inherited) <= _connected_ids(others):
-        inherited = []
+    parents = _connected_parents(path, own_start, others) if written[0][1][0] == 0 else []
+    inherited = [(0, own_start)] if parents else []
     running = [span for run, span in written if not run.ended]
 
     unconnected = gaps(merged([*inherited, *own, *running]), size)
@@ -48,17 +46,35 @@ def select(
 
     whole = not (is_partial or running)
     fork_start = own_start if inherited else 0
-    return Selection(_parts(conversation, path, kept, fork_start, whole=whole), is_partial)
+    parts = _parts(conversation, path, kept, fork_start, whole=whole)
+    ancestors = sorted({*parents, *history.ancestors(path, conversation, own_start)})
+    return Selection(parts, is_partial, ancestors=ancestors, inherits=parents)
 
 
-def everything(path: Path, inherited_ids: set[str]) -> Selection | None:
-    """For an import. `inherited_ids` are the lines of the conversations that it may have forked."""
+def everything(
+    path: Path, inherited_ids: set[str], relatives: set[str], is_excluded: Callable[[str], bool]
+) -> Selection | None:
+    """For an import. `inherited_ids` are lines of the `relatives` that it may have forked."""
     size = path.stat().st_size
-    bundle.check_size(size)
+    bundle.check_transcript(path)
     own_start = history.own_start(path, path.stem, size, inherited_ids=inherited_ids)
     if not any(_speaks(line) for _, line in lines.scan(path, (own_start, size))):
         return None
-    return Selection(_parts(path.stem, path, [(0, size)], own_start, whole=True), partial=False)
+    named = history.ancestors(path, path.stem, own_start)
+    if own_start and any(map(is_excluded, named | relatives)):
+        own = _without_quotes(path, [(own_start, size)])
+        return Selection(_parts(path.stem, path, own, 0, whole=False), partial=True)
+    parts = _parts(path.stem, path, [(0, size)], own_start, whole=True)
+    return Selection(parts, partial=False, inherits=sorted(filter(records.is_id, named)))
+
+
+def _own_spans(
+    path: Path, written: list[tuple[Run, Span]], own_start: int, size: int
+) -> list[Span]:
+    """What the ended runs wrote, less what they inherited and what another process put between."""
+    own = [(run, (max(start, own_start), end)) for run, (start, end) in written]
+    outside = gaps(merged(span for run, span in own if run.ended), size)
+    return gaps(merged([*outside, *intrusions.find(path, own)]), size)
 
 
 def _parts(
@@ -93,19 +109,29 @@ def _own_start(
     return history.own_start(path, conversation, size, inherited_ids=inherited)
 
 
-def _connected_ids(others: Sequence[Sequence[Run]]) -> set[str]:
-    """The lines that the session's other conversations wrote themselves while connected."""
-    found: set[str] = set()
-    for runs in others:
-        if path := history.transcript_of(runs):
-            size = path.stat().st_size
-            try:
-                own_start = _own_start(path, path.stem, runs, others, size)
-                spans = history.written_by(path, runs, size)
-                found |= _ids(path, merged((max(start, own_start), end) for start, end in spans))
-            except TooLarge:
-                continue
-    return found
+def _connected_parents(path: Path, own_start: int, others: Sequence[Sequence[Run]]) -> list[str]:
+    """Name the conversations that wrote a fork's inherited lines, if all did so while connected."""
+    unexplained, parents = _ids(path, [(0, own_start)]), []
+    for runs in others if unexplained else ():
+        if theirs := unexplained & _connected_ids(runs, others):
+            unexplained -= theirs
+            parents.append(runs[0].conversation)
+    return [] if unexplained else parents
+
+
+def _connected_ids(runs: Sequence[Run], others: Sequence[Sequence[Run]]) -> set[str]:
+    """The lines that a conversation wrote itself while connected."""
+    path = history.transcript_of(runs)
+    if path is None:
+        return set()
+    size = path.stat().st_size
+    try:
+        own_start = _own_start(path, path.stem, runs, others, size)
+        ended = [msgspec.structs.replace(run, ended=True) for run in runs]
+        written = list(zip(ended, history.written_by(path, runs, size), strict=True))
+        return _ids(path, _own_spans(path, written, own_start, size))
+    except TooLarge:
+        return set()
 
 
 def _ids(path: Path, spans: Iterable[Span]) -> set[str]:

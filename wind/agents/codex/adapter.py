@@ -4,7 +4,16 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent, HookReader, Hooks, Turns
-from wind.agents.codex import archive, live_turns, login, reader, selection, settings, tail
+from wind.agents.codex import (
+    archive,
+    live_turns,
+    login,
+    reader,
+    rollouts,
+    selection,
+    settings,
+    tail,
+)
 
 NAME = "codex"
 HARNESS = "codex"
@@ -14,10 +23,7 @@ HOW_TO_INSTALL = "npm install -g @openai/codex"
 OLDEST_VERSION: tuple[int, ...] = (0, 177, 4)
 KEY_VARIABLES: tuple[str, ...]  # From `__getattr__`: a provider names its own in config.toml.
 OWNS_TRANSCRIPT = True
-ADVICE = (
-    "plain `codex` runs in a shared daemon, which cannot see your shell's WIND_TRACE=off:"
-    " there, stop capture with `wind disconnect`. `wind up` avoids the daemon"
-)
+ADVICE = ""
 _OWN_PROCESS = "--no-daemon"
 _CHOOSE_A_SERVER = (_OWN_PROCESS, "--remote", "--cloud")
 
@@ -26,6 +32,7 @@ turns: Turns = live_turns
 earlier = archive.earlier
 billing = login.billing
 environment_is_own = login.environment_is_own
+transcripts = rollouts.named_by
 select = selection.select
 read = reader.read
 attention = tail.attention

@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from wind.agents.base import Switch
+
 # Each change to this list, as to the command, makes the person review the hooks again.
 KINDS = {
     "SessionStart": "start",
@@ -26,6 +28,14 @@ def launch_directory() -> str | None:
 
 def agent_pid() -> int | None:
     return None
+
+
+def switch(worktree: str) -> "Switch":
+    if not opening.under_daemon():
+        return "own"
+    from wind.agents.codex import clients
+
+    return clients.switch(worktree)
 
 
 def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":

@@ -21,6 +21,7 @@ class Turn(Struct, eq=False):
     start: int
     ordinal: int | None
     cwd: str | None
+    began: str | None
     ids: set[str] = field(default_factory=set)  # A review has two: its own, and its reviewer's.
     root: str | None = None  # For a subagent's: the main thread's turn that it works for.
     prompted: bool = False
@@ -47,7 +48,7 @@ class Outline:
         self._reviewing = False
         self._completed_at: str | None = None
         self._cwd = rollout.header.cwd
-        bundle.check_size(rollout.path.stat().st_size)
+        bundle.check_transcript(rollout.path)
         inheritance = Inheritance(rollout.header)
         for raw in rollouts.raw_lines(rollout.path):
             line = lines.parse(raw)
@@ -94,7 +95,7 @@ class Outline:
     def _begin(self, line: Line) -> Turn:
         named, root = line.payload.turn_id, line.payload.root_turn_id
         if not (self._reviewing and self._open and root in self._open.ids):
-            self._open = Turn(self.size, line.ordinal, self._cwd, root=root)
+            self._open = Turn(self.size, line.ordinal, self._cwd, line.timestamp, root=root)
             self._open.follows_on = _is_at_once(self._completed_at, line.timestamp)
             self._completed_at = None
             self.turns.append(self._open)

@@ -12,6 +12,7 @@ from pathlib import Path
 from wind.agents.codex import opening, rollouts
 from wind.agents.codex.outline import Outline, Turn
 from wind.agents.runs import FRESH_SOURCES, Run
+from wind.files import Span
 
 _TERMINAL = ("codex-tui", "codex_exec")  # Originators. An editor has a server of its own.
 
@@ -51,7 +52,7 @@ def _unnamed(outline: Outline, run: Run) -> Iterator[Turn]:
     fresh = run.source in FRESH_SOURCES
     begin = 0 if adopted or fresh else _first_byte(outline, run, noted[0])
     begin = min(begin, first_named.start) if first_named else begin
-    # Where its prompts are being announced, one that was not is another process's.
+    # Where its prompts are being announced, one that was not may be another process's.
     announces = first_named and any(event.kind == "prompt" for event in run.events)
     unannounced_until = max(noted) if not announces else noted[0] if adopted else 0
     interloper = False
@@ -60,12 +61,23 @@ def _unnamed(outline: Outline, run: Run) -> Iterator[Turn]:
             interloper = False
         elif adopted and _is_elsewhere(turn, first_named, run):
             continue  # Connecting one checkout says nothing of what was done in another.
+        elif turn.prompted and _had_its_hooks_missed(turn, run, (begin, max(noted))):
+            interloper = False
+            yield turn
         elif turn.prompted and turn.start >= unannounced_until:
             interloper = True
             if fresh and index == 0 and not named:  # It is what fired the start hook.
                 yield turn
         elif not interloper and begin <= turn.start < max(noted):
             yield turn
+
+
+def _had_its_hooks_missed(turn: Turn, run: Run, heard: Span) -> bool:
+    """Tell whether the run was there at the time, and no other process is known to have been."""
+    after_start = turn.start >= heard[0] or (
+        run.source is None and run.was_connected_at(turn.began)
+    )
+    return after_start and turn.start < heard[1] and run.presumably_wrote(turn.cwd)
 
 
 def _is_adopted(run: Run) -> bool:

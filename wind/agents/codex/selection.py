@@ -1,10 +1,11 @@
 """Cuts a Codex conversation down to what was written while connected."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
 
+from wind import records
 from wind.agents.base import Part, Selection
 from wind.agents.codex import ownership, rollouts
 from wind.agents.codex.lines import Header
@@ -35,21 +36,30 @@ def select(
     if not any(run.ended for file in mains for run in file.owners.values()):
         return None
     everything = [*mains, *_subagents(family.subagents, mains, runs)]
-    partial = not (
-        all(file.is_connected for file in everything)
-        and _inherits_only_connected(family.mains[0], others)
-    )
-    parts = [_cut(file, partial=partial) for file in everything]
-    return Selection([part for part in parts if part], partial)
+    parents = _connected_ancestors(family.mains[0], others)
+    partial = parents is None or not all(file.is_connected for file in everything)
+    parts = [part for file in everything if (part := _cut(file, partial=partial))]
+    inherits = [] if partial or parents is None else parents
+    ancestors = [name for name, _ in _ancestors(family.mains[0])]
+    return Selection(parts, partial, ancestors=ancestors, inherits=inherits)
 
 
-def whole(family: Family) -> Selection | None:
+def whole(family: Family, is_excluded: Callable[[str], bool]) -> Selection | None:
     """For an import."""
     mains = list(map(Outline, family.mains))
     if not any(turn.prompted or turn.asked_model for outline in mains for turn in outline.turns):
         return None
     outlines = [*mains, *map(Outline, family.subagents)]
-    return Selection([_part(one.rollout, [(0, one.size)]) for one in outlines], partial=False)
+    ancestors = [name for name, _ in _ancestors(family.mains[0])]
+    if any(map(is_excluded, ancestors)):
+        return Selection([_part(one.rollout, _own_spans(one)) for one in outlines], partial=True)
+    parts = [_part(one.rollout, [(0, one.size)]) for one in outlines]
+    return Selection(parts, partial=False, inherits=ancestors)
+
+
+def _own_spans(outline: Outline) -> list[Span]:
+    own = (one for one in outline.stretches if one.role not in ("inherited", "retelling"))
+    return merged((one.start, one.end) for one in own)
 
 
 def _subagents(found: list[Rollout], mains: list[_File], runs: Sequence[Run]) -> Iterator[_File]:
@@ -66,25 +76,35 @@ def _subagents(found: list[Rollout], mains: list[_File], runs: Sequence[Run]) ->
         yield _File(outline, owners)
 
 
-def _inherits_only_connected(rollout: Rollout, others: Sequence[Sequence[Run]]) -> bool:
-    """Whether all that a fork continues from, through every ancestor, is in this session."""
-    seen = {rollout.name}
-    while parent := _source_of(rollout.header):
+def _ancestors(rollout: Rollout) -> Iterator[tuple[str, Rollout | None]]:
+    """Each thread that a fork continues from, the nearest first, with its file if that is there."""
+    seen = set()
+    child: Rollout | None = rollout
+    while child and (parent := _source_of(child.header)) and records.is_id(parent):
+        nearby = rollouts.near(child.path)
+        path = next((p for p in nearby if rollouts.name_of(p).endswith(f"{parent}.jsonl")), None)
+        child = rollouts.load(path) if path and parent not in seen else None
+        seen.add(parent)
+        yield (child and child.header.id) or parent, child
+
+
+def _connected_ancestors(rollout: Rollout, others: Sequence[Sequence[Run]]) -> list[str] | None:
+    """Name all that a fork continues from; None unless all of that is in this session."""
+    found = []
+    for name, parent in _ancestors(rollout):
+        if parent is None:
+            return None
         base = rollout.header.history_base
         until = base.end_ordinal_exclusive if base else None
-        nearby = rollouts.near(rollout.path)
-        path = next((p for p in nearby if rollouts.name_of(p).endswith(f"{parent}.jsonl")), None)
-        if path is None or rollouts.name_of(path) in seen:
-            return False
-        rollout = rollouts.load(path)
-        seen.add(rollout.name)
-        outline = Outline(rollout)
-        theirs = [runs for runs in others if path in rollouts.named_by(runs)]
+        outline = Outline(parent)
+        theirs = [runs for runs in others if parent.path in rollouts.named_by(runs)]
         connected = {turn for runs in theirs for turn in ownership.owners(outline, runs)}
         inherited = (t for t in outline.turns if until is None or (t.ordinal or 0) < until)
         if not connected.issuperset(inherited):
-            return False
-    return True
+            return None
+        found.append(name)
+        rollout = parent
+    return found
 
 
 def _source_of(header: Header) -> str | None:

@@ -21,6 +21,7 @@ ADVICE = "built from Cursor's documentation, and not verified against the real p
 
 hooks: Hooks = settings
 turns: Turns = live_turns
+transcripts = selection.transcripts
 select = selection.select
 earlier = selection.earlier
 read = reader.read

@@ -6,6 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from wind.agents.base import Switch
+
 # One name that Cursor does not know voids its whole hooks file, so these are all documented ones.
 KINDS = {
     "sessionStart": "start",
@@ -25,6 +27,10 @@ def launch_directory() -> str | None:
 
 def agent_pid() -> int | None:
     return None
+
+
+def switch(worktree: str) -> "Switch":
+    return "own"
 
 
 def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":

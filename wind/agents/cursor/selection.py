@@ -3,8 +3,10 @@
 Its transcript has no ids or times, so a turn is known by its prompt, or by its place in the file.
 """
 
-from collections.abc import Iterator, Sequence
+import glob
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from wind import bundle
@@ -25,10 +27,10 @@ def select(
     # A subagent's tools report an id of their own, which never starts, prompts or stops.
     if not any(event.kind in ("start", "prompt", "stop") for run in ended for event in run.events):
         return None
-    named = [Path(event.transcript) for run in runs for event in run.events if event.transcript]
-    path = next((one for one in reversed(named) if one.is_file()), None)
+    path = next(iter(transcripts(runs)), None)
     size = path.stat().st_size if path else 0
-    bundle.check_size(size)
+    if path:
+        bundle.check_transcript(path)
     turns = sources.written(sources.lines_of(path))
     owners = _owners(turns, runs)
     kept = [
@@ -56,6 +58,20 @@ def select(
     return Selection(parts, is_partial)
 
 
+def transcripts(runs: Sequence[Run]) -> list[Path]:
+    """The latest that exists; failing that, one of its name in another project's folder."""
+    named = [Path(event.transcript) for run in runs for event in run.events if event.transcript]
+    elsewhere = (
+        found
+        for path in named[-1:]
+        for projects in path.parents
+        if projects.name == "projects"
+        for found in projects.glob(f"*/agent-transcripts/**/{glob.escape(path.name)}")
+        if found.parent.name != "subagents"
+    )
+    return list(islice((path for path in chain(reversed(named), elsewhere) if path.is_file()), 1))
+
+
 def earlier() -> Iterator[Earlier]:
     for project in sorted(settings.config_dir().glob("projects/*")):
         folder = project / "agent-transcripts"
@@ -71,7 +87,7 @@ def earlier() -> Iterator[Earlier]:
                 yield Earlier(path.stem, cwd, None, status.st_mtime, status.st_size, select_all)
 
 
-def _everything(path: Path) -> Selection | None:
+def _everything(path: Path, is_excluded: Callable[[str], bool]) -> Selection | None:
     size = path.stat().st_size
     return Selection(_parts(path.stem, path, [(0, size)], True), partial=False) if size else None
 
@@ -135,11 +151,26 @@ def _owners(turns: list[Written], runs: Sequence[Run]) -> dict[int, Run]:
             since = [index for index in same if turns[index].span[1] > (prompt.size or 0)]
             owners |= dict.fromkeys((since or (same if began_here else []))[:1], run)
         owners |= {index: run for index in _written_during(turns, run) if index not in owners}
+    for before, run in pairwise(runs):
+        owners |= {
+            index: run for index in _missed_between(turns, before, run) if index not in owners
+        }
     stops = sum(event.kind == "stop" for run in runs for event in run.events)
     heard_out = [run for run in runs if run.turns]
     if began_here and heard_out and len(turns) <= max(stops, 1):  # Hooks accounted for them all.
         owners = dict.fromkeys(range(len(turns)), heard_out[0]) | owners
     return owners
+
+
+def _missed_between(turns: list[Written], before: Run, run: Run) -> list[int]:
+    """The turns that came between two hooks of one process, with no other known to have run."""
+    start, end = before.events[-1].size, run.events[0].size
+    goes_on = before.events[-1].ends and before.pid == run.pid and run.source is None
+    if start is None or end is None or not (goes_on and run.sole_writer):
+        return []
+    if before.connected_at != run.connected_at:  # It may have been disconnected in between.
+        return []
+    return [index for index, turn in enumerate(turns) if start <= turn.span[0] < end]
 
 
 def _written_during(turns: list[Written], run: Run) -> list[int]:

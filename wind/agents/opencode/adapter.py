@@ -24,6 +24,7 @@ hooks: Hooks = plugin
 turns: Turns = live_turns
 earlier = selection.earlier
 billing = login.billing
+transcripts = selection.transcripts
 select = selection.select
 read = reader.read
 attention = live_turns.attention

@@ -29,6 +29,7 @@ class History:
         """The ids of their user messages."""
         noted = [event for run in runs for event in run.events]
         announced = {event.turn for event in noted if event.kind in ("prompt", "call")}
+        announced = announced.union(*(run.repeated_turns for run in runs))
         answered = {event.turn for event in noted if event.kind == "tool"}
         found = {name for run in runs if run.adopted for name in self._up_to_the_end_of(run)}
         for openers in self._own:
@@ -40,18 +41,23 @@ class History:
                     found.add(header.id)
         return found
 
-    def inherited_from(self, others: Sequence[Sequence[Run]]) -> set[str]:
-        """The copies whose originals those conversations wrote while connected."""
-        if not self.inherited:
-            return set()
-        times = set()
-        for runs in others:
+    def inherited_from(self, others: Sequence[Sequence[Run]]) -> dict[str, set[str]]:
+        """The copies whose originals those conversations wrote while connected, by conversation."""
+        found = {}
+        for runs in others if self.inherited else ():
             named = (e.turn for run in runs for e in run.events if e.turn and not e.subagent)
             if conversation := next(filter(None, map(self._database.session_of, named)), None):
                 other = History(self._database, conversation)
                 connected = other.written_by(runs)
-                times |= {header.created for header in other._own[0] if header.id in connected}
-        return {header.id for header in self.inherited if header.created in times}
+                times = {header.created for header in other._own[0] if header.id in connected}
+                if copies := {one.id for one in self.inherited if one.created in times}:
+                    found[conversation] = copies
+        return found
+
+    def ancestors(self) -> list[str]:
+        """Name the conversations that hold the originals. A copy keeps its original's time."""
+        times = [header.created for header in self.inherited if header.created is not None]
+        return sorted({one for time in times for one in self._database.sessions_written_at(time)})
 
     def messages(self, session: Json, kept: set[str]) -> list[Header]:
         """All that goes with the `kept` user messages."""

@@ -87,6 +87,14 @@ class Database:
         found = self._one("SELECT session_id FROM message WHERE id = ?", message)
         return None if found is None else str(found)
 
+    def sessions_written_at(self, time: int) -> list[str]:
+        """Those that have a message of that time, and were there by then."""
+        query = (
+            "SELECT DISTINCT session.id FROM session JOIN message ON session_id = session.id"
+            " WHERE message.time_created = ?1 AND session.time_created <= ?1"
+        )
+        return [name for (name,) in self._connection.execute(query, [time])]
+
     def headers(self, session: str) -> list[Header]:
         query = (
             "SELECT id, time_created, CAST(data AS BLOB) FROM message WHERE session_id = ?"

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
+    from wind.agents.base import Switch
+
 KINDS = {
     "start": "start",
     "prompt": "prompt",
@@ -33,6 +35,10 @@ def agent_pid() -> int | None:
     return None  # The plugin passes it as an argument.
 
 
+def switch(worktree: str) -> "Switch":
+    return "own"
+
+
 def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
     kind = KINDS.get(payload["hook"])
     if kind is None:
@@ -41,6 +47,7 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
         "kind": kind,
         "transcript": database_path(),
         "turn": payload.get("messageID"),
+        "earlier_turns": " ".join(payload.get("earlier", ())) or None,
         "subagent": payload.get("subagent"),
         "call": payload.get("id"),
         "provider": None if payload.get("subagent") else payload.get("providerID"),

@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -36,11 +36,19 @@ def select(
         own = history.written_by([run for run in runs if run.ended])
         if not own:
             return None
-        kept = own | history.inherited_from(others)
+        inherited = history.inherited_from(others)
+        kept = own.union(*inherited.values())
         is_partial = bool(history.openers - kept - history.written_by(runs))
         servers = {event.mcp_server for run in runs for event in run.events if event.mcp_server}
         servers |= mcp_servers.configured(runs[-1].worktree)
-        return _Export(source, servers).of(history, kept, is_partial=is_partial)
+        selection = _Export(source, servers).of(history, kept, is_partial=is_partial)
+        selection.inherits = sorted(inherited)
+        return selection
+
+
+def transcripts(runs: Sequence[Run]) -> list[Path]:
+    named = (event.transcript for run in runs for event in run.events if event.transcript)
+    return database.beside(named)
 
 
 def earlier() -> Iterator[Earlier]:
@@ -65,13 +73,19 @@ def _conversations(path: Path) -> list[Earlier]:
         ]
 
 
-def _everything(path: Path, session: Json) -> Selection | None:
+def _everything(path: Path, session: Json, is_excluded: Callable[[str], bool]) -> Selection | None:
     with database.reading(path) as source:
         history = History(source, session["id"])
         if len(history.openers) == len(history.inherited):
             return None
         export = _Export(source, mcp_servers.configured(session["directory"]))
-        return export.of(history, history.openers, is_partial=False)
+        ancestors = history.ancestors()
+        if any(map(is_excluded, ancestors)):
+            own = history.openers - {header.id for header in history.inherited}
+            return export.of(history, own, is_partial=True)
+        selection = export.of(history, history.openers, is_partial=False)
+        selection.inherits = ancestors
+        return selection
 
 
 class _Export:

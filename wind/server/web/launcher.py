@@ -27,7 +27,7 @@ def state_path() -> Path:
 
 def ensure() -> str:
     """The viewer's URL, with its secret prefix."""
-    with files.locked(paths.home() / ".viewer.lock"):
+    with files.holding(paths.home() / ".viewer.lock"):
         running = _running()
         if running is None or running.wind != wind.__version__:
             _start()

@@ -52,7 +52,7 @@ def serve(ready: Callable[[], None]) -> None:
         running = launcher.Running(url + viewer.prefix, os.getpid(), wind.__version__)
         files.write(launcher.state_path(), msgspec.json.encode(running))
         state = os.open(launcher.state_path(), os.O_RDONLY)
-        files.acquire(state, None)
+        files.acquire(state, files.LOCK_SECONDS)
         threading.Thread(
             target=_stop_when_idle, args=(viewer, state, patience), daemon=True
         ).start()

@@ -1,0 +1,133 @@
+"""A hook that is missed or fails drops no turn, and lets no other process's turn in."""
+
+import json
+import random
+import re
+
+import pytest
+
+from tests.support.scripted import Claude
+from wind.capture import capture, notes
+
+OFF = {"WIND_TRACE": "off"}
+EVERY_HOOK = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
+
+
+@pytest.fixture
+def worktree(ada, monkeypatch):
+    monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
+    made = ada.up()
+    with ada.without_workers():  # These tests stop at the selection.
+        yield made
+
+
+def selected(claude):
+    [note] = notes.find(conversation=claude.id)
+    selection = capture.written(note)
+    text = b"".join(chunk for part in selection.parts for chunk in part.chunks()).decode()
+    return set(re.findall(r"\b(?:OWN|HIDDEN)\w*", text)), selection.partial
+
+
+def test_the_last_turn_is_kept_when_only_the_end_was_heard_after_it(ada, worktree):
+    claude = Claude(ada, worktree).turn("OWN1").unheard_turn("OWN2")
+    claude.prompt_id = "that-of-exit"
+
+    assert selected(claude.end()) == ({"OWN1", "OWN2"}, False)
+
+
+def test_a_resume_whose_start_was_missed_keeps_its_turns_and_no_earlier_ones(ada, worktree):
+    first = Claude(ada, worktree).turn("OWN1").end()
+    Claude(ada, ada.repo, resume=first).turn("HIDDEN", "HIDDEN").end()
+
+    Claude(ada, worktree, resume=first, missed=["SessionStart"]).unheard_turn("OWN2").turn("OWN3")
+
+    assert selected(first) == ({"OWN1", "OWN2", "OWN3"}, True)
+
+
+@pytest.mark.parametrize("how", ["elsewhere", "off"])
+def test_a_missed_start_does_not_pass_unconnected_history_off_as_its_own(ada, worktree, how):
+    place, env = (worktree, OFF) if how == "off" else (ada.repo, None)
+    earlier = Claude(ada, place, env=env).turn("HIDDEN", "HIDDEN").end()
+
+    Claude(ada, worktree, resume=earlier, missed=["SessionStart"]).turn("OWN").end()
+
+    assert selected(earlier) == ({"OWN"}, True)
+
+
+def test_a_resume_whose_transcript_is_gone_keeps_its_first_turn(ada, worktree):
+    first = Claude(ada, worktree).end()
+
+    assert selected(Claude(ada, worktree, resume=first).turn("OWN").end()) == ({"OWN"}, False)
+
+
+def test_a_process_with_no_hooks_stays_out_even_in_the_middle_of_a_turn(ada, worktree):
+    claude = Claude(ada, worktree).prompt("OWN1")
+    bare = Claude(ada, worktree, resume=claude, missed=EVERY_HOOK).prompt("HIDDEN")
+    claude.tool("ls", "OWN2")
+    bare.tool("ls", "HIDDEN").answer("HIDDEN")
+    claude.answer("OWN3").turn("OWN4")
+    bare.turn("HIDDEN")
+
+    assert selected(claude.end()) == ({"OWN1", "OWN2", "OWN3", "OWN4"}, True)
+
+
+def test_a_fork_does_not_inherit_what_intruded_on_its_parent(ada, worktree):
+    parent = Claude(ada, worktree).turn("OWN1")
+    Claude(ada, worktree, resume=parent, env=OFF).turn("HIDDEN", "HIDDEN").end()
+    parent.turn("OWN2").end()
+
+    assert selected(Claude(ada, worktree, fork=parent).turn("OWN3").end()) == ({"OWN3"}, True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_over_any_mix_of_processes_all_that_was_connected_is_taken_and_no_more(ada, worktree, seed):
+    rng, own = random.Random(seed), {"OWN"}
+    claude = Claude(ada, worktree).turn("OWN")
+    for step in range(10):
+        kind = rng.choice(["unheard", "unheard", "off", "elsewhere", "bare", "resume", "kill"])
+        if kind == "unheard":
+            own.add(f"OWN{step}")
+            claude.unheard_turn(f"OWN{step}")
+        elif kind in ("resume", "kill"):
+            own |= {f"OWN{step}", f"OWN{step}b"}
+            claude.turn(f"OWN{step}")
+            claude = Claude(ada, worktree, resume=claude.kill() if kind == "kill" else claude.end())
+            claude.turn(f"OWN{step}b")
+        else:
+            options = {"off": {"env": OFF}, "bare": {"missed": EVERY_HOOK}}.get(kind, {})
+            place = ada.repo if kind == "elsewhere" else worktree
+            Claude(ada, place, resume=claude, **options).turn("HIDDEN", "HIDDEN").end()
+
+    assert selected(claude.turn("OWN").end())[0] == own
+
+
+def test_a_hook_that_fails_is_told_of_by_doctor_and_quotes_nothing(ada):
+    worktree = ada.up()
+    torn = json.dumps({"hook_event_name": "Stop", "last_assistant_message": "HIDDEN"})[:-2]
+
+    for place in (ada.repo, worktree):
+        assert not list(ada.wind_home.glob("spools/problems/*"))
+        ada.wind("hook", "claude", input=torn, env={"CLAUDE_PROJECT_DIR": str(place)})
+
+    assert "a hook failed" in ada.wind("doctor", check=False).stdout
+    assert ada.holders_of("HIDDEN") == []
+
+
+def test_a_resume_on_a_full_disk_is_captured_once_there_is_room(ada, small_disk):
+    worktree = ada.up()
+    first = Claude(ada, worktree).turn("One").end()
+    ada.wind("flush")
+    [events] = ada.wind_home.glob("sessions/*/events.jsonl")
+    with events.open("a") as out:  # So that no hook's line fits into its last page.
+        out.write("\n" * (-events.stat().st_size % 4096))
+    ada.wind("flush")
+    small_disk.fill()
+
+    second = Claude(ada, worktree, resume=first).turn("Two")
+    ada.settle()
+    small_disk.free()
+    second.kill()
+
+    said = ada.fails("flush")  # Its variables could not be saved either.
+    ada.wind("flush", "--anyway", re.search(r"--anyway (\w+)", said)[1])
+    assert "Two" in ada.exported(ada.traces()[0])

@@ -1,0 +1,137 @@
+"""Finds what a second, unconnected process wrote into a transcript while a run was going on.
+
+A turn that no hook announced is either that process's, or the run's own with its hooks missed.
+Each process links its lines by `parentUuid` to those that it knows of, which tells the two apart.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from wind import files
+from wind.agents.claude import lines
+from wind.agents.claude.lines import Line
+from wind.agents.runs import Run
+from wind.agents.spans import merged
+from wind.files import Span
+
+_PROMPT_ID = re.compile(rb'promptId": ?"([^"]+)"')
+
+
+class _Turn(Struct, eq=False):
+    id: str
+    offset: int
+    directory: str | None
+    is_prompt: bool  # As against a `!` command.
+    is_linked: bool  # Whether it names the line that it follows.
+    follows: "_Turn | None"
+
+
+Placed = tuple[Span, _Turn | None, bool]  # A line, its turn, and whether it is conversation.
+
+
+def find(path: Path, written: Sequence[tuple[Run, Span]]) -> Iterator[Span]:
+    """Yield the bytes, among those of the runs, that another process wrote."""
+    announced = {turn for run, _ in written for turn in run.turns}
+    # Where the prompt hook is not running at all, silence says nothing.
+    announcing = [(run, span) for run, span in written if _announces(run)]
+    spans = merged(span for _, span in announcing)
+    if _prompt_ids(path, spans) <= announced:
+        return
+    turns: dict[str, _Turn] = {}
+    placed = list(_place(path, spans, turns))
+    foreign = {turn for turn in turns.values() if turn.id not in announced}
+    for run, (start, end) in announcing:
+        during = [turn for turn in turns.values() if start <= turn.offset < end]
+        foreign -= _own_turns(run, during)
+    yield from _around(placed, foreign)
+
+
+def _announces(run: Run) -> bool:
+    return any(event.kind in ("prompt", "stop") and event.turn for event in run.events)
+
+
+def _prompt_ids(path: Path, spans: list[Span]) -> set[str]:
+    """Much quicker than parsing, and most transcripts need no more."""
+    blocks = files.line_blocks(files.read_spans(path, spans))
+    return {one.decode(errors="replace") for block in blocks for one in _PROMPT_ID.findall(block)}
+
+
+def _place(path: Path, spans: list[Span], turns: dict[str, _Turn]) -> Iterator[Placed]:
+    """Put each line in its turn, and add the turns to `turns`. Bookkeeping is in none."""
+    turn_of: dict[str | None, _Turn | None] = {}
+    latest: _Turn | None = None
+    for span, line in (found for one in spans for found in lines.scan(path, one)):
+        if line.uuid is None:
+            yield span, None, False
+            continue
+        parent = str(line.parent_uuid or line.logical_parent_uuid or "")
+        follows = turn_of.get(parent) if parent else latest
+        if line.starts_input and line.prompt_id and line.prompt_id not in turns:
+            about = line.cwd, bool(line.prompt_source), bool(parent), follows if parent else None
+            turns[line.prompt_id] = _Turn(line.prompt_id, span[0], *about)
+        latest = turn_of[line.uuid] = turns.get(line.prompt_id or "", follows)
+        yield span, latest, _is_conversation(line)
+
+
+def _is_conversation(line: Line) -> bool:
+    return line.type == "user" or line.is_answer
+
+
+def _own_turns(run: Run, during: list[_Turn]) -> set[_Turn]:
+    named = run.turns
+    announced = [turn for turn in during if turn.id in named]
+    own = _with_predecessors(announced) & set(during)
+    first_heard = run.events[0].size or 0
+    last_heard = max(event.size or 0 for event in run.events)
+    for turn in during:
+        # What lies outside its hooks was weighed when the run's bounds were set.
+        is_between_hooks = first_heard <= turn.offset < last_heard
+        if not is_between_hooks or (
+            not _was_passed_over(turn, run, announced) and _is_in_place(turn, run, announced)
+        ):
+            own.add(turn)
+    return own
+
+
+def _with_predecessors(turns: list[_Turn]) -> set[_Turn]:
+    found: set[_Turn] = set()
+    turn: _Turn | None
+    for turn in turns:
+        while turn and turn not in found:
+            found.add(turn)
+            turn = turn.follows
+    return found
+
+
+def _was_passed_over(turn: _Turn, run: Run, announced: list[_Turn]) -> bool:
+    """Tell whether the run went on, or ended, without knowing of `turn`."""
+    if any(later.is_linked and later.offset > turn.offset for later in announced):
+        return True
+    last_prompts = {event.turn for event in run.events if event.kind == "end"}
+    ended_on = (one for one in announced if one.id in last_prompts)
+    return turn.is_prompt and any(one.offset < turn.offset for one in ended_on)
+
+
+def _is_in_place(turn: _Turn, run: Run, announced: list[_Turn]) -> bool:
+    """Tell whether it was typed where the run was, which may have entered another worktree."""
+    visited = turn.directory in {one.directory for one in announced}
+    return run.presumably_wrote(run.worktree if visited else turn.directory)
+
+
+def _around(placed: list[Placed], foreign: set[_Turn]) -> Iterator[Span]:
+    """Yield each foreign line with the bookkeeping on both sides, which can quote it."""
+    if not placed:
+        return
+    own_end, is_disturbed = placed[0][0][0], False
+    for (start, end), turn, is_conversation in placed:
+        if turn in foreign:
+            is_disturbed = True
+        elif is_conversation:
+            if is_disturbed:
+                yield own_end, start
+            own_end, is_disturbed = end, False
+    if is_disturbed:
+        yield own_end, placed[-1][0][1]

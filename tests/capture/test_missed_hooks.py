@@ -71,6 +71,30 @@ def test_a_process_with_no_hooks_stays_out_even_in_the_middle_of_a_turn(ada, wor
     assert selected(claude.end()) == ({"OWN1", "OWN2", "OWN3", "OWN4"}, True)
 
 
+@pytest.mark.parametrize("rest", ["an answer", "a tool", "a subagent"])
+def test_the_rest_of_a_turn_that_was_under_way_at_a_resume_stays_out(ada, worktree, rest):
+    busy = Claude(ada, worktree, env=OFF).prompt("HIDDEN")
+    claude = Claude(ada, worktree, resume=busy).turn("OWN1")
+    if rest == "a tool":
+        busy.tool("ls", "HIDDEN")
+    elif rest == "a subagent":
+        busy.subagent("HIDDEN", "HIDDEN")
+    busy.answer("HIDDEN")
+    claude.prompt("OWN2").subagent("OWN3", "OWN4").answer("OWN5")
+
+    assert selected(claude.end()) == ({f"OWN{n}" for n in range(1, 6)}, True)
+
+
+@pytest.mark.parametrize("how", ["elsewhere", "off"])
+def test_a_resume_in_which_nothing_is_typed_takes_no_turn_of_another_process(ada, worktree, how):
+    first = Claude(ada, worktree).turn("OWN").end()
+    onlooker = Claude(ada, worktree, resume=first)
+    place, env = (worktree, OFF) if how == "off" else (ada.repo, None)
+    Claude(ada, place, resume=first, env=env).turn("HIDDEN", "HIDDEN").end()
+
+    assert selected(onlooker.end()) == ({"OWN"}, True)
+
+
 def test_a_fork_does_not_inherit_what_intruded_on_its_parent(ada, worktree):
     parent = Claude(ada, worktree).turn("OWN1")
     Claude(ada, worktree, resume=parent, env=OFF).turn("HIDDEN", "HIDDEN").end()

@@ -29,28 +29,34 @@ class _Turn(Struct, eq=False):
     follows: "_Turn | None"
 
 
+# Stands for any turn that another process was in the middle of when the conversation was resumed.
+_UNDER_WAY = _Turn("", 0, None, is_prompt=True, is_linked=False, follows=None)
+
 Placed = tuple[Span, _Turn | None, bool]  # A line, its turn, and whether it is conversation.
 
 
 def find(path: Path, written: Sequence[tuple[Run, Span]]) -> Iterator[Span]:
     """Yield the bytes, among those of the runs, that another process wrote."""
     announced = {turn for run, _ in written for turn in run.turns}
-    # Where the prompt hook is not running at all, silence says nothing.
-    announcing = [(run, span) for run, span in written if _announces(run)]
-    spans = merged(span for _, span in announcing)
-    if _prompt_ids(path, spans) <= announced:
+    judged = [(run, span) for run, span in written if not _has_unnamed_turns(run)]
+    spans = merged(span for _, span in judged)
+    resumed_at = {start for run, (start, _) in judged if run.source == "resume"}
+    late_starts = {start for start, _ in spans if start and start in resumed_at}
+    if not late_starts and _prompt_ids(path, spans) <= announced:
         return
     turns: dict[str, _Turn] = {}
-    placed = list(_place(path, spans, turns))
-    foreign = {turn for turn in turns.values() if turn.id not in announced}
-    for run, (start, end) in announcing:
+    placed = list(_place(path, spans, turns, announced, late_starts))
+    foreign = {_UNDER_WAY, *(turn for turn in turns.values() if turn.id not in announced)}
+    for run, (start, end) in judged:
         during = [turn for turn in turns.values() if start <= turn.offset < end]
         foreign -= _own_turns(run, during)
     yield from _around(placed, foreign)
 
 
-def _announces(run: Run) -> bool:
-    return any(event.kind in ("prompt", "stop") and event.turn for event in run.events)
+def _has_unnamed_turns(run: Run) -> bool:
+    """Tell whether its hooks leave out the turn's id, as an older version's do."""
+    turns = [event.turn for event in run.events if event.kind in ("prompt", "stop")]
+    return bool(turns) and not any(turns)
 
 
 def _prompt_ids(path: Path, spans: list[Span]) -> set[str]:
@@ -59,21 +65,35 @@ def _prompt_ids(path: Path, spans: list[Span]) -> set[str]:
     return {one.decode(errors="replace") for block in blocks for one in _PROMPT_ID.findall(block)}
 
 
-def _place(path: Path, spans: list[Span], turns: dict[str, _Turn]) -> Iterator[Placed]:
+def _place(
+    path: Path,
+    spans: list[Span],
+    turns: dict[str, _Turn],
+    announced: set[str],
+    late_starts: set[int],
+) -> Iterator[Placed]:
     """Put each line in its turn, and add the turns to `turns`. Bookkeeping is in none."""
     turn_of: dict[str | None, _Turn | None] = {}
     latest: _Turn | None = None
-    for span, line in (found for one in spans for found in lines.scan(path, one)):
-        if line.uuid is None:
-            yield span, None, False
-            continue
-        parent = str(line.parent_uuid or line.logical_parent_uuid or "")
-        follows = turn_of.get(parent) if parent else latest
-        if line.starts_input and line.prompt_id and line.prompt_id not in turns:
-            about = line.cwd, bool(line.prompt_source), bool(parent), follows if parent else None
-            turns[line.prompt_id] = _Turn(line.prompt_id, span[0], *about)
-        latest = turn_of[line.uuid] = turns.get(line.prompt_id or "", follows)
-        yield span, latest, _is_conversation(line)
+    for start, end in spans:
+        for span, line in lines.scan(path, (start, end)):
+            if line.uuid is None:
+                yield span, None, False
+                continue
+            parent = str(line.parent_uuid or line.logical_parent_uuid or "")
+            follows = turn_of.get(parent) if parent else latest
+            name = line.prompt_id or (line.uuid if line.starts_input and not follows else "")
+            if name and name not in turns and (line.starts_input or name in announced):
+                about = line.cwd, bool(line.prompt_source), bool(parent)
+                turns[name] = _Turn(name, span[0], *about, follows if parent else None)
+            elif follows is None and start in late_starts and _continues_a_turn(line):
+                follows = _UNDER_WAY
+            latest = turn_of[line.uuid] = turns.get(name, follows)
+            yield span, latest, _is_conversation(line)
+
+
+def _continues_a_turn(line: Line) -> bool:
+    return line.is_answer or any(block.type == "tool_result" for block in line.blocks)
 
 
 def _is_conversation(line: Line) -> bool:

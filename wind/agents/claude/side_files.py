@@ -31,10 +31,11 @@ def _belonging(
     found: dict[Path, list[Span]], main: Path, kept: list[Span]
 ) -> dict[Path, list[Span]]:
     periods = _periods(main, kept)
+    withheld = _turns(main, gaps(kept, main.stat().st_size)) - _turns(main, kept)
     chosen = {}
     for path, whole in found.items():
         is_subagent = path.name.startswith("agent-") and path.suffix == ".jsonl"
-        if is_subagent and (spans := merged(_written_during(path, whole[0], periods))):
+        if is_subagent and (spans := merged(_written_during(path, whole[0], periods, withheld))):
             chosen[path] = spans
             if (meta := path.with_suffix(".meta.json")) in found:
                 chosen[meta] = found[meta]
@@ -70,10 +71,19 @@ def _times(path: Path, span: Span) -> Iterator[str]:
             yield line.timestamp
 
 
-def _written_during(path: Path, whole: Span, periods: list[tuple[str, str]]) -> Iterator[Span]:
-    inside = False
+def _turns(path: Path, spans: list[Span]) -> set[str]:
+    scanned = (line for span in spans for _, line in lines.scan(path, span))
+    return {line.prompt_id for line in scanned if line.prompt_id and line.starts_input}
+
+
+def _written_during(
+    path: Path, whole: Span, periods: list[tuple[str, str]], withheld_turns: set[str]
+) -> Iterator[Span]:
+    """Time alone would let in the subagent of another process that works at the same time."""
+    inside, turn = False, None
     for span, line in lines.scan(path, whole):
+        turn = line.prompt_id or turn
         if time := line.timestamp:  # A line with no time goes with the one before it.
             inside = any(start <= time < end for start, end in periods)
-        if inside and line.type != "api-request-blob":
+        if inside and turn not in withheld_turns and line.type != "api-request-blob":
             yield span

@@ -69,6 +69,15 @@ def test_a_background_conversation_stays_here_unless_that_is_allowed(ada, server
     assert "HIDDEN" in ada.exported(local, "--stream", "local")
 
 
+def test_an_imported_fork_takes_no_background_conversation_to_the_server(ada, server, worktree):
+    kept = Claude(ada, worktree, env=DAEMON).turn("HIDDEN", "HIDDEN").end()
+    fork = Claude(ada, ada.repo, fork=kept).turn("Forked").end()
+
+    ada.wind("import", "--yes", "--stream", server.url)
+
+    assert (conversations(ada.flushed()), server.host.holders_of("HIDDEN")) == ({fork.id}, [])
+
+
 def test_a_projects_settings_cannot_turn_the_shells_off_back_on(ada):
     worktree = ada.up()
     ada.env |= OFF  # For the agent's process.

@@ -108,11 +108,13 @@ def excluded_for(candidate: Candidate) -> str | None:
     conversation = candidate.earlier.conversation
     reasons = (exclusions.FORGOTTEN, exclusions.OFF)
     reason = next((one for one in reasons if exclusions.has(conversation, one)), None)
-    if reason is None and candidate.session.stream != LOCAL:
-        related = notes.find(conversation=conversation)
-        if any(note.session.endswith(lookup.BACKGROUND) for note in related):
-            return "background"
-    return reason
+    return reason or ("background" if _is_kept_from(candidate.session, conversation) else None)
+
+
+def _is_kept_from(session: Descriptor, conversation: str) -> bool:
+    """Tell whether that is a server's, and a daemon that hid WIND_TRACE ran the conversation."""
+    related = notes.find(conversation=conversation) if session.stream != LOCAL else ()
+    return any(note.session.endswith(lookup.BACKGROUND) for note in related)
 
 
 def missing_from(stream: Stream, candidates: list[Candidate]) -> list[Candidate]:
@@ -162,7 +164,7 @@ def _spool(candidate: Candidate) -> Outcome:
         return metadata
 
     try:
-        selection = earlier.select(_is_excluded)
+        selection = earlier.select(partial(_is_excluded, candidate.session))
         if selection is None:
             return Outcome(taken=False)
         worktree = candidate.checkout.root if candidate.checkout else None
@@ -186,8 +188,9 @@ def _spool(candidate: Candidate) -> Outcome:
         return Outcome(taken=False, error=str(explain(error)))
 
 
-def _is_excluded(conversation: str) -> bool:
-    return exclusions.has(conversation, exclusions.FORGOTTEN, exclusions.OFF)
+def _is_excluded(session: Descriptor, conversation: str) -> bool:
+    is_barred = exclusions.has(conversation, exclusions.FORGOTTEN, exclusions.OFF)
+    return is_barred or _is_kept_from(session, conversation)
 
 
 def _is_sound(entry: spool.Entry) -> bool:

@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.scripted_codex import Rollout, StandIn
 from wind.agents import totals
-from wind.agents.codex import adapter
+from wind.agents.codex import adapter, clients
 from wind.agents.events import Notice
 from wind.capture import capture, notes
 from wind.compression import zstd
@@ -283,12 +283,37 @@ def test_under_the_daemon_only_its_clients_here_count(ada, worktree):
 
     unwilling = client(ada, worktree, env=OFF)
     run.turn("HIDDEN").bang("echo HIDDEN")
+    assert "WIND_TRACE is off" in run.hook("UserPromptSubmit", turn_id=run.turn_id)
     unwilling.kill()
     unwilling.wait()
     run.turn("AFTER").end()
 
     assert "WIND_TRACE" not in run.greeting
     assert selected(run).has("BEFORE", "HIDDEN", "AFTER") == ["BEFORE", "AFTER"]
+
+
+@pytest.mark.parametrize(
+    ("here", "off_elsewhere", "switch"),
+    [
+        ("codex -s sandbox -m e Hello", "codex resume --last", "on"),
+        ("node /bin/codex resume", "codex -m gpt exec resume an-id", "on"),
+        ("./codex-aarch64-apple-darwin", "codex", "on"),
+        ("codex -c a=b app-server", "", "hidden"),
+        ("codex --model gpt exec Hello", "", "hidden"),
+        ("man codex", "", "hidden"),
+        ("codex", "codex resume an-id", "hidden"),
+        ("codex", "codex -m gpt resume --all", "hidden"),
+        ("codex", "codex agents", "hidden"),
+    ],
+)
+def test_a_client_is_known_by_its_command_line(tmp_path, monkeypatch, here, off_elsewhere, switch):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".git/HEAD").touch()
+    running = [(here, str(tmp_path), ""), (off_elsewhere, "/", "off")]
+    found = [(clients._arguments(command.split()), *rest) for command, *rest in running]
+    monkeypatch.setattr(clients, "_codex_processes", lambda: [x for x in found if x[0] is not None])
+
+    assert clients.switch(str(tmp_path.resolve())) == switch
 
 
 def test_an_ephemeral_conversation_leaves_no_note(ada, worktree):

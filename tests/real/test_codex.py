@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -230,3 +231,37 @@ def test_in_the_terminal_with_the_review_of_hooks_a_command_and_an_interrupt(ada
     assert trace["metadata"]["provenance"]["environment"]["terminal"] == "tmux"
     assert all(text in ada.wind("show").stdout for text in ("[interrupted]", "42000"))
     assert "warning" not in ada.wind("setup", "--agent", "codex").stderr
+
+
+@pytest.fixture
+def stop_daemon(ada):
+    def stop():
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.exe().startswith(f"{ada.home}/.codex/packages/"):
+                    process.kill()
+
+    yield stop
+    stop()
+
+
+def test_under_the_daemon_each_clients_switch_is_seen(ada, api, trusted, server, stop_daemon):
+    server.sign_in(ada)
+    ada.wind("connect", "--agent", "codex", "--stream", server.url)
+    api.add({word: [Reply(f"Answered {word}.")] for word in ("Alpha", "Unshared", "Meanwhile")})
+
+    with Terminal(ada, program="codex") as willing:
+        willing.expect("GPT-")
+        willing.type("Alpha", until="Answered Alpha.")
+        with Terminal(ada, "WIND_TRACE=off", "codex", program="env") as unwilling:
+            unwilling.expect("GPT-")
+            unwilling.type("Unshared", until="Answered Unshared.")
+            unwilling.expect("WIND_TRACE is off")
+            assert "WIND_TRACE" not in willing.screen()
+            willing.type("Meanwhile", until="Answered Meanwhile.")
+            willing.expect("WIND_TRACE is off")
+    stop_daemon()
+
+    [trace] = ada.flushed("--stream", server.url)
+    assert "Answered Alpha." in ada.exported(trace)
+    assert server.host.holders_of("Unshared") == server.host.holders_of("Meanwhile") == []

@@ -72,13 +72,13 @@ def assert_matches_ledger(trace, api):
 
 
 class Terminal:
-    """`wind ARGUMENTS` in a tmux of its own."""
+    """`wind ARGUMENTS`, or another program, in a tmux of its own."""
 
-    def __init__(self, person, *arguments):
+    def __init__(self, person, *arguments, program=BIN / "wind"):
         needs(shutil.which("tmux"), "tmux")
         self.person = person
         self._socket = f"wind-test-{os.getpid()}-{id(self)}"
-        command = shlex.join([str(BIN / "wind"), *arguments]) + '; echo "exited with $?"; sleep 600'
+        command = shlex.join([str(program), *arguments]) + '; echo "exited with $?"; sleep 600'
         self._tmux("new-session", "-d", "-x", "160", "-y", "60", "sh", "-c", command)
 
     def __enter__(self):

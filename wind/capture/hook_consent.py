@@ -66,11 +66,14 @@ def handle(
             run.record(run.note, event)
         return
     switch = reader.switch(checkout[0])
-    if _is_off(run, switch, event["kind"]):
+    is_off = _is_off(run, switch, event["kind"])
+    if is_off:
         for_model, for_person = "", _keep_out(run, switch)
     else:
         for_model, for_person = _record(run, switch, event, *checkout)
-    if starting and (for_model or for_person):
+    # Another client's "off" can come in the middle of a conversation, long after its start.
+    tells = starting or (is_off and switch == "off" and event["kind"] == "prompt")
+    if tells and (for_model or for_person):
         for_person = "" if event.get("source") == "compact" else for_person
         os.write(1, reader.reply(for_model, for_person).encode())
 

@@ -13,9 +13,19 @@ if TYPE_CHECKING:
 
     from wind.agents.base import Switch
 
-    Process = tuple[list[str], str, str]  # Its words, its directory, and its WIND_TRACE.
+    Process = tuple[list[str], str, str]  # Its arguments, its directory, and its WIND_TRACE.
 
-_NOT_A_CLIENT = ("app-server", "mcp-server", "exec", "e", "sandbox")
+_PROGRAMS = ("codex", "codex.js")
+_RELEASED_AS = ("codex-x86_64-", "codex-aarch64-")
+_NOT_A_CLIENT = {
+    *("app-server", "mcp-server", "exec-server", "remote-control", "exec", "e", "review"),
+    *("sandbox", "login", "mcp", "plugin", "update", "doctor", "debug"),
+}
+_TAKE_A_VALUE = {
+    *("-c", "--config", "--enable", "--disable", "-m", "--model", "-p", "--profile", "-C", "--cd"),
+    *("-s", "--sandbox", "-a", "--ask-for-approval", "-i", "--image", "--add-dir", "--remote"),
+    "--local-provider",
+}
 
 
 def switch(worktree: str) -> "Switch":
@@ -24,16 +34,33 @@ def switch(worktree: str) -> "Switch":
     here = [one for one in clients if _is_in(worktree, one[0], one[1])]
     if any(lookup.means_off(value) for _, _, value in here or clients):
         return "off"
-    return "on" if here else "hidden"
+    may_be_visiting = any(lookup.means_off(value) and _roams(words) for words, _, value in clients)
+    return "on" if here and not may_be_visiting else "hidden"
 
 
-def _is_client(words: list[str]) -> bool:
-    arguments = words[1:] if _is_codex(words[0]) else words[2:]
-    return "--no-daemon" not in arguments and not set(arguments[:1]) & set(_NOT_A_CLIENT)
+def _is_client(arguments: list[str]) -> bool:
+    return "--no-daemon" not in arguments and not set(_operands(arguments)[:1]) & _NOT_A_CLIENT
 
 
-def _is_codex(word: str) -> bool:
-    return os.path.basename(word) in ("codex", "codex.js")
+def _roams(arguments: list[str]) -> bool:
+    """Tell whether it was started to open conversations of other directories too."""
+    command, *rest = _operands(arguments) or [""]
+    return command == "agents" or (command == "resume" and (bool(rest) or "--all" in arguments))
+
+
+def _operands(arguments: list[str]) -> list[str]:
+    """Leave out the options, which may come before the subcommand."""
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return [word for before, word in pairs if before not in _TAKE_A_VALUE and word[:1] not in "-"]
+
+
+def _arguments(words: list[str]) -> list[str] | None:
+    """Return Codex's arguments, or None for another program. npm's launcher is `node PATH`."""
+    for index, word in enumerate(words[:2]):
+        name = os.path.basename(word)
+        if (name in _PROGRAMS or name.startswith(_RELEASED_AS)) and (index == 0 or "/" in word):
+            return words[index + 1 :]
+    return None
 
 
 def _is_in(worktree: str, words: list[str], directory: str) -> bool:
@@ -49,14 +76,14 @@ def _is_in(worktree: str, words: list[str], directory: str) -> bool:
 
 
 def _codex_processes() -> "Iterator[Process]":
-    """Those of this user. npm's launcher is `node codex`, so the first two words are looked at."""
+    """Those of this user."""
     if not os.path.isdir("/proc/self"):
         yield from _from_psutil()
         return
     for pid in filter(str.isdigit, os.listdir("/proc")):
         try:
-            words = _fields(f"/proc/{pid}/cmdline")
-            if any(map(_is_codex, words[:2])) and os.stat(f"/proc/{pid}").st_uid == os.getuid():
+            words = _arguments(_fields(f"/proc/{pid}/cmdline"))
+            if words is not None and os.stat(f"/proc/{pid}").st_uid == os.getuid():
                 variables = dict(one.partition("=")[::2] for one in _fields(f"/proc/{pid}/environ"))
                 yield words, os.readlink(f"/proc/{pid}/cwd"), variables.get("WIND_TRACE", "")
         except OSError:  # It has just ended.
@@ -71,9 +98,9 @@ def _from_psutil() -> "Iterator[Process]":
     import psutil
 
     for process in psutil.process_iter(["cmdline"]):
-        words = process.info["cmdline"] or []
+        words = _arguments(process.info["cmdline"] or [])
         try:
-            if any(map(_is_codex, words[:2])):
+            if words is not None:
                 yield words, process.cwd(), process.environ().get("WIND_TRACE", "")
         except psutil.Error:
             continue

@@ -1,6 +1,7 @@
 """Which ignored files are deleted, which are kept unasked, and which hold a removal up."""
 
 import os
+import shutil
 import sys
 import time
 
@@ -43,12 +44,23 @@ def test_a_name_alone_deletes_nothing(ada, sort):
     assert sort() == (work, unproven)
 
 
-def test_a_tagged_cache_goes_but_for_what_lies_loose_in_it(ada, sort):
-    write(ada.repo, {"a/target/CACHEDIR.TAG": TAG, "a/target/debug/a": "", "a/target/plot.csv": ""})
-    write(ada.repo, {".next/build-manifest.json": "", ".next/server/page.js": ""})
+def test_a_tools_folder_goes_but_for_what_that_tool_never_writes(ada, sort):
+    crate = "a-0123456789abcdef"
+    cargo = ("debug/a.d", f"debug/deps/lib{crate}.rlib", f"debug/build/{crate}/out/made.rs")
+    made = {f"a/target/{name}" for name in cargo} | {".pytest_cache/v/cache/nodeids"}
+    made |= {".next/build-manifest.json", ".next/server/page.js", "p.egg-info/PKG-INFO"}
+    made |= {".mypy_cache/3.11/os/path.data.json"}
+    mine = ("plot.csv", "try/main.rs", "debug/notes", "debug/deps/a.md", "runs/1.db", "debug/go")
+    typed = {f"a/target/{name}" for name in mine} | {".pytest_cache/v/todo.txt"}
+    typed |= {".next/fix.js", ".next/mine/page.js", ".next/server/plan.md", "p.egg-info/a.txt"}
+    typed |= {".mypy_cache/3.11/os/path.pyi"}
+    tags = [f"{one}/CACHEDIR.TAG" for one in ("a/target", ".pytest_cache", ".mypy_cache")]
+    write(ada.repo, dict.fromkeys(made | typed, "#!/bin/sh") | dict.fromkeys(tags, TAG))
+    (ada.repo / "a/target/debug/go").chmod(0o755)
+    shutil.copy(sys.executable, ada.repo / "a/target/debug/a")
     (ada.repo / "node_modules").symlink_to(ada.home)
 
-    assert sort() == (set(), {"a/target/plot.csv"})
+    assert sort() == (set(), typed)
 
 
 def test_node_modules_goes_but_for_what_was_typed_into_it(ada, sort):
@@ -58,9 +70,11 @@ def test_node_modules_goes_but_for_what_was_typed_into_it(ada, sort):
     write_at(root, 60, dict.fromkeys(installed, ""))
     write_at(root, 30, {"p/before-the-last-install.js": "", "own/a.js": "", "notes": ""})
     write_at(root, 10, {"new/package.json": "", ".package-lock.json": ""})
-    write_at(root, 9.5, {"new/patch.js": "", ".cache/babel/1": ""})
+    write_at(root, 9.5, {"new/patch.js": "", ".cache/babel/1": "", ".bin/shim": ""})
+    write(root, {".bin/mine": "", ".cache/plan.md": ""})
 
     typed = ("p/before-the-last-install.js", "own/a.js", "notes", "new/patch.js")
+    typed += (".bin/mine", ".cache/plan.md")
     assert sort() == (set(), {f"node_modules/{name}" for name in typed})
 
 

@@ -12,40 +12,28 @@ from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 
-# Folders that only one tool uses, each with the files by which that tool's work is known.
-MARKS = {
-    ".next": ("build-manifest.json", "trace", "dev/build-manifest.json"),
-    ".nuxt": ("nuxt.d.ts",),
-    ".svelte-kit": ("ambient.d.ts",),
-    ".parcel-cache": ("data.mdb",),
-    ".gradle": ("buildOutputCleanup",),
-    ".dart_tool": ("package_config.json",),
-    ".zig-cache": ("h",),
-    ".build": ("workspace-state.json",),
-    ".egg-info": ("PKG-INFO",),
-    ".hypothesis": ("unicode_data", "constants", "examples"),
-    "htmlcov": ("status.json",),
-}
-TOOL_FOLDERS = frozenset(
-    """
-    node_modules .turbo .venv venv __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox
-    """.split()  # noqa: SIM905
-).union(MARKS)
+from wind.worktrees import layouts
+
 # Ordinary words, which suggest a build only at the top of a project.
 OUTPUT_FOLDERS = frozenset({"build", "dist", "target", "coverage", "_build"})
+TOOL_FOLDERS = frozenset(
+    {"node_modules", ".turbo", ".venv", "venv", "__pycache__", ".nox", *layouts.BY_FOLDER}
+    - OUTPUT_FOLDERS
+)
 _PROJECT_FILE = re.compile(
     r"package\.json|pyproject\.toml|setup\.(py|cfg)|Cargo\.toml|go\.mod|pom\.xml|mix\.exs|Gemfile"
     r"|build\.(gradle(\.kts)?|sbt)|CMakeLists\.txt|meson\.build|Makefile|pubspec\.yaml|dune-project"
 )
 _BYPRODUCT = re.compile(r".*\.pyc|\.DS_Store", re.DOTALL)
-_CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55"  # https://bford.info/cachedir/
-_BESIDE_CACHE_TAG = ("CACHEDIR.TAG", ".gitignore", "README.md", "missing_stubs", ".rustc_info.json")
+_CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
+_PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")  # On Linux, and on macOS.
 # npm, pnpm and the two Yarns write these as they finish.
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 _NODE_SCAFFOLD = re.compile(
-    r"(.*/)?\.bin/.*|\.(cache|vite|vite-temp|tmp)/.*|\.(pnpm|package|modules|yarn)[^/]*"
-    r"|\.pnpm/lock\.yaml"
+    r"\.(cache|vite)/[^/]+/.*|\.vite-temp/.*|.*\.tsbuildinfo"
+    r"|\.(pnpm|package|modules|yarn)[^/]*|\.pnpm/lock\.yaml"
 )
+_NODE_SHIM = re.compile(r"(.*/)?\.bin/.*")
 _PACKAGE = re.compile(r"(.*/node_modules/)?(@[^/]+/)?[^/]+/")
 _INSTALL_NS = 120 * 10**9  # How long a package or an environment may take to be written.
 _VENV_SCAFFOLD = re.compile(
@@ -115,11 +103,11 @@ class Sorter:
             return _installed_by_npm(path)
         if not (_has_tool_name(folder) or path.name in OUTPUT_FOLDERS):
             return None
-        if _has_cache_tag(path):
-            return _is_cached
-        if any((path / mark).exists() for mark in MARKS.get(path.suffix or path.name, ())):
-            return lambda _: True
-        return _no_proof if _has_tool_name(folder) or self._is_project(path.parent) else None
+        layout = layouts.BY_FOLDER.get(path.suffix or path.name)
+        if layout and any(_is_mark(path / mark) for mark in layout.marks):
+            return lambda name: layout.has(name) or _is_compiled_program(path / name)
+        is_tools = _has_tool_name(folder) or _is_mark(path / layouts.CACHE_TAG)
+        return _no_proof if is_tools or self._is_project(path.parent) else None
 
     def _is_project(self, folder: Path) -> bool:
         return folder == self._root or any(map(_PROJECT_FILE.fullmatch, os.listdir(folder)))
@@ -137,14 +125,18 @@ def _no_proof(name: str) -> bool:
     return False
 
 
-def _has_cache_tag(folder: Path) -> bool:
-    tag = folder / "CACHEDIR.TAG"
-    return tag.is_file() and tag.read_bytes().startswith(_CACHE_TAG)
+def _is_mark(path: Path) -> bool:
+    if path.name == layouts.CACHE_TAG:
+        return path.is_file() and path.read_bytes().startswith(_CACHE_SIGNATURE)
+    return path.exists()
 
 
-def _is_cached(name: str) -> bool:
-    """Tools keep their work in subfolders, so a loose file may be a person's."""
-    return "/" in name or name in _BESIDE_CACHE_TAG
+def _is_compiled_program(path: Path) -> bool:
+    """Know a program by its first bytes, since it can have any name."""
+    if path.is_symlink() or not os.access(path, os.R_OK | os.X_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(4) in _PROGRAM_STARTS
 
 
 def _installed_by_npm(folder: Path) -> Evidence:
@@ -162,6 +154,8 @@ def _installed_by_npm(folder: Path) -> Evidence:
     def installed(name: str) -> bool:
         if _NODE_SCAFFOLD.fullmatch(name) or (folder / name).is_symlink():
             return True
+        if _NODE_SHIM.fullmatch(name):
+            return _written(folder / name) <= last_install + _INSTALL_NS
         package = _PACKAGE.match(name)
         return package is not None and _written(folder / name) <= deadline(package[0])
 

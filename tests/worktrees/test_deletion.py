@@ -65,6 +65,7 @@ def test_a_worktree_on_an_absent_drive_is_left_alone(ada, worktree):
 
     drive.mkdir()  # As a mount point is left.
     assert "absent drive" in ada.fails("down", "x")
+    assert "absent drive" in ada.fails("up", "x", "--no-launch")
 
     away.replace(drive)
     assert ada.git("status", "--porcelain", cwd=worktree) == "?? notes.txt"

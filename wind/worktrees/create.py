@@ -1,5 +1,6 @@
 """Making a worktree, all or nothing."""
 
+import shlex
 import shutil
 import signal
 import sys
@@ -54,7 +55,13 @@ def restore(worktree: Worktree, record: Record) -> None:
             f"{worktree.root} is no longer a checkout of this repository",
             hint="move that folder away, and run this again",
         )
-    worktree.root.mkdir(parents=True, exist_ok=True)
+    if worktree.out_of_reach:  # A second checkout would share the index of the one that returns.
+        tidy = shlex.join(["wind", "down", "--force", worktree.name])
+        raise WindError(
+            f"{worktree.root} is out of reach, perhaps on an absent drive",
+            hint=f"connect the drive; or, if the folder is gone for good, first run: {tidy}",
+        )
+    worktree.root.mkdir(exist_ok=True)
     with _signals_as_exits():
         try:
             (worktree.root / ".git").write_bytes(b"gitdir: " + bytes(worktree.git_dir) + b"\n")

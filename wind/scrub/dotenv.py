@@ -38,7 +38,7 @@ def env_files(root: Path) -> Iterator[Path]:
         entries[top] += len(names)
         if (room := room - len(names)) < 0:
             raise _too_many(root, root / entries.most_common(1)[0][0])
-        for name in sorted(filter(_has_env_name, names)):
+        for name in sorted(filter(has_env_name, names)):
             if _is_env_file(path := Path(folder, name)):
                 yield path
         if descend and not (top and _belongs_to_a_tool(folder, names)):
@@ -61,7 +61,7 @@ def _list(folder: str) -> tuple[list[str], list[str], list[str]]:
     return names, subfolders, links
 
 
-def _has_env_name(name: str) -> bool:
+def has_env_name(name: str) -> bool:
     if "v" not in name and "V" not in name:  # Spares most names the expressions.
         return False
     return bool(_ENV_FILE.fullmatch(name)) and not _NOT_ENV_FILE.fullmatch(name)

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from wind import git
+from wind.scrub.dotenv import has_env_name
 from wind.worktrees import index
 
-_ENV_FILE = re.compile(r"(?i)(?:^|/)(?:[^/]*\.env(?:rc)?|\.flaskenv|\.dev\.vars)(?:[._-][^/]*)?$")
-_TEMPLATE = re.compile(r"(?i)[._-](?:example|sample|template|dist)$")
+_EDITORS_ENDING = re.compile(r"(\.sw[op]|[~#])$")
 
 
 def ignored(root: Path, names: list[str]) -> list[str]:
@@ -24,13 +24,19 @@ def private(checkout: index.Index, names: list[str], revisions: Iterable[str]) -
     """
     if not names:
         return set()
-    found = {name for name in names if _ENV_FILE.search(name) and not _TEMPLATE.search(name)}
+    found = set(filter(is_env_file, names))
     # git refuses to judge a name that lies beyond a link, and there is no file to keep there.
     present = [name for name in names if _is_reachable(checkout.root / name)]
     found.update(_check_ignore(checkout.run, present))
     for revision in revisions:
         found.update(_ignored_in(checkout.git_dir, revision, names))
     return found
+
+
+def is_env_file(name: str) -> bool:
+    """Tell by its name a .env file, one with a prefix such as `prod`, or an editor's copy."""
+    leaf = _EDITORS_ENDING.sub("", name.rpartition("/")[2])
+    return any(has_env_name(leaf[dot.start() :]) for dot in re.finditer(r"\.", leaf))
 
 
 def _is_reachable(path: Path) -> bool:

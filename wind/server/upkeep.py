@@ -7,39 +7,21 @@ from functools import partial
 import anyio
 from starlette.concurrency import run_in_threadpool
 
-from wind.errors import WindError
 from wind.server import logs, uploads, workers
-from wind.store import backlog, loose_blobs, quotes, replay, retention, revocations
+from wind.server.indexing import Indexer
+from wind.store import loose_blobs, quotes, replay, retention, revocations
 from wind.store.database import Row, Store
 
 LOOK_SECONDS = 1
-AGAIN_SECONDS = 3600  # Between sweeps, and the longest between tries at a trace that fails.
+AGAIN_SECONDS = 3600  # Between sweeps.
 
 
 async def run(store: Store) -> None:
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_for_ever, _Indexing(store).round)
+        tasks.start_soon(_for_ever, Indexer(store, tasks).round)
         tasks.start_soon(_for_ever, _Sweeping(store).round)
         tasks.start_soon(_for_ever, _Logging(store).round)
         tasks.start_soon(_for_ever, partial(_scan_earlier_traces, store))
-
-
-class _Indexing:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._failed: dict[int, tuple[float, float]] = {}  # When, and how long it is left alone.
-
-    async def round(self) -> None:
-        waiting = await run_in_threadpool(backlog.waiting, self._store)
-        self._failed = {row: self._failed[row] for row in waiting if row in self._failed}
-        for row in waiting:
-            when, rest = self._failed.get(row, (0, 0))
-            if time.monotonic() < when + rest:
-                continue
-            self._failed[row] = time.monotonic(), min(max(rest * 4, 5), AGAIN_SECONDS)
-            if not await workers.run_apart(backlog.index_trace, row):
-                raise WindError(f"the bundle of trace row {row} cannot be read", hint="restore it")
-            del self._failed[row]
 
 
 class _Sweeping:

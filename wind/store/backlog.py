@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wind.bundle import Bundle, Damaged
 from wind.store import locks, turns
 from wind.store import traces as trace_store
-from wind.store.database import Store
+from wind.store.database import Row, Store
 from wind.store.schema import searching_turns, traces
 from wind.store.search import index
 
@@ -14,8 +14,14 @@ INDEXING_SECONDS = 1800  # The longest wait for another process to index a trace
 
 def waiting(store: Store) -> list[int]:
     """Their rows, oldest first."""
-    query = traces.select(traces.id).where(traces.indexed != index.DONE, traces.retained)
-    return [row["id"] for row in store.rows(query.order_by(traces.ended_at))]
+    return [row["id"] for row in with_owners(store)]
+
+
+def with_owners(store: Store) -> list[Row]:
+    """List each one's `id`, `owner_id` and `organization_id`, oldest first."""
+    query = traces.select(traces.id, traces.owner_id, traces.organization_id)
+    unindexed = query.where(traces.indexed != index.DONE, traces.retained)
+    return store.rows(unindexed.order_by(traces.ended_at))
 
 
 def index_trace(store: Store, trace_row: int, *, wait: bool = False) -> bool:

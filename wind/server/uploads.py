@@ -14,7 +14,7 @@ from wind import bundle, files
 from wind.errors import Refused
 from wind.records import Receipt
 from wind.server import workers
-from wind.server.requests import count, pieces
+from wind.server.requests import count
 from wind.store import ingest
 from wind.store.access import Caller
 from wind.store.database import Store
@@ -30,7 +30,7 @@ async def upload(request: Request, store: Store, caller: Caller) -> object:
     bundle.check_size(max(length, unpacked))  # Before reading any of it.
     digest = hashlib.sha256()
     with request.app.state.gate.uploading(caller), _draft(store) as received:
-        async for piece in pieces(request):
+        async for piece in request.stream():
             bundle.check_size(received.tell() + len(piece))
             digest.update(piece)
             received.write(piece)

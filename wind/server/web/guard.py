@@ -8,7 +8,6 @@ from urllib.parse import parse_qsl
 from starlette.requests import Request
 
 from wind.errors import Forbidden, Refused, TooLarge
-from wind.server.requests import pieces
 
 MAX_FORM_BYTES = 16_000
 MAX_FORM_FIELDS = 20
@@ -47,7 +46,7 @@ def same(given: str, wanted: str) -> bool:
 async def form(request: Request, secret: str) -> dict[str, str]:
     """The fields of a form that one of these pages made, for the browser that has `secret`."""
     received = bytearray()
-    async for piece in pieces(request):
+    async for piece in request.stream():
         received += piece
         if len(received) > MAX_FORM_BYTES:
             raise TooLarge("that form is too large", hint="go back and shorten it")

@@ -150,6 +150,7 @@ def test_a_project_that_is_not_listed_must_be_called_new(member):
     assert "no project later" in text_of(admin.web.submit("/projects", **change, confirmed="yes"))
     assert 'name="new"' in admin.web.submit("/projects", **change, new="yes").text
     admin.web.submit("/projects", **change, new="yes", confirmed="yes")
+    assert "mean later? " in text_of(admin.web.submit("/projects", project="latter", retain="30"))
 
     assert admin.api.get("/v1/projects").json() == [{"name": "later", "retain_days": 30}]
 

@@ -14,6 +14,9 @@ const STUCK_MS = 20000; // After this, a hook no longer holds up the next one.
 // in either order. Where it was launched decides, unless it is a server, whose clients choose.
 const loadedFor = [];
 
+// Others can attach to it, each with a WIND_TRACE of its own.
+const isServer = process.argv.some((word) => /^(serve|web|--port(=.*)?)$/.test(word));
+
 function launchDirectory(directory) {
   const command = process.argv.find((word) => ["run", "serve", "web", "acp"].includes(word));
   try {
@@ -53,10 +56,11 @@ function within(milliseconds, promise) {
   });
 }
 
-function runHook(payload) {
+function runHook(payload, port) {
   return new Promise((done) => {
     // Detached, so that the Ctrl-C that stops opencode does not stop the note.
-    const options = { cwd: "/", detached: true, stdio: ["pipe", "pipe", "ignore"] };
+    const env = { ...process.env, WIND_OPENCODE_PORT: port };
+    const options = { cwd: "/", env, detached: true, stdio: ["pipe", "pipe", "ignore"] };
     const child = spawn(COMMAND[0], [...COMMAND.slice(1), String(process.pid)], options);
     let printed = "";
     child.on("error", () => done());
@@ -77,7 +81,8 @@ function guarded(handlers) {
   return Object.fromEntries(Object.entries(handlers).map(([name, one]) => [name, guard(one)]));
 }
 
-export const Wind = async ({ directory, client }) => {
+export const Wind = async (context) => {
+  const { directory, client } = context;
   loadedFor.push(directory);
   const sessions = new Map();
   let servers = [];
@@ -102,7 +107,8 @@ export const Wind = async ({ directory, client }) => {
     const earlier = { prompt: root.typed.slice(-REPEATED), dispose: [...root.typed] }[hook];
     if (hook === "prompt") root.typed.push(`${fields.messageID}@${Date.now() / 1000}`);
     const payload = { hook, cwd, sessionID: root.id, subagent, earlier, ...fields };
-    return (root.queue = root.queue.then(() => within(STUCK_MS, runHook(payload))));
+    const port = (isServer && context.serverUrl?.port) || "";
+    return (root.queue = root.queue.then(() => within(STUCK_MS, runHook(payload, port))));
   }
 
   // A resume fires no event, so a conversation starts with the first thing that is done in it.

@@ -12,7 +12,7 @@ import time
 import pytest
 
 from tests.support.scripted_codex import Rollout, StandIn
-from wind.agents import totals
+from wind.agents import processes, totals
 from wind.agents.codex import adapter, clients
 from wind.agents.events import Notice
 from wind.capture import capture, notes
@@ -310,8 +310,12 @@ def test_a_client_is_known_by_its_command_line(tmp_path, monkeypatch, here, off_
     (tmp_path / ".git").mkdir()
     (tmp_path / ".git/HEAD").touch()
     running = [(here, str(tmp_path), ""), (off_elsewhere, "/", "off")]
-    found = [(clients._arguments(command.split()), *rest) for command, *rest in running]
-    monkeypatch.setattr(clients, "_codex_processes", lambda: [x for x in found if x[0] is not None])
+
+    def listed(is_program):
+        found = [(processes.arguments(line.split(), is_program), *rest) for line, *rest in running]
+        return [one for one in found if one[0] is not None]
+
+    monkeypatch.setattr(processes, "of", listed)
 
     assert clients.switch(str(tmp_path.resolve())) == switch
 

@@ -1,11 +1,12 @@
 """What is taken from opencode's database, and what never is."""
 
 import json
+import sys
 
 import pytest
 
 from tests.support.scripted import fake_token, shapeless
-from tests.support.scripted_opencode import StandIn, data_dir, new_id
+from tests.support.scripted_opencode import Host, StandIn, data_dir, new_id
 
 OFF = {"WIND_TRACE": "off"}
 
@@ -186,3 +187,30 @@ def test_a_database_that_cannot_be_read_puts_the_capture_off(ada, worktree):
     before = renamed.read_bytes()
     assert shape(ada.flushed()[0]) == (1, False)
     assert renamed.read_bytes() == before
+
+
+@pytest.mark.parametrize("env", [OFF, None])
+def test_an_imported_fork_of_a_deleted_session_repeats_none_that_was_off(ada, worktree, env):
+    parent = StandIn(ada, worktree if env else ada.repo, env=env).turn("EARLIER").end()
+    StandIn(ada, ada.repo, fork=parent).turn("Forked").end()
+    parent.sql("DELETE FROM session WHERE id = ?", parent.id)
+
+    ada.wind("import", "--yes")
+
+    [trace] = ada.traces()
+    assert ("EARLIER" in ada.exported(trace)) == (env is None)
+
+
+def test_under_a_server_an_attached_clients_off_holds(ada, worktree):
+    run = StandIn(ada, worktree, host=Host(ada, worktree, command="serve")).turn("BEFORE")
+    program = ada.home / "bin/opencode"
+    program.write_text("import time; time.sleep(600)")
+    client = ada.start(sys.executable, program, "run", "--attach", run.host.url, env=OFF)
+    run.turn("HIDDEN", "HIDDEN")
+    client.kill()
+    client.wait()
+    run.turn("AFTER").end()
+
+    text = ada.exported(ada.flushed()[0])
+
+    assert [word for word in ("BEFORE", "HIDDEN", "AFTER") if word in text] == ["BEFORE", "AFTER"]

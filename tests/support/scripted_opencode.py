@@ -65,7 +65,9 @@ class Host:
             words = (node, ROOT / "tests/support/opencode_host.mjs", plugin_path(person), command)
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             self.process = person.start(*words, cwd=directory, env=env, **pipes)
-            self.call("load", directory=str(directory), worktree=str(directory))
+            self.url = f"http://localhost:{self.process.pid}"  # No other test's has this port.
+            places = {"directory": str(directory), "worktree": str(directory)}
+            self.call("load", **places, serverUrl={"port": str(self.process.pid)})
 
     def call(self, hook, **fields):
         if self.process is None:

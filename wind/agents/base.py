@@ -59,6 +59,7 @@ class Earlier(Struct):
     time: float  # When it was last written to.
     size: int
     # Given a test of which conversations are excluded, since a fork must not repeat their lines.
+    # The empty id asks whether any is, for lines whose conversation is no longer known.
     select: Callable[[Callable[[str], bool]], Selection | None]
 
 

@@ -34,6 +34,11 @@ def has(conversation: str, *reasons: str) -> bool:
     return last_added(conversation, *reasons) is not None
 
 
+def has_any(*reasons: str) -> bool:
+    folder = f"{lookup.home()}/{lookup.EXCLUDED}"
+    return os.path.isdir(folder) and any(name.endswith(reasons) for name in os.listdir(folder))
+
+
 def has_hash(conversation_hash: str, reason: str) -> bool:
     return os.path.exists(_path(conversation_hash, reason))
 

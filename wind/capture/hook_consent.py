@@ -83,9 +83,12 @@ def _is_off(run: _Run, switch: "Switch", kind: str) -> bool:
         return True
     if switch == "own" or run.note or (switch == "on" and kind in ("start", "prompt")):
         return False
+    return _was_ever_off(run)  # A daemon goes on after the client that said "off" has left.
+
+
+def _was_ever_off(run: _Run) -> bool:
     from wind.capture import exclusions
 
-    # A daemon goes on after the client that said "off" has left.
     return exclusions.has(run.conversation, exclusions.OFF)
 
 
@@ -130,6 +133,8 @@ def _record(
     elif switch == "hidden":
         place = "your local store" if session["stream"] == "local" else session["stream"]
         told.append(SENT_ANYWAY.format(place=place))
+    if switch != "own" and event.get("earlier_turns") and _was_ever_off(run):
+        del event["earlier_turns"]  # A daemon repeats those of all its clients.
     event["worktree"] = root
     event["connected_at"] = os.path.getmtime(f"{git_dir}/{lookup.MANIFEST}")
     event["background"] = 1 if switch == "hidden" else None

@@ -189,8 +189,10 @@ def _spool(candidate: Candidate) -> Outcome:
 
 
 def _is_excluded(session: Descriptor, conversation: str) -> bool:
-    is_barred = exclusions.has(conversation, exclusions.FORGOTTEN, exclusions.OFF)
-    return is_barred or _is_kept_from(session, conversation)
+    reasons = exclusions.FORGOTTEN, exclusions.OFF
+    if not conversation:
+        return exclusions.has_any(*reasons)
+    return exclusions.has(conversation, *reasons) or _is_kept_from(session, conversation)
 
 
 def _is_sound(entry: spool.Entry) -> bool:

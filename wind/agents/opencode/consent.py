@@ -55,9 +55,13 @@ class History:
         return found
 
     def ancestors(self) -> list[str]:
-        """Name the conversations that hold the originals. A copy keeps its original's time."""
+        """Name the conversations that hold the originals, with "" for one that was deleted.
+
+        A copy keeps its original's time.
+        """
         times = [header.created for header in self.inherited if header.created is not None]
-        return sorted({one for time in times for one in self._database.sessions_written_at(time)})
+        holders = (self._database.sessions_written_at(time) or [""] for time in times)
+        return sorted({one for names in holders for one in names})
 
     def messages(self, session: Json, kept: set[str]) -> list[Header]:
         """All that goes with the `kept` user messages."""

@@ -25,6 +25,7 @@ KINDS = {
     "dispose": "end",
 }
 BUILT_IN_TOOLS = ("apply_patch", "plan_enter", "plan_exit")  # Those that look like a server's.
+_PROGRAMS = ("opencode", "opencode.exe")
 
 
 def launch_directory() -> str | None:
@@ -36,7 +37,18 @@ def agent_pid() -> int | None:
 
 
 def switch(worktree: str) -> "Switch":
-    return "own"
+    """A server's hooks have its environment. Any "off" among the clients of its port wins."""
+    port = os.environ.get("WIND_OPENCODE_PORT")
+    if not port:
+        return "own"
+    from wind import lookup
+    from wind.agents import processes
+
+    for words, _, value in processes.of(lambda name: name.lstrip(".") in _PROGRAMS):
+        attaches = any(word.rstrip("/").endswith(f":{port}") for word in words)
+        if attaches and lookup.means_off(value):
+            return "off"
+    return "on"
 
 
 def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":

@@ -84,7 +84,7 @@ def _everything(path: Path, session: Json, is_excluded: Callable[[str], bool]) -
             own = history.openers - {header.id for header in history.inherited}
             return export.of(history, own, is_partial=True)
         selection = export.of(history, history.openers, is_partial=False)
-        selection.inherits = ancestors
+        selection.inherits = list(filter(None, ancestors))
         return selection
 
 

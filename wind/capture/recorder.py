@@ -90,8 +90,6 @@ def _append(note: str, event: "dict[str, Any]") -> None:
 
 
 def _detach() -> None:
-    import signal
-
     os.setsid()
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):  # The agent waits until its pipes are closed.
@@ -99,6 +97,8 @@ def _detach() -> None:
     os.environ["WIND_HOME"] = lookup.home()
     os.chdir("/")
     os.nice(5)
+    import signal  # Slow, so not until the pipes are closed.
+
     signal.alarm(WORKER_SECONDS)
 
 

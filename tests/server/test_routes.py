@@ -39,6 +39,7 @@ TABLE = {
     "PATCH /v1/sessions/{id}": ({"visibility": "organization"}, 404, 404),
     "POST /v1/notes": ("note", 404, 404),
     "POST /v1/conversations": ({"hashes": [hashed("c")]}, 200, 200),
+    "GET /v1/forgotten": (None, 200, 200),
     "GET /v1/traces": (None, 200, 200),
     "PUT /v1/traces/{id}": ("bundle", 404, 404),
     "GET /v1/traces/{id}": (None, 404, 404),

@@ -27,6 +27,10 @@ _REFUSALS = {403: Refused, 404: NotFound, 409: Refused, 410: Forgotten, 413: Too
 T = TypeVar("T")
 
 
+class NoSuchRoute(Refused):
+    """The server may be an older wind."""
+
+
 class Client:
     def __init__(self, url: str, token: str, patience: float) -> None:
         self.name = url
@@ -128,6 +132,7 @@ class Client:
             return Unavailable(f"{self.name} is down behind its proxy (status {status})", hint=hint)
         # A gateway may object to one request, and still pass the next.
         kind = Refused if response.is_client_error or status == 500 else Unavailable
+        kind = NoSuchRoute if status == httpx.codes.NOT_FOUND else kind
         return kind(
             f"{self.name} did not answer as a wind server does (status {status})",
             hint="check the URL, and any proxy or sign-in page before it; then run: wind flush",

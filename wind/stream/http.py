@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from wind import files
-from wind.errors import NotFound, Unavailable
+from wind.errors import Unavailable
 from wind.links import Claims, Question, UsageQuery, UsageRow
 from wind.messages import (
     MAX_CONVERSATIONS,
@@ -32,7 +32,7 @@ from wind.records import (
     TokenInfo,
     Visibility,
 )
-from wind.stream.client import SILENCE_SECONDS, Client
+from wind.stream.client import SILENCE_SECONDS, Client, NoSuchRoute
 
 if TYPE_CHECKING:
     from wind.bundle import Bundle
@@ -122,7 +122,7 @@ class HttpStream:
     def forgotten(self) -> set[str]:
         try:
             return self._client.call(set[Hash], "GET", "/v1/forgotten")
-        except NotFound:  # An older server.
+        except NoSuchRoute:
             return set()
 
     def search(self, query: Query) -> Found:

@@ -44,8 +44,7 @@ class Chaos:
         }
         while self.faults.total() < faults:
             self._rng.choices(list(steps), list(steps.values()))[0]()
-            if self._rng.random() < 0.5:
-                self._kill_workers()
+            self._maybe_kill_workers()
         self._heal()
         self._check()
 
@@ -72,7 +71,9 @@ class Chaos:
             claude = self._rng.choice(self._running)
             self._turns.append(f"turn-{len(self._turns)}-said")
             output = f"using {self._in_file} and {claude.env['DEPLOY_TOKEN']}"
-            claude.prompt("Go on").tool(f"echo {self._turns[-1]}", output)
+            claude.prompt("Go on")
+            self._maybe_kill_workers()
+            claude.tool(f"echo {self._turns[-1]}", output)
             if self._rng.random() < 0.8:  # Otherwise it is interrupted, which fires no hook.
                 claude.answer("Done.")
 
@@ -85,8 +86,10 @@ class Chaos:
             self._left.append(self._running.pop().kill())
             self.faults["killed agent"] += 1
 
-    def _kill_workers(self):
-        time.sleep(self._rng.choice([0, 0.02, 0.1, 0.3, 0.8]) * self._rng.random())
+    def _maybe_kill_workers(self):
+        if self._rng.random() < 0.3:
+            return
+        time.sleep(self._rng.choice([0, 0, 0.02, 0.1, 0.4]) * self._rng.random())
         for worker in self.person.workers():
             with contextlib.suppress(psutil.NoSuchProcess):
                 worker.kill()

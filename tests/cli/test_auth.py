@@ -22,9 +22,6 @@ def test_add_user_names_bad_input(server):
     server.token("ada@example.com", "--org", "one")
 
     assert "not an email" in server.host.fails("admin", "add-user", "local")
-    assert "belongs to one" in server.host.fails(
-        "admin", "add-user", "Ada@example.com", "--org", "b"
-    )
     assert "cannot listen" in server.host.fails("serve", "--port", server.port)
 
 

@@ -199,7 +199,7 @@ def _id_in(path: Path) -> str | None:
 
 
 def _withdraw(ours: list[Note]) -> int:
-    from wind.capture import spool, sweep
+    from wind.capture import secrets, spool, sweep
     from wind.capture.delivery import Courier
 
     for note in ours:
@@ -213,6 +213,9 @@ def _withdraw(ours: list[Note]) -> int:
             if marker.read_bytes().partition(b"\n")[0] in names:
                 marker.unlink()
     sweep.capture_ended(ours)
+    for note in ours:
+        with suppress(WindError):
+            secrets.forget_unheld(note)
     # It waits out an upload in flight, so that nothing leaves after we return.
     courier = Courier(UPLOAD_SECONDS)
     for note in ours:

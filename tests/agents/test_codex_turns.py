@@ -110,7 +110,7 @@ def test_a_direct_mcp_call_counts_once_under_its_configured_name(ada):
     [call] = read(run, events.ToolCall)
 
     assert (call.name, call.mcp_server) == ("mcp__my.docs__find", "my.docs")
-    assert call.input() == {"query": "q"}
+    assert call.tool().fields == {"query": "q"}
 
 
 def test_a_script_that_ran_no_tool_is_shown_and_not_counted(ada):

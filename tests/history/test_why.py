@@ -9,7 +9,7 @@ from tests.support.coding import Coder
 from tests.support.scripted import MODEL, fake_token, shapeless
 from tests.support.server import Front
 from wind import changes, fingerprints
-from wind.agents import events, writing
+from wind.agents import events, tool_arguments, writing
 from wind.scrub.scrubber import Scrubber
 
 TARIFF = "def prorate_tariff(berth):\n    quota = berth.tonnage * HARBOUR_DUES\n    return quota\n"
@@ -261,7 +261,7 @@ def test_bad_targets_are_named(ada):
 def test_every_agents_way_of_writing_is_read(arguments):
     authorship = writing.Authorship()
 
-    authorship.call(events.ToolCall("1", "any", dict), arguments)
+    authorship.call("1", tool_arguments.classify("any", arguments))
     written = authorship.result(events.ToolResult("1", True, str), "")
 
     assert [line for one in written for line in one.added if line] == ["NEW"]

@@ -5,7 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wind.records import Json, Tokens
+from wind.agents.tools import Tool
+from wind.records import Tokens
 
 
 class Thread(Struct):
@@ -44,7 +45,7 @@ class Thought(Struct):
 class ToolCall(Struct):
     id: str
     name: str
-    input: Callable[[], Json]  # Decoded on demand: most readers only count.
+    tool: Callable[[], Tool]  # Decoded on demand: most readers only count.
     mcp_server: str | None = None
     time: str | None = None
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,20 +12,25 @@ from wind.agents import events
 from wind.records import ModelUse, Provenance, Subagents, Tokens
 
 
+class _Call(NamedTuple):
+    name: str
+    mcp_server: str | None
+
+
 @dataclass
 class Tally:
     threads: int = 0
     turns: int = 0
     responses: dict[str, events.Response] = field(default_factory=dict)
-    calls: dict[str, events.ToolCall] = field(default_factory=dict)
+    calls: dict[str, _Call] = field(default_factory=dict)
     turns_answered: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
 
     def add(self, event: events.Event) -> None:
         if isinstance(event, events.Response):
             self.responses[event.id] = event
             self.turns_answered[event.model].add(self.turns)
-        elif isinstance(event, events.ToolCall):  # Without its input, which pins the whole line.
-            self.calls[event.id] = events.ToolCall(event.id, event.name, dict, event.mcp_server)
+        elif isinstance(event, events.ToolCall):  # Without its tool, which pins the whole line.
+            self.calls[event.id] = _Call(event.name, event.mcp_server)
         elif isinstance(event, events.Prompt):
             self.turns += 1
         elif isinstance(event, events.Thread):

@@ -1,7 +1,4 @@
-"""The lines that a conversation's own tool calls wrote: edits, writes, patches, here-documents.
-
-Agents name these arguments alike, so one reading serves them all.
-"""
+"""The lines that a conversation's own tool calls wrote: edits, writes, patches, here-documents."""
 
 import re
 import shlex
@@ -11,18 +8,13 @@ from operator import not_
 
 from msgspec import Struct
 
-from wind.agents import events
-from wind.records import Json
+from wind.agents import events, tools
+from wind.agents.tools import IS_PATCH
 
 RESULTS_KEPT = 50
 LINES_REMEMBERED = 1_000_000
 RESULT_LENGTH = 500_000
 
-WHOLE_KEYS = ("content", "contents", "file_text", "code_edit", "new_source")
-PAIR_KEYS = (("old_string", "new_string"), ("oldString", "newString"), ("old_str", "new_str"))
-PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_file")
-PATCH_KEYS = ("patch", "patchText", "input", "diff", "unified_diff")
-IS_PATCH = re.compile(r"^(\*\*\* (Begin Patch|Add File|Update File)|@@ -\d)", re.MULTILINE)
 _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?[ \t]*\\?(['"]?)(\w+)\1""")
 _REDIRECTED_ECHO = re.compile(
     r"""\b(echo|printf)\s((?:'[^']*'|"[^"]*"|[^'"\n;&|>])+)>>?\s*[^&\s]"""
@@ -48,13 +40,12 @@ class Authorship:
         self._unread: list[str] = []
         self._seen: set[int] = set()
 
-    def call(self, event: events.ToolCall, arguments: Json) -> None:
-        command = arguments.get("command") or arguments.get("cmd")
-        command = "\n".join(map(str, command)) if isinstance(command, list) else command
-        written = list(_by_command(command) if isinstance(command, str) else _by_tool(arguments))
+    def call(self, call_id: str, tool: tools.Tool) -> None:
+        written = list(_written_by(tool))
         for one in written:
             self._set_copies_apart(one)
-        self._calls[event.id] = written, bool(command), bool(command or _path(arguments))
+        is_command = isinstance(tool, tools.Shell)
+        self._calls[call_id] = written, is_command, is_command or bool(tool.path)
 
     def result(self, event: events.ToolResult, text: str) -> list[Written]:
         written, is_command, shows_files = self._calls.pop(event.call, ([], False, False))
@@ -89,27 +80,17 @@ def _marks(text: str) -> Iterator[int]:
     return map(hash, map(bytes.lstrip, lines, repeat(_PREFIXES)))
 
 
-def _path(arguments: Json) -> str:
-    return next((arguments[key] for key in PATH_KEYS if isinstance(arguments.get(key), str)), "")
-
-
-def _by_tool(arguments: Json, path: str = "") -> Iterator[Written]:
-    path = _path(arguments) or path
-    for old, new in PAIR_KEYS:
-        if isinstance(arguments.get(new), str):
-            yield _difference(str(arguments.get(old) or "").split("\n"), arguments[new].split("\n"))
-    for key in WHOLE_KEYS:
-        if path and isinstance(arguments.get(key), str) and arguments.get("type") != "delete":
-            yield Written(arguments[key].split("\n"), whole=True)
-    for key in PATCH_KEYS:
-        if isinstance(arguments.get(key), str) and IS_PATCH.search(arguments[key]):
-            yield _patch(arguments[key].split("\n"))
-    for key in ("edits", "changes"):
-        several = arguments.get(key)
-        named = list(several.items()) if isinstance(several, dict) else []
-        for name, one in [(path, one) for one in several] if isinstance(several, list) else named:
-            if isinstance(one, dict):
-                yield from _by_tool(one, name)
+def _written_by(tool: tools.Tool) -> Iterator[Written]:
+    if isinstance(tool, tools.Shell):
+        yield from _by_command(tool.command)
+    for change in tool.changes if isinstance(tool, tools.Edit) else ():
+        match change:
+            case tools.Replacement(old=old, new=new):
+                yield _difference(old.split("\n"), new.split("\n"))
+            case tools.NewText(text=text):
+                yield Written(text.split("\n"), whole=True)
+            case tools.Patch(text=text):
+                yield _patch(text.split("\n"))
 
 
 def _by_command(command: str) -> Iterator[Written]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from wind import changes, git, lookup
-from wind.agents import events, numbering
+from wind.agents import events, numbering, tools
 from wind.agents.runs import Run
 from wind.manifest import Checkout
 from wind.records import MadeCommit, rfc3339
@@ -164,11 +164,8 @@ def _commands(conversation: Iterable[events.Event]) -> list[Command]:
     found: dict[str, Command] = {}
     for turn, thread, event in numbering.numbered(conversation):
         if isinstance(event, events.ToolCall) and not thread.inherited:
-            arguments = event.input()
-            text = arguments.get("command") or arguments.get("cmd")
-            if text:
-                text = " ".join(map(str, text)) if isinstance(text, list) else str(text)
-                found[event.id] = Command(turn, text[:100_000], _seconds(event.time))
+            if isinstance(tool := event.tool(), tools.Shell):
+                found[event.id] = Command(turn, tool.command[:100_000], _seconds(event.time))
         elif isinstance(event, events.ToolResult) and (command := found.get(event.call)):
             command.ok, command.ended = event.ok, _seconds(event.time)
             command.announced = _ANNOUNCED.findall(event.text())

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wind.agents import events, numbering, registry
+from wind.agents.tools import Tool
 from wind.cli import output
-from wind.records import Billing, Environment, Json, ModelUse, SessionInfo, Trace
+from wind.records import Billing, Environment, ModelUse, SessionInfo, Trace
 
 if TYPE_CHECKING:
     from wind.bundle import Bundle
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
 FOLDED_LINES = 12
 FOLDED_WIDTH = 400
 
-# The argument that says most about a call, whichever tool it is.
-_MAIN_ARGUMENTS = ("command", "file_path", "pattern", "query", "url", "description", "prompt")
 _READERS = {"private": "private", "organization": "visible to the organization"}
 
 
@@ -62,9 +61,9 @@ def _print(event: events.Event, full: bool) -> None:
         case events.Thought(text=text) if full:
             click.echo()
             _block("  (thinking) ", text, True, dim=True, italic=True)
-        case events.ToolCall(name=name, input=arguments):
+        case events.ToolCall(name=name, tool=tool):
             click.echo()
-            _block(f"  * {output.one_line(name)} ", _summary(arguments(), full), full, fg="green")
+            _block(f"  * {output.one_line(name)} ", _summary(tool(), full), full, fg="green")
         case events.ToolResult(ok=ok, text=text):
             style: dict[str, Any] = {"dim": True} if ok else {"fg": "red"}
             _block(
@@ -93,12 +92,11 @@ def _block(first: str, text: str, whole: bool, *, rest: str | None = None, **sty
     click.echo(output.styled(f"{first}{body}".rstrip(), **style))
 
 
-def _summary(arguments: Json, full: bool) -> str:
-    main = next((key for key in _MAIN_ARGUMENTS if isinstance(arguments.get(key), str)), None)
-    if main is None:
-        return json.dumps(arguments, ensure_ascii=False) if arguments else ""
-    others = [f"{key}: {value}" for key, value in arguments.items() if full and key != main]
-    return "\n".join([arguments[main], *others])
+def _summary(tool: Tool, full: bool) -> str:
+    if tool.subject_field is None:
+        return json.dumps(tool.fields, ensure_ascii=False) if tool.fields else ""
+    others = [f"{key}: {value}" for key, value in tool.fields.items() if key != tool.subject_field]
+    return "\n".join([tool.subject, *(others if full else ())])
 
 
 def _facts(trace: Trace, session: SessionInfo | None) -> Iterator[tuple[str, str | None]]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import cache
 
 from msgspec import structs
 
@@ -40,9 +41,8 @@ class Ledger:
             elif isinstance(event, events.Response):
                 self._responses[thread.subagent is not None, event.id] = event
             elif isinstance(event, events.ToolCall):
-                arguments = event.input()
-                event = structs.replace(event, input=arguments.copy)
-                authorship.call(event, arguments)
+                event = structs.replace(event, tool=cache(event.tool))
+                authorship.call(event.id, event.tool())
             elif isinstance(event, events.ToolResult):
                 text = event.text()
                 event = structs.replace(event, text=text.__str__)

@@ -46,7 +46,7 @@ class Mentions:
     def see(self, thread: events.Thread, event: events.Event) -> None:
         match event:
             case events.ToolCall():
-                self._see_call(event, event.input())
+                self._see_call(event, event.tool().fields)
             case events.ToolResult(call=call):
                 self._see_output(event.text(), from_wind=call in self._reading_calls)
             case events.Prompt(text=text) | events.Interjection(text=text):

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from wind import files
-from wind.agents import events
+from wind.agents import events, tool_arguments
 from wind.agents.base import TranscriptFiles
 from wind.agents.claude import lines
 from wind.agents.claude.lines import Line
@@ -137,9 +137,9 @@ def _assistant(line: Line) -> Iterator[Event]:
         elif block.type == "thinking" and block.thinking:
             yield events.Thought(block.thinking)
         elif block.type == "tool_use" and block.id and block.name:
-            arguments = partial(_arguments_of, block.input)
+            tool = tool_arguments.typed(block.name, partial(_arguments_of, block.input))
             server = _mcp_server(block.name)
-            yield events.ToolCall(block.id, block.name, arguments, server, line.timestamp)
+            yield events.ToolCall(block.id, block.name, tool, server, line.timestamp)
     usage = message.usage or lines.Usage()
     yield events.Response(
         message.id or line.uuid or "",

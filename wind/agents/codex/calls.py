@@ -5,7 +5,6 @@ in a code-mode script has only the item, and the script that ran it is not itsel
 """
 
 import re
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -16,6 +15,8 @@ from msgspec import Raw, Struct
 from wind.agents import events
 from wind.agents.codex.lines import Item, Payload, text_of, value_of
 from wind.agents.events import Event
+from wind.agents.tool_arguments import command_line, typed
+from wind.agents.tools import Tool
 from wind.records import Json, rfc3339
 
 _TOOL_OF_ITEM = {
@@ -79,8 +80,8 @@ class Calls:
             name = f"{request.namespace.removesuffix('__')}__{name}"
         if name.startswith("mcp__"):
             server = name.removeprefix("mcp__").rpartition("__")[0]
-        arguments = partial(_requested_input, request.arguments, request.input)
-        call = events.ToolCall(self._unique(request.call_id), name, arguments, server, time=time)
+        tool = typed(name, partial(_requested_input, request.arguments, request.input))
+        call = events.ToolCall(self._unique(request.call_id), name, tool, server, time=time)
         self._unanswered[request.call_id] = _Direct(call)
         yield call
 
@@ -94,7 +95,7 @@ class Calls:
             if isinstance(server, str):  # The request spells it without its punctuation.
                 direct.call.name, direct.call.mcp_server = _name(item), server
             elif item.type == "FileChange":
-                direct.call.input = partial(_input, item)
+                direct.call.tool = _tool(item)
         elif item.id in self._answered:
             call = self._answered[item.id]
         else:
@@ -103,7 +104,7 @@ class Calls:
                 script.has_items = True
             server = server if isinstance(server, str) else None
             began = _time(line.started_at_ms)
-            yield events.ToolCall(call, _name(item), partial(_input, item), server, time=began)
+            yield events.ToolCall(call, _name(item), _tool(item), server, time=began)
         if _name(item) == "spawn_agent":
             started = item.receiver_thread_ids or [item.agent_thread_id]
             self._launches |= {thread: call for thread in started if isinstance(thread, str)}
@@ -167,18 +168,13 @@ def _name(item: Item) -> str:
     return _TOOL_OF_ITEM.get(item.type) or str(item.tool)
 
 
-def command_of(item: Item) -> str:
-    match item.command:
-        case [_, "-c" | "-lc", str(script)]:
-            return script
-        case list(words):
-            return shlex.join(map(str, words))
-    return str(item.command)
+def _tool(item: Item) -> Callable[[], Tool]:
+    return typed(_name(item), partial(_input, item))
 
 
 def _input(item: Item) -> Json:
     if item.type == "CommandExecution":
-        return {"command": command_of(item)}
+        return {"command": command_line(item.command)}
     if isinstance(changes := value_of(item.changes), dict):
         return {"file_path": "\n".join(changes), "changes": changes}
     if isinstance(arguments := value_of(item.arguments), dict):

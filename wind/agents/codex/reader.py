@@ -12,6 +12,7 @@ from wind.agents.codex.lines import Header, Line, Usage, text_of
 from wind.agents.codex.rollouts import age
 from wind.agents.events import Event
 from wind.agents.json_lines import may_be_record
+from wind.agents.tool_arguments import command_line
 from wind.records import Tokens
 
 
@@ -103,7 +104,7 @@ class _Story:
         elif kind in lines.OUTPUTS:
             yield from self.calls.answered(payload, line.timestamp)
         elif item.source == "user_shell":
-            yield events.Notice("command", f"! {calls.command_of(item)}")
+            yield events.Notice("command", f"! {command_line(item.command)}")
             yield events.Notice("output", text_of(item.aggregated_output))
         elif kind in calls.ITEMS:
             yield from self.calls.finished(payload)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 
-from wind.agents import events
+from wind.agents import events, tool_arguments
 from wind.agents.base import TranscriptFiles
 from wind.agents.cursor import sources
 from wind.agents.cursor.sources import Heard, Written
@@ -58,9 +58,7 @@ def turn(written: Written | None, heard: Heard | None, thread: str) -> Iterator[
             yield from call(payload)
         elif block.get("type") == "tool_use" and written:
             name = f"{thread}-{written.span[0]}-{number}"
-            yield events.ToolCall(
-                name, str(block.get("name")), partial(_object, block.get("input"))
-            )
+            yield _tool_call(name, str(block.get("name")), block.get("input"))
     for unplaced in calls:
         yield from call(unplaced)
     for response in heard.of("afterAgentResponse") if heard else ():
@@ -73,13 +71,17 @@ def turn(written: Written | None, heard: Heard | None, thread: str) -> Iterator[
 def call(payload: Json, name: str | None = None) -> Iterator[Event]:
     name, tool = name or str(payload.get("tool_use_id")), str(payload.get("tool_name"))
     server = payload.get("mcp_server_name")
-    arguments = partial(_object, payload.get("tool_input"))
-    yield events.ToolCall(name, tool, arguments, server if isinstance(server, str) else None)
+    yield _tool_call(name, tool, payload.get("tool_input"), server)
     ok = payload.get("hook_event_name") == "postToolUse"
     output = payload.get("tool_output" if ok else "error_message")
     duration = payload.get("duration")
     milliseconds = round(duration) if isinstance(duration, int | float) else None
     yield events.ToolResult(name, ok, partial(_text, output), milliseconds)
+
+
+def _tool_call(call: str, name: str, arguments: object, server: object = None) -> events.ToolCall:
+    tool = tool_arguments.typed(name, partial(_object, arguments))
+    return events.ToolCall(call, name, tool, server if isinstance(server, str) else None)
 
 
 def _payload_of(use: Json, calls: list[Json], uses: list[Json]) -> Json | None:

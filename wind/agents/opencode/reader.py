@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, groupby
 
-from wind.agents import events
+from wind.agents import events, tool_arguments
 from wind.agents.base import TranscriptFiles
 from wind.agents.events import Event
 from wind.agents.json_lines import may_be_record
@@ -105,7 +105,12 @@ class Reader:
         given = at(state, "input")
         named = given.items() if isinstance(given, dict) else ()
         arguments = {"file_path" if key == "filePath" else key: value for key, value in named}
-        yield events.ToolCall(call, name, arguments.copy, text_at(part, "mcp_server") or None)
+        yield events.ToolCall(
+            call,
+            name,
+            tool_arguments.typed(name, arguments.copy),
+            text_at(part, "mcp_server") or None,
+        )
         self._launches.setdefault(text_at(state, "metadata", "sessionId"), call)
         if at(state, "status") in ("completed", "error") or _output(state):
             start, end = number_at(state, "time", "start"), number_at(state, "time", "end")

@@ -59,8 +59,8 @@ def _item(event: events.Event, *, in_subagent: bool) -> Item:
     match event:
         case events.ToolResult(text=text):
             return "output", _without_hits(_COLOUR.sub("", text()))
-        case events.ToolCall(name=name, input=arguments):
-            return "command", "\n".join([name, *_strings(arguments())])
+        case events.ToolCall(name=name, tool=tool):
+            return "command", "\n".join([name, *_strings(tool().fields)])
         case events.Said(text=text):
             return "output" if in_subagent else "answer", text
         case events.Prompt(text=text, typed=typed):

@@ -1,4 +1,4 @@
-"""What an edit, a write or a patch changes, from the arguments that any agent gives one."""
+"""The lines that an edit, a write or a patch changes."""
 
 import difflib
 import re
@@ -6,21 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from wind.agents.writing import IS_PATCH, PAIR_KEYS, PATCH_KEYS, PATH_KEYS, WHOLE_KEYS
-from wind.records import Json
+from wind.agents import tools
 from wind.server.web.text.budget import Budget
 
 MAX_LENGTH = 100_000  # Of each text that is looked at; a page shows less.
 MAX_COMPARED_LINES = 150
-
-_SEVERAL = ("edits", "changes")
-SHOWN_KEYS = {
-    *PATH_KEYS,
-    *(key for pair in PAIR_KEYS for key in pair),
-    *WHOLE_KEYS,
-    *PATCH_KEYS,
-    *_SEVERAL,
-}
 
 _NAMES_FILE = re.compile(r"\*\*\* (?:Add|Update|(Delete)) File: (.*)")
 _FRAMES = ("*** Begin Patch", "*** End Patch", "*** End of File", "diff --git ", "index ")
@@ -36,39 +26,26 @@ class Edit:
     whole: bool = True  # False where the text was too long to look at all of it.
 
 
-def path_in(arguments: Json) -> str:
-    return next((arguments[key] for key in PATH_KEYS if isinstance(arguments.get(key), str)), "")
+def of(tool: tools.Tool, budget: Budget) -> Iterator[Edit]:
+    if isinstance(tool, tools.Shell):
+        yield from _in_command(tool.command)
+    for change in tool.changes if isinstance(tool, tools.Edit) else ():
+        match change:
+            case tools.Replacement(path, old, new):
+                yield _compared(path, old, new, budget)
+            case tools.NewText(path, text):
+                yield _compared(path, "", text, budget)
+            case tools.Deletion(path, text):
+                yield _compared(path, text, "", budget)
+            case tools.Patch(path, text):
+                yield from _patch(text, path)
 
 
-def of(arguments: Json, budget: Budget) -> Iterator[Edit]:
-    path = path_in(arguments)
-    yield from _direct(arguments, path, budget)
-    for key in _SEVERAL:
-        several = arguments.get(key)
-        named = several.items() if isinstance(several, dict) else ()
-        for name, one in ((path, x) for x in several) if isinstance(several, list) else named:
-            if isinstance(one, dict):
-                yield from _direct(one, path_in(one) or name, budget)
-
-
-def in_command(command: str) -> list[Edit]:
+def _in_command(command: str) -> list[Edit]:
     """Codex may give a patch as a shell command."""
-    is_patch = command.startswith(("apply_patch", "*** Begin Patch")) and IS_PATCH.search(command)
-    return _patch(command[is_patch.start() :], "") if is_patch else []
-
-
-def _direct(arguments: Json, path: str, budget: Budget) -> Iterator[Edit]:
-    texts = {key: value for key, value in arguments.items() if isinstance(value, str)}
-    for old, new in PAIR_KEYS:
-        if new in texts:
-            yield _compared(path, texts.get(old, ""), texts[new], budget)
-    for key in WHOLE_KEYS:
-        if path and key in texts:
-            sides = (texts[key], "") if texts.get("type") == "delete" else ("", texts[key])
-            yield _compared(path, *sides, budget)
-    for key in PATCH_KEYS:
-        if IS_PATCH.search(texts.get(key, "")):
-            yield from _patch(texts[key], path)
+    starts_so = command.startswith(("apply_patch", "*** Begin Patch"))
+    patch = tools.IS_PATCH.search(command) if starts_so else None
+    return _patch(command[patch.start() :], "") if patch else []
 
 
 def _compared(path: str, old: str, new: str, budget: Budget) -> Edit:

@@ -7,7 +7,7 @@ from itertools import islice
 import msgspec
 from markupsafe import Markup
 
-from wind.agents import events
+from wind.agents import events, tools
 from wind.records import Json
 from wind.server.web.text import code, plain, prose
 from wind.server.web.text.budget import Budget
@@ -22,9 +22,6 @@ PAGE_LENGTH = 1_000_000  # Once a page has this much text, each further step get
 MAX_FIELDS = 20
 MAX_FILES = 20
 UNFOLDED_LINES = 24  # A diff this short is worth more than the room that it takes.
-
-# The argument that says most about a call, whichever tool it is.
-_SUBJECTS = ("command", "pattern", "query", "url", "file_path", "path", "description", "prompt")
 
 
 @dataclass
@@ -72,19 +69,12 @@ class Layout:
         return Piece(plain.marked(start), len(start) < len(text))
 
     def call(self, event: events.ToolCall) -> Call:
-        arguments = event.input()
-        texts = (arguments[key] for key in _SUBJECTS if isinstance(arguments.get(key), str))
-        call = Call(self._short(next(texts, "")))
-        command = arguments.get("command")
-        is_command = isinstance(command, str) and not edits.path_in(arguments)
-        found = edits.in_command(str(command)) if is_command else edits.of(arguments, self._budget)
-        self._add_diffs(call, found)
-        shown = {*edits.SHOWN_KEYS} if call.diffs else set()
-        if is_command:
-            shown.add("command")
-            if not call.diffs:
-                call.command = code.block(self._cut(call, str(command)), "bash", self._budget)
-        self._add_fields(call, {k: v for k, v in arguments.items() if k not in shown})
+        tool = event.tool()
+        call = Call(self._short(tool.subject))
+        self._add_diffs(call, edits.of(tool, self._budget))
+        if isinstance(tool, tools.Shell) and not call.diffs:
+            call.command = code.block(self._cut(call, tool.command), "bash", self._budget)
+        self._add_fields(call, tool.details if call.diffs or call.command else tool.fields)
         return call
 
     def _add_diffs(self, call: Call, found: Iterable[Edit]) -> None:
@@ -127,7 +117,7 @@ class Layout:
 
 
 def whole_call(event: events.ToolCall) -> Iterator[str]:
-    for name, value in event.input().items():
+    for name, value in event.tool().fields.items():
         yield f"{name}:\n{_spelt(value)}\n"
 
 

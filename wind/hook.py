@@ -6,7 +6,7 @@ The agent waits for this, so it imports next to nothing, and leaves the rest to 
 import os
 import sys
 
-from wind import fastjson, lookup
+from wind.util import fastjson, locations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,26 +44,26 @@ def _handle(agent: str, parent: int, payload: bytes) -> None:
         named = event.pop("launched_in", None)
         launched_in = launched_in or named or fields["cwd"]
         if _is_followed(pid, launched_in):
-            from wind.capture import hook_consent
+            from wind.capture.hooks import routing
 
-            hook_consent.handle(agent, reader, pid, launched_in, conversation, event)
+            routing.handle(agent, reader, pid, launched_in, conversation, event)
         elif named and _connected(fields.get("cwd") or named):
             from wind.capture import exclusions
 
             # It was launched elsewhere, and its turns will look like this worktree's.
             exclusions.add(conversation, exclusions.ELSEWHERE)
     except Exception as error:
-        if _is_followed(pid, launched_in or os.getcwd()) and not lookup.tracing_is_off():
-            from wind.capture import recorder
+        if _is_followed(pid, launched_in or os.getcwd()) and not locations.tracing_is_off():
+            from wind.capture.hooks import recorder
 
             recorder.record_failure(agent, error)
 
 
 def _is_followed(pid: int, directory: str) -> bool:
     """A process that began connected is followed to its end, even if its worktree is removed."""
-    return _connected(directory) or os.path.exists(f"{lookup.home()}/{lookup.RUNNING}/{pid}")
+    return _connected(directory) or os.path.exists(f"{locations.home()}/{locations.RUNNING}/{pid}")
 
 
 def _connected(directory: str) -> bool:
-    checkout = lookup.checkout(directory)
-    return checkout is not None and lookup.is_connected(checkout[1])
+    checkout = locations.checkout(directory)
+    return checkout is not None and locations.is_connected(checkout[1])

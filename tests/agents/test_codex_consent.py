@@ -14,9 +14,9 @@ import pytest
 from tests.support.scripted_codex import Rollout, StandIn
 from wind.agents import processes, totals
 from wind.agents.codex import adapter, clients
-from wind.agents.events import Notice
-from wind.capture import capture, notes
-from wind.compression import zstd
+from wind.capture import capture, recordings
+from wind.model.events import Notice
+from wind.util.compression import zstd
 
 OFF = {"WIND_TRACE": "off"}
 
@@ -51,7 +51,7 @@ def worktree(ada, monkeypatch):
 
 
 def selected(run):
-    [note] = notes.find(conversation=run.id)
+    [note] = recordings.find(conversation=run.id)
     selection = capture.so_far(note)[1]
     return selection and Selected(selection)
 
@@ -224,7 +224,7 @@ def test_with_no_prompt_hook_the_start_and_the_end_still_mark_a_run_out(ada, wor
 def test_a_run_that_is_going_on_is_neither_taken_nor_counted_as_missing(ada, worktree):
     first = StandIn(ada, worktree).turn("ONE").end()
     StandIn(ada, worktree, resume=first).prompt("TWO").subagent("TASK", "Ok.")
-    [note] = notes.find()
+    [note] = recordings.find()
 
     found = Selected(capture.select(note, note.runs()))
 
@@ -272,7 +272,7 @@ def test_under_the_daemon_any_clients_off_wins_and_outlasts_that_client(ada, wor
     unwilling.wait()
     run.answer("HIDDEN").end()
 
-    assert ("WIND_TRACE is off" in run.greeting, list(notes.find())) == (True, [])
+    assert ("WIND_TRACE is off" in run.greeting, list(recordings.find())) == (True, [])
 
 
 def test_under_the_daemon_only_its_clients_here_count(ada, worktree):
@@ -323,4 +323,4 @@ def test_a_client_is_known_by_its_command_line(tmp_path, monkeypatch, here, off_
 def test_an_ephemeral_conversation_leaves_no_note(ada, worktree):
     StandIn(ada, worktree).hook("SessionStart", source="startup", transcript_path=None)
 
-    assert list(notes.find()) == []
+    assert list(recordings.find()) == []

@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from tests.support.scripted_codex import RECORDED, fire, lay_out
-from wind.agents import events
 from wind.agents.codex import live_turns
 from wind.agents.runs import Noted, Run
+from wind.model import events
 
 recordings = pytest.mark.parametrize("recording", RECORDED, ids=lambda path: path.name)
 

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from wind.agents.codex import adapter, mcp_entry, settings
-from wind.errors import WindError
+from wind.util.errors import WindError
 
 THEIRS = {"hooks": [{"type": "command", "command": "make lint"}]}
 CONFIG = """\

@@ -9,10 +9,10 @@ import pytest
 
 from tests.support.scripted import PER_RESPONSE, shapeless
 from tests.support.scripted_codex import StandIn
-from wind.agents import events
 from wind.agents.codex import adapter, live_turns
 from wind.agents.runs import Noted, Run
-from wind.messages import hashed
+from wind.model import events
+from wind.model.messages import hashed
 
 
 def runs_of(run, pid=0):

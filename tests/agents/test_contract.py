@@ -9,7 +9,7 @@ import pytest
 from tests.support import scripted
 from tests.support.scripted import PER_RESPONSE, fake_token, shapeless
 from wind.agents import registry
-from wind.messages import hashed
+from wind.model.messages import hashed
 
 
 @pytest.fixture(params=registry.NAMES)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.scripted import shapeless
 from tests.support.scripted_cursor import StandIn as Cursor
-from wind.messages import hashed
+from wind.model.messages import hashed
 
 
 @pytest.fixture

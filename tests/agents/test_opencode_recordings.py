@@ -6,9 +6,10 @@ import pytest
 
 from tests.support.scripted import RECORDINGS
 from tests.support.scripted_opencode import load_recording, replay
-from wind.agents import events, totals
+from wind.agents import totals
 from wind.agents.opencode import live_turns
-from wind.capture import notes
+from wind.capture import recordings
+from wind.model import events
 
 SETTINGS = """\ufeff{\r
   // "mcp": {"team": {}},\r
@@ -82,7 +83,7 @@ def test_through_the_plugin(ada, recording, monkeypatch):
     expected = assert_as_expected(recording, ada.flushed())
 
     monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
-    for note in notes.find():
+    for note in recordings.find():
         prompts = {event.turn for event in note.events() if event.kind == "prompt"}
         stops = [event for event in note.events() if event.kind == "stop" and event.turn in prompts]
         for stop, want in zip(stops, expected["sessions"][note.conversation]["turns"], strict=True):

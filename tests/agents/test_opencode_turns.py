@@ -5,8 +5,8 @@ import pytest
 from tests.support.scripted import PER_RESPONSE
 from tests.support.scripted_opencode import StandIn
 from wind.agents.opencode import adapter
-from wind.capture import notes
-from wind.messages import hashed
+from wind.capture import recordings
+from wind.model.messages import hashed
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_a_turn_goes_on_through_compactions(ada, run, router):
 
 def test_attention(ada, monkeypatch):
     def attention():
-        [note] = notes.find()
+        [note] = recordings.find()
         return adapter.attention(note.runs(), note.runs()[-1])
 
     monkeypatch.setenv("WIND_HOME", str(ada.wind_home))

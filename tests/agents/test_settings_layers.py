@@ -13,7 +13,7 @@ from wind.agents.claude import settings as claude
 from wind.agents.codex import layers as codex_layers
 from wind.agents.codex import settings as codex
 from wind.agents.cursor import settings as cursor
-from wind.errors import Harmless, WindError
+from wind.util.errors import Harmless, WindError
 
 USER, STATE, REMOTE = ".claude/settings.json", ".claude.json", ".claude/remote-settings.json"
 PROJECT, LOCAL = "tree/.claude/settings.json", "tree/.claude/settings.local.json"

@@ -1,7 +1,7 @@
 import pytest
 
-from wind.agents import tools
 from wind.agents.tool_arguments import classify
+from wind.model import tools
 
 PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** End Patch"
 

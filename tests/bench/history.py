@@ -17,10 +17,10 @@ from tests.bench.measure import medians, report, someone
 from tests.bench.search import QUIET, add_corpus
 from tests.support import bundles
 from tests.support.coding import Coder
-from wind.records import Descriptor
-from wind.store import ingest
+from wind.model.records import Descriptor
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
+from wind.store.uploads import ingest
 
 THEIR_NAMES = {"input": "inputTokens", "output": "outputTokens"}
 THEIR_NAMES |= {"cache_write": "cacheCreationTokens", "cache_read": "cacheReadTokens"}

@@ -15,11 +15,11 @@ from pathlib import Path
 from tests.bench.make_transcript import generate
 from tests.bench.measure import report
 from tests.support import bundles, captures
-from wind import files
-from wind.errors import TooLarge
-from wind.store import ingest
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
+from wind.store.uploads import ingest
+from wind.util import files
+from wind.util.errors import TooLarge
 
 REAL = b'{"a":123}\n'
 SLIGHT = {"blank": b"\n", "{}": b"{}\n", "one-byte": b"x\n"}

@@ -25,9 +25,9 @@ from tests.bench.search import QUERIES, size_of
 from tests.support import bundles, services
 from tests.support.places import Place
 from tests.support.server import Server
-from wind.bundle import Bundle
-from wind.errors import Unavailable
+from wind.model.bundle import Bundle
 from wind.stream.http import HttpStream
+from wind.util.errors import Unavailable
 
 CLIENTS, TRACES, ALREADY_THERE, TRACE_MB = 50, 2000, 500, 0.2
 LONGEST_SECONDS = 900

@@ -10,7 +10,7 @@ from tests.support.person import wait_for
 from tests.support.places import Place
 from tests.support.server import Server
 from tests.web.browser import Reader
-from wind import files
+from wind.util import files
 
 
 def deliver(client, folder, megabytes):

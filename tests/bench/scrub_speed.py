@@ -14,8 +14,8 @@ from pathlib import Path
 from tests.bench.make_transcript import generate
 from tests.scrub import corpus, fakes
 from tests.scrub.logs import LOGS, log_of
-from wind import files
 from wind.scrub.scrubber import Scrubber
+from wind.util import files
 
 HOSTILE = [
     *(b"secret: |\n  a1B2c3D4e5F6secret:\n", b'"a1B2c3D4e5F6": "a1B2c3D4e5F6g7H8secrets:",\n'),

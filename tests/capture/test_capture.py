@@ -10,7 +10,7 @@ import pytest
 import wind
 from tests.support.person import ROOT
 from tests.support.scripted import MODEL, Claude, fake_token
-from wind import records
+from wind.model import records
 
 
 def provenance(trace):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.scripted import Claude
 from tests.support.server import Front
-from wind.messages import hashed
+from wind.model.messages import hashed
 
 
 def snapshot(folder):

@@ -9,7 +9,7 @@ import time
 from tests.support.person import BIN, wait_for
 from tests.support.scripted import Claude, shapeless
 from tests.support.server import Front
-from wind.capture import jobs
+from wind.util import jobs
 
 
 def conversations(traces):

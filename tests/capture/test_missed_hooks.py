@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.support.scripted import Claude
-from wind.capture import capture, notes
+from wind.capture import capture, recordings
 
 OFF = {"WIND_TRACE": "off"}
 EVERY_HOOK = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
@@ -22,7 +22,7 @@ def worktree(ada, monkeypatch):
 
 
 def selected(claude):
-    [note] = notes.find(conversation=claude.id)
+    [note] = recordings.find(conversation=claude.id)
     selection = capture.written(note)
     text = b"".join(chunk for part in selection.parts for chunk in part.chunks()).decode()
     return set(re.findall(r"\b(?:OWN|HIDDEN)\w*", text)), selection.partial

@@ -1,7 +1,7 @@
 import pytest
 
-from wind import credentials
-from wind.errors import WindError
+from wind.model import credentials
+from wind.util.errors import WindError
 
 
 def test_signing_in_and_out(ada, server):

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from wind.agents import choices, registry
-from wind.cli import setup
+from wind.cli.upkeep import setup
 from wind.doctor import agents as doctor
-from wind.manifest import Checkout
+from wind.model.manifest import Checkout
 
 THEIRS = {
     "model": "opus",

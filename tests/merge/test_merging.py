@@ -13,7 +13,7 @@ from tests.support.captures import Turn, capture, contents, files_of, numbered, 
 from wind.agents import registry, totals
 from wind.merge import redactions
 from wind.merge.bundles import merge
-from wind.records import MadeCommit
+from wind.model.records import MadeCommit
 from wind.scrub.scrubber import Scrubber
 
 SESSION = bundles.session()

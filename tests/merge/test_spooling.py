@@ -6,10 +6,11 @@ import pytest
 
 from tests.support import bundles, captures
 from tests.support.captures import Turn, contents, files_of, numbered, opened, secret
-from wind import files, records
 from wind.agents import registry
 from wind.capture import spool
-from wind.errors import TooLarge
+from wind.model import records
+from wind.util import files
+from wind.util.errors import TooLarge
 
 SESSION = bundles.session()
 

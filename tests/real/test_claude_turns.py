@@ -7,7 +7,7 @@ import pytest
 from tests.support.mock_anthropic import MockAPI, bash, error, reply, thinking, tool
 from tests.support.real import PROMPT, Terminal, equip_with_claude
 from tests.support.scripted import Claude
-from wind.messages import hashed
+from wind.model.messages import hashed
 
 ALLOWED = ("--allowedTools", "mcp__wind")
 

@@ -14,7 +14,7 @@ from tests.support.real import Terminal
 from tests.support.real_codex import equip_with_codex, grant_trust, listed_hooks
 from tests.support.scripted import shapeless
 from tests.support.scripted_codex import StandIn
-from wind.messages import hashed
+from wind.model.messages import hashed
 
 UP = ("up", "x", "--agent", "codex")
 CURSOR = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"

@@ -13,7 +13,7 @@ from tests.support.person import BIN, ROOT, wait_for
 from tests.support.real import Terminal
 from tests.support.scripted import shapeless
 from tests.support.scripted_opencode import connect, data_dir
-from wind.messages import hashed
+from wind.model.messages import hashed
 
 UP = ("up", "x", "--agent", "opencode")
 

@@ -10,8 +10,8 @@ import pytest
 
 from tests.scrub import corpus, fakes
 from tests.scrub.corpus import HARMLESS, SECRETS
-from wind import files
 from wind.scrub.scrubber import Scrubber
+from wind.util import files
 
 # Cases in which the words before the made-up part belong to the value too.
 VALUE_BEGINS_EARLIER = ("APP_KEY=", "BASIC_AUTH=", "DJANGO_SECRET_KEY=", '{"SecretString"', "MII")

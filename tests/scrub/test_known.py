@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from tests.scrub import fakes
-from wind.errors import WindError
 from wind.scrub import dotenv, known
+from wind.util.errors import WindError
 
 SECRET = "plum-tuesday-41"
 

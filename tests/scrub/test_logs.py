@@ -8,9 +8,9 @@ import pytest
 from tests.scrub import corpus, fakes
 from tests.scrub.logs import LOGS, log_of
 from tests.scrub.test_scrubber import SPELLINGS
-from wind.errors import TooLarge
 from wind.scrub import finder, matcher, scrubber
 from wind.scrub.scrubber import Scrubber
+from wind.util.errors import TooLarge
 
 
 def lines(form, count=200):

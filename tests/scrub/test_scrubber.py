@@ -8,10 +8,10 @@ import pytest
 
 from tests.scrub import corpus, fakes
 from tests.scrub.corpus import record, scrub
-from wind import files
-from wind.errors import WindError
 from wind.scrub import finder, matcher, windows
 from wind.scrub.scrubber import Scrubber
+from wind.util import files
+from wind.util.errors import WindError
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import pytest
 from tests.support.network import listening, proxy_to
 from tests.support.person import BIN, needs
 from tests.support.scripted import Claude
-from wind.errors import Unavailable
-from wind.store.sqlite import Sqlite
+from wind.store.engines.sqlite import Sqlite
+from wind.util.errors import Unavailable
 
 
 def search(person, worktree, *options, env=None):

@@ -7,7 +7,7 @@ import pytest
 from tests.support import bundles
 from tests.support.bundles import make, put
 from tests.support.server import Front
-from wind.messages import hashed
+from wind.model.messages import hashed
 from wind.stream.http import HttpStream
 
 pytestmark = pytest.mark.engines

@@ -9,8 +9,8 @@ import pytest
 from tests.support import bundles
 from tests.support.person import Person
 from tests.support.server import Server
-from wind.messages import hashed
-from wind.records import MadeCommit
+from wind.model.messages import hashed
+from wind.model.records import MadeCommit
 from wind.server.api import ROUTES
 
 SECRET, SHA = "qsecretq", "a" * 40

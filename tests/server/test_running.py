@@ -17,7 +17,8 @@ from tests.support.bundles import make, put
 from tests.support.person import Person, wait_for
 from tests.support.places import Place
 from tests.support.server import Server
-from wind.server import gate, uploads
+from wind.asgi import rate_limits
+from wind.server import uploads
 
 
 def hits(client, text):
@@ -65,9 +66,9 @@ def test_stalled_uploads_hold_up_nobody_else_and_leave_nothing(server):
     token, upload = server.token("ada@example.com"), make(bundles.session())
 
     with ExitStack() as stalled:
-        for _ in range(gate.UPLOADS_OF_A_MEMBER):
+        for _ in range(rate_limits.UPLOADS_OF_A_MEMBER):
             stalled.enter_context(half_sent(server, token, *upload))
-        wait_for(lambda: len(drafts(server)) == gate.UPLOADS_OF_A_MEMBER)
+        wait_for(lambda: len(drafts(server)) == rate_limits.UPLOADS_OF_A_MEMBER)
         refusal = put(server.client(token), *upload)
         other = put(server.client(server.token("bob@example.com")), *make(bundles.session()))
 

@@ -12,9 +12,10 @@ import pytest
 import uvicorn
 
 from tests.support.person import wait_for
-from wind.errors import Busy
-from wind.server import gate, pacing, workers
+from wind.asgi import pacing, rate_limits
+from wind.server import workers
 from wind.store.access import Caller
+from wind.util.errors import Busy
 
 
 def caller(member, organization):
@@ -65,10 +66,10 @@ def test_a_job_past_its_time_is_killed_and_refused(monkeypatch):
 
 
 def test_one_organizations_uploads_leave_room_for_anothers():
-    limits = gate.Gate()
+    limits = rate_limits.Gate()
 
     with ExitStack() as uploads:
-        for member in range(gate.UPLOADS_OF_AN_ORGANIZATION):
+        for member in range(rate_limits.UPLOADS_OF_AN_ORGANIZATION):
             uploads.enter_context(limits.uploading(caller(member, 1)))
         with pytest.raises(Busy):
             uploads.enter_context(limits.uploading(caller(999, 1)))

@@ -4,23 +4,25 @@ import msgspec
 import pytest
 
 from tests.support import bundles
-from wind.errors import Forbidden, NotFound, Refused
-from wind.messages import Filters
-from wind.records import Member
-from wind.store import accounts, browsing, deleting, logins, projects, sessions, tokens, traces
+from wind.model.messages import Filters
+from wind.model.records import Member
+from wind.store import browsing, projects, sessions, traces
+from wind.store.accounts import logins, membership, tokens
+from wind.store.lifecycle import deleting
+from wind.util.errors import Forbidden, NotFound, Refused
 
 pytestmark = pytest.mark.engines
 
 
 def test_no_admin_can_get_a_token_that_opens_anothers_private_sessions(team, admin):
-    first = accounts.add_member(team.store, admin, " Bob@Example.com ", admin=False)
+    first = membership.add_member(team.store, admin, " Bob@Example.com ", admin=False)
     assert tokens.authenticate(team.store, first).email == "bob@example.com"
 
-    accounts.remove_member(team.store, admin, "bob@example.com")
+    membership.remove_member(team.store, admin, "bob@example.com")
 
     with pytest.raises(Refused):
-        accounts.add_member(team.store, admin, "bob@example.com", admin=False)
-    assert accounts.members(team.store, admin) == [Member("ada@example.com", True)]
+        membership.add_member(team.store, admin, "bob@example.com", admin=False)
+    assert membership.members(team.store, admin) == [Member("ada@example.com", True)]
     assert team.member("bob") is not None
     assert tokens.authenticate(team.store, first) is None
 
@@ -29,7 +31,7 @@ def test_one_address_in_two_organizations_is_two_members(team, admin):
     eve = team.member("eve", "rival")
     team.deliver(eve, bundles.session(), "walrus")
 
-    token = accounts.add_member(team.store, admin, eve.email, admin=False)
+    token = membership.add_member(team.store, admin, eve.email, admin=False)
 
     twin = tokens.authenticate(team.store, token)
     assert (twin.organization, team.traces(twin)) == ("default", [])
@@ -37,7 +39,7 @@ def test_one_address_in_two_organizations_is_two_members(team, admin):
         team.deliver(twin, bundles.session(account=eve.email, organization="rival"), "spooled")
     with pytest.raises(Refused, match="several organizations"):
         team.member("eve")
-    accounts.remove_member(team.store, admin, eve.email)
+    membership.remove_member(team.store, admin, eve.email)
     assert len(tokens.listing(team.store, eve)) == 1
     assert len(team.traces(team.member("eve", "rival"))) == 1
 
@@ -78,13 +80,13 @@ def test_an_organization_keeps_an_admin(team, admin):
     bob = team.member("bob")
 
     with pytest.raises(Forbidden):
-        accounts.set_admin(team.store, bob, bob.email, admin=True)
+        membership.set_admin(team.store, bob, bob.email, admin=True)
     with pytest.raises(Refused, match="only admin"):
-        accounts.remove_member(team.store, admin, admin.email)
-    accounts.set_admin(team.store, admin, bob.email, admin=True)
-    accounts.set_admin(team.store, admin, admin.email, admin=False)
+        membership.remove_member(team.store, admin, admin.email)
+    membership.set_admin(team.store, admin, bob.email, admin=True)
+    membership.set_admin(team.store, admin, admin.email, admin=False)
 
-    assert [one.admin for one in accounts.members(team.store, bob)] == [False, True]
+    assert [one.admin for one in membership.members(team.store, bob)] == [False, True]
 
 
 def test_a_login_ends_with_its_token_and_a_code_works_once(team, admin, monkeypatch):

@@ -6,10 +6,12 @@ import msgspec
 import pytest
 
 from tests.support import bundles
-from wind.errors import Forgotten, WindError
-from wind.records import Harness, Provenance
-from wind.store import backlog, backup, deleting, projects, restore, schema, sessions, tokens
+from wind.model.records import Harness, Provenance
+from wind.store import backlog, projects, schema, sessions
 from wind.store.access import LOCAL_PERSON
+from wind.store.accounts import tokens
+from wind.store.lifecycle import backup, deleting, restore
+from wind.util.errors import Forgotten, WindError
 
 pytestmark = pytest.mark.engines
 

@@ -5,20 +5,12 @@ import pytest
 
 from tests.support import bundles
 from tests.support.bundles import PROJECT
-from wind.errors import Forbidden, Forgotten, Refused, Unavailable
-from wind.messages import hashed
-from wind.records import Commit, MadeCommit, rfc3339
-from wind.store import (
-    accounts,
-    backlog,
-    deleting,
-    loose_blobs,
-    projects,
-    retention,
-    sessions,
-    tombstones,
-    turns,
-)
+from wind.model.messages import hashed
+from wind.model.records import Commit, MadeCommit, rfc3339
+from wind.store import backlog, loose_blobs, projects, sessions, tombstones, turns
+from wind.store.accounts import membership
+from wind.store.lifecycle import deleting, retention
+from wind.util.errors import Forbidden, Forgotten, Refused, Unavailable
 
 pytestmark = pytest.mark.engines
 
@@ -142,7 +134,7 @@ def test_a_period_removes_what_is_older_and_no_late_copy_brings_it_back(team, ad
     team.deliver(admin, bundles.session(project="other"), "elsewhere", ended_at=ago(99))
     team.deliver(rival := team.member("eve", "rival"), bundles.session(), "x", ended_at=ago(99))
     team.deliver(team.member("bob"), bundles.session("private"), WORD, "p", ended_at=ago(32))
-    counters = [admin, *accounts.operators(team.store, admin.organization)]
+    counters = [admin, *membership.operators(team.store, admin.organization)]
     assert [retention.traces_at_stake(team.store, x, PROJECT, 30) for x in counters] == [1, 2]
 
     assert (retain(team, admin, 30), retention.enforce(team.store)) == (2, 0)

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.support import bundles
-from wind.links import UsageQuery
-from wind.messages import Filters
-from wind.records import Harness, Identity, Provenance
+from wind.model.links import UsageQuery
+from wind.model.messages import Filters
+from wind.model.records import Harness, Identity, Provenance
 from wind.store import browsing, usage
 from wind.store.access import LOCAL_PERSON
 

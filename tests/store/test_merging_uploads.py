@@ -8,9 +8,10 @@ import pytest
 
 from tests.support import bundles, captures
 from tests.support.captures import capture, contents, files_of, numbered, opened
-from wind import files, messages
-from wind.errors import Refused, TooLarge
+from wind.model import messages
 from wind.store import locks, loose_blobs, projects, traces
+from wind.util import files
+from wind.util.errors import Refused, TooLarge
 
 SESSION = bundles.session()
 

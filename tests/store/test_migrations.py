@@ -9,12 +9,14 @@ import pytest
 
 from tests.support import bundles
 from tests.support.team import Team
-from wind.bundle import Bundle
-from wind.errors import Forgotten, Refused
-from wind.messages import QUOTE_OPENS, hashed
-from wind.records import trace_id
-from wind.store import backlog, backup, migrations, quotes, restore, tokens, trace_rows, traces
-from wind.store.blobs import Key
+from wind.model.bundle import Bundle
+from wind.model.messages import QUOTE_OPENS, hashed
+from wind.model.records import trace_id
+from wind.store import backlog, migrations, trace_rows, traces
+from wind.store.accounts import tokens
+from wind.store.engines.blobs import Key
+from wind.store.lifecycle import backup, quotes, restore
+from wind.util.errors import Forgotten, Refused
 
 pytestmark = pytest.mark.engines
 

@@ -4,10 +4,10 @@ import pytest
 
 from tests.support import bundles
 from tests.support.scripted import RECORDINGS
-from wind import quoting
-from wind.errors import Refused
-from wind.messages import Found
-from wind.store import deleting, quotes
+from wind.model.messages import Found
+from wind.search import quoting
+from wind.store.lifecycle import deleting, quotes
+from wind.util.errors import Refused
 
 pytestmark = pytest.mark.engines
 

@@ -8,21 +8,12 @@ import pytest
 from tests.support import bundles
 from tests.support.bundles import PROJECT
 from tests.support.team import Team
-from wind.errors import Forgotten, Unavailable
-from wind.messages import hashed
-from wind.store import (
-    accounts,
-    backlog,
-    backup,
-    deleting,
-    projects,
-    replay,
-    restore,
-    revocations,
-    sessions,
-    tokens,
-)
-from wind.store.log_storage import LogFolder
+from wind.model.messages import hashed
+from wind.store import backlog, projects, revocations, sessions
+from wind.store.accounts import membership, tokens
+from wind.store.engines.log_storage import LogFolder
+from wind.store.lifecycle import backup, deleting, replay, restore
+from wind.util.errors import Forgotten, Unavailable
 
 pytestmark = pytest.mark.engines
 
@@ -70,8 +61,8 @@ def test_a_restore_replays_all_that_came_after_the_backup(teams, team, admin, en
     deleting.forget(team.store, bob, "own")
     deleting.forget(team.store, admin, "barred")
     tokens.revoke(team.store, bob, hashed(spare)[:12])
-    accounts.set_admin(team.store, admin, bob.email, admin=False)
-    accounts.remove_member(team.store, admin, carol.email)
+    membership.set_admin(team.store, admin, bob.email, admin=False)
+    membership.remove_member(team.store, admin, carol.email)
     team.deliver(bob, later, "later")
     for session in (hidden, later):
         sessions.set_visibility(team.store, bob, session.id, "private")
@@ -83,7 +74,7 @@ def test_a_restore_replays_all_that_came_after_the_backup(teams, team, admin, en
 
     assert (copy.plan.is_covered, copy.place.holders_of("ylophon")) == (True, [])
     assert tokens.authenticate(copy.store, spare) is None
-    assert accounts.members(copy.store, admin) == accounts.members(team.store, admin)[:2]
+    assert membership.members(copy.store, admin) == membership.members(team.store, admin)[:2]
     copy.deliver(bob, later, "later")
     assert sorted(x.opening for x in copy.traces(admin)) == ["", "kept"]
     assert {"private copy", "hidden", "later"} < {x.opening for x in copy.traces(bob)}
@@ -144,7 +135,7 @@ def test_in_place_the_log_outlives_the_store_and_is_no_new_stores(team, admin, f
 @pytest.mark.engines("sqlite")
 def test_a_log_that_is_missing_stale_or_damaged_does_not_cover(teams, team, admin, file, tmp_path):
     team.deliver(admin, bundles.session(), "one")
-    accounts.set_admin(team.store, admin, team.member("bob").email, admin=True)
+    membership.set_admin(team.store, admin, team.member("bob").email, admin=True)
     stale = shutil.copytree(team.store.log.name, tmp_path / "stale")
     backup.write(team.store, file)
     deleting.forget(team.store, admin, "one")

@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.server import Front
 from tests.support.services import BUCKET
-from wind.errors import Unavailable
-from wind.store.s3 import Bucket
+from wind.store.engines.s3 import Bucket
+from wind.util.errors import Unavailable
 
 LISTING = b"""<ListBucketResult><Contents><Key>a/old</Key><Size>1</Size>
 <LastModified>2026-01-01T00:00:00Z</LastModified></Contents></ListBucketResult>"""

@@ -11,10 +11,12 @@ import pytest
 
 from tests.support import bundles
 from tests.support.bundles import make
-from wind.errors import Forgotten, NotFound, Refused
-from wind.links import Question
-from wind.records import Harness, Identity, MadeCommit, Provenance, Shape
-from wind.store import backlog, claims, deleting, projects, retention, sessions, traces
+from wind.model.links import Question
+from wind.model.records import Harness, Identity, MadeCommit, Provenance, Shape
+from wind.store import backlog, projects, sessions, traces
+from wind.store.attribution import claims
+from wind.store.lifecycle import deleting, retention
+from wind.util.errors import Forgotten, NotFound, Refused
 
 pytestmark = pytest.mark.engines
 

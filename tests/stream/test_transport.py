@@ -10,10 +10,10 @@ import pytest
 import trustme
 
 from tests.support.network import listening, proxy_to
-from wind import proxies
-from wind.errors import Unavailable
 from wind.stream import client, transport
 from wind.stream.client import Client
+from wind.util import proxies
+from wind.util.errors import Unavailable
 
 PROXY = "http://proxy.test:3128"
 OK = b"HTTP/1.1 200 OK\r\n"

@@ -5,8 +5,8 @@ import io
 import json
 import uuid
 
-from wind import bundle, records
-from wind.records import Descriptor, Harness, Metadata, Provenance, Trace
+from wind.model import bundle, records
+from wind.model.records import Descriptor, Harness, Metadata, Provenance, Trace
 
 PROJECT = "example.com/app"
 

@@ -8,10 +8,10 @@ from functools import partial
 
 from wind.agents import registry
 from wind.agents.base import Part, Selection
-from wind.bundle import Bundle
 from wind.capture import packing, provenance
-from wind.capture.facts import Facts
-from wind.records import rfc3339
+from wind.capture.saved_provenance import Facts
+from wind.model.bundle import Bundle
+from wind.model.records import rfc3339
 from wind.scrub.scrubber import Scrubber
 
 START = 1_800_000_000

@@ -16,7 +16,7 @@ from collections import Counter
 import psutil
 
 from tests.support.scripted import Claude
-from wind.bundle import Bundle
+from wind.model.bundle import Bundle
 
 AGENTS_AT_ONCE = 3
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from wind import lookup
-from wind.compression import zstd
+from wind.util import locations
+from wind.util.compression import zstd
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -157,10 +157,10 @@ class Person:
 
     def workers(self):
         """The detached processes that this person's hooks have left."""
-        lock, found = str(self.wind_home / lookup.WORKERS_LOCK), []
+        lock, found = str(self.wind_home / locations.WORKERS_LOCK), []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
-                is_worker = lookup.OWN_PROGRAM in process.cmdline() and process.cwd() == "/"
+                is_worker = locations.OWN_PROGRAM in process.cmdline() and process.cwd() == "/"
                 if is_worker and any(file.path == lock for file in process.open_files()):
                     found.append(process)
         return found

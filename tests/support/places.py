@@ -6,7 +6,7 @@ import sqlite3
 import zipfile
 
 from tests.support.person import unpacked
-from wind.compression import zstd
+from wind.util.compression import zstd
 
 
 class Place:

@@ -22,12 +22,12 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from wind import lookup
+from wind.util import locations
 
 WIND = str(Path(sys.executable).with_name("wind"))
 LANG = "C.UTF-8"
 _HOOK = re.compile(
-    rf"(?:{{ )?{re.escape(sys.executable)} -EPc '{re.escape(lookup.OWN_PROGRAM)}'"
+    rf"(?:{{ )?{re.escape(sys.executable)} -EPc '{re.escape(locations.OWN_PROGRAM)}'"
     r" hook (\w+) (\$PPID|\d+) 2>/dev/null \|\| true(?:; })?"
 )
 
@@ -38,7 +38,7 @@ class Preloaded:
         env = {"HOME": str(home), "LANG": LANG, "PATH": os.path.dirname(shutil.which("git"))}
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", __file__, lookup.OWN_PROGRAM],
+                [sys.executable, "-P", __file__, locations.OWN_PROGRAM],
                 stdin=theirs,
                 cwd=home,
                 env=env,
@@ -119,7 +119,7 @@ def _preload():
     from wind.scrub.scrubber import Scrubber
 
     for module in pkgutil.walk_packages(wind.__path__, "wind."):
-        if module.name not in ("wind.store.postgres", "wind.store.s3"):
+        if module.name not in ("wind.store.engines.postgres", "wind.store.engines.s3"):
             importlib.import_module(module.name)
     compile_rules = matcher.compiled
     remembered = functools.cache(lambda rules, starts: compile_rules(rules, starts=starts))

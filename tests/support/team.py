@@ -6,12 +6,14 @@ import io
 import pytest
 
 from tests.support import bundles
-from wind.links import UsageQuery
-from wind.messages import Call, Filters, Query, TurnRecord, hashed
-from wind.records import Remark
-from wind.store import accounts, configured, ingest, sessions, tokens, traces, turns, usage
+from wind.model.links import UsageQuery
+from wind.model.messages import Call, Filters, Query, TurnRecord, hashed
+from wind.model.records import Remark
+from wind.store import configured, sessions, traces, turns, usage
+from wind.store.accounts import membership, tokens
 from wind.store.database import now
 from wind.store.search import queries
+from wind.store.uploads import ingest
 
 
 class Team:
@@ -24,7 +26,7 @@ class Team:
             self.store = configured.open_store()
 
     def member(self, name, org=None, admin=False):
-        token = accounts.add_user(self.store, f"{name}@example.com", org, admin=admin)
+        token = membership.add_user(self.store, f"{name}@example.com", org, admin=admin)
         return tokens.authenticate(self.store, token)
 
     def put(self, caller, data, **options):

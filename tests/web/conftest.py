@@ -10,7 +10,7 @@ from tests.support.person import Person
 from tests.support.server import Server
 from tests.support.team import Team
 from tests.web.browser import Reader
-from wind.store import accounts
+from wind.store.accounts import membership
 
 
 class Member:
@@ -30,7 +30,7 @@ class Site:
 
         def member(name, *, admin=False):
             email = f"{name}@{label}.example.com"
-            token = accounts.add_user(self._store, email, f"Org {label}", admin=admin)
+            token = membership.add_user(self._store, email, f"Org {label}", admin=admin)
             return Member(self.server, email, token)
 
         return member

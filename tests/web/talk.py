@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from tests.support import bundles
-from wind import bundle, records
-from wind.messages import hashed
+from wind.model import bundle, records
+from wind.model.messages import hashed
 
 
 class Talk:

@@ -6,8 +6,8 @@ import pytest
 
 from tests.web import talk
 from tests.web.browser import Reader, text_of
-from wind.server.gate import Gate
-from wind.server.web import routes
+from wind.asgi.rate_limits import Gate
+from wind.web import routes
 
 HIDDEN = "walrus"  # Everything of the private session's holds this word.
 PUBLIC = {("GET", "/sign-in"), ("POST", "/sign-in"), ("GET", "/static/{name}")}

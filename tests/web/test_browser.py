@@ -9,7 +9,7 @@ from tests.support.person import Person
 from tests.web import talk
 from tests.web.browser import chromium, signed_in
 from tests.web.talk import Talk
-from wind.server.web import routes
+from wind.web import routes
 
 # It leaves any attribute, title or comment. Its host is a closed name, which is never looked up.
 PLANT = (

@@ -14,10 +14,11 @@ from tests.support.person import wait_for
 from tests.support.scripted import RECORDINGS, Claude
 from tests.support.server import Server
 from tests.web.browser import key_in, links_in, text_of
-from wind.agents import events, registry
-from wind.bundle import Bundle
-from wind.server.web.transcript import paging
-from wind.server.web.transcript.source import Source
+from wind.agents import registry
+from wind.model import events
+from wind.model.bundle import Bundle
+from wind.web.transcript import paging
+from wind.web.transcript.source import Source
 
 
 def new_browser():

@@ -9,8 +9,8 @@ from tests.support.person import wait_for
 from tests.web import talk
 from tests.web.browser import Reader, links_in, text_of
 from tests.web.talk import Talk
-from wind.server.web import charts
-from wind.server.web.visit import ROWS
+from wind.web import charts
+from wind.web.page_request import ROWS
 
 
 def titles(reader, **query):

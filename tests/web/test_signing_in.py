@@ -3,7 +3,7 @@ import pytest
 from tests.support.person import Person
 from tests.support.server import Server
 from tests.web.browser import Reader, key_in, text_of
-from wind.server.web import guard
+from wind.web import browser_security
 
 
 def test_a_token_signs_in_and_leads_back_to_the_page(site, member):
@@ -37,7 +37,7 @@ def test_behind_tls_the_cookie_is_secure(site, member):
     ["//example.com", "/\\example.com", "https://example.com", "/\t/example.com", "/../x", "x", ""],
 )
 def test_next_is_only_ever_a_local_path(target):
-    assert guard.local_path(target) == "/"
+    assert browser_security.local_path(target) == "/"
 
 
 @pytest.mark.engines

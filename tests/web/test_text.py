@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wind.quoting import printable
-from wind.server.web.text import budget, code, plain, prose
-from wind.server.web.text.budget import Budget
+from wind.search.quoting import printable
+from wind.web.text import budget, code, plain, prose
+from wind.web.text.budget import Budget
 
 PIECES = ["<b>", "&amp;", '"', "'", "\n", "\r", "#", "/*", "${", "\\", " ", "def x", "[REDACTED:a]"]
 

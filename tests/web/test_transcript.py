@@ -8,7 +8,7 @@ import pytest
 from tests.web import talk
 from tests.web.browser import links_in, text_of
 from tests.web.talk import Talk
-from wind.server.web.transcript import paging
+from wind.web.transcript import paging
 
 
 def following(person, path):

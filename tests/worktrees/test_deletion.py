@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.person import BIN, needs
 from tests.worktrees.hosting import write
-from wind.errors import WindError
-from wind.worktrees import deletion
+from wind.util.errors import WindError
+from wind.worktrees.down import deletion
 
 # Modes do not bind root, so wind runs without root's privileges.
 UNPRIVILEGED = ("setpriv", "--bounding-set=-all", "--inh-caps=-all") if os.getuid() == 0 else ()

@@ -14,7 +14,7 @@ from tests.worktrees.hosting import (
     branches,
     write,
 )
-from wind.worktrees import rebuildable
+from wind.worktrees.down import rebuildable
 
 
 def test_copies_and_rebuildable_folders_do_not_hold_it_up(ada, worktree):

@@ -1,6 +1,6 @@
 """Which files stay out of git by their name alone."""
 
-from wind.worktrees.ignores import is_env_file
+from wind.worktrees.down.ignores import is_env_file
 
 
 def test_a_dotenv_is_known_with_a_prefix_and_as_an_editors_copy():

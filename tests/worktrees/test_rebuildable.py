@@ -8,8 +8,8 @@ import time
 import pytest
 
 from tests.worktrees.hosting import write
-from wind.manifest import Checkout
-from wind.worktrees import status
+from wind.model.manifest import Checkout
+from wind.worktrees.down import status
 
 TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
 PACKAGES = "env/lib/python3.11/site-packages"

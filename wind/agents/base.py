@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Literal, Protocol
 
 from msgspec import Struct
 
-from wind import files
-from wind.agents.events import Event
 from wind.agents.runs import Noted, Run
-from wind.errors import WindError
-from wind.records import Billing, Json
+from wind.model.events import Event
+from wind.model.records import Billing, Json
+from wind.util import files
+from wind.util.errors import WindError
 
 Attention = Literal["working", "waiting", "idle"]
 # What a hook can see of the person's WIND_TRACE. `own`: it is in the hook's environment. `on` and

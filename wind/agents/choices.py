@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from wind import formats, lookup, paths
 from wind.agents import registry
 from wind.agents.base import Agent
-from wind.errors import WindError
+from wind.util import formats, locations, paths
+from wind.util.errors import WindError
 
 
 class _File(Struct):
@@ -38,7 +38,7 @@ def is_hooked(agent: Agent) -> bool:
     with suppress(WindError, OSError):
         return agent.hooks.installed_command() is not None
     with suppress(OSError):  # Settings that are broken can hold wind's hooks too.
-        return lookup.OWN_PROGRAM.encode() in agent.hooks.settings_path().read_bytes()
+        return locations.OWN_PROGRAM.encode() in agent.hooks.settings_path().read_bytes()
     return False
 
 

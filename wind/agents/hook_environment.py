@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from wind import lookup
-from wind.errors import Harmless, WindError
+from wind.util import locations
+from wind.util.errors import Harmless, WindError
 
 
 class Variable(Struct):
@@ -23,13 +23,13 @@ class Variable(Struct):
 def problems(variables: Mapping[str, Variable]) -> Iterator[WindError]:
     """Name those that stop capture, or that send it where this wind does not look."""
     if trace := variables.get("WIND_TRACE"):
-        if lookup.means_off(trace.value):
+        if locations.means_off(trace.value):
             yield trace.problem("WIND_TRACE", "turns capture off")
         else:
             said = f"WIND_TRACE in {trace.source} overrides a shell's WIND_TRACE=off"
             yield Harmless(said, hint="remove that setting")
-    if (name := _home_variable(variables)) and _wind_home(variables) != _resolved(lookup.home()):
-        effect = f"sends traces to {_wind_home(variables)}, and this wind uses {lookup.home()}"
+    if (name := _home_variable(variables)) and _wind_home(variables) != _resolved(locations.home()):
+        effect = f"sends traces to {_wind_home(variables)}, and this wind uses {locations.home()}"
         yield variables[name].problem(name, effect)
 
 

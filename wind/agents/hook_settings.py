@@ -6,10 +6,9 @@ import shlex
 import stat
 from pathlib import Path
 
-from wind import files, formats, lookup
-from wind.agents import jsonc
-from wind.errors import WindError
-from wind.records import Json
+from wind.model.records import Json
+from wind.util import files, formats, jsonc, locations
+from wind.util.errors import WindError
 
 
 def command(agent: str) -> str:
@@ -23,17 +22,17 @@ def command(agent: str) -> str:
 
 def ungrouped_command(agent: str) -> str:
     """Build the command for an agent that pipes the payload. Codex trusts this exact text."""
-    return f"{shlex.join(lookup.own_command('hook', agent))} $PPID 2>/dev/null || true"
+    return f"{shlex.join(locations.own_command('hook', agent))} $PPID 2>/dev/null || true"
 
 
 def is_ours(handler: object) -> bool:
     """By the command alone: agents drop the keys they do not know when they save their settings."""
     text = handler.get("command") if isinstance(handler, dict) else None
-    return isinstance(text, str) and f"{lookup.OWN_PROGRAM}' hook " in text
+    return isinstance(text, str) and f"{locations.OWN_PROGRAM}' hook " in text
 
 
 def mcp_server(agent: str) -> Json:
-    program, *arguments = lookup.own_command("mcp", "--agent", agent)
+    program, *arguments = locations.own_command("mcp", "--agent", agent)
     return {"command": program, "args": arguments}
 
 
@@ -46,7 +45,7 @@ def set_mcp_server(
     if not isinstance(servers, dict):
         raise WindError(f'"{key}" in {path} is not an object', hint="mend it, then run: wind setup")
     present = servers.get("wind")
-    if (present is None and only_mend) or (present and lookup.OWN_PROGRAM not in str(present)):
+    if (present is None and only_mend) or (present and locations.OWN_PROGRAM not in str(present)):
         return False
     wanted = entry and {**(present or {}), **entry}  # The person may have added an `env`.
     if wanted == present:

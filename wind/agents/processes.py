@@ -2,7 +2,7 @@
 
 import os
 
-from wind import lookup
+from wind.util import locations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def arguments(words: list[str], is_program: "Callable[[str], bool]") -> list[str
 
 
 def _fields(path: str) -> list[str]:
-    return os.fsdecode(lookup.read(path) or b"").split("\0")
+    return os.fsdecode(locations.read(path) or b"").split("\0")
 
 
 def _from_psutil(is_program: "Callable[[str], bool]") -> "Iterator[Process]":

@@ -1,17 +1,15 @@
 """The agents that wind knows: each package beside this file is one."""
 
 import importlib
-import os
 from typing import TYPE_CHECKING, cast
 
-from wind.errors import WindError
+from wind.model import config
+from wind.util.errors import WindError
 
 if TYPE_CHECKING:
     from wind.agents.base import Agent, HookReader
 
-DEFAULT = "claude"
-_HERE = os.path.dirname(__file__)
-NAMES = tuple(sorted(x for x in os.listdir(_HERE) if os.path.isfile(f"{_HERE}/{x}/adapter.py")))
+NAMES = config.AGENTS
 
 
 def get(name: str) -> "Agent":

@@ -8,8 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wind import lookup
-from wind.messages import Status
+from wind.model.messages import Status
+from wind.util import locations
 
 LOST = "lost"
 FRESH_SOURCES = ("startup", "clear", "fork")  # The transcript begins with such a start.
@@ -99,7 +99,7 @@ class Run(Struct):
         """Tell whether a turn in `directory` is its own, where nothing else says whose it is."""
         if not (self.sole_writer and self.worktree and directory):
             return False
-        checkout = lookup.checkout(directory)
+        checkout = locations.checkout(directory)
         if checkout is None:  # It has been removed since.
             return Path(os.path.realpath(directory)).is_relative_to(self.worktree)
         return checkout[0] == self.worktree

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from wind import files
 from wind.agents.base import TranscriptFiles
+from wind.util import files
 
 MAX_BYTES = 32_000_000
 MAX_READS = 8  # Of one file. Otherwise a small transcript could name a large file without end.

@@ -8,9 +8,9 @@ import shlex
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from wind.agents import tools
-from wind.agents.tools import IS_PATCH, Change, Tool
-from wind.records import Json
+from wind.model import tools
+from wind.model.records import Json
+from wind.model.tools import IS_PATCH, Change, Tool
 
 _COMMANDS = ("command", "cmd")
 _PATHS = ("file_path", "filePath", "path", "notebook_path", "target_file")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from wind.agents import events
-from wind.records import ModelUse, Provenance, Subagents, Tokens
+from wind.model import events
+from wind.model.records import ModelUse, Provenance, Subagents, Tokens
 
 
 class _Call(NamedTuple):

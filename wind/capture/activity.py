@@ -11,15 +11,15 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from wind import formats, log, lookup
 from wind.agents import totals
 from wind.agents.base import Attention
 from wind.agents.runs import LOST, Noted, Run
-from wind.capture import notes, spool
-from wind.capture.notes import Note
+from wind.capture import recordings, spool
+from wind.capture.recordings import Note
 from wind.capture.resting import Catalog, Summary
-from wind.manifest import Checkout
-from wind.records import Tokens
+from wind.model.manifest import Checkout
+from wind.model.records import Tokens
+from wind.util import formats, locations, log
 
 State = Attention | Literal["ended", "lost"]
 
@@ -55,7 +55,7 @@ def of(session: str, root: Path, catalog: Catalog) -> Activity:
     latest = max(resting, key=lambda name: resting[name].last_heard, default=None)
     for name in [name for name, one in resting.items() if one.tokens is None or name == latest]:
         del resting[name]
-        opened.append(notes.named(name))
+        opened.append(recordings.named(name))
     heard = [_heard(note, runs, run) for note in opened for runs in [note.runs()] for run in runs]
     if not (heard or resting):
         return Activity()
@@ -82,7 +82,7 @@ def _resting_in(session: str, root: Path, catalog: Catalog) -> dict[str, Summary
         checkout = Checkout.find(path)
         return path == root or checkout is None or checkout.root != path
 
-    sessions = f"{session}.", f"{session}{lookup.BACKGROUND}."
+    sessions = f"{session}.", f"{session}{locations.BACKGROUND}."
     return {
         name: one
         for name, one in catalog.resting.items()
@@ -96,7 +96,7 @@ def _heard(note: Note, runs: list[Run], run: Run) -> _Heard:
 
 def notes_of(session: str, root: Path, among: Iterable[Note]) -> list[Note]:
     """A session can be joined in several checkouts, and a checkout can be moved."""
-    sessions = session, session + lookup.BACKGROUND
+    sessions = session, session + locations.BACKGROUND
     return [note for note in among if note.session in sessions and note.worktree() in (root, None)]
 
 
@@ -110,7 +110,7 @@ def live_runs(note: Note) -> list[Run]:
 
 def is_running(pid: int, seen_at: float) -> bool:
     """Whether the process that had `pid` at that time still has it."""
-    return _is_live(Run([Noted(notes.VERSION, "start", seen_at, pid)]))
+    return _is_live(Run([Noted(recordings.VERSION, "start", seen_at, pid)]))
 
 
 def _is_live(run: Run) -> bool:
@@ -152,7 +152,7 @@ def _tokens(note: Note) -> Tokens | None:
         if earlier and earlier.sizes == sizes:
             return earlier.tokens
         as_if_ended = [msgspec.structs.replace(run, ended=True) for run in runs]
-        others = notes.SiblingRuns(note)
+        others = recordings.SiblingRuns(note)
         selection = note.agent.select(note.conversation, as_if_ended, others) if runs else None
         if selection is None:  # Nothing was said, or the agent has deleted its transcript.
             return earlier.tokens if earlier else None

@@ -10,26 +10,24 @@ from typing import IO
 
 import msgspec
 
-from wind import files, log, lookup
 from wind.agents import totals
 from wind.agents.base import Selection
 from wind.agents.runs import Run
 from wind.capture import (
-    agent_keys,
     exclusions,
-    facts,
-    notes,
-    observations,
     packing,
     problems,
     provenance,
-    secrets,
+    recordings,
+    saved_provenance,
     spool,
 )
-from wind.capture.notes import Note, Progress
-from wind.errors import TooLarge, WindError, explain
-from wind.records import Metadata, Trace
+from wind.capture.recordings import Note, Progress
+from wind.capture.secrets import agent_keys, known_values, observations
+from wind.model.records import Metadata, Trace
 from wind.scrub.scrubber import Scrubber
+from wind.util import files, locations, log
+from wind.util.errors import TooLarge, WindError, explain
 
 OBSERVER_SECONDS = 30
 
@@ -67,13 +65,13 @@ def waive_missing_values(note: Note) -> None:
     """Let it be captured with the secret values that are known, at the person's word."""
     selection = so_far(note)[1]
     for one in _kin(note, selection):
-        secrets.discard_unreadable(one)
+        known_values.discard_unreadable(one)
         observations.waive(one.folder, time.time())
     agent_keys.waive(note)
 
 
 def select(note: Note, runs: list[Run]) -> Selection | None:
-    return note.agent.select(note.conversation, runs, notes.SiblingRuns(note))
+    return note.agent.select(note.conversation, runs, recordings.SiblingRuns(note))
 
 
 def so_far(note: Note) -> tuple[list[Run], Selection | None]:
@@ -96,10 +94,10 @@ def write(
     out: IO[bytes], note: Note, runs: list[Run], selection: Selection, revision: int
 ) -> tuple[Trace, Scrubber]:
     scrubber = _scrubber(note, selection)
-    known = facts.load(note)
+    known = saved_provenance.load(note)
     if worktree := note.worktree():
         # A scrubber of its own: what is in a diff was not removed from the trace.
-        known = facts.with_git(known, worktree, runs, _scrubber(note, selection))
+        known = saved_provenance.with_git(known, worktree, runs, _scrubber(note, selection))
     known.repository = known.repository or note.manifest.project
     ended = [run for run in runs if run.ended]
 
@@ -118,7 +116,7 @@ def write(
         conversation=note.conversation,
         revision=revision,
         created=known.work,
-        removed_earlier=secrets.removed_earlier(note),
+        removed_earlier=known_values.removed_earlier(note),
         describe=describe,
     )
     return trace, scrubber
@@ -139,19 +137,19 @@ def _kin(note: Note, selection: Selection | None) -> list[Note]:
     A fork repeats its parents' lines, and a resume in another session remembers them.
     """
     conversations = {note.conversation, *(selection.inherits if selection else ())}
-    found = (one for name in sorted(conversations) for one in notes.find(conversation=name))
+    found = (one for name in sorted(conversations) for one in recordings.find(conversation=name))
     return [note, *(one for one in found if one.folder != note.folder)]
 
 
 def _scrubber(note: Note, selection: Selection | None) -> Scrubber:
     kin = _kin(note, selection)
-    related = [*kin, *secrets.readable(note.siblings())]
-    return secrets.scrubber(note.worktree(), note, related=related, keys=keys_in(kin))
+    related = [*kin, *known_values.readable(note.siblings())]
+    return known_values.scrubber(note.worktree(), note, related=related, keys=keys_in(kin))
 
 
 def _capture(note: Note) -> None:
     runs = note.runs()
-    with files.locked(note.folder / lookup.NOTE_OBSERVING_LOCK, OBSERVER_SECONDS) as free:
+    with files.locked(note.folder / locations.NOTE_OBSERVING_LOCK, OBSERVER_SECONDS) as free:
         if not free:
             raise WindError("its secrets are still being gathered", hint="run: wind flush")
     progress, selection = note.progress(), select(note, runs)
@@ -166,10 +164,10 @@ def _capture(note: Note) -> None:
         _require_agent_key(note, selection)
         _spool(note, runs, selection, progress)
         progress.contents = contents
-    progress.handled = notes.ended_events(runs)
+    progress.handled = recordings.ended_events(runs)
     note.save_progress(progress)
     shutil.rmtree(note.kept, ignore_errors=True)
-    secrets.forget_unheld(note)
+    known_values.forget_unheld(note)
 
 
 def _why_excluded(note: Note, runs: list[Run], selection: Selection) -> str | None:
@@ -216,7 +214,7 @@ def _spool(note: Note, runs: list[Run], selection: Selection, progress: Progress
     models = [found.models or {}, found.subagents.models if found.subagents else {}]
     progress.tokens = totals.summed([use for group in models for use in group.values()])
     progress.redactions = found.redactions or {}
-    secrets.hold(note, scrubber.known_found)
+    known_values.hold(note, scrubber.known_found)
     log.write(f"captured {trace.id} revision {trace.revision}")
 
 
@@ -236,7 +234,7 @@ def _keep_transcript(note: Note) -> None:
 
 
 def _explain(note: Note, error: Exception) -> WindError:
-    if isinstance(error, secrets.Unreadable):
+    if isinstance(error, known_values.Unreadable):
         anyway = f"wind flush --anyway {note.trace_id[:12]}"
         return WindError(str(error), hint=f"{error.hint}. To send it without: {anyway}")
     if not isinstance(error, TooLarge):

@@ -8,16 +8,16 @@ from functools import partial
 from io import BufferedReader
 from pathlib import Path
 
-from wind import formats, log
-from wind.bundle import Bundle, Damaged
-from wind.capture import exclusions, forgetting, notes, problems, spool
-from wind.capture.jobs import Jobs
-from wind.capture.notes import Note
+from wind.capture import exclusions, forgetting, problems, recordings, spool
+from wind.capture.recordings import Note
 from wind.capture.spool import Entry
-from wind.errors import Forgotten, Refused, TooLarge, Unavailable, WindError, explain
-from wind.records import LOCAL, Descriptor, Remark
+from wind.model.bundle import Bundle, Damaged
+from wind.model.records import LOCAL, Descriptor, Remark
 from wind.stream import choose
 from wind.stream.base import Stream
+from wind.util import formats, log
+from wind.util.errors import Forgotten, Refused, TooLarge, Unavailable, WindError, explain
+from wind.util.jobs import Jobs
 
 UPLOAD_SECONDS = 3600  # Requests have shorter limits of their own; a dead disk has none.
 LARGE_BYTES = 8_000_000
@@ -95,7 +95,7 @@ class Courier:
 
     def _send(self, entry: Entry, source: BufferedReader) -> None:
         bundle = Bundle(source)
-        related = list(notes.find(conversation=bundle.trace.conversation))
+        related = list(recordings.find(conversation=bundle.trace.conversation))
         disconnected = any(x.session == bundle.session.id and x.disconnected for x in related)
         route = _HERE if disconnected else self._route(bundle.session)
         self._require_not_forgotten(bundle, route, related)
@@ -163,7 +163,7 @@ def _capture_again(entry: Entry, fault: WindError) -> list[Entry]:
     """Replace an entry that cannot be sent with a new capture, if its transcript is still there."""
     from wind.capture import capture
 
-    note = next((one for one in notes.find() if one.trace_id == entry.trace_id), None)
+    note = next((one for one in recordings.find() if one.trace_id == entry.trace_id), None)
     if note is None or capture.written(note) is None:
         raise WindError(
             f"{fault}, and wind has no transcript to capture it from again",

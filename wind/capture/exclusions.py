@@ -5,7 +5,7 @@ Each is an empty file named for a hash of its id. Hooks add them, so this import
 
 import os
 
-from wind import lookup
+from wind.util import locations
 
 OFF = "off"  # A process held it with WIND_TRACE=off.
 ELSEWHERE = "elsewhere"  # A process wrote to it whose turns are not for this worktree's stream.
@@ -18,7 +18,7 @@ def add(conversation: str, reason: str) -> None:
 
 def add_hash(conversation_hash: str, reason: str) -> None:
     path = _path(conversation_hash, reason)
-    for folder in (lookup.home(), os.path.dirname(path)):
+    for folder in (locations.home(), os.path.dirname(path)):
         os.makedirs(folder, mode=0o700, exist_ok=True)
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
     os.utime(path)
@@ -35,7 +35,7 @@ def has(conversation: str, *reasons: str) -> bool:
 
 
 def has_any(*reasons: str) -> bool:
-    folder = f"{lookup.home()}/{lookup.EXCLUDED}"
+    folder = f"{locations.home()}/{locations.EXCLUDED}"
     return os.path.isdir(folder) and any(name.endswith(reasons) for name in os.listdir(folder))
 
 
@@ -44,7 +44,7 @@ def has_hash(conversation_hash: str, reason: str) -> bool:
 
 
 def _path(conversation_hash: str, reason: str) -> str:
-    return f"{lookup.home()}/{lookup.EXCLUDED}/{conversation_hash}.{reason}"
+    return f"{locations.home()}/{locations.EXCLUDED}/{conversation_hash}.{reason}"
 
 
 def _hashed(conversation: str) -> str:

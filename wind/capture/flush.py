@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from wind import files, lookup, paths
-from wind.capture import notes, problems, resting, spool, sweep
+from wind.capture import problems, recordings, resting, spool, sweep
 from wind.capture.delivery import Courier
 from wind.capture.problems import Problem
-from wind.errors import NotFound
+from wind.util import files, locations, paths
+from wind.util.errors import NotFound
 
 WORKER_PATIENCE_SECONDS = 120
 SETTLE_SECONDS = 3  # Most workers are done by then.
@@ -86,7 +86,9 @@ def after_agent(session: str, pid: int, launched_at: float) -> list[Captured]:
     wait_for_workers(EXIT_PATIENCE_SECONDS)
     catalog = resting.Catalog()
     recent = (name for name, one in catalog.resting.items() if one.last_heard >= launched_at)
-    notes_here = [x for x in [*catalog.awake, *map(notes.named, recent)] if x.session == session]
+    notes_here = [
+        x for x in [*catalog.awake, *map(recordings.named, recent)] if x.session == session
+    ]
     touched = [
         note
         for note in notes_here
@@ -104,12 +106,16 @@ def after_agent(session: str, pid: int, launched_at: float) -> list[Captured]:
     ]
 
 
-def _awake(session: str) -> list[notes.Note]:
+def _awake(session: str) -> list[recordings.Note]:
     return [note for note in resting.Catalog().awake if note.session == session]
 
 
 def start_worker() -> "subprocess.Popen[bytes]":
     null = subprocess.DEVNULL
     return subprocess.Popen(
-        lookup.own_command("worker"), stdin=null, stdout=null, stderr=null, start_new_session=True
+        locations.own_command("worker"),
+        stdin=null,
+        stdout=null,
+        stderr=null,
+        start_new_session=True,
     )

@@ -2,10 +2,10 @@
 
 import shutil
 
-from wind import files, lookup, paths
-from wind.capture import exclusions, notes
-from wind.messages import hashed
+from wind.capture import exclusions, recordings
+from wind.model.messages import hashed
 from wind.stream.base import Stream
+from wind.util import files, locations, paths
 
 
 def learn_from(stream: Stream) -> None:
@@ -22,8 +22,8 @@ def forget_here(conversation: str) -> None:
 def forget_here_by_hash(conversation_hash: str) -> None:
     """Bar it from every stream, and delete wind's own copies. The agent's files are the agent's."""
     exclusions.add_hash(conversation_hash, exclusions.FORGOTTEN)
-    files.sync(paths.home() / lookup.EXCLUDED)
-    for note in notes.find():
+    files.sync(paths.home() / locations.EXCLUDED)
+    for note in recordings.find():
         if hashed(note.conversation) == conversation_hash:
             note.journal.unlink(missing_ok=True)
             shutil.rmtree(note.kept, ignore_errors=True)

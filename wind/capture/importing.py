@@ -9,31 +9,23 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from wind import credentials, files, git, log, lookup, paths, records
+from wind import git
 from wind.agents import registry
 from wind.agents.base import Agent, Earlier, Selection
 from wind.agents.totals import Totals
-from wind.bundle import Bundle, Damaged
-from wind.capture import (
-    agent_keys,
-    capture,
-    exclusions,
-    forgetting,
-    forks,
-    notes,
-    packing,
-    provenance,
-    secrets,
-    spool,
-)
+from wind.capture import capture, exclusions, forgetting, packing, provenance, recordings, spool
 from wind.capture.delivery import Courier
-from wind.capture.facts import Facts
-from wind.errors import Unavailable, WindError, explain
-from wind.manifest import Checkout
-from wind.messages import hashed
-from wind.records import LOCAL, Descriptor, Metadata, Visibility, rfc3339
+from wind.capture.saved_provenance import Facts
+from wind.capture.secrets import agent_keys, known_values
+from wind.model import credentials, records
+from wind.model.bundle import Bundle, Damaged
+from wind.model.manifest import Checkout
+from wind.model.messages import hashed
+from wind.model.records import LOCAL, Descriptor, Metadata, Visibility, rfc3339
 from wind.stream import choose
 from wind.stream.base import Stream
+from wind.util import files, locations, log, parallel, paths
+from wind.util.errors import Unavailable, WindError, explain
 
 ASKING_SECONDS = 10
 _NAMESPACE = uuid.UUID("5d0f4a52-6f0e-4a7e-9d55-7b1d6c1f0a10")
@@ -113,15 +105,15 @@ def excluded_for(candidate: Candidate) -> str | None:
 
 def _is_kept_from(session: Descriptor, conversation: str) -> bool:
     """Tell whether that is a server's, and a daemon that hid WIND_TRACE ran the conversation."""
-    related = notes.find(conversation=conversation) if session.stream != LOCAL else ()
-    return any(note.session.endswith(lookup.BACKGROUND) for note in related)
+    related = recordings.find(conversation=conversation) if session.stream != LOCAL else ()
+    return any(note.session.endswith(locations.BACKGROUND) for note in related)
 
 
 def missing_from(stream: Stream, candidates: list[Candidate]) -> list[Candidate]:
     """Less those that it holds or has forgotten, and those that a capture is bringing to it."""
     hashes = [hashed(candidate.earlier.conversation) for candidate in candidates]
     skipped = stream.held(hashes)
-    for note in notes.find():
+    for note in recordings.find():
         underway = not note.is_at_rest() or spool.entries(note.trace_id)
         if underway and note.manifest.stream == stream.name:
             skipped.add(hashed(note.conversation))
@@ -132,7 +124,7 @@ def take(candidates: list[Candidate]) -> Iterator[tuple[Candidate, Outcome]]:
     """Each goes through the spool, so an interrupt loses nothing and a second run goes on."""
     with files.holding(paths.home() / ".import.lock"):
         shutil.rmtree(_drafts(), ignore_errors=True)  # What a killed import left.
-        for index, outcome in forks.in_shares(_take_share, candidates):
+        for index, outcome in parallel.in_shares(_take_share, candidates):
             yield candidates[index], outcome
 
 
@@ -169,9 +161,9 @@ def _spool(candidate: Candidate) -> Outcome:
             return Outcome(taken=False)
         worktree = candidate.checkout.root if candidate.checkout else None
         kin = (earlier.conversation, *selection.inherits)
-        related = [note for name in kin for note in notes.find(conversation=name)]
+        related = [note for name in kin for note in recordings.find(conversation=name)]
         keys = [*agent_keys.in_environment(agent.KEY_VARIABLES).values(), *capture.keys_in(related)]
-        scrubber = secrets.scrubber(worktree, related=related, keys=keys)
+        scrubber = known_values.scrubber(worktree, related=related, keys=keys)
         with spool.adding(candidate.trace_id, 1, drafts=_drafts()) as out:
             packing.pack(
                 out,

@@ -10,17 +10,20 @@ from typing import IO
 
 import msgspec
 
-from wind import bundle, files, log, records
 from wind.agents import totals
 from wind.agents.base import Agent, Selection
 from wind.agents.totals import Totals
-from wind.bundle import Bundle, Damaged
-from wind.capture import secrets, spool, work
-from wind.capture.facts import scrubbed
-from wind.errors import TooLarge
+from wind.attribution import made_commits
+from wind.capture import spool
+from wind.capture.saved_provenance import scrubbed
+from wind.capture.secrets import known_values
 from wind.merge import bundles
-from wind.records import Descriptor, Metadata, Trace
+from wind.model import bundle, records
+from wind.model.bundle import Bundle, Damaged
+from wind.model.records import Descriptor, Metadata, Trace
 from wind.scrub.scrubber import Scrubber
+from wind.util import files, log
+from wind.util.errors import TooLarge
 
 
 def pack(
@@ -33,7 +36,7 @@ def pack(
     conversation: str,
     revision: int,
     describe: Callable[[Totals | None], Metadata],
-    created: work.Log | None = None,
+    created: made_commits.Log | None = None,
     removed_earlier: Mapping[str, int] | None = None,
 ) -> Trace:
     """Write the trace's bundle to `out`, with whatever else of it is waiting in the spool.
@@ -53,9 +56,11 @@ def pack(
         counted = log.best_effort("totals", lambda: totals.add_up(agent.read(selection)))
         metadata = msgspec.convert(scrubbed(describe(counted), scrubber), Metadata)
         if created:
-            made = log.best_effort("commits", lambda: work.made(created, agent.read(writer)))
+            made = log.best_effort(
+                "commits", lambda: made_commits.made(created, agent.read(writer))
+            )
             metadata.base_commit, metadata.commits = created.base, made
-        session = secrets.scrubbed_session(session, scrubber)
+        session = known_values.scrubbed_session(session, scrubber)
         metadata.provenance.redactions = dict(
             Counter(scrubber.redactions) | Counter(removed_earlier)
         )

@@ -4,19 +4,19 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wind import lookup
-from wind.bundle import Bundle
-from wind.capture import capture, notes
-from wind.capture.notes import Note
-from wind.errors import NotFound
+from wind.capture import capture, recordings
+from wind.capture.recordings import Note
+from wind.model.bundle import Bundle
+from wind.util import locations
+from wind.util.errors import NotFound
 
 
 def latest(session: str, conversation: str | None) -> Note:
     """The conversation that is running, else the one that was last heard of."""
     candidates = [
         note
-        for name in (session, session + lookup.BACKGROUND)
-        for note in notes.find(session=name)
+        for name in (session, session + locations.BACKGROUND)
+        for note in recordings.find(session=name)
         if note.conversation.startswith(conversation or "") and note.transcripts() and note.runs()
     ]
     if not candidates:

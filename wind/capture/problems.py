@@ -6,9 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wind import formats, log, lookup, paths
 from wind.capture import spool
-from wind.errors import WindError
+from wind.util import formats, locations, log, paths
+from wind.util.errors import WindError
 
 FAILED_HOOK_SECONDS = 7 * 24 * 3600
 
@@ -68,8 +68,8 @@ def held_up() -> list[Problem]:
 def failed_hooks() -> list[FailedHook]:
     """List the ways in which hooks have failed lately, and drop the older records."""
     found = []
-    for path in sorted(paths.problems().glob(f"{lookup.FAILED_HOOK}*")):
-        agent, _, cause = path.name.removeprefix(lookup.FAILED_HOOK).partition(".")
+    for path in sorted(paths.problems().glob(f"{locations.FAILED_HOOK}*")):
+        agent, _, cause = path.name.removeprefix(locations.FAILED_HOOK).partition(".")
         failure = FailedHook(agent, cause, path.stat().st_mtime, path)
         if time.time() - failure.time < FAILED_HOOK_SECONDS:
             found.append(failure)

@@ -3,18 +3,11 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from wind import log
 from wind.agents.runs import Run
 from wind.agents.totals import Totals
-from wind.capture.facts import Facts
-from wind.records import (
-    PROVENANCE_VERSION,
-    Harness,
-    Metadata,
-    Provenance,
-    Shape,
-    rfc3339,
-)
+from wind.capture.saved_provenance import Facts
+from wind.model.records import PROVENANCE_VERSION, Harness, Metadata, Provenance, Shape, rfc3339
+from wind.util import log
 
 
 def metadata(

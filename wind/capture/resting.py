@@ -12,10 +12,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from wind import files, lookup, paths
-from wind.capture import notes
-from wind.capture.notes import Note
-from wind.records import Tokens
+from wind.capture import recordings
+from wind.capture.recordings import Note
+from wind.model.records import Tokens
+from wind.util import files, locations, paths
 
 RECHECK_SECONDS = 3600
 
@@ -48,12 +48,12 @@ class Catalog:
         saved, sessions = _load(), str(paths.sessions())
         self.resting: dict[str, Summary] = {}
         self.awake: list[Note] = []
-        for name in sorted(notes.names()):
+        for name in sorted(recordings.names()):
             summary = saved.get(name)
-            if summary and summary.size == notes.events_size(f"{sessions}/{name}"):
+            if summary and summary.size == recordings.events_size(f"{sessions}/{name}"):
                 self.resting[name] = summary
             else:
-                self.awake.append(notes.named(name))
+                self.awake.append(recordings.named(name))
         self._changed = len(saved) != len(self.resting)
 
     def add_if_at_rest(self, note: Note, tokens: Tokens | None = None) -> None:
@@ -89,4 +89,4 @@ def _load() -> dict[str, Summary]:
 
 
 def _path() -> Path:
-    return paths.home() / lookup.RESTING
+    return paths.home() / locations.RESTING

@@ -10,7 +10,7 @@ from typing import IO
 
 from msgspec import Struct
 
-from wind import files, paths
+from wind.util import files, paths
 
 _NAME = re.compile(r"([0-9a-f]+)\.(\d+)\.zip")
 

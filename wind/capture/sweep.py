@@ -9,12 +9,13 @@ from functools import partial
 
 import psutil
 
-from wind import log, paths
 from wind.agents.runs import LOST, Run
-from wind.capture import marks, notes, problems, resting, spool
-from wind.capture.jobs import Jobs
-from wind.capture.notes import Note
-from wind.errors import explain
+from wind.capture import problems, recordings, resting, spool
+from wind.capture.recordings import Note
+from wind.capture.searches import searched_turns
+from wind.util import log, paths
+from wind.util.errors import explain
+from wind.util.jobs import Jobs
 
 UNSENT_RECORD_SECONDS = 300
 CLOCK_SLACK_SECONDS = 5  # A process's start time is derived from the boot time, which drifts.
@@ -88,27 +89,27 @@ def tidy(catalog: resting.Catalog) -> None:
 
 def _tidy(catalog: resting.Catalog) -> None:
     _clear_settled_problems(catalog.awake)
-    for marked in filter(marks.waiting, catalog.awake):
+    for marked in filter(searched_turns.waiting, catalog.awake):
         log.best_effort("turn records", partial(_report_lost_turns, marked))
     _remove_leftovers()
-    spent = [notes.named(name) for name, one in catalog.resting.items() if one.may_be_spent()]
+    spent = [recordings.named(name) for name, one in catalog.resting.items() if one.may_be_spent()]
     for note in [*catalog.awake, *spent]:
         log.best_effort("putting a note to rest", partial(_put_to_rest, note, catalog))
     catalog.save()
 
 
 def _put_to_rest(note: Note, catalog: resting.Catalog) -> None:
-    from wind.capture import secrets
+    from wind.capture.secrets import known_values
 
     if note.is_at_rest():
-        secrets.forget_unheld(note)  # A disconnect ends a run with no capture.
+        known_values.forget_unheld(note)  # A disconnect ends a run with no capture.
         _discard_if_spent(note)
         catalog.add_if_at_rest(note)
 
 
 def _discard_if_spent(note: Note) -> None:
     """A note lasts as long as its transcript, which a resume could still add to."""
-    from wind.capture import secrets
+    from wind.capture.secrets import known_values
 
     events = note.events()
     if not events or note.transcripts() not in ([], [note.journal]) or spool.entries(note.trace_id):
@@ -118,7 +119,7 @@ def _discard_if_spent(note: Note) -> None:
         return
     with note.locked("capture"):
         if note.is_at_rest():
-            (note.folder / secrets.SAVED).unlink(missing_ok=True)
+            (note.folder / known_values.SAVED).unlink(missing_ok=True)
             if age > SPENT_AFTER_SECONDS:
                 shutil.rmtree(note.folder)
 
@@ -149,7 +150,7 @@ def _clear_settled_problems(awake: list[Note]) -> None:
 
 def _report_lost_turns(note: Note) -> None:
     """A process that died fires no further hook, which would have reported its last turn."""
-    from wind.capture import turn_records
+    from wind.capture.searches import turn_records
 
     runs = note.runs()
     if runs and all(run.ended for run in runs) and runs[-1].end_reason == LOST:

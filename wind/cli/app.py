@@ -8,44 +8,55 @@ import click
 
 import wind
 from wind.cli import output
-from wind.errors import explain
+from wind.util.errors import explain
 
 # Section, then command: its module under `wind.cli`.
 SECTIONS = {
     "Work": {
-        "up": "up",
-        "ls": "ls",
-        "down": "down",
-        "prune": "down",
-        "connect": "connect",
-        "disconnect": "connect",
+        "up": "work.up",
+        "ls": "work.ls",
+        "down": "work.down",
+        "prune": "work.down",
+        "connect": "work.connect",
+        "disconnect": "work.connect",
     },
     "History": {
-        "search": "search",
-        "traces": "traces",
-        "show": "show",
-        "open": "open",
-        "why": "why",
-        "receipt": "receipt",
-        "usage": "usage",
-        "turns": "turns",
-        "import": "importing",
-        "export": "traces",
-        "forget": "forget",
-        "mcp": "search",
+        "search": "history.search",
+        "traces": "history.traces",
+        "show": "history.show",
+        "open": "history.open",
+        "why": "history.why",
+        "receipt": "history.receipt",
+        "usage": "history.usage",
+        "turns": "history.turns",
+        "import": "history.importing",
+        "export": "history.traces",
+        "forget": "history.forget",
+        "mcp": "history.search",
     },
-    "Privacy": {"preview": "show", "scrub": "scrub"},
+    "Privacy": {"preview": "history.show", "scrub": "upkeep.scrub"},
     "Upkeep": {
-        "setup": "setup",
-        "flush": "flush",
-        "doctor": "doctor",
-        "config": "config",
-        "shell-init": "shell",
+        "setup": "upkeep.setup",
+        "flush": "upkeep.flush",
+        "doctor": "upkeep.doctor",
+        "config": "upkeep.config",
+        "shell-init": "work.shell",
     },
-    "Teams": {"auth": "auth", "share": "share", "serve": "serve", "admin": "admin"},
+    "Teams": {
+        "auth": "teams.auth",
+        "share": "teams.share",
+        "serve": "teams.serve",
+        "admin": "teams.admin",
+    },
 }
 _LISTED = {name: module for section in SECTIONS.values() for name, module in section.items()}
-_MODULES = {**_LISTED, "worker": "flush", "turn-end": "turns", "cd": "shell", "viewer": "open"}
+_MODULES = {
+    **_LISTED,
+    "worker": "upkeep.flush",
+    "turn-end": "history.turns",
+    "cd": "work.shell",
+    "viewer": "history.open",
+}
 
 
 class _Commands(click.Group):

@@ -11,7 +11,7 @@ from typing import Any
 import click
 import msgspec
 
-from wind.quoting import local_time, one_line, printable
+from wind.search.quoting import local_time, one_line, printable
 
 __all__ = ["local_time", "one_line", "printable"]
 

@@ -10,7 +10,8 @@ from wind.agents import choices, registry
 from wind.agents.base import Agent
 from wind.doctor import canary
 from wind.doctor.report import Check, finding
-from wind.manifest import Checkout
+from wind.model import config
+from wind.model.manifest import Checkout
 
 
 def probes(checkout: Checkout | None) -> dict[str, Callable[[], Iterator[Check]]]:
@@ -23,7 +24,7 @@ def _agent(agent: Agent, checkout: Checkout | None) -> Iterator[Check]:
         yield from _chosen_agent(agent, checkout, only_one=len(chosen) == 1)
     elif chosen and agent in present:
         yield Check(agent.NAME, "ok", f"{agent.TITLE} is not captured; `{command}` adds it")
-    elif not chosen and agent in (present or [registry.get(registry.DEFAULT)]):
+    elif not chosen and agent in (present or [registry.get(config.Config().agent)]):
         detail = "no agent has wind's hooks, so nothing is captured"
         yield Check(f"{agent.NAME} hooks", "fail", detail, f"run: {command}")
 

@@ -7,13 +7,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from wind import files, formats, git, lookup
+from wind import git
 from wind.agents.base import Agent
-from wind.bundle import Bundle
 from wind.doctor.report import Check
-from wind.manifest import Checkout, Manifest
-from wind.records import LOCAL
+from wind.model.bundle import Bundle
+from wind.model.manifest import Checkout, Manifest
+from wind.model.records import LOCAL
 from wind.stream.local import LocalStream
+from wind.util import files, formats, locations
 
 PATIENCE_SECONDS = 60
 _MARK = "wind doctor's canary"
@@ -24,7 +25,7 @@ def check(agent: Agent, command: str) -> Check:
     with tempfile.TemporaryDirectory(prefix="wind-doctor-") as scratch:
         secret = f"ghp_{secrets.token_hex(18)}"
         home = _run_hooks(agent, command, Path(scratch).resolve(), secret)
-        if not (home / lookup.SESSIONS).exists():
+        if not (home / locations.SESSIONS).exists():
             return Check(name, "fail", "the installed hook does not run", "wind setup")
         stream = LocalStream(home / "store")
         found = stream.traces(session=None, limit=1, offset=0)
@@ -55,7 +56,7 @@ def _run_hooks(agent: Agent, command: str, scratch: Path, secret: str) -> Path:
             capture_output=True,
             timeout=PATIENCE_SECONDS,
         )
-    if (home / lookup.WORKERS_LOCK).exists():
-        with files.locked(home / lookup.WORKERS_LOCK, PATIENCE_SECONDS):
+    if (home / locations.WORKERS_LOCK).exists():
+        with files.locked(home / locations.WORKERS_LOCK, PATIENCE_SECONDS):
             pass
     return home

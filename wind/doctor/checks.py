@@ -9,14 +9,17 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from wind import config, credentials, git, lookup, paths
-from wind.capture import problems, resting, secrets, sweep
+from wind import git
+from wind.capture import problems, resting, sweep
+from wind.capture.secrets import known_values
 from wind.doctor import agents
 from wind.doctor.report import Check, Status, finding
-from wind.errors import BadToken, Unavailable, WindError, explain
-from wind.manifest import Checkout
-from wind.records import LOCAL
+from wind.model import config, credentials
+from wind.model.manifest import Checkout
+from wind.model.records import LOCAL
 from wind.stream import choose
+from wind.util import locations, paths
+from wind.util.errors import BadToken, Unavailable, WindError, explain
 from wind.worktrees import connection
 
 SERVER_SECONDS = 5
@@ -57,11 +60,11 @@ def _git(checkout: Checkout | None) -> Iterator[Check]:
 
 
 def _settings(checkout: Checkout | None) -> Iterator[Check]:
-    if problem := secrets.settings_problem(checkout.root if checkout else None):
+    if problem := known_values.settings_problem(checkout.root if checkout else None):
         yield finding("settings", problem)
     else:
         yield Check("settings", "ok", "the settings and their scrub patterns are valid")
-    if lookup.tracing_is_off():
+    if locations.tracing_is_off():
         detail = "WIND_TRACE is off, so agents started from this shell are not captured"
         yield Check("WIND_TRACE", "warn", detail, "unset WIND_TRACE")
 

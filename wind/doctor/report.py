@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wind import paths
-from wind.errors import Harmless, WindError
-from wind.manifest import Checkout
+from wind.model.manifest import Checkout
 from wind.scrub.scrubber import Scrubber
+from wind.util import paths
+from wind.util.errors import Harmless, WindError
 
 # `fail` means that traces would be lost, or could not be delivered until the person acts.
 Status = Literal["ok", "warn", "fail"]

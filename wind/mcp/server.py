@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 import wind
-from wind import quoting
-from wind.errors import explain
-from wind.records import Json
+from wind.model.records import Json
+from wind.search import quoting
+from wind.util.errors import explain
 
 WITH_HANDSHAKE = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 STATELESS = "2026-07-28"
@@ -75,11 +75,11 @@ def _result(method: str, params: Json, agent: str | None, worktree: Path | None)
 
 
 def _call(params: Json, agent: str | None, worktree: Path) -> tuple[str, bool]:
-    from wind.capture import asker
+    from wind.capture.searches import callers
     from wind.mcp import tools
 
     try:  # Who is asking is settled anew each time: the worktree may have been disconnected.
-        who = asker.in_mcp(agent, worktree, _object(params.get("_meta")))
+        who = callers.in_mcp(agent, worktree, _object(params.get("_meta")))
         return tools.call(who, str(params.get("name")), _object(params.get("arguments"))), False
     except Exception as error:
         failure = explain(error)

@@ -5,13 +5,14 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from wind import filters, messages, quoting
 from wind.agents import registry
-from wind.capture import searching
-from wind.capture.asker import Asker
-from wind.errors import WindError
-from wind.messages import Filters
-from wind.records import Json
+from wind.capture.searches import searching
+from wind.capture.searches.callers import Asker
+from wind.model import messages
+from wind.model.messages import Filters
+from wind.model.records import Json
+from wind.search import filters, quoting
+from wind.util.errors import WindError
 
 MAX_HITS = 20
 

@@ -8,14 +8,15 @@ from typing import IO, Protocol
 import msgspec
 from msgspec import structs
 
-from wind import bundle, files
 from wind.agents.identity import line_format
-from wind.bundle import Bundle, Damaged, Writer
-from wind.errors import TooLarge
 from wind.merge import documents, redactions
 from wind.merge.scratch import Scratch
 from wind.merge.transcripts import Transcript
-from wind.records import Json, Metadata
+from wind.model import bundle
+from wind.model.bundle import Bundle, Damaged, Writer
+from wind.model.records import Json, Metadata
+from wind.util import files
+from wind.util.errors import TooLarge
 
 
 class Rescrubber(Protocol):

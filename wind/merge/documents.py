@@ -9,13 +9,14 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from wind import log, records
-from wind.agents import events, numbering, registry, totals
+from wind.agents import registry, totals
 from wind.agents.base import Agent, TranscriptFiles
 from wind.agents.identity import line_format
-from wind.bundle import Bundle
 from wind.merge import redactions
-from wind.records import Json, MadeCommit, Metadata, Shape, Trace
+from wind.model import events, numbering, records
+from wind.model.bundle import Bundle
+from wind.model.records import Json, MadeCommit, Metadata, Shape, Trace
+from wind.util import log
 
 LAST_REVISION = 2**31 - 1
 _UNKNOWN = "unknown"  # Sorts after any time.

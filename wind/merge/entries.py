@@ -13,10 +13,10 @@ from operator import itemgetter
 from msgspec import Struct
 
 from wind.agents.identity import Identity
-from wind.files import Span
 from wind.merge import redactions
 from wind.merge.redactions import MARKER_START, Mismatch, Secrets
 from wind.merge.scratch import Scratch
+from wind.util.files import Span
 
 _HEAD_BYTES = 160
 

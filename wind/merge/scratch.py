@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from wind import files
-from wind.files import Span
+from wind.util import files
+from wind.util.files import Span
 
 
 class Scratch:

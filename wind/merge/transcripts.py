@@ -5,14 +5,14 @@ from functools import partial
 
 from msgspec import Struct
 
-from wind import bundle
 from wind.agents.identity import LineFormat
-from wind.bundle import Bundle
-from wind.files import Span
 from wind.merge import entries, ordering, redactions
 from wind.merge.entries import Entry
 from wind.merge.redactions import Mismatch, Secrets
 from wind.merge.scratch import Scratch, whole_lines
+from wind.model import bundle
+from wind.model.bundle import Bundle
+from wind.util.files import Span
 
 
 class File(Struct):

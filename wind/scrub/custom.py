@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from wind.errors import WindError
 from wind.scrub import jsonline
 from wind.scrub.prefilter import required_part
 from wind.scrub.rule import Cut
 from wind.scrub.syntax import Pattern, unescaped
 from wind.scrub.view import View
+from wind.util.errors import WindError
 
 KIND = "custom"
 _DEEPEST = 8

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from errno import EACCES, ELOOP, ENOENT, ENOTDIR, EPERM
 from pathlib import Path
 
-from wind.errors import TooLarge, WindError
+from wind.util.errors import TooLarge, WindError
 
 MOST_ENTRIES = 10_000_000
 LARGEST_FILE = 16 << 20

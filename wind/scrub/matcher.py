@@ -9,7 +9,7 @@ from pathlib import Path
 
 import hyperscan
 
-from wind import files
+from wind.util import files
 
 Hit = tuple[int, int, int]  # Start (0 unless asked for), end, and which expression.
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from wind.errors import TooLarge
 from wind.scrub import edit
 from wind.scrub.custom import CustomPatterns
 from wind.scrub.finder import shared_finder
@@ -16,6 +15,7 @@ from wind.scrub.syntax import Pattern, unescaped
 from wind.scrub.values import is_distinctive
 from wind.scrub.view import Replacement, View
 from wind.scrub.windows import Window, around, windowed
+from wind.util.errors import TooLarge
 
 KNOWN = "known-value"
 MOST_LEARNED = 2_000_000

@@ -6,12 +6,14 @@ from msgspec import Meta, Struct
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from wind.errors import Refused
-from wind.records import Account, Member, Project
-from wind.server.requests import body
-from wind.store import accounts, logins, projects, retention, tokens
+from wind.asgi.requests import body
+from wind.model.records import Account, Member, Project
+from wind.store import projects
 from wind.store.access import Caller
+from wind.store.accounts import logins, membership, tokens
 from wind.store.database import Store
+from wind.store.lifecycle import retention
+from wind.util.errors import Refused
 
 
 class _NewToken(Struct):
@@ -50,23 +52,25 @@ async def revoke_token(request: Request, store: Store, caller: Caller) -> object
 
 
 async def list_members(request: Request, store: Store, caller: Caller) -> object:
-    return await run_in_threadpool(accounts.members, store, caller)
+    return await run_in_threadpool(membership.members, store, caller)
 
 
 async def add_member(request: Request, store: Store, caller: Caller) -> object:
     new = await body(request, Member)
-    token = await run_in_threadpool(accounts.add_member, store, caller, new.email, admin=new.admin)
+    token = await run_in_threadpool(
+        membership.add_member, store, caller, new.email, admin=new.admin
+    )
     return {"token": token}
 
 
 async def change_member(request: Request, store: Store, caller: Caller) -> object:
     role, email = await body(request, _Role), request.path_params["email"]
-    await run_in_threadpool(accounts.set_admin, store, caller, email, admin=role.admin)
+    await run_in_threadpool(membership.set_admin, store, caller, email, admin=role.admin)
     return {"status": "changed"}
 
 
 async def remove_member(request: Request, store: Store, caller: Caller) -> object:
-    await run_in_threadpool(accounts.remove_member, store, caller, request.path_params["email"])
+    await run_in_threadpool(membership.remove_member, store, caller, request.path_params["email"])
     return {"status": "removed"}
 
 

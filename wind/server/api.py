@@ -9,13 +9,24 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from wind.errors import BadToken, Busy, Forbidden, Forgotten, NotFound, Refused, TooLarge, WindError
-from wind.records import Failure
-from wind.server import account_routes, logs, search_routes, trace_routes, uploads
-from wind.server.gate import Gate
-from wind.store import sessions, tokens
+from wind.asgi import logs
+from wind.asgi.rate_limits import Gate
+from wind.model.records import Failure
+from wind.server import account_routes, search_routes, trace_routes, uploads
+from wind.store import sessions
 from wind.store.access import Caller
+from wind.store.accounts import tokens
 from wind.store.database import Store
+from wind.util.errors import (
+    BadToken,
+    Busy,
+    Forbidden,
+    Forgotten,
+    NotFound,
+    Refused,
+    TooLarge,
+    WindError,
+)
 
 _STATUSES: dict[type[WindError], int] = {
     BadToken: 401,

@@ -8,12 +8,13 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.routing import Route
 
-from wind.server import api, logs, upkeep, workers
-from wind.server.gate import Gate
+from wind.asgi import logs
+from wind.asgi.rate_limits import Gate
+from wind.server import api, upkeep, workers
 from wind.server.health import Health
-from wind.server.web import routes as pages
-from wind.store import replay
 from wind.store.database import Store
+from wind.store.lifecycle import replay
+from wind.web import routes as pages
 
 
 def create(store: Store) -> Starlette:

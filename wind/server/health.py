@@ -6,10 +6,11 @@ import anyio
 from starlette.requests import Request
 from starlette.responses import Response
 
-from wind.errors import Unavailable, WindError
-from wind.server import api, logs
+from wind.asgi import logs
+from wind.server import api
 from wind.store import configured
 from wind.store.database import Store
+from wind.util.errors import Unavailable, WindError
 
 ANSWER_SECONDS = 3
 

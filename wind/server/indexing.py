@@ -7,10 +7,11 @@ import anyio
 from anyio.abc import TaskGroup
 from starlette.concurrency import run_in_threadpool
 
-from wind.errors import WindError
-from wind.server import logs, workers
+from wind.asgi import logs
+from wind.server import workers
 from wind.store import backlog
 from wind.store.database import Store
+from wind.util.errors import WindError
 
 AT_ONCE_OF_A_MEMBER = 2
 AT_ONCE_OF_AN_ORGANIZATION = 3

@@ -6,15 +6,16 @@ import msgspec
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from wind.errors import Forgotten, NotFound, Refused
-from wind.links import Question, UsageQuery
-from wind.messages import Found, Query, TurnRecord
-from wind.server.requests import body, count
-from wind.store import claims, sessions, traces, turns, usage
+from wind.asgi.requests import body, count
+from wind.model.links import Question, UsageQuery
+from wind.model.messages import Found, Query, TurnRecord
+from wind.store import sessions, traces, turns, usage
 from wind.store.access import Caller
+from wind.store.attribution import claims
 from wind.store.database import Store
 from wind.store.search import queries
 from wind.stream.base import PAGE
+from wind.util.errors import Forgotten, NotFound, Refused
 
 
 async def search(request: Request, store: Store, caller: Caller) -> object:

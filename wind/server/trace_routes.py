@@ -9,15 +9,16 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
-from wind import files
-from wind.messages import Conversations
-from wind.records import QuotingTrace, Remark, Visibility
+from wind.asgi.requests import body, count
+from wind.model.messages import Conversations
+from wind.model.records import QuotingTrace, Remark, Visibility
 from wind.server import workers
-from wind.server.requests import body, count
-from wind.store import deleting, quotes, sessions, tombstones, traces
+from wind.store import sessions, tombstones, traces
 from wind.store.access import Caller
 from wind.store.database import Store
+from wind.store.lifecycle import deleting, quotes
 from wind.stream.base import PAGE
+from wind.util import files
 
 
 class _Change(Struct):

@@ -7,10 +7,12 @@ from functools import partial
 import anyio
 from starlette.concurrency import run_in_threadpool
 
-from wind.server import logs, uploads, workers
+from wind.asgi import logs
+from wind.server import uploads, workers
 from wind.server.indexing import Indexer
-from wind.store import loose_blobs, quotes, replay, retention, revocations
+from wind.store import loose_blobs, revocations
 from wind.store.database import Row, Store
+from wind.store.lifecycle import quotes, replay, retention
 
 LOOK_SECONDS = 1
 AGAIN_SECONDS = 3600  # Between sweeps.

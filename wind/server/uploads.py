@@ -10,14 +10,15 @@ from typing import IO
 
 from starlette.requests import Request
 
-from wind import bundle, files
-from wind.errors import Refused
-from wind.records import Receipt
+from wind.asgi.requests import count
+from wind.model import bundle
+from wind.model.records import Receipt
 from wind.server import workers
-from wind.server.requests import count
-from wind.store import ingest
 from wind.store.access import Caller
 from wind.store.database import Store
+from wind.store.uploads import ingest
+from wind.util import files
+from wind.util.errors import Refused
 
 # The receipt waits for the index up to these: a few seconds, even for text that is all noise.
 SMALL_UNPACKED_BYTES = 16_000_000

@@ -12,12 +12,12 @@ from typing import Concatenate, ParamSpec, TypeVar, cast
 import anyio
 from anyio import to_process
 
-from wind import errors
-from wind.errors import Busy, Refused, WindError
-from wind.server.gate import setting
+from wind.asgi.rate_limits import setting
 from wind.store import configured
 from wind.store.access import Caller
 from wind.store.database import Store
+from wind.util import errors
+from wind.util.errors import Busy, Refused, WindError, WorkerFailed
 
 NICENESS = 15
 QUEUE_SECONDS = 60  # The longest wait for a free worker.
@@ -28,10 +28,6 @@ UPKEEP_SECONDS = 4 * 3600
 P = ParamSpec("P")
 T = TypeVar("T")
 Job = Callable[Concatenate[Store, Caller, P], T]
-
-
-class Failed(Exception):
-    """A bug in a worker. It has the failure's type and place, and none of its text."""
 
 
 class Overdue(Refused):
@@ -98,7 +94,7 @@ async def _submit(
             own = anyio.CapacityLimiter(1)
             return await to_process.run_sync(work, cancellable=True, limiter=own)
         except anyio.BrokenWorkerProcess:  # Not `Unavailable`: this one request may be the cause.
-            raise Failed("a worker process died: check this machine's memory") from None
+            raise WorkerFailed("a worker process died: check this machine's memory") from None
     raise Overdue(f"the server gave up on it after {seconds} s", hint="tell its admin")
 
 
@@ -112,7 +108,7 @@ def _work(
     except MemoryError as error:
         raise errors.explain(error) from None
     except Exception as error:
-        raise Failed(errors.signature(error)) from None
+        raise WorkerFailed(errors.signature(error)) from None
 
 
 @functools.cache

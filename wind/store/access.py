@@ -5,8 +5,8 @@ from typing import Any
 from msgspec import Struct
 from peewee import fn
 
-from wind.errors import Forbidden
 from wind.store.schema import sessions, traces
+from wind.util.errors import Forbidden
 
 
 class Caller(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wind.bundle import Bundle, Damaged
+from wind.model.bundle import Bundle, Damaged
 from wind.store import locks, turns
 from wind.store import traces as trace_store
 from wind.store.database import Row, Store

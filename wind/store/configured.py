@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wind import paths
-from wind.errors import Unavailable, WindError
-from wind.store import log_storage
-from wind.store.blobs import Blobs
 from wind.store.database import Store
-from wind.store.engine import Engine
-from wind.store.log_storage import LogFolder, LogStorage
+from wind.store.engines import log_storage
+from wind.store.engines.base import Engine
+from wind.store.engines.blobs import Blobs
+from wind.store.engines.log_storage import LogFolder, LogStorage
 from wind.store.schema import blob_place
+from wind.util import paths
+from wind.util.errors import Unavailable, WindError
 
 if TYPE_CHECKING:
-    from wind.store.s3 import Bucket
+    from wind.store.engines.s3 import Bucket
 
 MARK = "wind-store"
 
@@ -89,7 +89,7 @@ def _engine() -> Engine | None:
     with _extra("WIND_DATABASE_URL"):
         import Stemmer  # noqa: F401 (better missed now than at the first trace)
 
-        from wind.store.postgres import Postgres
+        from wind.store.engines.postgres import Postgres
     return Postgres(url)
 
 
@@ -98,7 +98,7 @@ def _bucket(url: str, setting: str) -> "Bucket":
         hint = "give it as s3://BUCKET/PREFIX, with the keys and the endpoint in AWS_ variables"
         raise WindError(f"{setting} is not an S3 URL", hint=hint)
     with _extra(setting):
-        from wind.store.s3 import Bucket
+        from wind.store.engines.s3 import Bucket
     return Bucket(url)
 
 

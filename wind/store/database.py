@@ -8,13 +8,14 @@ from typing import Any
 
 import peewee
 
-from wind import files
-from wind.records import rfc3339
-from wind.store import log_storage, migrations
-from wind.store.blobs import Blobs, Folder
-from wind.store.engine import Engine, Row
-from wind.store.log_storage import LogFolder, LogStorage
-from wind.store.sqlite import Sqlite
+from wind.model.records import rfc3339
+from wind.store import migrations
+from wind.store.engines import log_storage
+from wind.store.engines.base import Engine, Row
+from wind.store.engines.blobs import Blobs, Folder
+from wind.store.engines.log_storage import LogFolder, LogStorage
+from wind.store.engines.sqlite import Sqlite
+from wind.util import files
 
 __all__ = ["Row", "Store", "now"]
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from peewee import fn
 
-from wind.messages import Filters
+from wind.model.messages import Filters
 from wind.store.access import LOCAL_PERSON, Caller, listed_for, readable
 from wind.store.database import Store
 from wind.store.schema import projects, sessions, traces, users

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wind.errors import Refused
 from wind.store.database import Store
+from wind.util.errors import Refused
 
 PATIENCE_SECONDS = 15  # Less than a client waits for an answer.
 

@@ -7,12 +7,12 @@ that whoever comes next clears what a crash left.
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from wind.errors import Unavailable
 from wind.store import locks
 from wind.store import traces as trace_store
-from wind.store.blobs import Key
 from wind.store.database import Store
+from wind.store.engines.blobs import Key
 from wind.store.schema import loose_blobs, traces
+from wind.util.errors import Unavailable
 
 
 @contextmanager

@@ -2,11 +2,10 @@
 
 import re
 
-from wind import records
-from wind.agents import events
-from wind.bundle import Bundle
-from wind.messages import QUOTE_OPENS, hashed
-from wind.records import Json
+from wind.model import events, records
+from wind.model.bundle import Bundle
+from wind.model.messages import QUOTE_OPENS, hashed
+from wind.model.records import Json
 from wind.store.database import Store
 from wind.store.schema import mentions, unscanned_traces
 

@@ -3,13 +3,13 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from wind.errors import Refused
-from wind.records import MAX_RETAIN_DAYS, Project
+from wind.model.records import MAX_RETAIN_DAYS, Project
 from wind.store import revocations
 from wind.store.access import OPERATOR, Caller, listed_for, require_admin
 from wind.store.database import Store
 from wind.store.revocations import Entry
 from wind.store.schema import projects, sessions
+from wind.util.errors import Refused
 
 NO_CONTENT = 0  # As `retain_days`: counts are kept for good, and no text at all.
 

@@ -17,11 +17,11 @@ import msgspec
 from msgspec import Struct, field
 from peewee import fn
 
-from wind.errors import Unavailable
-from wind.messages import hashed
+from wind.model.messages import hashed
 from wind.store.database import Store
-from wind.store.log_storage import LogStorage
+from wind.store.engines.log_storage import LogStorage
 from wind.store.schema import organizations, revocation_log, revocations, users
+from wind.util.errors import Unavailable
 
 Kind = Literal["backup", "forgetting", "token", "role", "visibility", "retention"]
 

@@ -4,8 +4,7 @@ from typing import Any
 
 import msgspec
 
-from wind.errors import Forbidden, NotFound, Refused
-from wind.records import Descriptor, Remark, RemarkInfo, SessionInfo, Visibility, utc
+from wind.model.records import Descriptor, Remark, RemarkInfo, SessionInfo, Visibility, utc
 from wind.store import projects as project_store
 from wind.store import revocations
 from wind.store.access import LOCAL_PERSON, Caller, listed_for, readable, require_person, visible_to
@@ -20,6 +19,7 @@ from wind.store.schema import (
     traces,
     users,
 )
+from wind.util.errors import Forbidden, NotFound, Refused
 
 _owners = users.alias("session_owners")
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from wind.messages import hashed
-from wind.records import trace_id
+from wind.model.messages import hashed
+from wind.model.records import trace_id
 from wind.store.access import Caller
-from wind.store.blobs import Key
 from wind.store.database import Store, now
+from wind.store.engines.blobs import Key
 from wind.store.schema import deleted_traces, sessions, tombstones, users
 
 LAST_REVISION = 2**31 - 1

@@ -2,14 +2,15 @@
 
 import msgspec
 
-from wind import log, messages, records
-from wind.agents import events, numbering, registry
-from wind.bundle import Bundle
-from wind.records import Json, Trace
-from wind.store import ledger
-from wind.store.blobs import Key
+from wind.agents import registry
+from wind.model import events, messages, numbering, records
+from wind.model.bundle import Bundle
+from wind.model.records import Json, Trace
+from wind.store.attribution import trace_index
 from wind.store.database import Row, Store, now
+from wind.store.engines.blobs import Key
 from wind.store.schema import redactions
+from wind.util import log
 
 OPENING_LENGTH = 200
 
@@ -29,7 +30,7 @@ def columns(bundle: Bundle, key: Key) -> Row:
         "branch": metadata.branch or "",
         "person": " ".join(filter(None, [identity.name, identity.email and f"<{identity.email}>"])),
         "models": " ".join(known.models or ()),
-        "turns": ledger.plausible(known.session.turns if known.session else None),
+        "turns": trace_index.plausible(known.session.turns if known.session else None),
         "connection": known.billing.connection if known.billing else None,
         "api_key_present": known.billing.api_key_present if known.billing else None,
         "started_at": records.utc(metadata.started_at),
@@ -62,7 +63,9 @@ def without_content(row: Row) -> Row:
 
 def save_redactions(store: Store, trace_row: int, counts: Json) -> None:
     store.run(redactions.delete().where(redactions.trace_id == trace_row))
-    rows = [(trace_row, kind, count) for kind, count in counts.items() if ledger.plausible(count)]
+    rows = [
+        (trace_row, kind, count) for kind, count in counts.items() if trace_index.plausible(count)
+    ]
     store.insert_all(redactions, rows)
 
 

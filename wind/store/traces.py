@@ -5,16 +5,16 @@ from typing import IO, Any
 
 import msgspec
 
-from wind.errors import NotFound, Refused
-from wind.messages import TurnText, hashed
-from wind.records import Listed
+from wind.model.messages import TurnText, hashed
+from wind.model.records import Listed
 from wind.store import sessions, tombstones
 from wind.store.access import Caller, readable
-from wind.store.blobs import Key
 from wind.store.database import Row, Store
+from wind.store.engines.blobs import Key
 from wind.store.schema import searching_turns, traces, users
 from wind.store.schema import sessions as session_table
 from wind.store.search import queries
+from wind.util.errors import NotFound, Refused
 
 SHORTEST_PREFIX = 4
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import msgspec
 
-from wind.errors import Forgotten, NotFound, Refused
-from wind.messages import Call, Item, PastSearch, SearchingTurn, ToolStep, TurnRecord
-from wind.records import Descriptor
+from wind.model.messages import Call, Item, PastSearch, SearchingTurn, ToolStep, TurnRecord
+from wind.model.records import Descriptor
 from wind.store import sessions, tombstones
 from wind.store.access import Caller, readable
 from wind.store.database import Row, Store, now
 from wind.store.schema import passages, searches, searching_turns, users
 from wind.store.schema import sessions as session_table
 from wind.store.search import index
+from wind.util.errors import Forgotten, NotFound, Refused
 
 
 def add_search(

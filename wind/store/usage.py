@@ -5,13 +5,13 @@ from typing import Any
 
 from peewee import Case, Select, fn
 
-from wind.errors import Refused
-from wind.links import QUARTER_HOUR, Dimension, UsageQuery, UsageRow
-from wind.records import Tokens
+from wind.model.links import QUARTER_HOUR, Dimension, UsageQuery, UsageRow
+from wind.model.records import Tokens
 from wind.store import filtering
 from wind.store.access import LOCAL_PERSON, Caller, readable
 from wind.store.database import Store
 from wind.store.schema import projects, responses, sessions, traces, users
+from wind.util.errors import Refused
 
 _PERSON = Case(None, [(users.id == LOCAL_PERSON.id, fn.NULLIF(traces.person, ""))], users.email)
 _KEYS: dict[Dimension, dict[str, Any]] = {

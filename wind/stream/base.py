@@ -2,12 +2,12 @@
 
 from typing import IO, TYPE_CHECKING, Protocol
 
-from wind.links import Claims, Question, UsageQuery, UsageRow
-from wind.messages import Found, Query, SearchingTurn, TurnText
-from wind.records import Listed, QuotingTrace, Receipt, Remark, SessionInfo
+from wind.model.links import Claims, Question, UsageQuery, UsageRow
+from wind.model.messages import Found, Query, SearchingTurn, TurnText
+from wind.model.records import Listed, QuotingTrace, Receipt, Remark, SessionInfo
 
 if TYPE_CHECKING:
-    from wind.bundle import Bundle
+    from wind.model.bundle import Bundle
 
 PAGE = 200  # The most traces that one call lists.
 

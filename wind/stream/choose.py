@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from wind import credentials, manifest, paths
-from wind.errors import BadToken
-from wind.manifest import Checkout
-from wind.records import LOCAL, Descriptor
+from wind.model import credentials, manifest
+from wind.model.manifest import Checkout
+from wind.model.records import LOCAL, Descriptor
 from wind.stream.base import Stream
+from wind.util import paths
+from wind.util.errors import BadToken
 
 if TYPE_CHECKING:
     from wind.stream.http import HttpStream

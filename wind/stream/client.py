@@ -11,11 +11,19 @@ import msgspec
 import socksio
 
 import wind
-from wind import credentials
-from wind.errors import BadToken, Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError
-from wind.records import Failure
+from wind.model import credentials
+from wind.model.records import Failure
 from wind.stream.pause import Pause
 from wind.stream.transport import Transport
+from wind.util.errors import (
+    BadToken,
+    Forgotten,
+    NotFound,
+    Refused,
+    TooLarge,
+    Unavailable,
+    WindError,
+)
 
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 20

@@ -8,10 +8,8 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from wind import files
-from wind.errors import Unavailable
-from wind.links import Claims, Question, UsageQuery, UsageRow
-from wind.messages import (
+from wind.model.links import Claims, Question, UsageQuery, UsageRow
+from wind.model.messages import (
     MAX_CONVERSATIONS,
     Conversations,
     Found,
@@ -21,7 +19,7 @@ from wind.messages import (
     TurnRecord,
     TurnText,
 )
-from wind.records import (
+from wind.model.records import (
     Account,
     Descriptor,
     Listed,
@@ -33,9 +31,11 @@ from wind.records import (
     Visibility,
 )
 from wind.stream.client import SILENCE_SECONDS, Client, NoSuchRoute
+from wind.util import files
+from wind.util.errors import Unavailable
 
 if TYPE_CHECKING:
-    from wind.bundle import Bundle
+    from wind.model.bundle import Bundle
 
 FORGET_SECONDS = 600  # SQLite rewrites its whole index.
 UNPACKED_BYTES_A_SECOND = 2_000_000  # The least that a server checks and indexes before it answers.

@@ -5,16 +5,17 @@ from typing import IO, TYPE_CHECKING
 
 import msgspec
 
-from wind.links import Claims, Question, UsageQuery, UsageRow
-from wind.messages import Found, Query, SearchingTurn, TurnText
-from wind.records import LOCAL, Descriptor, Listed, QuotingTrace, Receipt, Remark, SessionInfo
-from wind.store import claims, sessions, tombstones, traces, turns, usage
+from wind.model.links import Claims, Question, UsageQuery, UsageRow
+from wind.model.messages import Found, Query, SearchingTurn, TurnText
+from wind.model.records import LOCAL, Descriptor, Listed, QuotingTrace, Receipt, Remark, SessionInfo
+from wind.store import sessions, tombstones, traces, turns, usage
 from wind.store.access import LOCAL_PERSON
+from wind.store.attribution import claims
 from wind.store.database import Store
 from wind.store.search import queries
 
 if TYPE_CHECKING:
-    from wind.bundle import Bundle
+    from wind.model.bundle import Bundle
 
 
 class LocalStream:
@@ -24,7 +25,8 @@ class LocalStream:
         self._store = Store(folder)
 
     def deliver(self, source: IO[bytes], bundle: "Bundle", sha256: str) -> Receipt:
-        from wind.store import ingest, loose_blobs  # A search has no time for these.
+        from wind.store import loose_blobs  # A search has no time for these.
+        from wind.store.uploads import ingest
 
         loose_blobs.settle_all(self._store)  # No server looks after this store.
         return ingest.put(self._store, LOCAL_PERSON, source, sha256, _as_local(bundle.session))
@@ -46,12 +48,12 @@ class LocalStream:
         return traces.open_bundle(self._store, LOCAL_PERSON, reference)
 
     def forget(self, reference: str) -> None:
-        from wind.store import deleting
+        from wind.store.lifecycle import deleting
 
         deleting.forget(self._store, LOCAL_PERSON, reference)
 
     def quoting(self, reference: str) -> list[QuotingTrace]:
-        from wind.store import quotes
+        from wind.store.lifecycle import quotes
 
         return quotes.find(self._store, LOCAL_PERSON, reference)
 

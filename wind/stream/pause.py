@@ -6,9 +6,9 @@ import random
 import time
 from contextlib import suppress
 
-from wind import files, paths
-from wind.errors import Busy
-from wind.messages import hashed
+from wind.model.messages import hashed
+from wind.util import files, paths
+from wind.util.errors import Busy
 
 LONGEST_SECONDS = 3600
 

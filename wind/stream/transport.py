@@ -12,8 +12,8 @@ from typing import Any
 
 import httpx
 
-from wind import files, proxies
-from wind.errors import Unavailable
+from wind.util import files, proxies
+from wind.util.errors import Unavailable
 
 SLOWEST_BYTES_A_SECOND = 8_000
 MAX_BODY_BYTES = 2 * files.MAX_TRACE_BYTES  # So that an endless answer ends too.

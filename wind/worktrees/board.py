@@ -11,10 +11,11 @@ from msgspec import Struct
 
 from wind.capture import activity
 from wind.capture.resting import Catalog
-from wind.errors import WindError, explain
-from wind.records import Tokens
-from wind.worktrees import branches, glance, launch, merged, worktree
+from wind.model.records import Tokens
+from wind.util.errors import WindError, explain
+from wind.worktrees import branches, merged, quick_status, worktree
 from wind.worktrees.repository import Repository
+from wind.worktrees.up import launch
 from wind.worktrees.worktree import Head, Worktree
 
 
@@ -124,11 +125,11 @@ def _add_activity(row: Row, tree: Worktree, catalog: Catalog) -> None:
 
 def _add_changes(row: Row, repository: Repository, tree: Worktree, head: Head) -> set[str]:
     """Gives the files that it has changed, and that are not merged yet."""
-    standing = glance.standing(repository, tree.checkout, head)
+    standing = quick_status.standing(repository, tree.checkout, head)
     row.base, row.ahead, row.behind = standing.base, standing.ahead, standing.behind
     row.merged = standing.merged_into is not None
     if tree.missing:
         return set()
-    uncommitted = glance.uncommitted(tree)
+    uncommitted = quick_status.uncommitted(tree)
     row.uncommitted = len(uncommitted)
     return {*uncommitted, *(() if row.merged else standing.changes)}

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from wind import git
-from wind.errors import WindError
+from wind.util.errors import WindError
 from wind.worktrees.repository import Repository
 
 MAX_NAME_BYTES = 200

@@ -10,13 +10,15 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from wind import credentials, files, formats, git, lookup, manifest, paths
-from wind.capture import notes
-from wind.capture.notes import Note
-from wind.errors import NotFound, Unavailable, WindError, explain
-from wind.manifest import Checkout, Manifest, Remembered
-from wind.records import LOCAL, SessionInfo, Visibility
+from wind import git
+from wind.capture import recordings
+from wind.capture.recordings import Note
+from wind.model import credentials, manifest
+from wind.model.manifest import Checkout, Manifest, Remembered
+from wind.model.records import LOCAL, SessionInfo, Visibility
 from wind.stream import choose
+from wind.util import files, formats, locations, paths
+from wind.util.errors import NotFound, Unavailable, WindError, explain
 from wind.worktrees import known, worktree
 
 LOOKUP_SECONDS = 3
@@ -80,7 +82,7 @@ def plan(checkout: Checkout, title: str, wish: Wish, ask: Ask, *, from_start: bo
 def bind(checkout: Checkout, planned: Plan, *, by: str) -> None:
     """`by` is the command; only `connect` takes in the earlier part of a running conversation."""
     manifest.remember(checkout.common_dir, planned.remember)
-    for note in notes.find(session=planned.manifest.id):
+    for note in recordings.find(session=planned.manifest.id):
         if note.disconnected:
             note.add("connect", source=by)
     known.add(checkout.common_dir)
@@ -95,7 +97,7 @@ def bind_clone(checkout: Checkout, planned: Plan) -> list[Checkout]:
     earlier = [one for one in present if one.manifest_path.exists()]
     formats.write_json(checkout.clone_manifest_path, planned.manifest)
     for one in (one for one in present if one not in earlier):
-        (one.git_dir / lookup.DISCONNECTED).unlink(missing_ok=True)
+        (one.git_dir / locations.DISCONNECTED).unlink(missing_ok=True)
         one.manifest()  # Made now, since its time is when consent began.
     return earlier
 
@@ -122,7 +124,7 @@ def broken_manifests() -> list[WindError]:
     found = []
     for common_dir in dict.fromkeys([*known.common_dirs(), *([here.common_dir] if here else [])]):
         for git_dir in [common_dir, *sorted(common_dir.glob("worktrees/*"))]:
-            for name in (lookup.MANIFEST, lookup.CLONE_MANIFEST):
+            for name in (locations.MANIFEST, locations.CLONE_MANIFEST):
                 try:
                     manifest.read(git_dir / name, hint=_MEND_HINT)
                 except (WindError, OSError) as error:
@@ -162,15 +164,15 @@ def _require_same(existing: Manifest, wish: Wish) -> None:
 def disconnect(checkout: Checkout) -> int:
     """Return how many undelivered traces were moved to the local store."""
     if checkout.clone_manifest_path.exists():
-        files.write(checkout.git_dir / lookup.DISCONNECTED, b"")
-    return _withdraw(_unbind(checkout, list(notes.find())))
+        files.write(checkout.git_dir / locations.DISCONNECTED, b"")
+    return _withdraw(_unbind(checkout, list(recordings.find())))
 
 
 def disconnect_clone(checkout: Checkout) -> int:
     """Disconnect every worktree, however it was connected, and those since removed."""
     clone = _id_in(checkout.clone_manifest_path)
     checkout.clone_manifest_path.unlink(missing_ok=True)
-    every_note = list(notes.find())
+    every_note = list(recordings.find())
     present = [checkout, *checkouts(checkout.common_dir)]
     ours = [note for one in present for note in _unbind(one, every_note)]
     for note in every_note if clone else ():
@@ -183,7 +185,7 @@ def _unbind(checkout: Checkout, every_note: list[Note]) -> list[Note]:
     """Remove its manifest, and return the notes of its conversations."""
     session = _id_in(checkout.manifest_path)
     checkout.manifest_path.unlink(missing_ok=True)
-    sessions = (session, f"{session}{lookup.BACKGROUND}")
+    sessions = (session, f"{session}{locations.BACKGROUND}")
     return [  # A session may have other worktrees, and this one may have been moved.
         note
         for note in every_note
@@ -199,8 +201,9 @@ def _id_in(path: Path) -> str | None:
 
 
 def _withdraw(ours: list[Note]) -> int:
-    from wind.capture import secrets, spool, sweep
+    from wind.capture import spool, sweep
     from wind.capture.delivery import Courier
+    from wind.capture.secrets import known_values
 
     for note in ours:
         with suppress(WindError):  # Even a broken note must be disconnected.
@@ -215,7 +218,7 @@ def _withdraw(ours: list[Note]) -> int:
     sweep.capture_ended(ours)
     for note in ours:
         with suppress(WindError):
-            secrets.forget_unheld(note)
+            known_values.forget_unheld(note)
     # It waits out an upload in flight, so that nothing leaves after we return.
     courier = Courier(UPLOAD_SECONDS)
     for note in ours:

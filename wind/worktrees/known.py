@@ -7,7 +7,7 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from msgspec import Struct
 
-from wind import formats, log, paths
+from wind.util import formats, log, paths
 
 
 class _Entry(Struct):

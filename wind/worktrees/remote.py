@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from wind import git
-from wind.errors import WindError
+from wind.util.errors import WindError
 from wind.worktrees.repository import HEADS, Repository
 
 ANSWER_SECONDS = 10

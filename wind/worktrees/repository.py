@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from wind import files, git
-from wind.errors import WindError
-from wind.manifest import Checkout
+from wind import git
+from wind.model.manifest import Checkout
+from wind.util import files
+from wind.util.errors import WindError
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from wind import formats, git
-from wind.errors import NotFound, WindError
-from wind.manifest import Checkout
+from wind import git
+from wind.model.manifest import Checkout
+from wind.util import formats
+from wind.util.errors import NotFound, WindError
 from wind.worktrees.repository import HEADS, Repository
 
 _RECORD = "wind/worktree.json"

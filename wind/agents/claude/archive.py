@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from wind import log
 from wind.agents.base import Earlier, Selection
 from wind.agents.claude import lines, selection, settings
 from wind.agents.claude.lines import Line
+from wind.util import log
 
 
 def earlier() -> Iterator[Earlier]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from wind.agents.claude import hook, lines
 from wind.agents.claude.lines import Line
 from wind.agents.runs import FRESH_SOURCES, Run
-from wind.files import Span
+from wind.util.files import Span
 
 
 def transcript_of(runs: Sequence[Run]) -> Path | None:

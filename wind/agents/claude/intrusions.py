@@ -10,12 +10,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from wind import files
 from wind.agents.claude import lines
 from wind.agents.claude.lines import Line
 from wind.agents.runs import Run
-from wind.agents.spans import merged
-from wind.files import Span
+from wind.util import files
+from wind.util.files import Span
+from wind.util.spans import merged
 
 _PROMPT_ID = re.compile(rb'promptId": ?"([^"]+)"')
 

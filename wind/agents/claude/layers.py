@@ -10,13 +10,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
-from wind import lookup
 from wind.agents import hook_environment, hook_settings
 from wind.agents.claude import login
 from wind.agents.hook_environment import Variable
-from wind.errors import WindError
-from wind.manifest import Checkout
-from wind.records import Json
+from wind.model.manifest import Checkout
+from wind.model.records import Json
+from wind.util import locations
+from wind.util.errors import WindError
 
 MANAGED_FOLDERS = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
 MANAGED_PREFERENCES = Path("/Library/Managed Preferences")
@@ -157,7 +157,7 @@ def _disabled_by(layers: list[Layer]) -> tuple[str, Layer] | None:
 def _restricted_by(layers: list[Layer]) -> tuple[str, Layer] | None:
     """Find a policy that allows only the administrator's hooks, unless wind's are among those."""
     managed = [layer for layer in layers if layer.scope == "managed"]
-    if any(lookup.OWN_PROGRAM in str(layer.settings.get("hooks")) for layer in managed):
+    if any(locations.OWN_PROGRAM in str(layer.settings.get("hooks")) for layer in managed):
         return None
     key = "allowManagedHooksOnly"
     last = next((layer for layer in reversed(managed) if key in layer.settings), None)

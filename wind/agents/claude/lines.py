@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from wind import files
 from wind.agents.json_lines import may_be_mendable, may_be_record
-from wind.files import Span
+from wind.util import files
+from wind.util.files import Span
 
 SYNTHETIC_MODEL = "<synthetic>"
 INTERRUPTED = "[Request interrupted by user"

@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from wind import files, formats, log
-from wind.agents import events, hook_settings
+from wind.agents import hook_settings
 from wind.agents.base import Searching
 from wind.agents.claude import history, lines, settings
 from wind.agents.claude.reader import Reader
-from wind.agents.events import Event
 from wind.agents.runs import Noted, Run
-from wind.records import Json
+from wind.model import events
+from wind.model.events import Event
+from wind.model.records import Json
+from wind.util import files, formats, log
 
 REPORTS_INTERRUPTED = False  # An interrupt fires no hook.
 FLUSH_SECONDS = 5

@@ -5,9 +5,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from wind import formats, log
 from wind.agents.runs import Run
-from wind.records import Billing
+from wind.model.records import Billing
+from wind.util import formats, log
 
 _FIELDS = {
     "billingType": "billing_type",

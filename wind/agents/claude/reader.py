@@ -8,15 +8,16 @@ from typing import Any
 
 import msgspec
 
-from wind import files
-from wind.agents import events, tool_arguments
+from wind.agents import tool_arguments
 from wind.agents.base import TranscriptFiles
 from wind.agents.claude import lines
 from wind.agents.claude.lines import Line
-from wind.agents.events import Event
 from wind.agents.json_lines import may_be_record
 from wind.agents.spills import Spills
-from wind.records import Json, Tokens
+from wind.model import events
+from wind.model.events import Event
+from wind.model.records import Json, Tokens
+from wind.util import files
 
 FORK_FILE = "wind-fork.json"  # Says where a fork's own lines begin, which the transcript may not.
 SUBAGENT_FILE = re.compile(r"[^/]+/subagents/(?:.+/)?agent-([^/]+)\.jsonl")

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import msgspec
 
-from wind import bundle, files, records
 from wind.agents.base import Part, Selection
 from wind.agents.claude import history, intrusions, lines, side_files
 from wind.agents.claude.lines import Line
 from wind.agents.claude.reader import FORK_FILE
 from wind.agents.runs import Run
-from wind.agents.spans import gaps, merged
-from wind.errors import TooLarge
-from wind.files import Span
+from wind.model import bundle, records
+from wind.util import files
+from wind.util.errors import TooLarge
+from wind.util.files import Span
+from wind.util.spans import gaps, merged
 
 # Bookkeeping that quotes earlier turns, wherever in the file it is written.
 _QUOTES_HISTORY = ("api-request-blob", "last-prompt", "ai-title", "custom-title", "summary")

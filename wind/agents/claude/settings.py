@@ -5,13 +5,13 @@ import uuid
 from copy import deepcopy
 from pathlib import Path
 
-from wind import config
 from wind.agents import hook_settings
 from wind.agents.base import Canary
 from wind.agents.claude import layers, login
 from wind.agents.claude.hook import KINDS, MCP_SEARCH
-from wind.errors import Harmless, WindError
-from wind.records import Json
+from wind.model import config
+from wind.model.records import Json
+from wind.util.errors import Harmless, WindError
 
 TIMEOUT_SECONDS = 10
 # Only these payloads have an MCP server's configured name. Ordinary tool calls run no hook.

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from wind import files
 from wind.agents.claude import lines
 from wind.agents.claude.reader import FORK_FILE
-from wind.agents.spans import gaps, merged
-from wind.files import Span
+from wind.util import files
+from wind.util.files import Span
+from wind.util.spans import gaps, merged
 
 _END_OF_TIME = "9999"
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from wind import log
 from wind.agents.base import Earlier
 from wind.agents.codex import config_file, rollouts, selection
 from wind.agents.codex.rollouts import Family
+from wind.util import log
 
 
 def earlier() -> Iterator[Earlier]:

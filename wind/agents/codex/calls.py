@@ -12,12 +12,12 @@ from functools import partial
 
 from msgspec import Raw, Struct
 
-from wind.agents import events
 from wind.agents.codex.lines import Item, Payload, text_of, value_of
-from wind.agents.events import Event
 from wind.agents.tool_arguments import command_line, typed
-from wind.agents.tools import Tool
-from wind.records import Json, rfc3339
+from wind.model import events
+from wind.model.events import Event
+from wind.model.records import Json, rfc3339
+from wind.model.tools import Tool
 
 _TOOL_OF_ITEM = {
     "CommandExecution": "exec_command",

@@ -2,8 +2,8 @@
 
 import os
 
-from wind import lookup
 from wind.agents import processes
+from wind.util import locations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,9 +26,11 @@ def switch(worktree: str) -> "Switch":
     """Any "off" among the clients in that worktree wins. With none there, all are asked."""
     clients = [one for one in processes.of(_is_codex) if _is_client(one[0])]
     here = [one for one in clients if _is_in(worktree, one[0], one[1])]
-    if any(lookup.means_off(value) for _, _, value in here or clients):
+    if any(locations.means_off(value) for _, _, value in here or clients):
         return "off"
-    may_be_visiting = any(lookup.means_off(value) and _roams(words) for words, _, value in clients)
+    may_be_visiting = any(
+        locations.means_off(value) and _roams(words) for words, _, value in clients
+    )
     return "on" if here and not may_be_visiting else "hidden"
 
 
@@ -60,5 +62,5 @@ def _is_in(worktree: str, words: list[str], directory: str) -> bool:
             directory = os.path.join(
                 directory, word.removeprefix("--cd").removeprefix("-C").lstrip("=")
             )
-    checkout = lookup.checkout(directory)
+    checkout = locations.checkout(directory)
     return checkout is not None and checkout[0] == worktree

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from wind import formats
-from wind.errors import WindError
-from wind.records import Json
+from wind.model.records import Json
+from wind.util import formats
+from wind.util.errors import WindError
 
 
 def home() -> Path:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from string import Template
 
-from wind import formats
 from wind.agents import hook_environment
 from wind.agents.codex import config_file
 from wind.agents.hook_environment import Variable
-from wind.errors import WindError
-from wind.manifest import Checkout
-from wind.records import Json
+from wind.model.manifest import Checkout
+from wind.model.records import Json
+from wind.util import formats
+from wind.util.errors import WindError
 
 SYSTEM_FOLDER = Path("/etc/codex")
 _FEATURE_NAMES = ("codex_hooks", "hooks")  # The later wins.

@@ -5,15 +5,15 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from wind.agents import events
 from wind.agents.base import Searching
 from wind.agents.codex import calls, lines, rollouts, settings
 from wind.agents.codex.lines import Line
 from wind.agents.codex.reader import Reader
-from wind.agents.events import Event
 from wind.agents.runs import Noted, Run
-from wind.messages import Status
-from wind.records import Json
+from wind.model import events
+from wind.model.events import Event
+from wind.model.messages import Status
+from wind.model.records import Json
 
 REPORTS_INTERRUPTED = True
 TEXT_SECONDS = 0.3

@@ -7,8 +7,8 @@ from contextlib import suppress
 from wind.agents.codex import config_file, lines, opening, rollouts
 from wind.agents.codex.rollouts import Rollout
 from wind.agents.runs import Run
-from wind.errors import WindError
-from wind.records import Billing
+from wind.model.records import Billing
+from wind.util.errors import WindError
 
 _KEYS = ("OPENAI_API_KEY", "CODEX_API_KEY")
 

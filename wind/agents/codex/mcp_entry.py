@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from wind import formats, lookup
 from wind.agents import hook_settings
 from wind.agents.codex import config_file
-from wind.errors import WindError
-from wind.records import Json
+from wind.model.records import Json
+from wind.util import formats, locations
+from wind.util.errors import WindError
 
 SERVERS, NAME = "mcp_servers", "wind"
 # Codex gives a server almost no environment but the variables that are named here.
@@ -53,7 +53,7 @@ def _entry(settings: Json) -> Any:
 
 
 def _is_ours(entry: object) -> bool:
-    return isinstance(entry, dict) and lookup.OWN_PROGRAM in str(entry.get("args"))
+    return isinstance(entry, dict) and locations.OWN_PROGRAM in str(entry.get("args"))
 
 
 def _write(settings: Json, entry: Json | None) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from wind.agents.codex import opening, rollouts
 from wind.agents.codex.outline import Outline, Turn
 from wind.agents.runs import FRESH_SOURCES, Run
-from wind.files import Span
+from wind.util.files import Span
 
 _TERMINAL = ("codex-tui", "codex_exec")  # Originators. An editor has a server of its own.
 

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from pathlib import Path
 
-from wind.agents import events
 from wind.agents.base import TranscriptFiles
 from wind.agents.codex import calls, lines
 from wind.agents.codex.inheritance import Inheritance
 from wind.agents.codex.lines import Header, Line, Usage, text_of
 from wind.agents.codex.rollouts import age
-from wind.agents.events import Event
 from wind.agents.json_lines import may_be_record
 from wind.agents.tool_arguments import command_line
-from wind.records import Tokens
+from wind.model import events
+from wind.model.events import Event
+from wind.model.records import Tokens
 
 
 def read(transcript: TranscriptFiles) -> Iterator[Event]:

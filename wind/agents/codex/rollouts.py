@@ -7,12 +7,12 @@ from typing import IO, cast
 
 from msgspec import Struct
 
-from wind import files
 from wind.agents.codex import lines
 from wind.agents.codex.inheritance import is_older
 from wind.agents.codex.lines import Header, Line
 from wind.agents.runs import Run
-from wind.files import Span
+from wind.util import files
+from wind.util.files import Span
 
 COMPRESSED = ".zst"
 ARCHIVE = "archived_sessions"
@@ -123,7 +123,7 @@ def last_lines(path: Path) -> Iterator[Line]:
 def _open(path: Path) -> IO[bytes]:
     if path.suffix != COMPRESSED:
         return path.open("rb")
-    from wind.compression import zstd
+    from wind.util.compression import zstd
 
     return cast("IO[bytes]", zstd.ZstdFile(path))
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 from msgspec import Struct
 
-from wind import records
 from wind.agents.base import Part, Selection
 from wind.agents.codex import ownership, rollouts
 from wind.agents.codex.lines import Header
 from wind.agents.codex.outline import Outline, Turn
 from wind.agents.codex.rollouts import Family, Rollout
 from wind.agents.runs import Run
-from wind.agents.spans import merged
-from wind.files import Span
+from wind.model import records
+from wind.util.files import Span
+from wind.util.spans import merged
 
 
 class _File(Struct):

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from copy import deepcopy
 from pathlib import Path
 
-from wind import log
 from wind.agents import hook_settings
 from wind.agents.base import Canary
 from wind.agents.codex import config_file, layers, mcp_entry, trust
 from wind.agents.codex.hook import KINDS
 from wind.agents.codex.trust import Placed
-from wind.errors import WindError
-from wind.records import Json
+from wind.model.records import Json
+from wind.util import log
+from wind.util.errors import WindError
 
 TIMEOUT_SECONDS = 10
 SHORT_TIMEOUTS = {"Interrupt": 3, "SessionEnd": 3}  # The most that Codex allows these.

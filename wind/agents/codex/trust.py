@@ -10,8 +10,8 @@ from typing import Literal
 from msgspec import Struct
 
 from wind.agents.codex import config_file
-from wind.errors import WindError
-from wind.records import Json
+from wind.model.records import Json
+from wind.util.errors import WindError
 
 State = Literal["trusted", "untrusted", "modified", "disabled"]
 _REVIEW = (

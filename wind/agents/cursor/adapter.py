@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from wind.agents.base import Agent, HookReader, Hooks, Turns
 from wind.agents.cursor import live_turns, reader, selection, settings, sources
 from wind.agents.runs import Run
-from wind.records import Billing
+from wind.model.records import Billing
 
 NAME = "cursor"
 HARNESS = "cursor"

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Sequence
 
-from wind.agents import events
 from wind.agents.base import Attention, Searching
 from wind.agents.cursor import hook, reader, sources
 from wind.agents.cursor.sources import Heard
-from wind.agents.events import Event
 from wind.agents.runs import Noted, Run
-from wind.records import Json
+from wind.model import events
+from wind.model.events import Event
+from wind.model.records import Json
 
 REPORTS_INTERRUPTED = True
 JOURNAL_SECONDS = 5  # Each payload is written by a worker of its own, and these can lag.

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 
-from wind.agents import events, tool_arguments
+from wind.agents import tool_arguments
 from wind.agents.base import TranscriptFiles
 from wind.agents.cursor import sources
 from wind.agents.cursor.sources import Heard, Written
-from wind.agents.events import Event
-from wind.records import Json, Tokens, rfc3339
+from wind.model import events
+from wind.model.events import Event
+from wind.model.records import Json, Tokens, rfc3339
 
 TOOL_EVENTS = ("postToolUse", "postToolUseFailure")
 

@@ -9,13 +9,13 @@ from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 
-from wind import bundle
 from wind.agents.base import Earlier, Part, Selection
 from wind.agents.cursor import hook, settings, sources
 from wind.agents.cursor.sources import Written
 from wind.agents.runs import Run
-from wind.agents.spans import merged
-from wind.files import Span
+from wind.model import bundle
+from wind.util.files import Span
+from wind.util.spans import merged
 
 RECENT_SECONDS = 15 * 60
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from wind.agents import hook_settings
 from wind.agents.base import Canary
 from wind.agents.cursor.hook import KINDS
-from wind.errors import Harmless, WindError
-from wind.records import Json
+from wind.model.records import Json
+from wind.util.errors import Harmless, WindError
 
 TIMEOUT_SECONDS = 10
 _DOCUMENTED_EVENTS = (

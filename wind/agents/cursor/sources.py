@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wind import files
 from wind.agents.json_lines import may_be_record
-from wind.files import Span
-from wind.records import Json
+from wind.model.records import Json
+from wind.util import files
+from wind.util.files import Span
 
 JOURNAL_FILE = "wind-hooks.jsonl"
 

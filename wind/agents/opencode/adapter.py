@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent, HookReader, Hooks, Turns
-from wind.agents.opencode import live_turns, login, plugin, reader, selection
+from wind.agents.opencode import live_turns, login, reader, selection, settings
 from wind.agents.runs import Run
 
 NAME = "opencode"
@@ -20,7 +20,7 @@ KEY_VARIABLES: tuple[str, ...] = (
 OWNS_TRANSCRIPT = False
 ADVICE = ""
 
-hooks: Hooks = plugin
+hooks: Hooks = settings
 turns: Turns = live_turns
 earlier = selection.earlier
 billing = login.billing

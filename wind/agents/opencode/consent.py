@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from wind.agents.opencode import rows
 from wind.agents.opencode.database import Database, Header
 from wind.agents.runs import Run
-from wind.records import Json
+from wind.model.records import Json
 
 
 class History:

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from wind.agents.opencode import rows
 from wind.agents.runs import Run
-from wind.errors import WindError
-from wind.records import Json
+from wind.model.records import Json
+from wind.util.errors import WindError
 
 if TYPE_CHECKING:
     import sqlite3

@@ -41,12 +41,12 @@ def switch(worktree: str) -> "Switch":
     port = os.environ.get("WIND_OPENCODE_PORT")
     if not port:
         return "own"
-    from wind import lookup
     from wind.agents import processes
+    from wind.util import locations
 
     for words, _, value in processes.of(lambda name: name.lstrip(".") in _PROGRAMS):
         attaches = any(word.rstrip("/").endswith(f":{port}") for word in words)
-        if attaches and lookup.means_off(value):
+        if attaches and locations.means_off(value):
             return "off"
     return "on"
 

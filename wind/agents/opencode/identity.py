@@ -7,7 +7,7 @@ from wind.agents.identity import ANONYMOUS, Identity, LineFormat
 from wind.agents.json_lines import may_be_record
 from wind.agents.opencode import rows
 from wind.agents.opencode.rows import number_at, text_at
-from wind.records import Json
+from wind.model.records import Json
 
 _MOMENTS = ("created", "completed", "start", "end", "compacted")
 

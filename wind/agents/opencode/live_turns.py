@@ -4,14 +4,14 @@ import os
 import time
 from collections.abc import Sequence
 
-from wind.agents import events
 from wind.agents.base import Attention, Searching
-from wind.agents.events import Event
 from wind.agents.opencode import database, rows
 from wind.agents.opencode.reader import Reader
 from wind.agents.opencode.rows import Message
 from wind.agents.runs import Noted, Run
-from wind.records import Json
+from wind.model import events
+from wind.model.events import Event
+from wind.model.records import Json
 
 REPORTS_INTERRUPTED = True
 FLUSH_SECONDS = 5

@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from wind import formats, log
 from wind.agents.opencode import hook
 from wind.agents.runs import Run
-from wind.records import Billing
+from wind.model.records import Billing
+from wind.util import formats, log
 
 PROVIDER_KEYS = {
     "amazon-bedrock": ("AWS_BEARER_TOKEN_BEDROCK",),

@@ -5,16 +5,16 @@ import re
 from functools import partial
 from pathlib import Path
 
-from wind import formats, log, lookup
-from wind.agents.opencode import plugin
+from wind.agents.opencode import settings
+from wind.util import formats, locations, log
 
 _NAMES = ("opencode.json", "opencode.jsonc")
 _STRING = r'("(?:[^"\\]|\\.)*")'
 
 
 def configured(directory: str | None) -> set[str]:
-    folders = [plugin.config_dir()]
-    if directory and (checkout := lookup.checkout(directory)):
+    folders = [settings.config_dir()]
+    if directory and (checkout := locations.checkout(directory)):
         for place in {Path(directory), Path(checkout[0])}:
             folders += [place, place / ".opencode"]
     reads = [partial(_named_in, folder / name) for folder in folders for name in _NAMES]

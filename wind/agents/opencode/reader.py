@@ -6,14 +6,15 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, groupby
 
-from wind.agents import events, tool_arguments
+from wind.agents import tool_arguments
 from wind.agents.base import TranscriptFiles
-from wind.agents.events import Event
 from wind.agents.json_lines import may_be_record
 from wind.agents.opencode import rows
 from wind.agents.opencode.rows import Message, at, number_at, text_at
 from wind.agents.spills import Spills
-from wind.records import Json, Tokens, rfc3339
+from wind.model import events
+from wind.model.events import Event
+from wind.model.records import Json, Tokens, rfc3339
 
 _LAST_MILLISECOND = 253_402_300_799_999  # Of the year 9999.
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\n?', re.S)

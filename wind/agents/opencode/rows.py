@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from wind.records import Json
+from wind.model.records import Json
 
 # Why a user message was stored. `injected` is a prompt of opencode's own, such as a background
 # result; an `overflow` is a compaction in mid-turn, and a `continuation` takes the turn up again.

@@ -11,13 +11,14 @@ from pathlib import Path
 
 import msgspec
 
-from wind import bundle, files, log
 from wind.agents.base import Earlier, Part, Selection
 from wind.agents.opencode import database, hook, mcp_servers, rows, undone
 from wind.agents.opencode.consent import History
 from wind.agents.opencode.database import Database, Header
 from wind.agents.runs import Run
-from wind.records import Json
+from wind.model import bundle
+from wind.model.records import Json
+from wind.util import files, log
 
 _SPILL = re.compile(r".*/opencode/tool-output/tool_\w+", re.ASCII | re.S)
 _TELLS_OF_HISTORY = ("title", "directory")  # From the first prompt, wherever that was typed.

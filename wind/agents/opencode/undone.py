@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from wind import files
 from wind.agents.opencode import database, rows
 from wind.agents.opencode.database import Saved
 from wind.agents.runs import Run
-from wind.records import Json
+from wind.model.records import Json
+from wind.util import files
 
 
 def journal_entry(path: str, session: str, first: str) -> Json:

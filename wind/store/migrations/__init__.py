@@ -2,9 +2,9 @@
 
 from peewee import Database
 
-from wind.errors import WindError
 from wind.store.migrations import first_tables, lasting_deletion
 from wind.store.migrations.migration import Dialect, execute
+from wind.util.errors import WindError
 
 __all__ = ["MIGRATIONS", "Dialect", "backfill", "migrate", "version"]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from peewee import JOIN, OP, SQL, Expression, Select, Table, fn
 
-from wind.messages import Item
+from wind.model.messages import Item
 from wind.store.database import Row, Store
 from wind.store.schema import passages, sessions
 from wind.store.search import fulltext, texts

@@ -4,10 +4,10 @@ from typing import Any, Literal, Protocol, get_args
 
 from msgspec import Struct
 
-from wind.messages import Item, Kind
+from wind.model.messages import Item, Kind
+from wind.search import terms
+from wind.search.terms import Word
 from wind.store.database import Row, Store
-from wind.store.search import terms
-from wind.store.search.terms import Word
 
 RANKED_AT_MOST = 2000  # Of the newest matches. Ranking every match of a common word is slow.
 
@@ -55,16 +55,6 @@ class FullText(Protocol):
         `conditions` are on `passages` and `sessions`. Unless the caller is `alone` in reading the
         store, a rank must not tell how common a word is in what they may not read.
         """
-
-
-def of(store: Store) -> FullText:
-    if store.engine.dialect == "postgres":
-        from wind.store.search import tsvector
-
-        return tsvector
-    from wind.store.search import fts5
-
-    return fts5
 
 
 def by_kind(items: list[Item]) -> Columns:

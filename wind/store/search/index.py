@@ -4,16 +4,17 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from wind import log, messages, records
-from wind.messages import Item
+from wind.model import messages, records
+from wind.model.messages import Item
 from wind.store.database import Row, Store
 from wind.store.schema import passage_texts, passages, traces
-from wind.store.search import fulltext, texts
+from wind.store.search import backend, fulltext, texts
+from wind.util import log
 
 if TYPE_CHECKING:
-    from wind.bundle import Bundle
-    from wind.store.ledger import Ledger
-    from wind.store.search.passages import Passage
+    from wind.model.bundle import Bundle
+    from wind.search.passages import Passage
+    from wind.store.attribution.trace_index import Ledger
 
 BATCH_LENGTH = 4_000_000  # Characters in one transaction, so that other writers get their turn.
 DONE = "done"
@@ -21,12 +22,12 @@ DONE = "done"
 
 def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
     """Replaces the trace's passages and ledger. Only at the end is `indexed` DONE."""
-    from wind.store.ledger import Ledger
+    from wind.store.attribution.trace_index import Ledger
 
     claim = os.urandom(8).hex()  # A later indexer of the same trace takes over from this one.
     this_revision = (traces.id == trace_row) & (traces.revision == bundle.trace.revision)
     trace = None
-    ledger, columns = Ledger(bundle), fulltext.of(store).columns
+    ledger, columns = Ledger(bundle), backend.of(store).columns
     retained = store.row(traces.select(traces.id).where(this_revision, traces.retained))
     for batch, is_last in _batches(bundle, ledger, with_text=retained is not None):
         prepared = [(one, texts.packed(one.items), columns(one.items)) for one in batch]
@@ -52,18 +53,18 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
 
 
 def add(store: Store, row: Row, items: list[Item]) -> None:
-    _insert(store, row, texts.packed(items), fulltext.of(store).columns(items))
+    _insert(store, row, texts.packed(items), backend.of(store).columns(items))
 
 
 def remove(store: Store, which: Any) -> None:
     for row in store.rows(passages.select(passages.id).where(which)):
-        fulltext.of(store).remove(store, row["id"])
+        backend.of(store).remove(store, row["id"])
         store.run(passage_texts.delete().where(passage_texts.id == row["id"]))
         store.run(passages.delete().where(passages.id == row["id"]))
 
 
 def clear(store: Store) -> None:
-    fulltext.of(store).clear(store)
+    backend.of(store).clear(store)
     store.run(passage_texts.delete())
     store.run(passages.delete())
     store.run(traces.update(indexed="").where(traces.retained))
@@ -78,7 +79,7 @@ def same_turn(row: Row) -> Any:
 def _insert(store: Store, row: Row, packed: bytes, content: fulltext.Columns) -> None:
     passage = store.insert(passages, row)
     store.insert(passage_texts, {"id": passage, "packed": packed})
-    fulltext.of(store).add(store, passage, content)
+    backend.of(store).add(store, passage, content)
 
 
 def _row(trace: Row, passage: "Passage") -> Row:
@@ -98,8 +99,8 @@ def _batches(
     bundle: "Bundle", ledger: "Ledger", *, with_text: bool
 ) -> Iterator[tuple[list["Passage"], bool]]:
     from wind.agents import registry
-    from wind.agents.events import Response, Thread
-    from wind.store.search.passages import of
+    from wind.model.events import Response, Thread
+    from wind.search.passages import of
 
     agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
     read = agent.read(bundle) if agent else ()

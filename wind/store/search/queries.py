@@ -5,15 +5,16 @@ from typing import Any
 
 from peewee import JOIN
 
-from wind.errors import NotFound
-from wind.messages import Filters, Found, Hit, Item, Query, TurnText
+from wind.model.messages import Filters, Found, Hit, Item, Query, TurnText
+from wind.search import snippets, terms
+from wind.search.terms import Word
 from wind.store import filtering
 from wind.store.access import LOCAL_PERSON, Caller, readable
 from wind.store.database import Row, Store
 from wind.store.schema import passages, projects, searching_turns, sessions, traces, users
-from wind.store.search import fulltext, index, snippets, terms, texts
+from wind.store.search import backend, index, texts
 from wind.store.search.fulltext import Match
-from wind.store.search.terms import Word
+from wind.util.errors import NotFound
 
 LOOSE_FROM_WORDS = 4
 LOOSE_SHARE = 0.7
@@ -30,7 +31,7 @@ def search(store: Store, caller: Caller, query: Query) -> Found:
     permitted = _permitted(store, caller, query)
 
     def ranked(match: Match, *conditions: Any) -> list[Row]:
-        rows = fulltext.of(store).matching(
+        rows = backend.of(store).matching(
             store, match, [*permitted, *conditions], alone=caller == LOCAL_PERSON
         )
         return sorted(rows, key=lambda row: row["rank"])

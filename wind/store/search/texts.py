@@ -2,10 +2,10 @@
 
 import msgspec
 
-from wind.compression import zstd
-from wind.messages import Item
+from wind.model.messages import Item
 from wind.store.database import Store
 from wind.store.schema import passage_texts
+from wind.util.compression import zstd
 
 
 def packed(items: list[Item]) -> bytes:

@@ -15,10 +15,11 @@ from typing import Any
 import Stemmer
 from peewee import SQL, Cast, Expression, Select, Table, fn
 
-from wind.messages import Item
+from wind.model.messages import Item
+from wind.search import terms
 from wind.store.database import Row, Store
 from wind.store.schema import passages, sessions
-from wind.store.search import fulltext, terms
+from wind.store.search import fulltext
 from wind.store.search.fulltext import FOUND, RANKED_AT_MOST, Columns, Match
 
 PHRASES_TRIED = 10_000  # In so many of the newest passages that have all their terms.

@@ -1,0 +1,1 @@
+"""What a team's server and the local viewer share in serving HTTP."""

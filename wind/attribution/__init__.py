@@ -1,0 +1,1 @@
+"""Weighs commits against conversations, to tell which one made which."""

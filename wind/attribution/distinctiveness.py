@@ -1,0 +1,59 @@
+"""How much a line says about who wrote it. Boilerplate says nothing."""
+
+import re
+from collections.abc import Iterable
+
+from wind.attribution import fingerprints
+
+_BOILERPLATE = re.compile(
+    r"\s*(?:(?:import|package|using|use|require|#\s*include|#\s*pragma)\b|#!|from\s+\S+\s+import\b"
+    r"|(?:const|let|var)\b.*=\s*require\(|<[!?](?:DOCTYPE|xml))"
+    r"|.*(?:copyright|licen[sc]e|warrant(?:y|ies)|all rights reserved"
+    r"|generated (?:by|file)|coding[:=])",
+    re.IGNORECASE,
+)
+_NAME = re.compile(r"\w+")
+_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_]+")
+_EVERYDAY = re.compile(
+    "add|all|and|any|api|app|append|args?|argv|argparse|argument|array|assert|async|await|basic|body"
+    "|bool|boolean|break|buffer|build|bytes?|call|callback|case|catch|char|charset|check|class|click"
+    "|client|close|cls|code|config|console|const|constructor|content|context|continue|count|create"
+    "|ctx|data|dataclass|debug|def|default|defer|del|derive|description|device|dict|dir|div|document"
+    "|done|dumps?|echo|elif|else|empty|encoding|end|enum|enumerate|env|environ|equals?|err|errors?"
+    "|event|except|exception|exists|exit|expect|exports?|extends|false|file|final|finally|fixture"
+    "|float|fmt|for|format|frozen|func|function|get|handler?|head|html|http|implemented|impl|index"
+    "|info|init|initial|input|instance|int|interface|isinstance|items?|join|json|keys?|kwargs|lambda"
+    "|lang|len|length|let|level|lines?|list|loads?|log|logger|logging|main|map|match|message|meta"
+    "|method|module|msg|mut|name|new|next|nil|node|none|not|null|number|object|open|options?|out"
+    "|output|override|params?|parent|parser?|pass|path|print|printf|println|private|process|props"
+    "|property|pub|public|push|pytest|python|raise|range|read|req|request|res|resolve|response"
+    "|results?|return|root|run|scale|self|set|setup|size|src|start|state|static|staticmethod|status"
+    "|stderr|stdin|stdout|str|strict|string|strip|struct|super|switch|sys|system|tests?|text|that|the"
+    "|then|this|throw|todo|true|try|type|undefined|unittest|update|url|user|utf|values?|var|version"
+    "|viewport|void|warning|while|width|with|write|yield|pipefail|euo|cache|modules|venv|dist"
+)
+
+
+def weight(lines: Iterable[str]) -> int:
+    """How many different out-of-the-ordinary names they have, a long or numbered one as two."""
+    names = {name for line in lines if can_tell(line) for name in _NAME.findall(line)}
+    rare = filter(_is_rare, names)
+    return sum(2 if len(name) >= 12 or re.search(r"\D\d|\d\D", name) else 1 for name in rare)
+
+
+def can_tell(line: str) -> bool:
+    if fingerprints.of(line) is None or _BOILERPLATE.match(line):
+        return False
+    return any(map(_is_rare, _NAME.findall(line)))
+
+
+def _is_rare(name: str) -> bool:
+    parts = _PART.findall(name)
+    if len(parts) > 1 and any(part.isdigit() for part in parts):
+        return not re.fullmatch(
+            r"(?i)(?:u?int|utf|float|python|sha|base|[uifhv])_?\d+(?:_t)?", name
+        )
+    return any(
+        (len(part) > 2 or not part.isascii()) and not _EVERYDAY.fullmatch(part.lower())
+        for part in parts
+    )

@@ -1,0 +1,235 @@
+"""Weighs what traces claim against what a commit changed. A wrong answer is worse than none."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Protocol
+
+import msgspec
+from msgspec import Struct
+
+from wind import git
+from wind.attribution import distinctiveness, fingerprints
+from wind.git import changes
+from wind.git.changes import Change
+from wind.model import links
+from wind.model.links import Claims, CommitClaim, LineClaim, Question, TurnHead
+from wind.model.records import Listed, Trace
+
+Evidence = Literal["commit", "patch", "lines"]
+
+ENOUGH = 6  # The weight that links a commit, whatever else is in it.
+ENOUGH_FOR_MOST = 2  # The weight that does where the lines are at least half of the commit's.
+CLOCK_SLACK_SECONDS = 2
+LINES_OF_A_COMMIT = 4000
+LINES_LOOKED_UP = 300
+
+
+class ClaimSource(Protocol):
+    """A stream, as far as attribution needs one."""
+
+    def claims(self, question: Question) -> Claims: ...
+
+
+class Link(Struct):
+    listed: Listed
+    trace: Trace
+    evidence: Evidence
+    turn: int
+    lines: dict[str, int]  # The commit's telling lines that it wrote, each with its turn.
+
+
+class Linker:
+    def __init__(self, directory: Path, stream: ClaimSource, scrub: Callable[[str], str]) -> None:
+        self._directory, self._stream, self._scrub = directory, stream, scrub
+        self._repositories = [scrub(name) for name in _names(directory)]
+        self._claims = Claims([], [], [], [])
+        self._writers: dict[str, list[LineClaim]] = {}
+        self._traces: dict[str, tuple[Listed, Trace]] = {}
+
+    def read(self, shas: Sequence[str]) -> list[Change]:
+        """The commits, with the stream's claims on them fetched."""
+        found = list(changes.read(self._directory, shas, self._scrub))
+        batch: list[Change] = []
+        lines: set[str] = set()
+        for change in found:
+            own = telling_lines(change).keys()
+            if len(lines) + len(own) > links.MAX_FINGERPRINTS or len(batch) == changes.AT_ONCE:
+                self._ask(batch, lines)
+                batch, lines = [], set()
+            batch.append(change)
+            lines |= own
+        if batch:
+            self._ask(batch, lines)
+        return found
+
+    def uncommitted(self, lines: list[str], committed_text: str) -> Change:
+        """A file's pending change, as if it were a commit."""
+        clean, old = set(self._scrub("\n".join(lines)).split("\n")), committed_text.split("\n")
+        now = int(time.time())
+        head = git.commit(self._directory, "HEAD")
+        change = Change(
+            "",
+            [head] if head else [],
+            now,
+            now,
+            "",
+            "",
+            [line for line in lines if line in clean],
+            old,
+        )
+        self._ask([], set(telling_lines(change)))
+        return change
+
+    def _ask(self, batch: list[Change], lines: set[str]) -> None:
+        shas = [change.sha for change in batch]
+        patches = [one for change in batch for one in (change.patch_id, change.edit_id) if one]
+        new = sorted(lines - self._writers.keys())
+        claims = self._stream.claims(Question(self._repositories, shas, patches, new))
+        self._claims.commits += claims.commits
+        self._claims.turns += claims.turns
+        self._writers |= {line: [] for line in new}
+        for claim in claims.lines:
+            self._writers.setdefault(claim.fingerprint, []).append(claim)
+        for listed in claims.traces:
+            self._traces[listed.document["id"]] = listed, msgspec.convert(listed.document, Trace)
+
+    def head(self, trace: str, turn: int) -> TurnHead:
+        heads = (one for one in self._claims.turns if (one.trace, one.turn) == (trace, turn))
+        return next(heads, TurnHead(trace, turn, None, None))
+
+    def links(self, change: Change) -> list[Link]:
+        """Strongest first. Each line is credited to one conversation."""
+        lines = telling_lines(change)
+        wrote = self.writers(change, lines)
+        found: list[Link] = []
+        taken: set[str] = set()
+
+        def link(trace: str, evidence: Evidence, turn: int) -> None:
+            own = {line: turn for line, turn in wrote.pop(trace, {}).items() if line not in taken}
+            taken.update(own)
+            busiest = Counter(own.values()).most_common(1)
+            found.append(Link(*self._traces[trace], evidence, busiest[0][0] if own else turn, own))
+
+        for claim, evidence in self._made(change, distinctiveness.weight(lines.values())):
+            if all(one.trace.id != claim.trace for one in found):
+                link(claim.trace, evidence, claim.turn)
+        while wrote:
+            weights = {
+                t: distinctiveness.weight(lines[x] for x in wrote[t].keys() - taken) for t in wrote
+            }
+            # Of two that wrote the same, the later: the earlier attempt was given up.
+            best = max(
+                wrote, key=lambda t: (weights[t], self._traces[t][1].metadata.started_at or "")
+            )
+            is_most = 2 * len(wrote[best].keys() - taken) >= len(lines) - len(taken)
+            if weights[best] < (ENOUGH_FOR_MOST if is_most else ENOUGH):
+                break
+            link(best, "lines", 0)
+        return found
+
+    def writers(self, change: Change, lines: dict[str, str]) -> dict[str, dict[str, int]]:
+        """For each trace that could be behind the commit: which lines it wrote, in which turn."""
+        claimed = {line: self._writers[line] for line in lines if self._writers.get(line)}
+        if claimed and change.parents and set(change.added) & set(lines.values()):
+            copied = self._already_in(change.parents[0], [lines[line] for line in claimed])
+            claimed = {line: claims for line, claims in claimed.items() if line not in copied}
+        traces = {claim.trace for claims in claimed.values() for claim in claims}
+        older = {trace: self._older_than(trace, change, lines, claimed) for trace in traces}
+        wrote: dict[str, dict[str, int]] = {}
+        for line, claims in claimed.items():
+            claims = [claim for claim in claims if line not in older[claim.trace]]
+            for claim in claims:
+                if not (claim.whole and self._repeats(claim, claims)):
+                    wrote.setdefault(claim.trace, {})[line] = claim.turn
+        return wrote
+
+    def link_of(self, trace: str, lines: dict[str, int]) -> Link:
+        return Link(*self._traces[trace], "lines", next(iter(lines.values())), lines)
+
+    def _made(self, change: Change, weight: int) -> list[tuple[CommitClaim, Evidence]]:
+        same = [claim for claim in self._claims.commits if claim.sha == change.sha]
+        if same:
+            return [(claim, "commit") for claim in same]
+        # Anyone can make a slight patch again. A rebase or a cherry-pick keeps the author's time.
+        ids = {change.patch_id, change.edit_id} - {None}
+        patches = [claim for claim in self._claims.commits if claim.patch_id in ids]
+        kept = [claim for claim in patches if _seconds(claim.authored_at) == change.authored]
+        later = [  # A squash of one commit has a new time, and its subject.
+            claim
+            for claim in patches
+            if _seconds(claim.authored_at) < change.authored
+            and (weight >= ENOUGH_FOR_MOST or change.subject.startswith(f"{claim.subject} ("))
+        ]
+        best = kept or sorted(later, key=lambda claim: claim.authored_at, reverse=True)
+        return [(claim, "patch") for claim in best[:1]]
+
+    def _older_than(
+        self, trace: str, change: Change, lines: dict[str, str], claimed: dict[str, list[LineClaim]]
+    ) -> Collection[str | None]:
+        """The lines that were there before that conversation. History tells better than clocks."""
+        metadata = self._traces[trace][1].metadata
+        began = _seconds(metadata.started_at) - CLOCK_SLACK_SECONDS
+        base = metadata.base_commit and git.commit(self._directory, metadata.base_commit)
+        fork = base and git.ask(self._directory, "merge-base", change.sha or "HEAD", base)
+        if fork == change.sha or (began > change.committed and not (base and fork == base)):
+            return lines
+        whole = [x for x in claimed if any(c.whole and c.trace == trace for c in claimed[x])]
+        if began <= change.authored or not whole:
+            return ()
+        # An older commit, since rewritten. A file that is written whole repeats what was in it.
+        return self._already_in(base, [lines[line] for line in whole]) if base else whole
+
+    def _repeats(self, claim: LineClaim, rivals: list[LineClaim]) -> bool:
+        """Whether an earlier conversation in the same session had written that line."""
+        trace = self._traces[claim.trace][1]
+        began = _seconds(trace.metadata.started_at)
+        others = (self._traces[rival.trace][1] for rival in rivals if rival.trace != claim.trace)
+        return any(
+            other.session == trace.session and _seconds(other.metadata.started_at) < began
+            for other in others
+        )
+
+    def _already_in(self, commit: str, lines: list[str]) -> set[str | None]:
+        """A line that the repository already had was copied, and says nothing of who did."""
+        texts = [line.strip() for line in lines[:LINES_LOOKED_UP] if "\0" not in line]
+        patterns = [word for text in texts for word in ("-e", text)]
+        options = ("-h", "-I", "-F", "--no-color", "--no-line-number", "--no-column")
+        found = (
+            git.ask(self._directory, "grep", *options, *patterns, commit, "--") if texts else None
+        )
+        return set(map(fingerprints.of, (found or "").split("\n")))
+
+
+def telling_lines(change: Change) -> dict[str, str]:
+    """By fingerprint: the lines that it brought in, or if it only takes away, those it removed."""
+    added, removed = (
+        {fingerprints.of(line) or "": line for line in lines if distinctiveness.can_tell(line)}
+        for lines in (
+            change.added[: 4 * LINES_OF_A_COMMIT],
+            change.removed[: 4 * LINES_OF_A_COMMIT],
+        )
+    )
+    # A line that was only moved or indented is nobody's new work.
+    new = {key: line for key, line in added.items() if key not in removed}
+    if not any(map(fingerprints.of, change.added)):
+        new = {fingerprints.of_removed(line) or "": line for line in removed.values()}
+    return dict([item for item in new.items() if item[0]][:LINES_OF_A_COMMIT])
+
+
+def _names(directory: Path) -> list[str]:
+    """All that a trace might call this repository, in this clone or in a fork's."""
+    urls = (git.ask(directory, "config", "--get-regexp", r"^remote\..*\.url$") or "").split("\n")
+    addresses = [git.host_and_path(line.partition(" ")[2]) for line in urls if line]
+    roots = git.ask(directory, "rev-list", "--max-parents=0", "HEAD", "--") or ""
+    names = [git.repository(directory), *addresses, *roots.split()]
+    return list(dict.fromkeys(filter(None, names)))[:100]
+
+
+def _seconds(time: str | None) -> float:
+    try:
+        return datetime.fromisoformat(time or "").timestamp()
+    except ValueError:
+        return 0

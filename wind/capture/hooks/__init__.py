@@ -1,0 +1,1 @@
+"""From a hook to its worker. All but `worker` run while the agent waits."""

@@ -1,0 +1,227 @@
+"""A note: the folder in `sessions/` about one conversation in one session."""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from wind.agents import registry, runs
+from wind.agents.base import Agent
+from wind.agents.runs import Kind, Noted, Run
+from wind.capture import exclusions
+from wind.model import manifest, records
+from wind.model.manifest import Checkout, Manifest
+from wind.model.records import Tokens
+from wind.util import files, formats, locations, log, paths
+from wind.util.errors import WindError
+
+VERSION = 1
+_PROGRESS = "progress.json"
+
+
+class Progress(Struct):
+    version: int = VERSION
+    revision: int = 0  # The last one handed out, whether or not its capture finished.
+    handled: int = 0  # How many events of ended runs the last capture covered.
+    contents: str = ""  # A digest of its files' names and sizes.
+    redactions: dict[str, int] = field(default_factory=dict)
+    tokens: Tokens | None = None  # All that the last capture counted.
+
+
+class Note:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.session, self.agent_name, self.conversation = folder.name.split(".")
+        self._read: tuple[tuple[int, list[str]], list[Noted]] = (0, []), []
+        self._mend_hint = f"mend it, or give up this conversation by deleting {folder}"
+
+    @property
+    def agent(self) -> Agent:
+        return registry.get(self.agent_name)
+
+    @property
+    def trace_id(self) -> str:
+        return records.trace_id(self.session, self.agent.HARNESS, self.conversation)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        """The copy that the first hook made. If that is damaged, the worktree's replaces it."""
+        path = self.folder / locations.NOTE_MANIFEST
+        try:
+            if found := manifest.read(path, hint=self._mend_hint):
+                return found
+            raise WindError(f"{self.folder} has no manifest", hint=self._mend_hint)
+        except WindError:
+            worktree = self.worktree()
+            original = Checkout.require(worktree).manifest() if worktree else None
+            if original is None or original.id != self.session:
+                raise
+            formats.write_json(path, original)
+            return original
+
+    def events(self) -> list[Noted]:
+        state = self.size(), self._unwritten()
+        if state != self._read[0]:  # Both only ever grow.
+            data = locations.read(str(self.folder / locations.NOTE_EVENTS)) or b""
+            found = list(_parsed([*data.split(b"\n"), *state[1]]))
+            self._read = state, sorted(found, key=lambda one: one.time) if state[1] else found
+        return list(self._read[1])
+
+    def size(self) -> int:
+        return events_size(str(self.folder))
+
+    def _unwritten(self) -> list[str]:
+        """The events that a full disk took only as the names of empty files."""
+        names = sorted(os.listdir(self.folder)) if self.folder.is_dir() else []
+        prefix = locations.UNWRITTEN
+        return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+
+    def wake(self) -> None:
+        """Make sweeps look at it again."""
+        files.append(self.folder / locations.NOTE_EVENTS, b"\n")
+
+    def runs(self) -> list[Run]:
+        events = self.events()
+        if not events:
+            return []
+        shared_at = exclusions.last_added(self.conversation, exclusions.OFF, exclusions.ELSEWHERE)
+        grouped = runs.group(self._with_kept(events), from_start=self.manifest.from_start)
+        for run in grouped:
+            run.journal, run.conversation = self.journal, self.conversation
+            if shared_at is not None:
+                run.adopted = False
+                run.sole_writer = run.source is not None and shared_at < run.events[0].time
+        return grouped
+
+    @property
+    def kept(self) -> Path:
+        """The folder of hard links to a transcript that could not be captured yet."""
+        return self.folder / "kept"
+
+    def _with_kept(self, events: list[Noted]) -> list[Noted]:
+        """Point the events at wind's link, once the agent has deleted its own."""
+        links = {path.name: path for path in self.kept.glob("*") if path.stat().st_nlink == 1}
+        return [
+            msgspec.structs.replace(event, transcript=str(link))
+            if (link := links.get(os.path.basename(event.transcript or "")))
+            and not os.path.exists(event.transcript or "")
+            else event
+            for event in events
+        ]
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "journal.jsonl"
+
+    @property
+    def disconnected(self) -> bool:
+        return runs.is_disconnected(self.events())
+
+    def add(self, kind: Kind, **fields: str | int | None) -> None:
+        event = msgspec.structs.replace(Noted(VERSION, kind, time.time()), **fields)
+        line = json.dumps(msgspec.to_builtins(event))
+        files.append(self.folder / locations.NOTE_EVENTS, f"\n{line}\n".encode())
+        self.sync()
+
+    def sync(self) -> None:
+        """Hooks leave this to the worker, so that the agent never waits on the disk."""
+        for name in (locations.NOTE_MANIFEST, locations.NOTE_EVENTS, ".", ".."):
+            files.sync(self.folder / name)
+
+    def progress(self) -> Progress:
+        """Without it, all is captured again, and the stream keeps each line once."""
+        read = partial(formats.read_json, self.folder / _PROGRESS, Progress, hint=self._mend_hint)
+        return log.best_effort("a note's progress", read) or Progress()
+
+    def save_progress(self, progress: Progress) -> None:
+        formats.write_json(self.folder / _PROGRESS, progress)
+
+    def is_pending(self) -> bool:
+        return ended_events(self.runs()) != self.progress().handled
+
+    def is_at_rest(self) -> bool:
+        return all(run.ended for run in self.runs()) and not self.is_pending()
+
+    def last_root(self) -> Path | None:
+        roots = [event.worktree for event in self.events() if event.worktree]
+        return Path(roots[-1]) if roots else None
+
+    def worktree(self) -> Path | None:
+        """Where it last ran, if that is still a checkout."""
+        root = self.last_root()
+        checkout = root and Checkout.find(root)
+        return root if checkout and checkout.root == root else None
+
+    def transcripts(self) -> list[Path]:
+        found = self.agent.transcripts([Run(self._with_kept(self.events()))])
+        return [*found, self.journal] if self.journal.exists() else found
+
+    def locked(self, purpose: str) -> AbstractContextManager[bool]:
+        return files.holding(self.folder / f"{purpose}.lock")
+
+    def siblings(self) -> list["Note"]:
+        return [note for note in find(session=self.session) if note.folder != self.folder]
+
+
+class SiblingRuns(Sequence[Sequence[Run]]):
+    """The runs of a session's other conversations. There may be thousands, and few need them."""
+
+    def __init__(self, note: Note) -> None:
+        self._note = note
+
+    @cached_property
+    def _runs(self) -> list[list[Run]]:
+        others = self._note.siblings()
+        kept = (one for one in others if not exclusions.has(one.conversation, exclusions.FORGOTTEN))
+        return [log.best_effort("a sibling's note", other.runs) or [] for other in kept]
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._runs[index]
+
+
+def _parsed(lines: list[bytes | str]) -> Iterator[Noted]:
+    for line in filter(None, lines):
+        # `json`, since a path that is not UTF-8 is noted with lone surrogates.
+        with suppress(ValueError):  # A full disk or a power cut tears a line.
+            yield msgspec.convert(json.loads(line), Noted)
+
+
+def ended_events(all_runs: list[Run]) -> int:
+    return sum(len(run.events) for run in all_runs if run.ended)
+
+
+def events_size(folder: str) -> int:
+    try:
+        return os.stat(f"{folder}/{locations.NOTE_EVENTS}").st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def names() -> list[str]:
+    """The folder of every note, as SESSION.AGENT.CONVERSATION."""
+    found = os.listdir(paths.sessions()) if paths.sessions().is_dir() else []
+    return [
+        name
+        for name in found
+        if len(parts := name.split(".")) == 3 and parts[0] and parts[1] in registry.NAMES
+    ]
+
+
+def named(name: str) -> Note:
+    return Note(paths.sessions() / name)
+
+
+def find(*, session: str | None = None, conversation: str | None = None) -> Iterator[Note]:
+    start = "" if session is None else f"{session}."
+    end = "" if conversation is None else f".{conversation}"
+    return map(named, sorted(x for x in names() if x.startswith(start) and x.endswith(end)))

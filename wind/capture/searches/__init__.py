@@ -1,0 +1,1 @@
+"""Searches that an agent makes, and the turn records that they lead to."""

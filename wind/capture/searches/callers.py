@@ -1,0 +1,135 @@
+"""Who is reading history: a person, or an agent whose transcript will hold whatever it reads."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from wind.agents import registry
+from wind.model.manifest import Checkout, Manifest
+from wind.model.records import Json
+from wind.stream import choose
+from wind.stream.base import Stream
+from wind.util import paths
+from wind.util.errors import Refused, Unavailable, WindError, explain
+
+if TYPE_CHECKING:
+    from wind.capture.recordings import Note
+
+# Claude Code's, Codex's and Cursor's.
+_SANDBOX_VARIABLES = (
+    "SANDBOX_RUNTIME",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CURSOR_SANDBOX",
+)
+
+
+class Asker(Struct):
+    checkout: Checkout | None
+    session: Manifest | None = None  # Set for an agent whose conversation is connected.
+    note: "Note | None" = None
+    meta: Json | None = None  # An MCP call's; None from the shell.
+
+    def open_stream(self, typed: str | None = None) -> Stream:
+        if self.session is None:
+            return choose.open_stream(choose.for_reading(typed, self.checkout))
+        if typed is not None and choose.named(typed) != self.session.stream:
+            raise WindError(
+                "an agent reads only its own session's stream, since what it reads is sent there",
+                hint="leave --stream out, or run this in a terminal of your own",
+            )
+        return choose.open_stream(self.session.stream, self.session.account, agent_of=self.session)
+
+
+def in_shell() -> Asker:
+    checkout = Checkout.here()
+    if not (named := _conversations_in_shell()):
+        return Asker(checkout)
+    return _agent(checkout, [note for one in named for note in _notes_of(one)], None)
+
+
+@contextmanager
+def pointing_to_mcp(tool: str) -> Iterator[None]:
+    """Send an agent whose sandbox stops a command to the MCP tool, which runs outside it."""
+    try:
+        yield
+    except (Unavailable, Refused, OSError) as error:
+        if not _is_sandboxed():
+            raise
+        raise Unavailable(
+            str(explain(error)),
+            hint=f"the agent's sandbox may be in the way: use wind's MCP tool `{tool}`, which runs"
+            " outside it. If that is missing, the person can add it with `wind setup`",
+        ) from None
+
+
+def _is_sandboxed() -> bool:
+    if any(map(os.environ.get, _SANDBOX_VARIABLES)):
+        return True
+    return bool(_conversations_in_shell()) and not os.access(paths.home(), os.W_OK)
+
+
+def _conversations_in_shell() -> list[str]:
+    named = (registry.hook_reader(name).conversation_in_shell() for name in registry.NAMES)
+    return [conversation for conversation in named if conversation is not None]
+
+
+def in_mcp(agent: str | None, launched_in: Path, meta: Json) -> Asker:
+    agents = [registry.get(agent)] if agent else registry.every()
+    named = [one.turns.conversation_in_mcp(meta) for one in agents]
+    checkout = Checkout.find(launched_in)
+    asker = _agent(checkout, [note for one in named for note in _notes_of(one)], meta)
+    if asker.note is None:  # A variable is as old as this server; the agent may have moved on.
+        asker = _agent(checkout, _notes_of_parent(), meta)
+    if asker.note is None and asker.session and agent and not any(named):
+        asker = _agent(checkout, _only_one_in_a_turn(asker.session.id, agent), meta)
+    return asker
+
+
+def _agent(checkout: Checkout | None, candidates: list["Note"], meta: Json | None) -> Asker:
+    """Its conversation decides, not the directory that it has wandered to."""
+    going_on = [note for note in candidates if any(not run.ended for run in note.runs())]
+    if not going_on:
+        session = checkout.manifest() if checkout else None
+        if session is None and any(note.disconnected for note in candidates):
+            raise WindError(
+                "this conversation's worktree was disconnected, so wind sends nothing more for it",
+                hint="run this in a terminal of your own",
+            )
+        return Asker(checkout, session, None, meta)
+    note = max(going_on, key=lambda one: one.events()[-1].time)  # One agent can run another.
+    worktree = note.worktree()
+    return Asker(Checkout.find(worktree) if worktree else None, note.manifest, note, meta)
+
+
+def _notes_of(conversation: str | None) -> list["Note"]:
+    from wind.capture import recordings
+
+    if not re.fullmatch(r"[\w-]+", conversation or ""):
+        return []
+    return list(recordings.find(conversation=conversation or ""))
+
+
+def _notes_of_parent() -> list["Note"]:
+    markers = list(paths.running().glob(f"{os.getppid()}.*.*"))
+    # A process that is in several conversations does not say which of them is calling.
+    return _notes_of(markers[0].name.rpartition(".")[2]) if len(markers) == 1 else []
+
+
+def _only_one_in_a_turn(session: str, agent: str) -> list["Note"]:
+    from wind.capture import recordings
+
+    busy = [
+        note
+        for note in recordings.find(session=session)
+        if note.agent_name == agent
+        and any(
+            not run.ended and any(e.kind == "prompt" for e in run.events) for run in note.runs()
+        )
+    ]
+    return busy if len(busy) == 1 else []

@@ -1,0 +1,1 @@
+"""The secret values that a conversation may hold, gathered while it runs."""

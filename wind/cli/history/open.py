@@ -1,0 +1,101 @@
+"""`wind open`, and the hidden `wind viewer`."""
+
+import os
+import sys
+from contextlib import suppress
+from urllib.parse import urlencode
+
+import click
+
+from wind.capture.searches import callers
+from wind.cli import output
+from wind.model.records import LOCAL
+from wind.stream import choose
+from wind.stream.base import Stream
+from wind.util import paths
+from wind.util.errors import Unavailable, WindError
+
+
+@click.command("open")
+@click.argument("trace", required=False)
+@click.option("--print", "only_print", is_flag=True, help="Print the URL, and open no browser.")
+@click.option("--stop", is_flag=True, help="Stop the local store's viewer.")
+@output.stream_option
+def open_(trace: str | None, only_print: bool, stop: bool, stream: str | None) -> None:
+    """Read this worktree's session in a browser.
+
+    Elsewhere it opens the list of sessions, and with TRACE that transcript. The browser is signed
+    in on the way. A server's printed URL is plain, and can be shared. For the local store, wind
+    starts a viewer on 127.0.0.1, which stops after an idle hour; its URL signs in once.
+    """
+    from wind.web import launcher
+
+    if stop:
+        output.say("The viewer is stopping." if launcher.stop() else "No viewer is running.")
+        return
+    who = callers.in_shell()
+    source = who.open_stream(stream)
+    path = _destination(who, source, trace)
+    browses = not only_print and _has_screen()
+    if source.name == LOCAL:
+        url = link = _signing_in(launcher.ensure(), _local_code(), path)
+    else:
+        url = link = source.name + path
+        if browses and who.session is None:  # A login would show an agent more than it may read.
+            with suppress(WindError):
+                link = _signing_in(source.name, _server_code(source.name), path)
+    if browses and _browse(link):
+        output.say(f"Opened {choose.describe(source.name)} in your browser.")
+        return
+    if not only_print:
+        output.say("No browser could be started, so open this yourself:")
+    output.result(url)
+
+
+@click.command(hidden=True)
+def viewer() -> None:
+    """Serve the local store's pages until they are idle."""
+    from wind.web import viewer
+
+    viewer.serve(lambda: click.echo("The viewer is running. Sign in to it with: wind open"))
+
+
+def _destination(who: callers.Asker, source: Stream, trace: str | None) -> str:
+    if trace:
+        return f"/traces/{source.trace(trace).document['id']}"
+    manifest = who.session or (who.checkout.manifest() if who.checkout else None)
+    if manifest is None or manifest.stream != source.name:
+        return "/"
+    try:
+        if not source.traces(session=manifest.id, limit=1, offset=0):
+            output.say("This session has no trace yet. One comes when a conversation has ended.")
+    except Unavailable as error:
+        output.problem("warning", str(error), error.hint)
+    return f"/sessions/{manifest.id}"
+
+
+def _signing_in(site: str, code: str, path: str) -> str:
+    return f"{site}/sign-in?{urlencode({'code': code, 'next': path}, safe='/')}"
+
+
+def _local_code() -> str:
+    from wind.store import access, database
+    from wind.store.accounts import logins
+
+    return logins.make_code(database.Store(paths.store()), access.LOCAL_PERSON)
+
+
+def _server_code(url: str) -> str:
+    return choose.open_server(url, None).sign_in_code()
+
+
+def _has_screen() -> bool:
+    """Without one, Python would start a text browser in this terminal."""
+    named = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
+    return sys.platform == "darwin" or any(map(os.environ.get, named))
+
+
+def _browse(url: str) -> bool:
+    import webbrowser
+
+    return webbrowser.open(url)

@@ -1,0 +1,132 @@
+"""`wind receipt`."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from wind.capture.searches import callers
+from wind.cli import output
+from wind.cli.history import usage, why
+from wind.model.manifest import Checkout
+from wind.model.records import LOCAL
+from wind.reports.usage import COUNTS
+from wind.search import quoting
+
+if TYPE_CHECKING:
+    from wind.reports.receipt import Conversation, Receipt
+
+PROMPT_LENGTH = 300
+PROMPTS_SHOWN = 5
+
+
+@click.command()
+@click.argument("commits", metavar="[RANGE]", required=False)
+@click.option("--markdown", is_flag=True, help="Print Markdown, to paste into a pull request.")
+@output.stream_option
+@output.json_option
+def receipt(commits: str | None, markdown: bool, stream: str | None, as_json: bool) -> None:
+    """Show the conversations behind a branch, and what they took.
+
+    RANGE is a range such as main..fix-login, a branch, or one commit. Without it, it is what this
+    branch has that the default branch lacks, with all of this worktree's conversations.
+    """
+    from wind.reports import receipt as history
+
+    if markdown and as_json:
+        raise click.UsageError("Give --json or --markdown, not both.")
+    checkout = Checkout.require()
+    source = callers.in_shell().open_stream(stream)
+    manifest = checkout.manifest() if commits is None else None
+    session = manifest.id if manifest and manifest.stream == source.name else None
+    made = history.make(why.linker(checkout.root, source), source, checkout.root, commits, session)
+    why.name_blind_spots(checkout)
+    if as_json:
+        untraced = [commit.sha for commit in made.commits if not commit.traces]
+        models = [usage.as_fields(one) for one in made.models]
+        sums = {"total": made.total.tokens, "subagents": made.total.subagents, "models": models}
+        output.emit_json({**msgspec.structs.asdict(made), **sums, "untraced": untraced})
+    elif markdown:
+        output.result("\n".join(_markdown(made)))
+        if source.name != LOCAL and any(one.private for one in made.conversations):
+            output.problem("warning", "this quotes prompts from a private session")
+    else:
+        _print(made)
+
+
+def _print(made: "Receipt") -> None:
+    click.echo(output.styled(f"{quoting.one_line(made.range)}: {_summary(made)}", bold=True))
+    for one in made.conversations:
+        about = f"{output.short(one.trace)} · {one.person} · {one.agent} · {_took(one)}"
+        output.result(f"\n{quoting.one_line(about)}")
+        for prompt in _prompts(one):
+            output.result(f"  > {prompt}")
+    if made.models:
+        click.echo()
+        usage.table(made.models, made.total)
+    if made.conversations:
+        output.result(f"\nTools: {quoting.one_line(output.counted(made.tools)) or 'none'}")
+        output.result(f"Secrets: {quoting.one_line(output.secrets_removed(made.redactions))}")
+    if made.commits:
+        click.echo()
+        rows = [
+            [one.sha[:10], ", ".join(map(output.short, one.traces)) or "no trace", one.subject]
+            for one in made.commits
+        ]
+        output.table(["COMMIT", "TRACE", "SUBJECT"], rows)
+
+
+def _markdown(made: "Receipt") -> Iterator[str]:
+    yield f"### Receipt for {_code(made.range)}\n\n{_summary(made)}."
+    if made.conversations:
+        yield "\n**Conversations**\n"
+    for one in made.conversations:
+        who = f"{_code(one.person)} with {_code(one.agent)}"
+        yield f"- {who}, {_took(one)} ({_code(f'wind show {output.short(one.trace)}')})"
+        yield from (f"  - {_code(prompt)}" for prompt in _prompts(one))
+    if made.models:
+        yield "\n| Model | Input | Output | Cache write | Cache read |\n|---|--:|--:|--:|--:|"
+        # In a table even code gives way to a bar.
+        rows = [
+            (_code(str(one.keys["model"]).replace("|", "¦")), one.tokens) for one in made.models
+        ]
+        rows += [("**Total**", made.total.tokens), ("of which subagents", made.total.subagents)]
+        for label, tokens in rows:
+            counts = [getattr(tokens, name) for name in COUNTS]
+            if tokens is not made.total.subagents or any(counts):
+                yield f"| {label} | {' | '.join(map(usage.count, counts))} |"
+    if made.conversations:
+        yield f"\n**Tools:** {_code(output.counted(made.tools) or 'none')}"
+        yield f"\n**Secrets:** {_code(output.secrets_removed(made.redactions))}"
+    if untraced := [one for one in made.commits if not one.traces]:
+        yield "\n**Commits with no trace**\n"
+        yield from (f"- {one.sha[:10]} {_code(one.subject)}" for one in untraced)
+
+
+def _code(text: str) -> str:
+    """Only inside code does a forge make no link, mention, image or emoji of someone's text."""
+    flat = quoting.one_line(text) or "(empty)"
+    fence = "`" * (max(map(len, re.findall("`+", flat)), default=0) + 1)
+    return f"{fence} {flat} {fence}" if "`" in flat else f"{fence}{flat}{fence}"
+
+
+def _summary(made: "Receipt") -> str:
+    traced = sum(bool(commit.traces) for commit in made.commits)
+    conversations = output.plural(len(made.conversations), "conversation")
+    time = "" if made.duration_ms is None else f" over {output.duration(made.duration_ms)}"
+    return f"{conversations}{time}; {traced} of {output.plural(len(made.commits), 'commit')} traced"
+
+
+def _took(one: "Conversation") -> str:
+    turns = None if one.turns is None else output.plural(one.turns, "turn")
+    time = None if one.duration_ms is None else output.duration(one.duration_ms)
+    return ", ".join(filter(None, [quoting.local_time(one.started_at), turns, time]))
+
+
+def _prompts(one: "Conversation") -> Iterator[str]:
+    for prompt in map(quoting.one_line, one.asked[:PROMPTS_SHOWN]):
+        yield prompt if len(prompt) <= PROMPT_LENGTH else prompt[:PROMPT_LENGTH] + "…"
+    if more := len(one.asked[PROMPTS_SHOWN:]):
+        yield f"… and {more} more"

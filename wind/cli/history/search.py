@@ -1,0 +1,99 @@
+"""`wind search` and `wind mcp`."""
+
+import re
+from pathlib import Path
+
+import click
+import msgspec
+
+from wind.agents import registry
+from wind.cli import output
+from wind.model import messages
+from wind.model.manifest import Checkout
+from wind.model.messages import Filters, Found
+from wind.search import filters, quoting
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("words", nargs=-1, required=True)
+@click.option("--repo", "--repository", metavar="PART", help="Only repositories with this name.")
+@click.option("--person", metavar="PART", help="Only by someone with this name or email.")
+@click.option("--agent", metavar="NAME", help=f"Only this agent's: {', '.join(registry.NAMES)}.")
+@click.option("--model", metavar="PART", help="Only turns that such a model answered in.")
+@output.since_option
+@output.until_option
+@click.option(
+    "--limit",
+    type=click.IntRange(1, messages.MAX_HITS, clamp=True),
+    default=messages.DEFAULT_HITS,
+    metavar="N",
+    help=f"At most N hits; {messages.DEFAULT_HITS} by default.",
+)
+@output.stream_option
+@output.json_option
+def search(
+    words: tuple[str, ...],
+    repo: str | None,
+    person: str | None,
+    agent: str | None,
+    model: str | None,
+    since: str | None,
+    until: str | None,
+    limit: int,
+    stream: str | None,
+    as_json: bool,
+) -> None:
+    """Search past prompts, answers, commands and tool output.
+
+    Give words, an identifier or a part of one, a path, or an error's text. There is no query
+    syntax: every word must match, in any of its forms.
+    """
+    from wind.capture.searches import callers, searching
+
+    harness = agent and (registry.for_harness(agent) or registry.get(agent)).HARNESS
+    dates = filters.moment(since), filters.moment(until, end_of_day=True)
+    chosen = Filters(repo, person, harness, model, *dates)
+    with callers.pointing_to_mcp("search"):
+        who = callers.in_shell()
+        found = searching.search(who, who.open_stream(stream), " ".join(words), chosen, limit)
+    if as_json:
+        hits = [
+            {**msgspec.structs.asdict(hit), "command": quoting.command_for(hit, stream)}
+            for hit in found.hits
+        ]
+        framed = {"notice": messages.QUOTE_OPENS, "hits": hits, "loose": found.loose}
+        output.emit_json({**framed, "end": messages.QUOTE_CLOSES})
+    elif found.hits:
+        _print(found, words, stream)
+    else:
+        output.say(f"Searched for: {quoting.one_line(' '.join(words))}\n{quoting.NO_HITS}")
+
+
+@click.command()
+@click.option("--agent", type=click.Choice(registry.NAMES), help="The agent that starts it.")
+def mcp(agent: str | None) -> None:
+    """Serve search to an agent, as read-only MCP tools on stdio.
+
+    `wind setup` registers it. In a directory that is not connected it offers no tools.
+    """
+    from wind.mcp import server
+
+    directory = registry.hook_reader(agent).launch_directory() if agent else None
+    checkout = Checkout.find(Path(directory)) if directory else Checkout.here()
+    server.serve(agent, checkout.root if checkout and checkout.manifest_path.exists() else None)
+
+
+def _print(found: Found, words: tuple[str, ...], stream: str | None) -> None:
+    typed = sorted(re.findall(r"\w{2,}", " ".join(words)), key=len, reverse=True)
+    wanted = re.compile(f"({'|'.join(map(re.escape, typed)) or '(?!)'})", re.IGNORECASE)
+    click.echo(output.styled(messages.QUOTE_OPENS, dim=True))
+    if found.loose:
+        click.echo(quoting.LOOSE)
+    for number, hit in enumerate(found.hits, 1):
+        about, *quoted, command = quoting.hit_lines(number, hit, stream)
+        pieces = enumerate(wanted.split("\n".join(quoted)))
+        lit = "".join(output.styled(text, fg="yellow") if n % 2 else text for n, text in pieces)
+        click.echo(
+            f"\n{output.styled(about, bold=True)}\n{lit}\n{output.styled(command, fg='cyan')}"
+        )
+    click.echo("\n" + output.styled(messages.QUOTE_CLOSES, dim=True))

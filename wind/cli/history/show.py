@@ -1,0 +1,125 @@
+"""`wind show` and `wind preview`."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from wind.capture.searches import callers
+from wind.cli import output
+from wind.cli.history import render, traces
+from wind.model.manifest import Checkout
+from wind.model.records import Listed, Trace
+from wind.stream import choose
+from wind.stream.base import Stream
+from wind.util.errors import NotFound, WindError
+
+if TYPE_CHECKING:
+    from wind.model.bundle import Bundle
+
+PLACES_SHOWN = 40
+_MARKER = re.compile(rb"\[REDACTED:([a-z0-9-]+)\]")
+
+full_option = click.option("--full", is_flag=True, help="Add reasoning, and fold no tool's output.")
+
+
+@click.command()
+@click.argument("trace", required=False)
+@click.option("--turn", type=click.IntRange(1), metavar="N", help="Only this turn.")
+@full_option
+@output.stream_option
+@output.json_option
+def show(
+    trace: str | None, turn: int | None, full: bool, stream: str | None, as_json: bool
+) -> None:
+    """Read a trace as a conversation, with its provenance on top.
+
+    TRACE is its id, the start of its id, or the agent's id for the conversation. Without it, the
+    newest trace of this worktree's session is shown, or else the stream's newest.
+    """
+    source = traces.reading(stream)
+    found = source.trace(trace or _newest(source).document["id"])
+    if as_json:
+        output.emit_json(found.document)
+        return
+    if not found.retained:
+        render.provenance(msgspec.convert(found.document, Trace), found.session)
+        output.say("Its project retains no content, so there is no transcript.")
+        return
+    from wind.model.bundle import Bundle
+
+    with source.open_bundle(found.document["id"]) as packed:
+        bundle = Bundle(packed)
+        shape = bundle.trace.metadata.provenance.session
+        if turn and shape and shape.turns is not None and turn > shape.turns:
+            has = output.plural(shape.turns, "turn")
+            raise NotFound(f"there is no turn {turn}: it has {has}", hint="leave --turn out")
+        render.provenance(msgspec.convert(found.document, Trace), found.session)
+        render.conversation(bundle, turn=turn, full=full)
+
+
+@click.command()
+@click.argument("conversation", required=False)
+@full_option
+@output.json_option
+def preview(conversation: str | None, full: bool, as_json: bool) -> None:
+    """Show what a running conversation's trace would hold.
+
+    It also lists where secrets would be removed. Nothing is stored or sent. With several
+    conversations in this worktree, CONVERSATION is the start of the agent's id for one.
+    """
+    from wind.capture import preview as work
+
+    manifest = Checkout.require().manifest()
+    if manifest is None:
+        raise WindError(
+            "this checkout is not connected", hint="nothing here is captured; see `wind connect`"
+        )
+    own = callers.in_shell().session
+    if own and own.id != manifest.id:
+        raise WindError("an agent can preview only its own session", hint="use your own terminal")
+    with work.packed(work.latest(manifest.id, conversation)) as bundle:
+        places = list(_removals(bundle))
+        if as_json:
+            output.emit_json({"trace": bundle.document, "files": bundle.sizes, "removed": places})
+            return
+        render.provenance(bundle.trace, None)
+        render.conversation(bundle, turn=None, full=full)
+        render.heading(f"Would go to {choose.describe(manifest.stream)}")
+        output.table(
+            ["BYTES", "FILE"], [[f"{n:,}", f] for f, n in bundle.sizes.items()], right=["BYTES"]
+        )
+        render.heading(output.secrets_removed(bundle.trace.metadata.provenance.redactions or {}))
+        if places:
+            rows = [[place["kind"], place["context"]] for place in places]
+            output.table(["KIND", "WHERE"], rows if full else rows[:PLACES_SHOWN])
+        if places[PLACES_SHOWN:] and not full:
+            output.say(f"… and {len(places) - PLACES_SHOWN} more places; --full lists them.")
+
+
+def _newest(source: Stream) -> Listed:
+    checkout = Checkout.here()
+    manifest = checkout and checkout.manifest()
+    session = manifest.id if manifest and manifest.stream == source.name else None
+    for found in source.traces(session=session, limit=1, offset=0):
+        return found
+    where = "this worktree's session" if session else choose.describe(source.name)
+    raise NotFound(
+        f"there is no trace in {where} yet",
+        hint="a trace comes when its conversation ends; `wind flush` delivers what is waiting",
+    )
+
+
+def _removals(bundle: "Bundle") -> Iterator[dict[str, str]]:
+    """Each marker with the scrubbed text before it, once: transcripts repeat themselves."""
+    seen = set()
+    for name in bundle.names():
+        for number, line in enumerate(bundle.lines(name), 1):
+            for marker in _MARKER.finditer(line):
+                before = line[max(marker.start() - 40, 0) : marker.start()].decode(errors="ignore")
+                context = re.split(r'\\n|":"', before)[-1] + marker[0].decode()
+                if context not in seen:
+                    seen.add(context)
+                    yield {"kind": marker[1].decode(), "at": f"{name}:{number}", "context": context}

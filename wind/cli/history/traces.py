@@ -1,0 +1,105 @@
+"""`wind traces` and `wind export`."""
+
+import json
+from pathlib import Path
+
+import click
+import msgspec
+
+from wind.capture.searches import callers
+from wind.cli import output
+from wind.model.records import Listed, Trace
+from wind.stream import choose
+from wind.stream.base import PAGE, Stream
+from wind.util import files
+from wind.util.errors import WindError
+
+TABLE_ROWS = 30
+
+
+def reading(stream: str | None) -> Stream:
+    return callers.in_shell().open_stream(stream)
+
+
+@click.command()
+@click.option("--session", metavar="ID", help="Only this session's.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"At most N. The table shows {TABLE_ROWS}, and --json all.",
+)
+@output.stream_option
+@output.json_option
+def traces(session: str | None, limit: int | None, stream: str | None, as_json: bool) -> None:
+    """List traces, newest first."""
+    source = reading(stream)
+    wanted = limit or (None if as_json else TABLE_ROWS)
+    found: list[Listed] = []
+    while wanted is None or len(found) < wanted:
+        size = PAGE if wanted is None else min(PAGE, wanted - len(found))
+        page = source.traces(session=session, limit=size, offset=len(found))
+        found += page
+        if len(page) < size:
+            break
+    found = list({one.document["id"]: one for one in found}.values())  # Pages shift as traces come.
+    if as_json:
+        output.emit_json([one.document for one in found])
+    elif found:
+        _table(found)
+        if limit is None and len(found) == TABLE_ROWS:
+            output.say("These are the newest; --limit N shows more.", dim=True)
+    else:
+        output.say(f"No traces in {choose.describe(source.name)} yet. Start with: wind up NAME")
+
+
+@click.command()
+@click.argument("trace")
+@click.argument("directory", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@output.stream_option
+def export(trace: str, directory: Path, stream: str | None) -> None:
+    """Write a trace's document and files into DIR, uncompressed."""
+    from wind.model.bundle import Bundle
+
+    with reading(stream).open_bundle(trace) as source:
+        bundle = Bundle(source)
+        taken = [name for name in ["trace.json", *bundle.names()] if (directory / name).exists()]
+        if taken and not _holds_export_of(directory, bundle.trace.id):
+            raise WindError(f"{directory / taken[0]} exists already", hint="choose an empty folder")
+        bundle.verify()
+        files.write(
+            directory / "trace.json", json.dumps(bundle.document, indent=2).encode() + b"\n"
+        )
+        for name in bundle.names():
+            with files.replacing(directory / name) as out:
+                out.writelines(bundle.chunks(name))
+    output.say(f"Wrote trace.json and {output.plural(len(bundle.names()), 'file')} to {directory}")
+
+
+def _table(found: list[Listed]) -> None:
+    with_owner = len({one.owner for one in found}) > 1
+    rows = []
+    for one in found:
+        trace = msgspec.convert(one.document, Trace)
+        shape = trace.metadata.provenance.session
+        rows.append(
+            [
+                output.short(trace.id),
+                output.local_time(trace.metadata.ended_at),
+                *([one.owner] if with_owner else []),
+                (trace.metadata.branch or one.session.title)[:28],
+                str(shape.turns) if shape and shape.turns is not None else "?",
+                one.opening,
+            ]
+        )
+    columns = ["TRACE", "ENDED", *(["BY"] if with_owner else []), "BRANCH", "TURNS", "FIRST PROMPT"]
+    output.table(columns, rows, right=["TURNS"])
+
+
+def _holds_export_of(directory: Path, trace_id: str) -> bool:
+    try:
+        return (
+            msgspec.json.decode((directory / "trace.json").read_bytes(), type=Trace).id == trace_id
+        )
+    except (OSError, ValueError):
+        return False

@@ -1,0 +1,130 @@
+"""`wind auth`."""
+
+import re
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from wind.cli import output
+from wind.model import credentials
+from wind.model.credentials import Login
+from wind.model.records import LOCAL, TOKEN_ID_LENGTH, TokenInfo
+from wind.util.errors import WindError
+
+if TYPE_CHECKING:
+    from wind.stream.http import HttpStream
+
+STATUS_SECONDS = 5
+
+
+@click.group()
+def auth() -> None:
+    """Sign in to a team's server, or out of it."""
+
+
+@auth.command()
+@click.argument("url")
+@click.option("--allow-http", is_flag=True, help="Accept plain http:// beyond this machine.")
+def login(url: str, allow_http: bool) -> None:
+    """Sign in to the server at URL.
+
+    The token comes from a prompt, or from stdin. The server's admin makes one with
+    `wind admin add-user`.
+    """
+    from wind.stream.http import HttpStream
+
+    url = credentials.server_url(url)
+    if credentials.travels_in_clear(url) and not allow_http:
+        raise WindError(
+            f"over {url} your token and your traces would travel unencrypted",
+            hint="use https://, or insist with --allow-http",
+        )
+    if sys.stdin.isatty():
+        token = click.prompt("Token", hide_input=True, err=True).strip()
+    else:
+        token = sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace").strip()
+    if not re.fullmatch(r"[\w.~+/=-]+", token, re.ASCII):
+        raise WindError("that is not a token", hint="give the one line that add-user printed")
+    account = HttpStream(url, token).account()
+    credentials.replace(url, Login(url, account.email, account.organization, token))
+    output.say(f"Signed in to {url} as {account.email} ({account.organization}).")
+    output.say("Nothing is sent yet: `wind up` asks once for each repository.", dim=True)
+
+
+@auth.command()
+@output.json_option
+def status(as_json: bool) -> None:
+    """Show where you are signed in, and check each token."""
+    from wind.stream.http import HttpStream
+
+    rows = []
+    for one in credentials.logins():
+        try:
+            HttpStream(one.url, one.token, STATUS_SECONDS).account()
+            problem = None
+        except WindError as error:
+            problem = str(error)
+        who = {"url": one.url, "account": one.account, "organization": one.organization}
+        rows.append({**who, "ok": problem is None, "problem": problem})
+    if as_json:
+        output.emit_json(rows)
+    for row in [] if as_json else rows:
+        state = row["problem"] or "the token is good"
+        output.result(f"{row['url']}: {row['account']} ({row['organization']}); {state}")
+    if not rows:
+        output.say("Not signed in. Traces go to your local store; `wind auth login URL` signs in.")
+    if not rows or not all(row["ok"] for row in rows):
+        sys.exit(1)
+
+
+@auth.command()
+@click.argument("url", required=False)
+def logout(url: str | None) -> None:
+    """Forget the token for URL, or for the server you last signed in to."""
+    known = [one.url for one in credentials.logins()]
+    url = credentials.server_url(url) if url else next(reversed(known), None)
+    if url not in known:
+        output.say("You are not signed in there." if url else "You are not signed in.")
+        return
+    credentials.replace(url, None)
+    output.say(f"Signed out of {url}. Its traces wait in the spool until you sign in again.")
+
+
+@auth.command()
+@output.stream_option
+@output.json_option
+def tokens(stream: str | None, as_json: bool) -> None:
+    """List your tokens; for an admin, the organization's."""
+    show_tokens(_server(stream).tokens(), as_json)
+
+
+@auth.command()
+@click.argument("token_id", metavar="ID")
+@output.stream_option
+def revoke(token_id: str, stream: str | None) -> None:
+    """Revoke a token, by the id that `wind auth tokens` shows."""
+    if not re.fullmatch(f"[0-9a-f]{{{TOKEN_ID_LENGTH}}}", token_id):  # It may be the token itself.
+        raise WindError("that is not a token's id", hint="run: wind auth tokens")
+    _server(stream).revoke(token_id)
+    output.say(f"Revoked token {token_id}.")
+
+
+def show_tokens(found: list[TokenInfo], as_json: bool) -> None:
+    if as_json:
+        output.emit_json(found)
+        return
+    rows = []
+    for one in found:
+        label = f"{one.label} (this one)".strip() if one.current else one.label
+        rows.append([one.id, one.owner, one.created_at[:10], one.used_on or "never", label])
+    output.table(["ID", "OWNER", "MADE", "LAST USED", "LABEL"], rows)
+
+
+def _server(typed: str | None) -> "HttpStream":
+    from wind.stream import choose
+
+    url = choose.for_reading(typed, None)
+    if url == LOCAL:
+        raise WindError("the local store has no tokens", hint="sign in: wind auth login URL")
+    return choose.open_server(url, None)

@@ -1,0 +1,1 @@
+"""The commands that set wind up and check on it."""

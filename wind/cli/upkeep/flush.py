@@ -1,0 +1,77 @@
+"""`wind flush`, the hidden `wind worker`, and telling of traces that are held up."""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from wind.capture import problems
+from wind.capture.problems import Problem
+from wind.cli import output
+
+NAMED_AT_MOST = 5
+
+
+@click.command()
+@click.option("--to-local", metavar="TRACE", help="Move a waiting trace to your local store.")
+@click.option(
+    "--anyway", metavar="TRACE", help="Capture a trace that is held for want of a secret's value."
+)
+def flush(to_local: str | None, anyway: str | None) -> None:
+    """Capture what has ended, and deliver what is waiting.
+
+    Exits 0 only if nothing is left.
+    """
+    from wind.capture import flush as work
+    from wind.worktrees import connection
+
+    if anyway is not None:
+        work.waive_missing_values(anyway)
+    outcome = work.flush() if to_local is None else work.move_to_local(to_local)
+    if outcome.delivered:
+        output.say(f"Delivered {output.plural(outcome.delivered, 'trace')}.")
+    _tell_of_dropped()
+    _name(outcome.left, "error", len(outcome.left))
+    broken = connection.broken_manifests() if to_local is None else []
+    for error in broken:
+        output.problem("error", f"{error}; nothing is captured in its worktree", error.hint)
+    if outcome.left or broken:
+        sys.exit(1)
+    if to_local is None:
+        output.say("Nothing is waiting.")
+
+
+@click.command(hidden=True)
+@click.argument("note", required=False)
+def worker(note: str | None) -> None:
+    """What a hook starts in the background."""
+    from wind.capture.hooks.recorder import WORKER_SECONDS
+    from wind.capture.hooks.worker import work
+    from wind.util import log
+
+    signal.alarm(WORKER_SECONDS)
+    log.best_effort("a worker's round", lambda: work(note))
+
+
+def warn_of_held_up() -> bool:
+    _tell_of_dropped()
+    held_up = problems.held_up()
+    _name(held_up, "warning", NAMED_AT_MOST)
+    return bool(held_up)
+
+
+def _name(held_up: Sequence[Problem], label: str, at_most: int) -> None:
+    by_cause: dict[tuple[str, str, str], list[str]] = {}
+    for one in held_up:
+        by_cause.setdefault((one.stage, one.problem, one.hint), []).append(one.trace_id)
+    for (stage, cause, hint), ids in list(by_cause.items())[:at_most]:
+        named = ", ".join(ids[:at_most]) + (", …" if ids[at_most:] else "")
+        state = "kept in the spool" if stage == "delivery" else "not captured yet"
+        noun = "note" if all(one.startswith("note-") for one in ids) else "trace"
+        output.problem(label, f"{output.plural(len(ids), noun)} {state} ({named}): {cause}", hint)
+
+
+def _tell_of_dropped() -> None:
+    for dropped in problems.take_dropped():
+        output.say(f"Dropped trace {dropped.trace_id}: {dropped.problem}.")

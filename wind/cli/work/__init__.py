@@ -1,0 +1,1 @@
+"""The commands that open, list, connect and remove worktrees."""

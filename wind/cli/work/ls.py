@@ -1,0 +1,88 @@
+"""`wind ls`."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+
+import click
+import msgspec
+
+from wind.cli import output
+from wind.cli.work import board as layout
+from wind.model.manifest import Checkout
+from wind.util.errors import WindError
+from wind.worktrees import board, known
+from wind.worktrees.board import Row
+from wind.worktrees.repository import Repository
+
+WATCH_SECONDS = 2
+_ENTER_SCREEN, _LEAVE_SCREEN = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"
+_CLEAR_SCREEN = "\x1b[H\x1b[J"
+_NONE_YET = "No worktrees yet. Start one with: wind up NAME"
+
+
+@click.command()
+@click.option("-a", "--all", "everywhere", is_flag=True, help="List those of every repository.")
+@click.option("-w", "--watch", is_flag=True, help="Keep it up to date, until Ctrl-C.")
+@output.json_option
+def ls(everywhere: bool, watch: bool, as_json: bool) -> None:
+    """Show each worktree, and what its agent is doing.
+
+    COMMITS are those ahead of and behind the branch it is meant for, as last fetched, and CHANGED
+    counts uncommitted files. Files that two worktrees have both changed are named below.
+    """
+    read = _every_repository if everywhere else _this_repository()
+    if watch:
+        _watch(read, everywhere, as_json)
+    elif as_json:
+        output.emit_json(read())
+    elif rows := read():
+        click.echo("\n".join(layout.lines(rows, by_repository=everywhere)))
+    else:
+        output.say(_NONE_YET)
+
+
+def _this_repository() -> Callable[[], list[Row]]:
+    repository = Repository.here(hint="cd into one, or list them all: wind ls --all")
+
+    def read() -> list[Row]:
+        repository.reread()
+        return board.rows(repository)
+
+    return read
+
+
+def _every_repository() -> list[Row]:
+    rows, here = [], Checkout.here()
+    for common_dir in known.common_dirs():
+        try:
+            rows += board.rows(Repository(common_dir, here))
+        except WindError as error:
+            output.problem("warning", f"{common_dir} is left out: {error}", error.hint)
+    return rows
+
+
+def _watch(read: Callable[[], list[Row]], everywhere: bool, as_json: bool) -> None:
+    """A terminal is redrawn. A pipe gets the board, or a line of JSON, whenever it has changed."""
+    on_screen = sys.stdout.isatty() and not as_json
+    shown = None
+    try:
+        click.echo(_ENTER_SCREEN if on_screen else "", nl=False)
+        while True:
+            rows = read()
+            if as_json:
+                text = json.dumps(msgspec.to_builtins(rows))
+            else:
+                lines = layout.lines(rows, by_repository=everywhere) if rows else [_NONE_YET]
+                text = "\n".join(layout.fitted(lines) if on_screen else [*lines, ""])
+            if on_screen:
+                click.echo(_CLEAR_SCREEN + text, nl=False)
+            elif text != shown:
+                click.echo(text)
+            shown = text
+            time.sleep(WATCH_SECONDS)
+    except KeyboardInterrupt:
+        pass
+    finally:
+        click.echo(_LEAVE_SCREEN if on_screen else "", nl=False)

@@ -1,0 +1,218 @@
+"""`wind up`."""
+
+import re
+import sys
+import time
+from contextlib import ExitStack
+
+import click
+
+from wind.agents import choices, registry
+from wind.agents.base import Agent
+from wind.cli import output
+from wind.cli.upkeep import flush
+from wind.cli.upkeep.setup import install_hooks, warn_of_silenced_hooks
+from wind.cli.work import connect, names
+from wind.cli.work import ready as dialogue
+from wind.model import config
+from wind.model.manifest import Manifest
+from wind.stream import choose
+from wind.util import locations
+from wind.util.errors import explain
+from wind.worktrees import branches, connection, worktree
+from wind.worktrees.repository import Repository
+from wind.worktrees.up import create, launch, location, ready, start
+from wind.worktrees.worktree import Worktree
+
+BUSY_SECONDS = 600  # Another `wind up` of the same name may be running a long setup.
+
+
+def _number(context: click.Context, option: click.Parameter, typed: str | None) -> int | None:
+    """Of an issue or a pull request, which people often write as #12."""
+    if typed is None:
+        return None
+    if not re.fullmatch("[#!]?[1-9][0-9]{0,8}", typed):
+        raise click.BadParameter(f"{typed!r} is not a number like 12.")
+    return int(typed.lstrip("#!"))
+
+
+class _Up(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """NAME may be left out, and click would then take the agent's first argument for it."""
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["arguments"] = (*(ctx.params.get("arguments") or ()), *args[cut + 1 :])
+        return rest
+
+
+@click.command(cls=_Up)
+@click.argument("name", required=False, shell_complete=names.worktrees_and_branches)
+@click.argument("arguments", nargs=-1, metavar="[-- ARGS]")
+@click.option("--agent", "agent_name", type=click.Choice(registry.NAMES), help="The agent to run.")
+@click.option("--resume", is_flag=True, help="Continue the worktree's last conversation.")
+@click.option(
+    "--base", metavar="REF", shell_complete=names.bases, help="Where a new branch starts."
+)
+@click.option("--pr", callback=_number, metavar="N", help="Check out this pull or merge request.")
+@click.option("--trust", is_flag=True, help="Give a pull request your copied files and setup.")
+@click.option("--issue", callback=_number, metavar="N", help="Keep this issue with the session.")
+@click.option("--session", metavar="ID", help="Join this session.")
+@connect.private_option
+@connect.background_option
+@output.stream_option
+@click.option("--setup/--no-setup", default=None, help="Run the setup command again, or skip it.")
+@click.option("--approve-setup", metavar="TEXT", help="Approve the setup command, if it is TEXT.")
+@click.option("--no-launch", is_flag=True, help="Print the worktree's path, and run no agent.")
+def up(
+    name: str | None,
+    arguments: tuple[str, ...],
+    agent_name: str | None,
+    resume: bool,
+    base: str | None,
+    pr: int | None,
+    trust: bool,
+    issue: int | None,
+    session: str | None,
+    private: bool,
+    allow_background: bool | None,
+    stream: str | None,
+    setup: bool | None,
+    approve_setup: str | None,
+    no_launch: bool,
+) -> None:
+    """Open a connected worktree on branch NAME, and run the agent in it.
+
+    NAME is a local or remote branch, or else a new one from the freshly fetched default branch.
+    Run again, it reopens the worktree. Without NAME, it is pr-N, issue-N, or the worktree you are
+    in. ARGS go to the agent, and wind exits with its status.
+    """
+    if no_launch and (arguments or resume):
+        what = "ARGS are" if arguments else "--resume is"
+        raise click.UsageError(f"{what} for the agent, and --no-launch runs none.")
+    if pr and base:
+        raise click.UsageError("--pr and --base both say where to start; give one.")
+    if setup is False and approve_setup is not None:
+        raise click.UsageError("--no-setup skips what --approve-setup would run; give one.")
+    repository = Repository.here()
+    settings = config.load()
+    name = _implied_name(repository, pr, issue) if name is None else name
+    branches.check_name(repository, name)
+    wish = connection.Wish(stream, session, private, issue, allow_background)
+
+    with repository.working_on(name, BUSY_SECONDS), ExitStack() as unless_failed:
+        tree = worktree.find(repository, name)
+        if resume:
+            agent_name, resuming = _resumed(repository, name, tree, settings, agent_name)
+            arguments = (*resuming, *arguments)
+        last_agent = tree.record.agent if tree and tree.record else None
+        agent = registry.get(agent_name or last_agent or _default_agent(settings, no_launch))
+        command = (
+            [] if no_launch else [launch.program(agent), *agent.launch_arguments([*arguments])]
+        )
+        manifest = tree.checkout.manifest() if tree else None
+        headline, plan = "Reopened" if manifest else "Connected", None
+        if tree and manifest:
+            manifest = connection.reopen(tree.checkout.manifest_path, manifest, wish)
+        else:
+            from_start = tree is None
+            plan = connection.plan(
+                repository.checkout, name, wish, connect.ask, from_start=from_start
+            )
+            manifest = plan.manifest
+
+        if tree:
+            start.require_pull_request(repository, name, pr)
+            install_hooks(agent)
+            _reopen(repository, tree, base)
+        else:
+            chosen = start.choose(repository, name, base, pr)
+            install_hooks(agent)
+            making = create.making(
+                repository, name, chosen, settings.worktrees.location, trust=trust
+            )
+            tree = unless_failed.enter_context(making)
+            output.say(chosen.story)
+            if chosen.warning:
+                output.problem("warning", chosen.warning)
+        record = worktree.require_record(tree)
+        record.agent = record.agent if no_launch else agent.NAME
+        ready.prepare(repository, tree, ready.Choices(trust, setup, approve_setup), dialogue)
+        if plan:
+            connection.bind(tree.checkout, plan, by="up")
+
+    where = f"{tree.root} (WIND_PORT={record.port})" if record.port else tree.root
+    connect.announce(f"{headline} {name} in {where}", manifest, plan.warning if plan else None)
+    warn_of_silenced_hooks(agent, tree.checkout)
+    flush.warn_of_held_up()
+    if no_launch:
+        click.echo(bytes(tree.root))
+    else:
+        sys.exit(_launch(agent, command, repository, tree, manifest))
+
+
+def _default_agent(settings: config.Config, no_launch: bool) -> str:
+    """With none to run, one that the person chose goes before hooking another."""
+    chosen = [agent.NAME for agent in choices.chosen()] if no_launch else []
+    return settings.agent if settings.agent in chosen or not chosen else chosen[0]
+
+
+def _implied_name(repository: Repository, pr: int | None, issue: int | None) -> str:
+    if pr or issue:
+        return f"pr-{pr}" if pr else f"issue-{issue}"
+    here = worktree.here(repository)
+    if here is None or here.record is None:
+        raise click.UsageError("Missing argument 'NAME', as in: wind up fix-login")
+    return here.name
+
+
+def _resumed(
+    repository: Repository,
+    name: str,
+    tree: Worktree | None,
+    settings: config.Config,
+    agent_name: str | None,
+) -> tuple[str, list[str]]:
+    """The agent that had the last conversation, and the arguments that continue it."""
+    from wind.worktrees.up import resume
+
+    manifest = tree.checkout.manifest() if tree else None
+    root = tree.root if tree else location.free_path(repository, settings.worktrees.location, name)
+    note = resume.last_conversation(name, root, manifest.id if manifest else None, agent_name)
+    return note.agent_name, note.agent.resume_arguments(note.conversation)
+
+
+def _reopen(repository: Repository, tree: Worktree, base: str | None) -> None:
+    if base is not None:
+        output.say(f"{tree.name} exists already, so --base changes nothing.")
+    if tree.missing:
+        worktree.require_not_moved(repository, tree)
+        create.restore(tree, worktree.require_record(tree))
+        output.say("Its folder had been deleted, so it is checked out again.")
+
+
+def _launch(
+    agent: Agent, command: list[str], repository: Repository, tree: Worktree, manifest: Manifest
+) -> int:
+    launched_at = time.time()
+    pid, status = launch.run(agent, command, repository, tree)
+    if not locations.tracing_is_off():
+        try:
+            _report(agent, manifest, pid, launched_at)
+        except Exception as error:  # The agent's status is what a script is waiting for.
+            failure = explain(error)
+            output.problem("warning", f"the capture is put off: {failure}", "run: wind flush")
+    return status
+
+
+def _report(agent: Agent, manifest: Manifest, pid: int, launched_at: float) -> None:
+    from wind.capture.flush import after_agent
+
+    captured = after_agent(manifest.id, pid, launched_at)
+    for trace in captured:
+        where = "the spool" if trace.waiting else choose.describe(manifest.stream)
+        short = output.short(trace.trace_id)
+        output.say(f"Trace {short} is in {where}; {output.secrets_removed(trace.redactions)}.")
+        if not trace.waiting:
+            output.say(f"Read it with: wind show {short}", dim=True)
+    if not flush.warn_of_held_up() and not captured:
+        output.say(f"No {agent.TITLE} conversation was captured.", dim=True)

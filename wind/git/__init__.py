@@ -1,0 +1,148 @@
+"""Runs git, and reads the facts about a repository that a trace carries."""
+
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from wind.model.records import Commit, Identity
+from wind.util.errors import WindError
+
+LOG_LENGTH = 50
+
+# git sets these for its own hooks and aliases. Inherited, they would aim us at another checkout.
+_LOCATION_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+)
+
+
+class GitFailed(WindError):
+    def __init__(self, command: str, complaint: str, status: int | None = None) -> None:
+        self.status = status
+        self.complaint = re.sub(r"://\S*@", "://", complaint.strip())  # A URL can hold a token.
+        super().__init__(
+            f"git {command} failed: {self.complaint}", hint="mend what git names, and try again"
+        )
+
+    @property
+    def reason(self) -> str:
+        return self.complaint.partition("\n")[0].removeprefix("fatal: ").rstrip(".")
+
+
+def run(
+    directory: Path,
+    *arguments: str,
+    feed: Iterable[str] | None = None,
+    environment: Mapping[str, str] | None = None,
+    patience: float | None = None,
+) -> str:
+    """`feed` goes to git's input, each item ended by NUL.
+
+    With `patience`, git gets that many seconds, and no terminal on which to ask for a password.
+    """
+    for name in _LOCATION_VARIABLES:
+        os.environ.pop(name, None)
+    command = next(one for one in arguments if not (one.startswith("-") or "=" in one))
+    process = _start(["git", "-C", str(directory), *arguments], environment, patience is not None)
+    try:
+        fed = b"".join(os.fsencode(item) + b"\0" for item in feed or ())
+        output, complaint = process.communicate(fed, patience)
+    except subprocess.TimeoutExpired:
+        raise GitFailed(command, f"no answer in {patience:g} seconds") from None
+    finally:
+        if process.poll() is None:  # Asked, not killed, so that git takes its lock files away.
+            (os.kill if patience is None else os.killpg)(process.pid, signal.SIGTERM)
+            process.wait()
+    if process.returncode:
+        raise GitFailed(command, complaint.decode(errors="replace"), process.returncode)
+    return os.fsdecode(output).removesuffix("\n")
+
+
+def _start(
+    command: list[str], environment: Mapping[str, str] | None, detached: bool
+) -> "subprocess.Popen[bytes]":
+    try:
+        import git  # Slow to import, and it raises where git is missing.
+    except ImportError:
+        raise WindError("git is not installed", hint="install git, and put it on PATH") from None
+    handle = git.Git("/").execute(
+        command,
+        istream=subprocess.PIPE,
+        as_process=True,
+        env=environment,
+        start_new_session=detached,
+    )
+    process, handle.proc = handle.proc, None
+    assert process
+    return process
+
+
+def ask(
+    directory: Path, *arguments: str, environment: Mapping[str, str] | None = None
+) -> str | None:
+    """For questions to which git says no by failing."""
+    try:
+        return run(directory, *arguments, environment=environment) or None
+    except GitFailed:
+        return None
+
+
+def fields(output: str) -> list[str]:
+    """The items of what git printed under -z."""
+    return output.split("\0")[:-1]
+
+
+def commit(directory: Path, revision: str) -> str | None:
+    options = ("--verify", "--quiet", "--end-of-options")
+    return ask(directory, "rev-parse", *options, f"{revision}^{{commit}}")
+
+
+def branch(directory: Path) -> str | None:
+    return ask(directory, "branch", "--show-current")
+
+
+def identity(directory: Path) -> Identity:
+    return Identity(ask(directory, "config", "user.name"), ask(directory, "config", "user.email"))
+
+
+def log(directory: Path) -> list[Commit]:
+    options = ["-z", "--no-show-signature", "--encoding=UTF-8", "--format=%H%n%an%n%s"]
+    text = ask(directory, "log", f"-{LOG_LENGTH}", *options, "HEAD", "--") or ""
+    return [Commit(*entry.split("\n", 2)) for entry in text.split("\0") if entry]
+
+
+def remote(directory: Path) -> str | None:
+    names = (ask(directory, "remote") or "").splitlines()
+    return "origin" if "origin" in names else next(iter(names), None)
+
+
+def repository(directory: Path) -> str | None:
+    """The remote's host and path, else the root commit: the same in every teammate's clone."""
+    name = remote(directory)
+    url = name and ask(directory, "remote", "get-url", "--", name)
+    if url and (address := host_and_path(url)):
+        return address
+    roots = ask(directory, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--")
+    return roots.split()[-1] if roots else None
+
+
+def host_and_path(url: str) -> str | None:
+    """None for a remote that is a local path."""
+    if "://" not in url:
+        scp_style = re.fullmatch(r"(?:[^/]*@)?([^/:@]+):(.*)", url)
+        if not scp_style:
+            return None
+        url = f"ssh://{scp_style[1]}/{scp_style[2]}"
+    # A password may hold a slash, so all before the last @ goes before the URL is parsed.
+    parts = urlsplit(re.sub(r"://.*@", "://", url))
+    if not parts.hostname:
+        return None
+    return f"{parts.hostname}/{parts.path.strip('/').removesuffix('.git')}"

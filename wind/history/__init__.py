@@ -1,1 +1,0 @@
-"""From commits to conversations, and what they took."""

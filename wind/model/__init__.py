@@ -1,0 +1,1 @@
+"""The typed records, and the files that hold them: traces, events, manifests, messages."""

@@ -1,0 +1,98 @@
+"""A conversation in terms that fit every agent. Readers yield these in order."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from wind.model.records import Tokens
+from wind.model.tools import Tool
+
+
+class Thread(Struct):
+    """All that follows, up to the next of these, belongs to this thread."""
+
+    subagent: str | None = None  # None for the main conversation.
+    title: str = ""
+    inherited: bool = False  # History that a fork copied: shown, and never counted.
+    launched_by: str | None = None  # The id of the call that started the subagent.
+
+
+class Prompt(Struct):
+    """Opens a turn."""
+
+    text: str
+    typed: bool  # False where the agent started the turn by itself.
+    id: str | None = None
+    time: str | None = None
+
+
+class Interjection(Struct):
+    """Typed into a turn that was already running."""
+
+    text: str
+
+
+class Said(Struct):
+    text: str
+    placed: bool = True  # False if its place among the calls is unknown: it is then no step.
+
+
+class Thought(Struct):
+    text: str
+
+
+class ToolCall(Struct):
+    id: str
+    name: str
+    tool: Callable[[], Tool]  # Decoded on demand: most readers only count.
+    mcp_server: str | None = None
+    time: str | None = None
+
+
+class ToolResult(Struct):
+    call: str
+    ok: bool
+    text: Callable[[], str]
+    duration_ms: int | None = None  # Only where the transcript has the true figure.
+    time: str | None = None
+
+
+class Response(Struct):
+    """One answer of a model. It may be repeated under the same id; the last one is right."""
+
+    id: str
+    model: str
+    tokens: Tokens
+    service_tier: str | None = None
+    speed: str | None = None
+    time: str | None = None
+    final: bool = False  # The model ended its turn with it.
+    whole_turn: bool = False  # It stands for all of a turn's responses, however many they were.
+
+
+class Notice(Struct):
+    kind: Literal["interrupted", "failed", "compacted", "command", "output"]
+    text: str = ""
+
+
+class Summary(Struct):
+    """Comes last."""
+
+    harness_version: str | None
+    started_at: str | None
+    ended_at: str | None
+
+
+Event = (
+    Thread
+    | Prompt
+    | Interjection
+    | Said
+    | Thought
+    | ToolCall
+    | ToolResult
+    | Response
+    | Notice
+    | Summary
+)

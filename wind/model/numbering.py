@@ -1,0 +1,24 @@
+"""Gives every event its turn's number, the same for `wind show`, search and MCP."""
+
+from collections.abc import Iterable, Iterator
+
+from wind.model import events
+from wind.model.events import Event, Thread
+
+INHERITED = 0
+
+
+def numbered(conversation: Iterable[Event]) -> Iterator[tuple[int, Thread, Event]]:
+    """A subagent's events have the number of the turn that launched it, or else of the last."""
+    thread, turns, number = Thread(), 0, 1
+    turn_of_call: dict[str, int] = {}
+    for event in conversation:
+        if isinstance(event, Thread):
+            thread = event
+            number = turn_of_call.get(thread.launched_by or "", max(turns, 1))
+        elif isinstance(event, events.Prompt) and not (thread.subagent or thread.inherited):
+            turns += 1
+            number = turns
+        elif isinstance(event, events.ToolCall) and not thread.inherited:
+            turn_of_call.setdefault(event.id, number)
+        yield INHERITED if thread.inherited else number, thread, event

@@ -1,0 +1,1 @@
+"""Usage and receipts, worked out from what a stream answers."""

@@ -1,0 +1,132 @@
+"""What a branch took: its conversations, and its commits with and without one."""
+
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from wind import git
+from wind.attribution.linking import Evidence, Linker
+from wind.model import links
+from wind.model.messages import Filters
+from wind.model.records import Listed, Trace
+from wind.reports import usage
+from wind.reports.usage import Sum
+from wind.stream.base import PAGE, Stream
+from wind.util.errors import TooLarge, WindError
+
+_DEFAULTS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
+
+
+class Conversation(Struct):
+    trace: str
+    person: str
+    agent: str
+    started_at: str | None
+    duration_ms: int | None
+    turns: int | None
+    private: bool
+    asked: list[str]
+
+
+class LinkedCommit(Struct):
+    sha: str
+    subject: str
+    author: str
+    traces: dict[str, Evidence]
+
+
+class Receipt(Struct):
+    range: str
+    conversations: list[Conversation]
+    commits: list[LinkedCommit]
+    total: Sum
+    models: list[Sum]
+    duration_ms: int | None
+    tools: dict[str, int]
+    redactions: dict[str, int]
+
+
+def make(
+    linker: Linker, stream: Stream, directory: Path, typed: str | None, session: str | None
+) -> Receipt:
+    """With `session`, its conversations count even if no commit came of them."""
+    name, shas = _range(directory, typed)
+    found: dict[str, Listed] = {}
+    turns: dict[str, set[int]] = {}
+    commits = []
+    for change in linker.read(shas):
+        linked = linker.links(change)
+        evidence = {link.trace.id: link.evidence for link in linked}
+        commits.append(LinkedCommit(change.sha, change.subject, change.author, evidence))
+        for link in linked:
+            found[link.trace.id] = link.listed
+            turns.setdefault(link.trace.id, set()).update({link.turn, *link.lines.values()})
+    for listed in stream.traces(session=session, limit=PAGE, offset=0) if session else ():
+        found.setdefault(listed.document["id"], listed)
+
+    conversations = []
+    tools: Counter[str] = Counter()
+    redactions: Counter[str] = Counter()
+    for listed in found.values():
+        trace = msgspec.convert(listed.document, Trace)
+        known = trace.metadata.provenance
+        tools.update(
+            Counter(known.tools) + Counter(known.subagents.tools if known.subagents else {})
+        )
+        redactions.update(known.redactions or {})
+        prompts = [linker.head(trace.id, turn).prompt for turn in sorted(turns.get(trace.id, ()))]
+        conversations.append(_conversation(listed, trace, [one for one in prompts if one]))
+    conversations.sort(key=lambda one: one.started_at or "")
+    total, models = usage.measure(stream, ["model"], Filters(), list(found))
+    times = [one.duration_ms for one in conversations if one.duration_ms is not None]
+    duration = sum(times) if times else None
+    return Receipt(name, conversations, commits, total, models, duration, tools, redactions)
+
+
+def _conversation(listed: Listed, trace: Trace, prompts: list[str]) -> Conversation:
+    shape = trace.metadata.provenance.session
+    opens = listed.opening and not any(
+        " ".join(p.split()).startswith(listed.opening) for p in prompts
+    )
+    return Conversation(
+        trace=trace.id,
+        person=listed.person(),
+        agent=trace.metadata.provenance.harness.name,
+        started_at=trace.metadata.started_at,
+        duration_ms=shape.duration_ms if shape else None,
+        turns=shape.turns if shape else None,
+        private=listed.session.visibility == "private",
+        asked=list(dict.fromkeys([listed.opening, *prompts] if opens else prompts)),
+    )
+
+
+def _range(directory: Path, typed: str | None) -> tuple[str, list[str]]:
+    """A range as given; else what a branch has that the default branch lacks; else one commit."""
+    hint = "give a branch, a commit, or a range such as main..fix-login"
+    name = typed or "HEAD"
+    if ".." not in name:
+        tip = git.commit(directory, name)
+        if tip is None:
+            raise WindError(f"{name} names no commit", hint=hint)
+        defaults = [one for one in _DEFAULTS if git.commit(directory, one)]
+        shas = _listed(directory, tip, *(f"^{one}" for one in defaults)) if defaults else []
+        if shas:
+            return f"{defaults[0]}..{typed or git.branch(directory) or name}", shas
+        # Already on the default branch: a squash stands for itself, and a merge for its commits.
+        own = _listed(directory, f"{tip}^-") if git.commit(directory, f"{tip}^") else [tip]
+        return f"commit {tip[:10]}", own
+    try:
+        return name, _listed(directory, name)
+    except git.GitFailed:
+        raise WindError(f"{name} is not a range of commits", hint=hint) from None
+
+
+def _listed(directory: Path, *revisions: str) -> list[str]:
+    options = ("--no-merges", f"--max-count={links.MAX_COMMITS + 1}", "--reverse")
+    shas = git.run(directory, "rev-list", *options, "--end-of-options", *revisions, "--").split()
+    if len(shas) > links.MAX_COMMITS:
+        limit = f"{links.MAX_COMMITS:,} commits"
+        raise TooLarge(f"a receipt covers {limit} at most", hint="give a shorter range")
+    return shas

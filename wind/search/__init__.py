@@ -1,0 +1,1 @@
+"""The rules of search, with no SQL: passages, terms, snippets, filters and quoting."""

@@ -1,0 +1,25 @@
+"""Search filters as people and agents type them."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from wind.model.records import rfc3339
+from wind.util.errors import WindError
+
+_UNITS = {"h": "hours", "d": "days", "w": "weeks"}
+
+
+def moment(typed: str | None, *, end_of_day: bool = False) -> str | None:
+    """A date or time, local unless it says otherwise, or an age such as 3d."""
+    if typed is None:
+        return None
+    try:
+        if age := re.fullmatch(r"(\d+)([hdw])", typed):
+            return rfc3339(datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])}))
+        is_day = re.fullmatch(r"\d{4}-?\d\d-?\d\d", typed)
+        return rfc3339(datetime.fromisoformat(typed) + timedelta(bool(is_day and end_of_day)))
+    except (ValueError, OverflowError):
+        raise WindError(
+            f"{typed!r} is not a date",
+            hint="give one like 2026-03-14 or 2026-03-14T09:30, or an age like 12h, 3d or 2w",
+        ) from None

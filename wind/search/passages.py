@@ -1,0 +1,89 @@
+"""Cuts a conversation into passages: the searchable text of a turn, or of part of a long one."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from wind.model import events, messages, numbering
+from wind.model.messages import Item
+
+PASSAGE_LENGTH = 256_000
+OVERLAP = 200  # So that a phrase across a cut is still found.
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}[A-Za-z]")
+
+
+@dataclass
+class Turn:
+    number: int
+    id: str | None = None
+    time: str | None = None
+    models: dict[str, None] = field(default_factory=dict)
+
+
+@dataclass
+class Passage:
+    turn: Turn
+    items: list[Item] = field(default_factory=list)
+    length: int = 0
+
+
+def of(conversation: Iterable[events.Event]) -> Iterator[Passage]:
+    turns: dict[int, Turn] = {}
+    passage = Passage(Turn(numbering.INHERITED))
+    for number, thread, event in numbering.numbered(conversation):
+        if thread.inherited:  # The conversation that wrote it is found instead.
+            continue
+        turn = turns.setdefault(number, Turn(number))
+        if isinstance(event, events.Prompt) and not thread.subagent:
+            turn.id, turn.time = event.id, event.time
+        elif isinstance(event, events.Response):
+            turn.models[event.model] = None
+        kind, text = _item(event, in_subagent=thread.subagent is not None)
+        text = text if text.isascii() else text.encode(errors="replace").decode()
+        for start in range(0, len(text), PASSAGE_LENGTH):
+            piece = text[max(start - OVERLAP, 0) : start + PASSAGE_LENGTH]
+            if passage.turn is not turn or passage.length + len(piece) > PASSAGE_LENGTH:
+                if passage.items:
+                    yield passage
+                passage = Passage(turn)
+            passage.items.append((kind, piece))
+            passage.length += len(piece)
+    if passage.items:
+        yield passage
+
+
+def _item(event: events.Event, *, in_subagent: bool) -> Item:
+    """Reasoning is left out, and what a subagent says ranks as its tool's output."""
+    match event:
+        case events.ToolResult(text=text):
+            return "output", _without_hits(_COLOUR.sub("", text()))
+        case events.ToolCall(name=name, tool=tool):
+            return "command", "\n".join([name, *_strings(tool().fields)])
+        case events.Said(text=text):
+            return "output" if in_subagent else "answer", text
+        case events.Prompt(text=text, typed=typed):
+            return "prompt" if typed else "output", _without_hits(text)
+        case events.Interjection(text=text):
+            return "prompt", text
+        case events.Notice(kind=kind, text=text):
+            return "command" if kind == "command" else "output", text
+    return "output", ""
+
+
+def _strings(value: object) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += reversed(value.values())
+        elif isinstance(value, list):
+            waiting += reversed(value)
+        elif isinstance(value, str):
+            yield value
+
+
+def _without_hits(text: str) -> str:
+    """Earlier searches' results would echo through every later search, and outlive a `forget`."""
+    kept, *quoted = text.split(messages.QUOTE_OPENS)
+    return kept + "".join(part.partition(messages.QUOTE_CLOSES)[2] for part in quoted)

@@ -1,0 +1,68 @@
+"""History as text for a terminal or an agent: bounded, disarmed, and marked as quotation."""
+
+import re
+import shlex
+from datetime import datetime
+
+from wind.model.messages import QUOTE_CLOSES, QUOTE_OPENS, Found, Hit, TurnText
+
+# Colour codes are common in tool output, and only noise once disarmed.
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}m")
+# C0 but for tab and newline, DEL, C1, line separators, and the marks that reorder text.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+NO_HITS = "No hits. Every word and filter must match, so try fewer, or more general words."
+LOOSE = "Nothing has every word; these have most of them."
+
+
+def printable(text: str) -> str:
+    plain = _COLOUR.sub("", text).replace("\r\n", "\n")
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), plain)
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def local_time(text: str | None) -> str:
+    try:
+        return datetime.fromisoformat(text or "").astimezone().strftime("%Y-%m-%d %H:%M")
+    except (ValueError, OverflowError):
+        return "unknown"
+
+
+def command_for(hit: Hit, stream: str | None = None) -> str:
+    if hit.trace:
+        words = ["wind", "show", hit.trace[:10], "--turn", str(hit.turn)]
+    else:
+        words = ["wind", "turns", hit.record or ""]
+    return shlex.join([*words, *(["--stream", stream] if stream else [])])
+
+
+def hit_lines(number: int, hit: Hit, stream: str | None = None) -> list[str]:
+    """Who and when, the snippet, how the turn ended, and the command that opens the turn."""
+    repository = hit.repository[:10] if re.fullmatch("[0-9a-f]{40,64}", hit.repository) else None
+    place = repository or hit.repository.rpartition("/")[2]
+    about = " · ".join(filter(None, [hit.who, local_time(hit.time), place, hit.branch]))
+    return [
+        f"{number}. {one_line(about)}",
+        f"   {hit.found_in}: {one_line(hit.snippet)}",
+        *([f"   concluded: {one_line(hit.conclusion)}"] if hit.conclusion else []),
+        f"   {one_line(command_for(hit, stream))}",
+    ]
+
+
+def hits(found: Found) -> str:
+    if not found.hits:
+        return NO_HITS
+    blocks = ["\n".join(hit_lines(number, hit)) for number, hit in enumerate(found.hits, 1)]
+    return "\n\n".join([QUOTE_OPENS, *([LOOSE] if found.loose else []), *blocks, QUOTE_CLOSES])
+
+
+def turn(text: TurnText, page: int) -> str:
+    """Each quoted line has a bar before it, so that none can pass for the end of the quotation."""
+    blocks = [
+        f"{kind}:\n| " + printable(body).strip().replace("\n", "\n| ") for kind, body in text.items
+    ]
+    more = [f"The turn goes on: ask for page {page + 1}."] if text.more else []
+    return "\n\n".join([QUOTE_OPENS, *blocks, QUOTE_CLOSES, *more])

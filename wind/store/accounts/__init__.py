@@ -1,0 +1,1 @@
+"""Organizations, their members, and how members sign in."""

@@ -1,0 +1,1 @@
+"""The rows that attribution and usage ask about: responses, commits and lines."""

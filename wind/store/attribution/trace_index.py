@@ -1,0 +1,124 @@
+"""What a trace did, row by row: its responses, its commits, and the lines that it wrote."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import cache
+
+from msgspec import structs
+
+from wind.attribution import fingerprints, lines_written
+from wind.model import events, numbering
+from wind.model.bundle import Bundle
+from wind.store import mentions
+from wind.store.database import Row, Store
+from wind.store.schema import made_commits, responses, written_lines
+
+MAX_LINES = 500_000  # For one trace.
+
+
+class Ledger:
+    """Fills up as a conversation passes through `tap`, so that the index reads it only once."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+        self._responses: dict[tuple[bool, str], events.Response] = {}
+        self._lines: dict[str, tuple[int, bool]] = {}
+        self._removed: dict[str, int] = {}
+        self._put_back: set[str] = set()
+        self._mentions = mentions.Mentions()
+
+    def tap(self, conversation: Iterable[events.Event]) -> Iterator[events.Event]:
+        self._mentions.see_parents(self._bundle)
+        authorship, last_turn = lines_written.Authorship(), 0
+        for turn, thread, event in numbering.numbered(conversation):
+            if isinstance(event, events.Prompt | events.Thread | events.Summary):
+                self._note(authorship.unanswered(), last_turn)
+            if isinstance(event, events.Thread):  # What one thread read, another may have written.
+                authorship = lines_written.Authorship()
+            elif thread.inherited:
+                pass
+            elif isinstance(event, events.Response):
+                self._responses[thread.subagent is not None, event.id] = event
+            elif isinstance(event, events.ToolCall):
+                event = structs.replace(event, tool=cache(event.tool))
+                authorship.call(event.id, event.tool())
+            elif isinstance(event, events.ToolResult):
+                text = event.text()
+                event = structs.replace(event, text=text.__str__)
+                self._note(authorship.result(event, text), turn)
+            self._mentions.see(thread, event)
+            last_turn = turn
+            yield event
+
+    def save(self, store: Store, trace: Row) -> None:
+        """Without its content, a trace keeps only its counts."""
+        remove(store, trace["id"])
+        add_responses(store, trace, self._responses)
+        if trace["retained"]:
+            self._mentions.save(store, trace["id"])
+            store.insert_all(written_lines, self._line_rows(trace["id"]))
+            commits = [  # A row for each id by which its patch may be asked for.
+                (trace["id"], x.sha[:64], x.authored_at, x.turn, x.subject, patch and patch[:64])
+                for x in self._bundle.trace.metadata.commits or ()
+                for patch in {x.patch_id, x.edit_id}
+            ]
+            store.insert_all(made_commits, commits)
+
+    def _note(self, all_written: list[lines_written.Written], turn: int) -> None:
+        for written in all_written if len(self._lines) < MAX_LINES else ():
+            for fingerprint in filter(None, map(fingerprints.of, written.added)):
+                self._lines.setdefault(fingerprint, (turn, written.whole))
+            self._removed |= {line.strip(): turn for line in written.removed}
+            self._put_back.update(map(str.strip, [*written.added, *written.copied]))
+
+    def _line_rows(self, trace_row: int) -> list[tuple[int, ...]]:
+        """A line that was taken out in one place and put into another was moved, not removed."""
+        gone = {
+            fingerprints.of_removed(x): self._removed[x]
+            for x in self._removed.keys() - self._put_back
+        }
+        lines = self._lines | {key: (turn, False) for key, turn in gone.items() if key}
+        return sorted((int(key, 16), trace_row, *about) for key, about in lines.items())
+
+
+def add_responses(
+    store: Store, trace: Row, answers: dict[tuple[bool, str], events.Response]
+) -> None:
+    """Add a row for each. `answers` are keyed by whether a subagent got them, and by their ids."""
+    rows = [
+        (
+            trace["id"],
+            response_key(trace["harness"], response),
+            _seconds(response.time, trace["ended_at"]),
+            response.model,
+            by_subagent,
+            *map(plausible, structs.astuple(response.tokens)),
+        )
+        for (by_subagent, _), response in answers.items()
+    ]
+    store.insert_all(responses, rows)
+
+
+def remove(store: Store, trace_row: int) -> None:
+    mentions.remove(store, trace_row)
+    for table in (responses, written_lines, made_commits):
+        store.run(table.delete().where(table.trace_id == trace_row))
+
+
+def plausible(count: int | None) -> int | None:
+    """None for a count that would overflow a column, or a sum of them."""
+    return count if count is not None and 0 <= count < 2**31 else None
+
+
+def response_key(harness: str, response: events.Response) -> int:
+    """The same in every trace that carries it. Some gateways reuse ids, hence the time."""
+    name = f"{harness} {response.model} {response.id} {response.time}".encode(errors="replace")
+    return int(hashlib.blake2b(name, digest_size=7).hexdigest(), 16)
+
+
+def _seconds(time: str | None, otherwise: str) -> int:
+    try:
+        return int(datetime.fromisoformat(time or otherwise).timestamp())
+    except (ValueError, OverflowError):
+        return _seconds(None, otherwise)

@@ -1,0 +1,60 @@
+"""Where bundles are kept: a folder for each trace, and in it a file for each revision."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Protocol
+
+from msgspec import Struct
+
+from wind.util import files
+
+
+class Key(Struct):
+    organization: int
+    trace: str
+    revision: int
+    sha256: str
+
+    @property
+    def folder(self) -> str:
+        return f"{self.organization}/{self.trace}"
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.revision}-{self.sha256}.zip"
+
+
+class Blobs(Protocol):
+    name: str
+
+    def put(self, path: str, source: IO[bytes]) -> None:
+        """Returns only once it is durable."""
+
+    def open(self, path: str) -> IO[bytes]:
+        """A file that can seek, or FileNotFoundError."""
+
+    def clear(self, folder: str, *, keep: str | None = None) -> None:
+        """Deletes all that is in it, but for the path `keep`."""
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self.name, self._root = str(root), root
+
+    def put(self, path: str, source: IO[bytes]) -> None:
+        source.seek(0)
+        with files.replacing(self._root / path) as out:
+            shutil.copyfileobj(source, out, files.BLOCK_BYTES)
+        for folder in (self._root / path).parents[1 : path.count("/") + 2]:  # They may be new too.
+            files.sync(folder)
+
+    def open(self, path: str) -> IO[bytes]:
+        return (self._root / path).open("rb")
+
+    def clear(self, folder: str, *, keep: str | None = None) -> None:
+        for path in (self._root / folder).glob("*"):
+            if f"{folder}/{path.name}" != keep:
+                path.unlink(missing_ok=True)
+        with suppress(OSError):  # It still holds `keep`, or was never made.
+            (self._root / folder).rmdir()

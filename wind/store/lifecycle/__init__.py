@@ -1,0 +1,1 @@
+"""The life of stored data: forgetting, retention, backups and restoring."""

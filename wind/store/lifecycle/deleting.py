@@ -1,0 +1,114 @@
+"""Forgetting a conversation, and the steps that retention shares with it."""
+
+from typing import Any
+
+import msgspec
+from peewee import fn
+
+from wind.model.records import Trace, utc
+from wind.store import loose_blobs, mentions, revocations, tombstones, trace_rows, turns
+from wind.store import traces as trace_store
+from wind.store.access import Caller, require_person, visible_to
+from wind.store.attribution import trace_index
+from wind.store.database import Row, Store
+from wind.store.revocations import Entry
+from wind.store.schema import (
+    made_commits,
+    passages,
+    remarks,
+    searching_turns,
+    sessions,
+    traces,
+    written_lines,
+)
+from wind.store.search import backend, index
+from wind.util.errors import Forbidden
+
+
+def forget(store: Store, caller: Caller, reference: str) -> None:
+    """Remove all that its owner has stored of that conversation, and bar any later copy."""
+    loose_blobs.settle_all(store)
+    row = trace_store.find_conversation(store, caller, reference)
+    owner, conversation, reach = row["owner_id"], row["conversation_hash"], None
+    if owner != caller.id:
+        require_person(caller)
+        if not caller.admin:
+            raise Forbidden("only its owner or an admin can forget a trace", hint="ask one of them")
+        reach = visible_to(caller)  # An admin deletes nothing in a private session.
+    with loose_blobs.changing(store, conversation), revocations.writing(store, conversation):
+        emptied = remove_conversation(store, owner, conversation, reach)
+        subject = revocations.member_subject(store, owner)
+        entry = Entry("forgetting", subject, conversation, None if reach is None else emptied)
+        revocations.record(store, entry)
+    erase(store)
+
+
+def remove_conversation(
+    store: Store, owner: int, conversation: str, reach: Any | None
+) -> tuple[str, ...]:
+    """Bar it everywhere, and delete it in the sessions that fit `reach`, or else in all.
+
+    Return the ids of the sessions that held any of it. Call it as `remove_trace`.
+    """
+    tombstones.add(store, owner, conversation)
+    its_traces = (traces.owner_id == owner) & (traces.conversation_hash == conversation)
+    its_turns = turns.of_conversation(owner, conversation)
+    holding = traces.select(traces.session_id).where(its_traces)
+    holding |= searching_turns.select(searching_turns.session_id).where(its_turns)
+    reached = sessions.select(sessions.id, sessions.uid).where(
+        sessions.id.in_([row["session_id"] for row in store.rows(holding)])
+    )
+    rows = store.rows(reached if reach is None else reached.where(reach))
+    session_rows = [row["id"] for row in rows]
+    turns.remove(store, its_turns & searching_turns.session_id.in_(session_rows))
+    for copy in store.rows(traces.select().where(its_traces, traces.session_id.in_(session_rows))):
+        remove_trace(store, copy, for_good=True)
+    untitle_empty(store, session_rows)
+    return tuple(row["uid"] for row in rows)
+
+
+def finish_forgetting(store: Store, owner: int, conversation: str) -> None:
+    """Bar a conversation that was forgotten by its trace's id alone, and take its shared turns."""
+    shared = sessions.select(sessions.id).where(sessions.visibility == "organization")
+    with store.writing(conversation):
+        tombstones.add(store, owner, conversation)
+        its_turns = turns.of_conversation(owner, conversation)
+        turns.remove(store, its_turns & searching_turns.session_id.in_(shared))
+    erase(store)
+
+
+def remove_trace(store: Store, trace: Row, *, for_good: bool) -> None:
+    """Call it, and `drop_content`, in `loose_blobs.changing` and then a transaction."""
+    # By its sender's clock, which its late copies will have too.
+    ended_at = utc(msgspec.json.decode(trace["document"], type=Trace).metadata.ended_at)
+    tombstones.add_deleted(store, trace_store.key_of(trace), ended_at, for_good=for_good)
+    index.remove(store, passages.trace_id == trace["id"])
+    trace_index.remove(store, trace["id"])
+    trace_rows.save_redactions(store, trace["id"], {})
+    store.run(traces.delete().where(traces.id == trace["id"]))
+    loose_blobs.mark(store, trace_store.key_of(trace), trace["conversation_hash"])
+
+
+def drop_content(store: Store, trace: Row) -> None:
+    index.remove(store, passages.trace_id == trace["id"])
+    mentions.remove(store, trace["id"])
+    for table in (written_lines, made_commits):
+        store.run(table.delete().where(table.trace_id == trace["id"]))
+    bare = traces.update(indexed=index.DONE, **trace_rows.without_content(trace))
+    store.run(bare.where(traces.id == trace["id"]))
+    loose_blobs.mark(store, trace_store.key_of(trace), trace["conversation_hash"])
+
+
+def untitle_empty(store: Store, session_ids: Any) -> int:
+    """A session itself stays, so that a later delivery still finds who may read it."""
+    empty = sessions.update(title="").where(sessions.id.in_(session_ids), sessions.title != "")
+    for table in (traces, searching_turns, remarks):
+        left = table.select(table.session_id).where(table.session_id == sessions.id)
+        empty = empty.where(~fn.EXISTS(left))
+    return store.run(empty)
+
+
+def erase(store: Store) -> None:
+    """Takes what was deleted off the disk too, as far as the engine can."""
+    backend.of(store).purge_removed(store)
+    store.erase_deleted()

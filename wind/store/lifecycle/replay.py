@@ -1,0 +1,86 @@
+"""Applies the entries of the revocation log that a database lacks. It never widens access."""
+
+from functools import cached_property
+from typing import Any
+
+from wind.store import loose_blobs, revocations, schema
+from wind.store.database import Store, now
+from wind.store.lifecycle import deleting
+from wind.store.revocations import Entry, Fetched
+from wind.store.schema import organizations, projects, sessions, tokens, users
+
+
+def catch_up(store: Store) -> Fetched:
+    """Make the database and its log hold the same entries, whichever of them was put back."""
+    in_log = revocations.paths_in(store.log, revocations.log_name(store))
+    listing = schema.revocations.select(schema.revocations.name, schema.revocations.published)
+    published = {row["name"]: row["published"] for row in store.rows(listing)}
+    for name in published.keys() - in_log.keys():
+        revocations.set_published(store, name, published=False)
+    fetched = revocations.fetch(store.log, in_log, known=published)
+    if fetched.entries:
+        with store.writing("accounts"):
+            apply(store, fetched.entries)
+        loose_blobs.settle_all(store)
+        deleting.erase(store)
+    return fetched
+
+
+def apply(store: Store, entries: dict[str, Entry]) -> None:
+    """Call it in a transaction, and then settle the loose blobs."""
+    new = [entries[name] for name in sorted(entries) if revocations.add(store, name, entries[name])]
+    rows = _Rows(store)
+    for entry in new:
+        if entry.kind == "forgetting":
+            _forget(store, rows, entry)
+        elif entry.kind == "token":
+            valid = (tokens.sha256 == entry.subject) & tokens.revoked_at.is_null()
+            store.run(tokens.update(revoked_at=now()).where(valid))
+        else:  # A setting can be changed back, so its last entry decides.
+            _set(store, rows, revocations.about(store, entry.kind, entry.subject)[-1])
+
+
+class _Rows:
+    """Each subject's row. One that is newer than the database has none."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @cached_property
+    def members(self) -> dict[str, int]:
+        return self._by_subject(users, users.email)
+
+    @cached_property
+    def sessions(self) -> dict[str, int]:
+        return self._by_subject(sessions, sessions.uid)
+
+    @cached_property
+    def projects(self) -> dict[str, int]:
+        return self._by_subject(projects, projects.name)
+
+    def _by_subject(self, table: Any, name: Any) -> dict[str, int]:
+        query = table.select(table.id, name.alias("name"), organizations.name.alias("within"))
+        rows = self._store.rows(
+            query.join(organizations, on=organizations.id == table.organization_id)
+        )
+        return {revocations.subject(row["within"], row["name"]): row["id"] for row in rows}
+
+
+def _forget(store: Store, rows: _Rows, entry: Entry) -> None:
+    if (owner := rows.members.get(entry.subject)) is not None:
+        reach = None if entry.sessions is None else sessions.uid.in_(entry.sessions)
+        deleting.remove_conversation(store, owner, str(entry.value), reach)
+
+
+def _set(store: Store, rows: _Rows, entry: Entry) -> None:
+    match entry.kind, entry.value:
+        case "role", "member" | "removed":
+            member = users.id == rows.members.get(entry.subject)
+            removal = {"removed_at": now()} if entry.value == "removed" else {}
+            store.run(users.update(admin=False, **removal).where(member))
+        case "visibility", "private":
+            session = sessions.id == rows.sessions.get(entry.subject)
+            store.run(sessions.update(visibility="private").where(session))
+        case "retention", int() | None:  # A longer one too, or the old one would delete.
+            project = projects.id == rows.projects.get(entry.subject)
+            store.run(projects.update(retain_days=entry.value).where(project))

@@ -1,0 +1,1 @@
+"""Takes an upload into the store, or refuses it."""

@@ -1,0 +1,53 @@
+"""Works out a trace's next revision, from an upload and what the store holds."""
+
+from contextlib import ExitStack
+from typing import IO
+
+import msgspec
+from msgspec import Struct
+
+from wind.merge import bundles, documents
+from wind.model.bundle import Bundle, Damaged
+from wind.model.records import Trace
+from wind.store import traces as trace_store
+from wind.store.database import Row, Store
+from wind.store.uploads import counts
+from wind.util import log
+from wind.util.errors import TooLarge
+
+
+class Revision(Struct):
+    bundle: Bundle  # The upload's own, or one that was written to the draft.
+    # Where there is no content to count again: the responses to add to the stored ones.
+    added_responses: counts.Responses | None = None
+
+
+def following(
+    store: Store, held: Row, upload: Bundle, draft: IO[bytes], *, retained: bool
+) -> Revision | None:
+    """None if the upload adds nothing. `retained` is whether the project now keeps content."""
+    stored = msgspec.json.decode(held["document"], type=Trace)
+    revision = documents.next_revision(stored, upload.trace)
+    if held["retained"]:
+        return _merged(store, held, upload, draft, revision)
+    new, has_all_stored = counts.compare(store, held, upload)
+    if not (new or (has_all_stored and documents.is_newer(upload.trace, stored))):
+        return None
+    if has_all_stored or retained:
+        return Revision(bundles.revised(upload, revision, draft))
+    counted = bundles.revised(upload, revision, draft, counts.added(stored, upload, new))
+    return Revision(counted, new)
+
+
+def _merged(
+    store: Store, held: Row, upload: Bundle, draft: IO[bytes], revision: int
+) -> Revision | None:
+    with ExitStack() as opened:
+        try:
+            stored = Bundle(opened.enter_context(store.blobs.open(trace_store.key_of(held).path)))
+        except (FileNotFoundError, Damaged, TooLarge):
+            # If it has just been replaced, the caller notices that, and starts again.
+            log.write(f"found no readable bundle of {held['uid']} to merge with")
+            return Revision(bundles.revised(upload, revision, draft))
+        merged = bundles.merge(stored, upload, draft, store.folder)
+        return None if merged is stored else Revision(merged)

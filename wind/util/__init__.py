@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of traces: errors, paths, atomic files, logging."""

@@ -1,0 +1,65 @@
+"""Shares work out among forked processes, which stop soon after this one does, however it ends."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar
+
+from wind.util.errors import WindError
+
+MOST_PROCESSES = 4
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_shares(
+    work: Callable[[Iterable[Item]], Iterator[Result]], items: Sequence[Item]
+) -> Iterator[tuple[int, Result]]:
+    """Each result with its item's index. Have no database open: a fork must not inherit one."""
+    # One more than the cores, since each waits on the disk part of the time.
+    count = min((os.cpu_count() or 1) + 1, MOST_PROCESSES, len(items))
+    if (
+        count < 2 or sys.platform == "darwin"
+    ):  # There, a forked interpreter may not look up proxies.
+        yield from enumerate(work(items))
+        return
+    context = multiprocessing.get_context("fork")
+    readers: list[Any] = []
+
+    def run(share: range, writer: Connection) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for reader in readers:
+            reader.close()
+        with suppress(BrokenPipeError):
+            for pair in zip(share, work(items[index] for index in share), strict=True):
+                writer.send(pair)
+
+    children = []
+    try:
+        for first in range(count):
+            reader, writer = context.Pipe(duplex=False)
+            readers.append(reader)
+            children.append(
+                context.Process(target=run, args=(range(first, len(items), count), writer))
+            )
+            children[-1].start()
+            writer.close()
+        while readers:
+            ready: Any
+            for ready in wait(readers):
+                try:
+                    yield ready.recv()
+                except EOFError:
+                    readers.remove(ready)
+    finally:
+        for unfinished in readers:
+            unfinished.close()
+        for child in children:
+            child.join()
+    if any(child.exitcode for child in children):
+        raise WindError("a process died with part of the work undone", hint="run it again")

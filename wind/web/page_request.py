@@ -1,0 +1,123 @@
+"""One request, as a page sees it, and the ways of answering it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from wind.model.messages import Filters
+from wind.search import filters
+from wind.store.access import Caller
+from wind.store.database import Store
+from wind.util.errors import NotFound
+from wind.web import browser_security, templating
+from wind.web.authentication import Door
+
+MAX_VALUE_LENGTH = 500
+ROWS = 30  # On a page of a list.
+
+
+@dataclass
+class Guest:
+    """Anyone, signed in or not."""
+
+    request: Request
+    store: Store
+    door: Door
+    secret: str = ""  # The cookie that this browser's forms are tied to.
+    form: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def root(self) -> str:
+        return str(self.request.scope.get("root_path", ""))
+
+    @property
+    def path(self) -> str:
+        return str(self.request.scope["path"]).removeprefix(self.root)
+
+    @property
+    def origin(self) -> str:
+        return f"{self.request.url.scheme}://{self.request.url.netloc}{self.root}"
+
+    @property
+    def form_key(self) -> str:
+        return browser_security.form_key(self.secret)
+
+    def asked(self, name: str, length: int = MAX_VALUE_LENGTH) -> str:
+        """A form's field after a POST, and otherwise the query's."""
+        source = self.form if self.request.method == "POST" else self.request.query_params
+        return source.get(name, "").replace("\0", "").strip()[:length]  # PostgreSQL takes no NUL.
+
+    @property
+    def given(self) -> list[str]:
+        return [name for name in self.request.query_params if self.asked(name)]
+
+    def number(self, name: str) -> int | None:
+        typed = self.asked(name)
+        return int(typed) if typed.isascii() and typed.isdigit() and len(typed) < 10 else None
+
+    @property
+    def page_number(self) -> int:
+        return self.number("page") or 1
+
+    @property
+    def window(self) -> dict[str, int]:
+        """One row more than a page shows, which tells whether there is another."""
+        return {"limit": ROWS + 1, "offset": (self.page_number - 1) * ROWS}
+
+    def url(self, path: str, **query: object) -> str:
+        given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+        return f"{self.root}{path}?{given}" if given else f"{self.root}{path}"
+
+    def again(self, **changes: object) -> str:
+        """This page, with its query changed."""
+        kept = {name: value for name, value in self.request.query_params.items() if name != "done"}
+        given = urlencode({name: value for name, value in (kept | changes).items() if value})
+        return f"{self.root}{self.path}?{given}".removesuffix("?")
+
+    def show(self, template: str, status: int = 200, **values: Any) -> Response:
+        common = {"visit": self, "url": self.url, "team": self.door.team, "me": None, "ROWS": ROWS}
+        return HTMLResponse(templating.render(template, common | values), status)
+
+    def go(self, path: str, **query: object) -> Response:
+        return RedirectResponse(self.url(path, **query), 303)
+
+    def keep(self, response: Response, cookie: str, value: str, seconds: int | None) -> Response:
+        secure = self.request.url.scheme == "https"
+        path = f"{self.root}/"
+        response.set_cookie(cookie, value, seconds, path=path, secure=secure, httponly=True)
+        return response
+
+
+@dataclass(kw_only=True)
+class Visit(Guest):
+    """Someone who is signed in."""
+
+    caller: Caller
+
+    @property
+    def id(self) -> str:
+        """What the path names."""
+        named = str(self.request.path_params["id"])
+        if not (named.isprintable() and len(named) <= MAX_VALUE_LENGTH):
+            raise missing()
+        return named
+
+    def filters(self) -> Filters:
+        return Filters(
+            repository=self.asked("repository") or None,
+            person=self.asked("person") or None,
+            harness=self.asked("agent") or None,
+            model=self.asked("model") or None,
+            since=filters.moment(self.asked("since") or None),
+            until=filters.moment(self.asked("until") or None, end_of_day=True),
+        )
+
+    def show(self, template: str, status: int = 200, **values: Any) -> Response:
+        return super().show(template, status, me=self.caller, **values)
+
+
+def missing() -> NotFound:
+    return NotFound("there is no such page", hint="check the address")

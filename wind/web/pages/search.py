@@ -1,0 +1,46 @@
+"""Search, what agents' searches led to, and the secrets that were removed."""
+
+from starlette.responses import Response
+
+from wind.model.messages import MAX_HITS, MAX_QUERY_LENGTH, Query
+from wind.search import terms
+from wind.store import browsing, turns
+from wind.store.search import queries
+from wind.web.page_request import Visit, missing
+from wind.web.pages import suggestions
+from wind.web.text.budget import Budget
+
+HITS = 20
+
+
+def search(visit: Visit) -> Response:
+    typed = visit.asked("q", MAX_QUERY_LENGTH)
+    limit = MAX_HITS if visit.asked("more") else HITS
+    found = queries.search(visit.store, visit.caller, Query(typed, limit, visit.filters()))
+    return visit.show(
+        "search.html",
+        typed=typed,
+        found=found,
+        words=[word.typed for word in terms.telling(terms.words(typed))],
+        is_cut=len(found.hits) == limit,
+        known=suggestions.of(visit),
+    )
+
+
+def searches(visit: Visit) -> Response:
+    ids = browsing.searching_turn_ids(visit.store, visit.caller, **visit.window)
+    found = [one for x in ids for one in turns.page(visit.store, visit.caller, prefix=x, limit=1)]
+    return visit.show("searches.html", found=found)
+
+
+def searching_turn(visit: Visit) -> Response:
+    for turn in turns.page(visit.store, visit.caller, prefix=visit.id, limit=1):
+        return visit.show("searching-turn.html", turn=turn, budget=Budget())
+    raise missing()
+
+
+def secrets(visit: Visit) -> Response:
+    if kind := visit.asked("kind"):
+        found = browsing.exposures(visit.store, visit.caller, kind, **visit.window)
+        return visit.show("exposures.html", kind=kind, found=found)
+    return visit.show("secrets.html", kinds=browsing.secrets_by_kind(visit.store, visit.caller))

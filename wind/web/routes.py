@@ -1,0 +1,76 @@
+"""The table of pages."""
+
+from collections.abc import Callable
+from typing import Any
+
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from wind.asgi.rate_limits import Gate
+from wind.store.database import Store
+from wind.web import assets, authentication
+from wind.web.page_request import Visit, missing
+from wind.web.pages import search, sessions, settings, signing_in, transcripts, usage
+from wind.web.serving import Site
+
+Entry = tuple[str, str, Callable[[Any], Response]]
+
+# The only ones that need no login.
+PUBLIC: list[Entry] = [
+    ("GET", "/sign-in", signing_in.ask),
+    ("POST", "/sign-in", signing_in.sign_in),
+]
+PAGES: list[Entry] = [
+    ("GET", "/", sessions.listing),
+    ("GET", "/sessions/{id}", sessions.session),
+    ("GET", "/traces/{id}", transcripts.transcript),
+    ("GET", "/traces/{id}/text", transcripts.whole_text),
+    ("GET", "/traces/{id}/forget", transcripts.ask_to_forget),
+    ("POST", "/traces/{id}/forget", transcripts.forget),
+    ("GET", "/search", search.search),
+    ("GET", "/usage", usage.page),
+    ("GET", "/secrets", search.secrets),
+    ("POST", "/sign-out", signing_in.sign_out),
+]
+TEAM_PAGES: list[Entry] = [
+    ("GET", "/sessions/{id}/visibility", sessions.ask_to_share),
+    ("POST", "/sessions/{id}/visibility", sessions.set_visibility),
+    ("GET", "/searches", search.searches),
+    ("GET", "/searches/{id}", search.searching_turn),
+    ("GET", "/members", settings.members),
+    ("POST", "/members", settings.add_member),
+    ("POST", "/members/role", settings.set_role),
+    ("GET", "/members/remove", settings.ask_to_remove),
+    ("POST", "/members/remove", settings.remove_member),
+    ("GET", "/tokens", settings.list_tokens),
+    ("POST", "/tokens", settings.add_token),
+    ("GET", "/tokens/{id}/revoke", settings.ask_to_revoke),
+    ("POST", "/tokens/{id}/revoke", settings.revoke_token),
+    ("GET", "/projects", settings.list_projects),
+    ("POST", "/projects", settings.set_retention),
+]
+_READ_TRANSCRIPTS = (transcripts.transcript, transcripts.whole_text)
+
+
+class _OutsideTheApi(PathConvertor):
+    regex = "(?!v1/).*"
+
+
+register_url_convertor("page", _OutsideTheApi())
+
+
+def routes(
+    store: Store, gate: Gate, door: authentication.Door = authentication.TEAM
+) -> list[BaseRoute]:
+    site = Site(store, gate, door)
+    table = [*PUBLIC, *PAGES, *(TEAM_PAGES if door.team else ()), ("GET", "/{any:page}", _unknown)]
+    found: list[BaseRoute] = [Route("/static/{name}", assets.serve)]
+    for method, path, page in table:
+        public, heavy = (method, path, page) in PUBLIC, page in _READ_TRANSCRIPTS
+        found.append(Route(path, site.endpoint(page, public=public, heavy=heavy), methods=[method]))
+    return found
+
+
+def _unknown(visit: Visit) -> Response:
+    raise missing()

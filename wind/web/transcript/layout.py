@@ -1,0 +1,132 @@
+"""Steps as the page shows them: each cut to a size, and saying whether it was."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import msgspec
+from markupsafe import Markup
+
+from wind.model import events, tools
+from wind.model.records import Json
+from wind.web.text import code, plain, prose
+from wind.web.text.budget import Budget
+from wind.web.transcript import edits
+from wind.web.transcript.edits import Edit, Sign
+
+TOOL_LENGTH = 5000
+TOOL_LINES = 120
+PROSE_LINES = 400
+SUBJECT_LENGTH = 200
+PAGE_LENGTH = 1_000_000  # Once a page has this much text, each further step gets a tenth as much.
+MAX_FIELDS = 20
+MAX_FILES = 20
+UNFOLDED_LINES = 24  # A diff this short is worth more than the room that it takes.
+
+
+@dataclass
+class Piece:
+    html: Markup
+    cut: bool
+
+
+@dataclass
+class Diff:
+    path: str
+    lines: list[tuple[Sign, Markup]]
+
+
+@dataclass
+class Call:
+    subject: str = ""
+    command: Markup | None = None
+    diffs: list[Diff] = field(default_factory=list)
+    fields: list[tuple[str, Markup]] = field(default_factory=list)
+    added: int = 0
+    removed: int = 0
+    cut: bool = False
+
+    @property
+    def unfolded(self) -> bool:
+        return 0 < sum(len(diff.lines) for diff in self.diffs) <= UNFOLDED_LINES
+
+
+class Layout:
+    """For one page. Paths within `cwd` are shown from there."""
+
+    def __init__(self, cwd: str | None = None) -> None:
+        self._root = f"{cwd}/" if cwd else ""
+        self._budget = Budget()
+        self._shown = 0
+
+    def prose(self, text: str) -> Piece:
+        start = self._head(text, prose.MAX_LENGTH, PROSE_LINES)
+        return Piece(prose.render(start, self._budget), len(start) < len(text))
+
+    def output(self, text: str) -> Piece:
+        text = text.strip("\n")
+        start = self._head(text, TOOL_LENGTH, TOOL_LINES)
+        return Piece(plain.marked(start), len(start) < len(text))
+
+    def call(self, event: events.ToolCall) -> Call:
+        tool = event.tool()
+        call = Call(self._short(tool.subject))
+        self._add_diffs(call, edits.of(tool, self._budget))
+        if isinstance(tool, tools.Shell) and not call.diffs:
+            call.command = code.block(self._cut(call, tool.command), "bash", self._budget)
+        self._add_fields(call, tool.details if call.diffs or call.command else tool.fields)
+        return call
+
+    def _add_diffs(self, call: Call, found: Iterable[Edit]) -> None:
+        changes = list(islice(found, MAX_FILES + 1))
+        call.cut = len(changes) > MAX_FILES
+        length, lines = TOOL_LENGTH, TOOL_LINES
+        for edit in changes[:MAX_FILES]:
+            signs = [sign for sign, _ in edit.lines]
+            call.added += signs.count("added")
+            call.removed += signs.count("removed")
+            text = "\n".join(line for _, line in edit.lines)
+            start = self._head(text, length, lines)
+            call.cut |= len(start) < len(text) or not edit.whole
+            html = code.lines(start, code.language_of(edit.path), self._budget) if start else []
+            call.diffs.append(Diff(self._short(edit.path), list(zip(signs, html, strict=False))))
+            length, lines = length - len(start), lines - len(html)
+        if paths := ", ".join(dict.fromkeys(diff.path for diff in call.diffs)):
+            call.subject = paths[:SUBJECT_LENGTH]
+
+    def _add_fields(self, call: Call, arguments: Json) -> None:
+        call.cut |= len(arguments) > MAX_FIELDS
+        for name, value in islice(arguments.items(), MAX_FIELDS):
+            text = self._cut(call, _spelt(value), share=min(len(arguments), MAX_FIELDS))
+            html = code.block(text, "" if isinstance(value, str) else "json", self._budget)
+            call.fields.append((name[:SUBJECT_LENGTH], html))
+            call.subject = call.subject or self._short(f"{name}: {text}")
+
+    def _cut(self, call: Call, text: str, share: int = 1) -> str:
+        start = self._head(text, TOOL_LENGTH // share, TOOL_LINES)
+        call.cut |= len(start) < len(text)
+        return start
+
+    def _head(self, text: str, length: int, lines: int) -> str:
+        start = plain.head(text, length if self._shown < PAGE_LENGTH else length // 10, lines)
+        self._shown += len(start)
+        return start
+
+    def _short(self, text: str) -> str:
+        return " ".join(text.removeprefix(self._root)[:SUBJECT_LENGTH].split())
+
+
+def whole_call(event: events.ToolCall) -> Iterator[str]:
+    for name, value in event.tool().fields.items():
+        yield f"{name}:\n{_spelt(value)}\n"
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    try:
+        text = msgspec.json.encode(value).decode()
+    except (UnicodeError, RecursionError):
+        return "(unreadable)"
+    # Indenting squares the size of what is deeply nested.
+    return msgspec.json.format(text) if 80 < len(text) < TOOL_LENGTH else text

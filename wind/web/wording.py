@@ -1,0 +1,102 @@
+"""Numbers, times and names as the pages spell them. Each function is a template filter."""
+
+import re
+from datetime import UTC, datetime
+from functools import cache
+
+from wind.agents import registry
+from wind.model.records import Tokens
+
+
+def number(count: int | None) -> str:
+    return "—" if count is None else f"{count:,}"
+
+
+def compact(count: float | None) -> str:
+    if count is None:
+        return "—"
+    for size, unit in ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if count >= size * 0.9995:
+            return f"{min(count, 999 * 10**12) / size:.3g}{unit}"
+    return f"{count:,.0f}" if count >= 0 else "—"
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def total(tokens: Tokens) -> int:
+    return sum(getattr(tokens, name) or 0 for name in Tokens.__struct_fields__)
+
+
+def duration(milliseconds: int) -> str:
+    if milliseconds < 1000:
+        return f"{milliseconds} ms"
+    minutes, seconds = divmod(milliseconds // 1000, 60)
+    if minutes >= 60:
+        return f"{minutes // 60:,} h {minutes % 60} min"
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+def moment(text: str | None) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text or "").astimezone()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def clock(time: datetime) -> str:
+    return f"{time.day} {time:%b %Y, %H:%M %Z}"
+
+
+def ago(time: datetime) -> str:
+    seconds = int((datetime.now(UTC) - time).total_seconds())
+    if not -60 < seconds < 14 * 86400:
+        return f"{time.day} {time:%b %Y}"
+    if seconds >= 86400:
+        return f"{plural(seconds // 86400, 'day')} ago"
+    if seconds >= 3600:
+        return f"{seconds // 3600} h ago"
+    return f"{seconds // 60} min ago" if seconds >= 60 else "just now"
+
+
+def repository(name: str) -> str:
+    """Without its host. One that has no remote is named by its root commit."""
+    if re.fullmatch("[0-9a-f]{40,64}", name):
+        return name[:10]
+    return name.partition("/")[2] or name
+
+
+def gist(text: str) -> str:
+    """Markdown, where it is shown as a line of plain text."""
+    return text.replace("`", "")
+
+
+def sentence(text: str) -> str:
+    """An error's text, which is written to follow `error:`."""
+    return text if text.startswith("wind") else text[:1].upper() + text[1:]
+
+
+def agent(harness: str) -> str:
+    return agents().get(harness, harness)
+
+
+@cache
+def agents() -> dict[str, str]:
+    return {one.HARNESS: one.TITLE for one in registry.every()}
+
+
+FILTERS = (
+    number,
+    compact,
+    plural,
+    total,
+    duration,
+    moment,
+    clock,
+    ago,
+    repository,
+    gist,
+    sentence,
+    agent,
+)

@@ -1,0 +1,1 @@
+"""Removes a worktree, losing nothing that is not kept elsewhere."""

@@ -1,0 +1,189 @@
+"""Removing a worktree: its traces first, then the folder, then the branch if that is safe."""
+
+import os
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from msgspec import Struct
+
+from wind.agents import registry
+from wind.capture import activity, flush, problems, recordings, spool, sweep
+from wind.util import locations
+from wind.util.errors import WindError
+from wind.worktrees import branches, merged, remote, worktree
+from wind.worktrees.down import commits, deletion, rescue, risks
+from wind.worktrees.down.risks import Risks
+from wind.worktrees.merged import Standing
+from wind.worktrees.repository import HEADS, Repository, short
+from wind.worktrees.up import launch
+from wind.worktrees.worktree import Head, Worktree
+
+
+class Examined(Struct):
+    tree: Worktree
+    head: Head
+    standing: Standing
+    risks: Risks
+    traces: list[str]
+    inventory: deletion.Inventory  # Its files, as they were before `risks` was worked out.
+
+
+class Branch(Struct):
+    name: str
+    commit: str
+    deleted: bool
+    why: str
+
+
+class Removed(Struct):
+    branches: list[Branch]
+    leftovers: list[Path]  # Renamed folders of which some file resisted. They hold nothing unsaved.
+
+
+def refresh(repository: Repository, trees: list[Worktree]) -> str | None:
+    """A merge may have happened on the remote. Gives the reason if that cannot be reached."""
+    heads = worktree.heads(repository)
+    names = set()
+    for head in (heads.get(tree.root, Head()) for tree in trees):
+        standing = merged.standing(repository, head.commit, head.branch)
+        if standing.ahead and not standing.merged_into:  # No other answer can change.
+            refs = [*merged.targets(repository, head.branch), head.branch or ""]
+            names |= {short(ref.removeprefix(repository.tracking(""))) for ref in refs if ref}
+    return remote.refresh(repository, names).failure if names else None
+
+
+def finished(repository: Repository) -> list[Worktree]:
+    """Those that are merged, or whose folder is gone."""
+    heads = worktree.heads(repository)
+
+    def is_merged(tree: Worktree) -> bool:
+        head = heads.get(tree.root, Head())
+        return bool(merged.standing(repository, head.commit, head.branch).merged_into)
+
+    return [tree for tree in worktree.made(repository) if tree.missing or is_merged(tree)]
+
+
+def examine(repository: Repository, tree: Worktree) -> Examined:
+    """It also captures what has ended, while the worktree can still say what is secret."""
+    risks.require_removable(repository, tree)
+    manifest = tree.checkout.manifest()
+    every_note = list(recordings.find())
+    ours = activity.notes_of(manifest.id, tree.root, every_note) if manifest else []
+    ours += activity.notes_in(tree.root, every_note)
+    ours = list({note.folder: note for note in ours}.values())
+    sweep.capture_ended(ours)
+    traces = [note.trace_id for note in ours]
+
+    deletion.require_deletable(tree.git_dir)
+    inventory = {} if tree.missing else deletion.require_deletable(tree.root)
+    repository.reread()
+    head = worktree.heads(repository).get(tree.root)
+    if head is None:
+        raise WindError(f"git no longer knows of {tree.root}", hint="see: git worktree list")
+    standing = merged.standing(repository, head.commit, head.branch)
+    found = risks.assess(repository, tree, head, standing)
+    found.agents = _agents(tree, ours)
+    found.uncaptured = [
+        one.problem
+        for one in problems.current()
+        if one.stage == "capture" and one.trace_id in traces
+    ]
+    return Examined(tree, head, standing, found, traces, inventory)
+
+
+def spool_note(tree: Worktree, text: str) -> str:
+    """Gives the note's id."""
+    from wind.capture import notes
+
+    manifest = tree.checkout.manifest()
+    if manifest is None:
+        raise WindError(
+            f"{tree.name} is not connected, so it has no session to keep a note with",
+            hint="leave -m out, or first run `wind connect` there",
+        )
+    return notes.spool(manifest, None if tree.missing else tree.root, text).stem
+
+
+def save(repository: Repository, examined: Examined) -> rescue.Saved:
+    return rescue.save(repository, examined.tree, examined.head, examined.risks)
+
+
+def remove(repository: Repository, examined: Examined) -> Removed:
+    """Remove a worktree, and its branch if that is safe. `save` must have been called."""
+    tree = examined.tree
+    os.environ["WIND_HOME"] = locations.home()  # It may be relative to the directory we now leave.
+    os.chdir(repository.root)
+    root, trash = None if tree.missing else tree.root, repository.common_dir / "wind"
+    with repository.locked():
+        _require_same_head(repository, examined)
+        detached = deletion.detach(root, examined.inventory, tree.git_dir, trash)
+        repository.reread()
+        names = dict.fromkeys(filter(None, [examined.head.branch, tree.name]))
+        settled = [_settle(repository, name) for name in names if HEADS + name in repository.refs]
+    return Removed(settled, [folder for folder in detached if not deletion.delete(folder)])
+
+
+def _require_same_head(repository: Repository, examined: Examined) -> None:
+    if worktree.heads(repository).get(examined.tree.root) != examined.head:
+        raise WindError(
+            f"{examined.tree.name} got a commit while wind was looking, so it was not removed",
+            hint="try again",
+        )
+
+
+def deliver(ids: list[str]) -> None:
+    """Gives the stream a moment; a slow one gets the rest in the background."""
+    deadline = time.monotonic() + flush.EXIT_PATIENCE_SECONDS
+    if undelivered(ids):
+        flush.wait_for_workers(flush.EXIT_PATIENCE_SECONDS)  # One may be sending them now.
+    if undelivered(ids):
+        with suppress(subprocess.TimeoutExpired):
+            flush.start_worker().wait(max(deadline - time.monotonic(), 0))
+
+
+def undelivered(ids: list[str]) -> set[str]:
+    return spool.waiting() & set(ids)
+
+
+def _settle(repository: Repository, name: str) -> Branch:
+    tip, mark = repository.refs[HEADS + name], branches.mark_of(repository, name)
+    if mark is None:
+        return Branch(name, tip, False, "wind did not make it")
+    if name == repository.default_branch:
+        return Branch(name, tip, False, "it is the default branch")
+    standing = merged.standing(repository, tip, name)
+    elsewhere = ("--not", f"--exclude={name}", "--branches", "--tags", "--remotes")
+    unused = not standing.ahead or (tip == mark.start and not mark.brought_commits)
+    if standing.merged_into:
+        why = f"it is merged into {standing.merged_into}"
+    elif unused and not commits.count(repository.common_dir, tip, *elsewhere):
+        why = "it has no commit of its own"
+    else:
+        return Branch(name, tip, False, "it is not merged")
+    if branches.delete(repository, name, tip):
+        return Branch(name, tip, True, why)
+    return Branch(name, tip, False, "it is in use elsewhere")
+
+
+def _agents(tree: Worktree, ours: list[recordings.Note]) -> list[tuple[str, int]]:
+    found = {one.pid: one.agent for one in launch.running(tree)}
+    for note in ours:
+        with suppress(WindError):  # A broken note is named among the uncaptured.
+            found |= {run.pid: note.agent_name for run in activity.live_runs(note)}
+    return [(agent, pid) for pid, agent in (found or _unannounced(tree.root)).items()]
+
+
+def _unannounced(root: Path) -> dict[int, str]:
+    """Agents that were started by hand, and whose hooks are off."""
+    programs = {agent.PROGRAM: agent.NAME for agent in registry.every()}
+    found = {}
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if Path(process.cwd()).is_relative_to(root):
+                names = [process.name(), *map(os.path.basename, process.cmdline()[:2])]
+                for name in programs.keys() & names:
+                    found[process.pid] = programs[name]
+    return found

@@ -1,0 +1,1 @@
+"""Makes a worktree, readies it, and runs the agent there."""

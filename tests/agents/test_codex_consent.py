@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.scripted_codex import Rollout, StandIn
 from wind.agents import processes, totals
-from wind.agents.codex import adapter, clients
+from wind.agents.codex import adapter, hook
 from wind.capture import capture, recordings
 from wind.model.events import Notice
 from wind.util.compression import zstd
@@ -317,7 +317,7 @@ def test_a_client_is_known_by_its_command_line(tmp_path, monkeypatch, here, off_
 
     monkeypatch.setattr(processes, "of", listed)
 
-    assert clients.switch(str(tmp_path.resolve())) == switch
+    assert hook.switch(str(tmp_path.resolve())) == switch
 
 
 def test_an_ephemeral_conversation_leaves_no_note(ada, worktree):

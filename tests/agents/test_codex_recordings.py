@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.support.scripted_codex import RECORDED, fire, lay_out
-from wind.agents.codex import live_turns
+from wind.agents.codex import live
 from wind.agents.runs import Noted, Run
 from wind.model import events
 
@@ -101,9 +101,7 @@ def test_each_turn_is_read_as_it_went(recording):
         [path] = recording.glob(f"rollout-*{prompt['session_id']}.jsonl")
         wanted = sessions[prompt["session_id"]]["turns"].pop(0)
 
-        turn = live_turns.read(
-            [Run([Noted(1, "start", 0, transcript=str(path))])], prompt["turn_id"]
-        )
+        turn = live.read([Run([Noted(1, "start", 0, transcript=str(path))])], prompt["turn_id"])
 
         def of(kind, turn=turn):
             return [event for event in turn if isinstance(event, kind)]

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.scripted import PER_RESPONSE, shapeless
 from tests.support.scripted_codex import StandIn
-from wind.agents.codex import adapter, live_turns
+from wind.agents.codex import adapter, live
 from wind.agents.runs import Noted, Run
 from wind.model import events
 from wind.model.messages import hashed
@@ -20,7 +20,7 @@ def runs_of(run, pid=0):
 
 
 def read(run, kind):
-    return [e for e in live_turns.read(runs_of(run), run.turn_id) if isinstance(e, kind)]
+    return [e for e in live.read(runs_of(run), run.turn_id) if isinstance(e, kind)]
 
 
 def test_each_way_that_a_turn_ends_is_reported_and_a_subagents_search_is_not(ada, router):
@@ -57,9 +57,9 @@ def test_a_stop_that_another_hook_blocks_is_not_the_end(ada, monkeypatch):
     (ada.home / ".codex/config.toml").write_text(theirs)
 
     run.tool("make fix", "fixed")
-    assert live_turns.await_end(runs_of(run), stop, {}) is None
+    assert live.await_end(runs_of(run), stop, {}) is None
     run.fail()
-    assert live_turns.await_end(runs_of(run), stop, {}) is None
+    assert live.await_end(runs_of(run), stop, {}) is None
 
 
 def test_a_slow_command_keeps_its_place_in_its_own_turn(ada):

@@ -7,7 +7,7 @@ import pytest
 from tests.support.scripted import RECORDINGS
 from tests.support.scripted_opencode import load_recording, replay
 from wind.agents import totals
-from wind.agents.opencode import live_turns
+from wind.agents.opencode import live
 from wind.capture import recordings
 from wind.model import events
 
@@ -87,7 +87,7 @@ def test_through_the_plugin(ada, recording, monkeypatch):
         prompts = {event.turn for event in note.events() if event.kind == "prompt"}
         stops = [event for event in note.events() if event.kind == "stop" and event.turn in prompts]
         for stop, want in zip(stops, expected["sessions"][note.conversation]["turns"], strict=True):
-            assert_same_turn(live_turns.await_end(note.runs(), stop, {}), want)
+            assert_same_turn(live.await_end(note.runs(), stop, {}), want)
 
 
 def test_through_import(ada, recording):

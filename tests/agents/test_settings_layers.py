@@ -8,10 +8,10 @@ import subprocess
 import pytest
 
 from wind.agents import hook_settings
-from wind.agents.claude import layers as claude_layers
 from wind.agents.claude import settings as claude
-from wind.agents.codex import layers as codex_layers
+from wind.agents.claude import settings as claude_layers
 from wind.agents.codex import settings as codex
+from wind.agents.codex import settings as codex_layers
 from wind.agents.cursor import settings as cursor
 from wind.util.errors import Harmless, WindError
 
@@ -106,7 +106,7 @@ def test_claude_code(home, saved, culprit):
 def test_a_setting_that_overrides_the_shells_off_is_a_warning(home):
     write(home / USER, env(WIND_TRACE="on"))
 
-    [warning] = claude_layers.problems(None)
+    [warning] = claude_layers._layer_problems(None)
 
     assert (type(warning), "overrides" in str(warning)) == (Harmless, True)
 
@@ -136,7 +136,7 @@ def test_codex(home, saved, culprit):
     for name, content in saved.items():
         write(home / name, content.format(home=home))
 
-    assert_blames(list(codex_layers.problems(home / "tree")), home, culprit)
+    assert_blames(list(codex_layers._layer_problems(home / "tree")), home, culprit)
 
 
 @pytest.mark.parametrize(

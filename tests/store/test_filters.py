@@ -1,8 +1,7 @@
 import pytest
 
 from tests.support import bundles
-from wind.model.links import UsageQuery
-from wind.model.messages import Filters
+from wind.model.messages import Filters, UsageQuery
 from wind.model.records import Harness, Identity, Provenance
 from wind.store import browsing, usage
 from wind.store.access import LOCAL_PERSON

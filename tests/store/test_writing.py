@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import bundles
 from tests.support.bundles import make
-from wind.model.links import Question
+from wind.model.messages import Question
 from wind.model.records import Harness, Identity, MadeCommit, Provenance, Shape
 from wind.store import backlog, projects, sessions, traces
 from wind.store.attribution import claims

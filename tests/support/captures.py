@@ -9,7 +9,7 @@ from functools import partial
 from wind.agents import registry
 from wind.agents.base import Part, Selection
 from wind.capture import packing, provenance
-from wind.capture.saved_provenance import Facts
+from wind.capture.provenance import Saved
 from wind.model.bundle import Bundle
 from wind.model.records import rfc3339
 from wind.scrub.scrubber import Scrubber
@@ -150,7 +150,7 @@ def pack(out, session, agent, files, *, revision=1, known=(), is_partial=False, 
     parts = [Part(name, len(data), partial(iter, [data])) for name, data in files.items()]
 
     def describe(totals):
-        described = provenance.metadata(adapter.HARNESS, totals, [], Facts(), partial=is_partial)
+        described = provenance.metadata(adapter.HARNESS, totals, [], Saved(), partial=is_partial)
         for name, value in metadata.items():
             setattr(described, name, value)
         return described

@@ -6,8 +6,7 @@ import io
 import pytest
 
 from tests.support import bundles
-from wind.model.links import UsageQuery
-from wind.model.messages import Call, Filters, Query, TurnRecord, hashed
+from wind.model.messages import Call, Filters, Query, TurnRecord, UsageQuery, hashed
 from wind.model.records import Remark
 from wind.store import configured, sessions, traces, turns, usage
 from wind.store.accounts import membership, tokens

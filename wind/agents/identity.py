@@ -51,4 +51,4 @@ def line_format(harness: str) -> LineFormat:
     agent = registry.for_harness(harness)
     if agent is None:
         return LineFormat()
-    return cast(LineFormat, importlib.import_module(f"wind.agents.{agent.NAME}.identity").FORMAT)
+    return cast(LineFormat, importlib.import_module(f"wind.agents.{agent.NAME}.reader").FORMAT)

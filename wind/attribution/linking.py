@@ -14,8 +14,8 @@ from wind import git
 from wind.attribution import distinctiveness, fingerprints
 from wind.git import changes
 from wind.git.changes import Change
-from wind.model import links
-from wind.model.links import Claims, CommitClaim, LineClaim, Question, TurnHead
+from wind.model import messages
+from wind.model.messages import Claims, CommitClaim, LineClaim, Question, TurnHead
 from wind.model.records import Listed, Trace
 
 Evidence = Literal["commit", "patch", "lines"]
@@ -56,7 +56,7 @@ class Linker:
         lines: set[str] = set()
         for change in found:
             own = telling_lines(change).keys()
-            if len(lines) + len(own) > links.MAX_FINGERPRINTS or len(batch) == changes.AT_ONCE:
+            if len(lines) + len(own) > messages.MAX_FINGERPRINTS or len(batch) == changes.AT_ONCE:
                 self._ask(batch, lines)
                 batch, lines = [], set()
             batch.append(change)

@@ -13,15 +13,7 @@ import msgspec
 from wind.agents import totals
 from wind.agents.base import Selection
 from wind.agents.runs import Run
-from wind.capture import (
-    exclusions,
-    packing,
-    problems,
-    provenance,
-    recordings,
-    saved_provenance,
-    spool,
-)
+from wind.capture import exclusions, packing, problems, provenance, recordings, spool
 from wind.capture.recordings import Note, Progress
 from wind.capture.secrets import agent_keys, known_values, observations
 from wind.model.records import Metadata, Trace
@@ -94,10 +86,10 @@ def write(
     out: IO[bytes], note: Note, runs: list[Run], selection: Selection, revision: int
 ) -> tuple[Trace, Scrubber]:
     scrubber = _scrubber(note, selection)
-    known = saved_provenance.load(note)
+    known = provenance.load(note)
     if worktree := note.worktree():
         # A scrubber of its own: what is in a diff was not removed from the trace.
-        known = saved_provenance.with_git(known, worktree, runs, _scrubber(note, selection))
+        known = provenance.with_git(known, worktree, runs, _scrubber(note, selection))
     known.repository = known.repository or note.manifest.project
     ended = [run for run in runs if run.ended]
 

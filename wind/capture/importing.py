@@ -15,7 +15,7 @@ from wind.agents.base import Agent, Earlier, Selection
 from wind.agents.totals import Totals
 from wind.capture import capture, exclusions, forgetting, packing, provenance, recordings, spool
 from wind.capture.delivery import Courier
-from wind.capture.saved_provenance import Facts
+from wind.capture.provenance import Saved
 from wind.capture.secrets import agent_keys, known_values
 from wind.model import credentials, records
 from wind.model.bundle import Bundle, Damaged
@@ -148,7 +148,7 @@ def _spool(candidate: Candidate) -> Outcome:
 
     def describe(selection: Selection, totals: Totals | None) -> Metadata:
         # Today's identity, billing, machine and git log would say nothing true of that time.
-        facts = Facts(repository=candidate.repository, branch=earlier.branch)
+        facts = Saved(repository=candidate.repository, branch=earlier.branch)
         metadata = provenance.metadata(agent.HARNESS, totals, [], facts, partial=selection.partial)
         metadata.inherits = selection.inherits or None
         metadata.cwd = str(earlier.cwd)

@@ -15,7 +15,7 @@ from wind.agents.base import Agent, Selection
 from wind.agents.totals import Totals
 from wind.attribution import made_commits
 from wind.capture import spool
-from wind.capture.saved_provenance import scrubbed
+from wind.capture.provenance import scrubbed
 from wind.capture.secrets import known_values
 from wind.merge import bundles
 from wind.model import bundle, records

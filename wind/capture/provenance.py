@@ -1,17 +1,136 @@
-"""Puts a trace's metadata together from the transcript's totals, the notes and the saved facts."""
+"""A trace's metadata: the transcript's totals, the hooks' events, and what is saved early.
 
+Git's and the machine's part is saved while the agent runs, since the worktree may not last.
+"""
+
+import json
+import os
+import platform
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+import msgspec
+from msgspec import Struct
+
+import wind
+from wind import git
 from wind.agents.runs import Run
 from wind.agents.totals import Totals
-from wind.capture.saved_provenance import Facts
-from wind.model.records import PROVENANCE_VERSION, Harness, Metadata, Provenance, Shape, rfc3339
-from wind.util import log
+from wind.attribution import made_commits
+from wind.attribution.made_commits import Log
+from wind.capture.recordings import Note
+from wind.model.records import (
+    PROVENANCE_VERSION,
+    Billing,
+    Commit,
+    Environment,
+    Harness,
+    Identity,
+    Metadata,
+    Provenance,
+    Shape,
+    rfc3339,
+)
+from wind.util import files, formats, log
+
+if TYPE_CHECKING:
+    from wind.scrub.scrubber import Scrubber
+
+_SAVED = "facts.json"
+
+
+class Saved(Struct):
+    version: int = 1
+    repository: str | None = None
+    branch: str | None = None
+    git_log: list[Commit] | None = None
+    work: Log | None = None
+    identity: Identity | None = None
+    billing: Billing | None = None
+    environment: Environment | None = None
+
+
+def load(note: Note) -> Saved:
+    def read() -> Saved | None:
+        return formats.read_json(note.folder / _SAVED, Saved, hint="delete it")
+
+    return log.best_effort("saved facts", read) or Saved()
+
+
+def with_git(facts: Saved, worktree: Path, runs: Sequence[Run], scrubber: "Scrubber") -> Saved:
+    earlier = facts.work or Log()
+    commits = log.best_effort(
+        "commits", lambda: made_commits.look(worktree, runs, earlier, scrubber.text)
+    )
+    identity = log.best_effort("identity", lambda: git.identity(worktree))
+    return msgspec.structs.replace(
+        facts,
+        repository=log.best_effort("remote", lambda: git.repository(worktree)) or facts.repository,
+        branch=log.best_effort("branch", lambda: git.branch(worktree)) or facts.branch,
+        git_log=log.best_effort("git log", lambda: git.log(worktree)) or facts.git_log,
+        work=commits or facts.work,
+        identity=identity if identity and identity != Identity() else facts.identity,
+    )
+
+
+def with_surroundings(facts: Saved, note: Note) -> Saved:
+    """Only for a process that has the hook's environment."""
+    runs = note.runs()
+    billing = log.best_effort("billing", lambda: note.agent.billing(runs)) or facts.billing
+    if billing and facts.billing and _has_login(facts.billing) and not _has_login(billing):
+        # A conversation that ends in a logout was still billed to that login.
+        billing = msgspec.structs.replace(facts.billing, api_key_present=billing.api_key_present)
+    environment = log.best_effort("environment", _environment) or facts.environment
+    own = log.best_effort("whose environment", lambda: note.agent.environment_is_own(runs[-1]))
+    if not own:
+        if billing:
+            billing.api_key_present = None
+        if environment:
+            environment.terminal = environment.ci = None
+    return msgspec.structs.replace(facts, billing=billing, environment=environment)
+
+
+def save(note: Note, facts: Saved, scrubber: "Scrubber") -> None:
+    files.write(note.folder / _SAVED, json.dumps(scrubbed(facts, scrubber)).encode())
+
+
+def scrubbed(record: object, scrubber: "Scrubber") -> object:
+    """`record` as plain JSON values, with every string scrubbed and made valid Unicode."""
+    match record:
+        case str():
+            return scrubber.text(record.encode(errors="replace").decode())
+        case list():
+            return [scrubbed(item, scrubber) for item in record]
+        case dict():
+            return {scrubbed(key, scrubber): scrubbed(one, scrubber) for key, one in record.items()}
+        case Struct():
+            fields = msgspec.structs.asdict(record).items()
+            return {name: scrubbed(one, scrubber) for name, one in fields if one is not None}
+    return record
+
+
+def _has_login(billing: Billing) -> bool:
+    return bool(billing.account_id or billing.account_email)
+
+
+def _environment() -> Environment:
+    import distro
+
+    on_mac = platform.system() == "Darwin"
+    return Environment(
+        wind_version=wind.__version__,
+        os="macOS" if on_mac else distro.name() or platform.system(),
+        os_version=(platform.mac_ver()[0] if on_mac else distro.version()) or None,
+        arch=platform.machine() or None,
+        terminal=os.environ.get("TERM_PROGRAM") or None,
+        ci=os.environ.get("CI", "").lower() not in ("", "0", "false"),
+    )
 
 
 def metadata(
-    harness: str, totals: Totals | None, runs: Sequence[Run], facts: Facts, *, partial: bool
+    harness: str, totals: Totals | None, runs: Sequence[Run], facts: Saved, *, partial: bool
 ) -> Metadata:
     """`totals` is None where the transcript could not be read; its fields are then left out."""
     runs = [run for run in runs if not run.idle] or runs

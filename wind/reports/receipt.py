@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from wind import git
 from wind.attribution.linking import Evidence, Linker
-from wind.model import links
+from wind.model import messages
 from wind.model.messages import Filters
 from wind.model.records import Listed, Trace
 from wind.reports import usage
@@ -124,9 +124,9 @@ def _range(directory: Path, typed: str | None) -> tuple[str, list[str]]:
 
 
 def _listed(directory: Path, *revisions: str) -> list[str]:
-    options = ("--no-merges", f"--max-count={links.MAX_COMMITS + 1}", "--reverse")
+    options = ("--no-merges", f"--max-count={messages.MAX_COMMITS + 1}", "--reverse")
     shas = git.run(directory, "rev-list", *options, "--end-of-options", *revisions, "--").split()
-    if len(shas) > links.MAX_COMMITS:
-        limit = f"{links.MAX_COMMITS:,} commits"
+    if len(shas) > messages.MAX_COMMITS:
+        limit = f"{messages.MAX_COMMITS:,} commits"
         raise TooLarge(f"a receipt covers {limit} at most", hint="give a shorter range")
     return shas

@@ -5,8 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
-from wind.model.links import QUARTER_HOUR, Dimension, UsageQuery, UsageRow
-from wind.model.messages import Filters
+from wind.model.messages import QUARTER_HOUR, Dimension, Filters, UsageQuery, UsageRow
 from wind.model.records import Tokens
 from wind.stream.base import Stream
 

@@ -7,8 +7,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from wind.asgi.requests import body, count
-from wind.model.links import Question, UsageQuery
-from wind.model.messages import Found, Query, TurnRecord
+from wind.model.messages import Found, Query, Question, TurnRecord, UsageQuery
 from wind.store import sessions, traces, turns, usage
 from wind.store.access import Caller
 from wind.store.attribution import claims

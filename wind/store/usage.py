@@ -5,7 +5,7 @@ from typing import Any
 
 from peewee import Case, Select, fn
 
-from wind.model.links import QUARTER_HOUR, Dimension, UsageQuery, UsageRow
+from wind.model.messages import QUARTER_HOUR, Dimension, UsageQuery, UsageRow
 from wind.model.records import Tokens
 from wind.store import filtering
 from wind.store.access import LOCAL_PERSON, Caller, readable

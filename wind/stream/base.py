@@ -2,8 +2,16 @@
 
 from typing import IO, TYPE_CHECKING, Protocol
 
-from wind.model.links import Claims, Question, UsageQuery, UsageRow
-from wind.model.messages import Found, Query, SearchingTurn, TurnText
+from wind.model.messages import (
+    Claims,
+    Found,
+    Query,
+    Question,
+    SearchingTurn,
+    TurnText,
+    UsageQuery,
+    UsageRow,
+)
 from wind.model.records import Listed, QuotingTrace, Receipt, Remark, SessionInfo
 
 if TYPE_CHECKING:

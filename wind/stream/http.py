@@ -8,16 +8,19 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from wind.model.links import Claims, Question, UsageQuery, UsageRow
 from wind.model.messages import (
     MAX_CONVERSATIONS,
+    Claims,
     Conversations,
     Found,
     Hash,
     Query,
+    Question,
     SearchingTurn,
     TurnRecord,
     TurnText,
+    UsageQuery,
+    UsageRow,
 )
 from wind.model.records import (
     Account,

@@ -5,8 +5,16 @@ from typing import IO, TYPE_CHECKING
 
 import msgspec
 
-from wind.model.links import Claims, Question, UsageQuery, UsageRow
-from wind.model.messages import Found, Query, SearchingTurn, TurnText
+from wind.model.messages import (
+    Claims,
+    Found,
+    Query,
+    Question,
+    SearchingTurn,
+    TurnText,
+    UsageQuery,
+    UsageRow,
+)
 from wind.model.records import LOCAL, Descriptor, Listed, QuotingTrace, Receipt, Remark, SessionInfo
 from wind.store import sessions, tombstones, traces, turns, usage
 from wind.store.access import LOCAL_PERSON

@@ -3,16 +3,7 @@
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent, HookReader, Hooks, Turns
-from wind.agents.claude import (
-    archive,
-    history,
-    live_turns,
-    login,
-    reader,
-    selection,
-    settings,
-    tail,
-)
+from wind.agents.claude import archive, history, live, login, reader, selection, settings
 from wind.agents.runs import Run
 
 NAME = "claude"
@@ -30,13 +21,13 @@ OWNS_TRANSCRIPT = True
 ADVICE = ""
 
 hooks: Hooks = settings
-turns: Turns = live_turns
+turns: Turns = live
 earlier = archive.earlier
 billing = login.billing
 transcripts = history.transcripts
 select = selection.select
 read = reader.read
-attention = tail.attention
+attention = live.attention
 
 
 def resume_arguments(conversation: str) -> list[str]:

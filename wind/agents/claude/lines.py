@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from wind.agents.json_lines import may_be_mendable, may_be_record
+from wind.agents.reading import may_be_mendable, may_be_record
 from wind.util import files
 from wind.util.files import Span
 

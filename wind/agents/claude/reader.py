@@ -1,4 +1,4 @@
-"""Turns a Claude Code transcript into events."""
+"""Turns a Claude Code transcript into events, and tells its lines apart for a merge."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,8 +12,8 @@ from wind.agents import tool_arguments
 from wind.agents.base import TranscriptFiles
 from wind.agents.claude import lines
 from wind.agents.claude.lines import Line
-from wind.agents.json_lines import may_be_record
-from wind.agents.spills import Spills
+from wind.agents.identity import ANONYMOUS, Identity, LineFormat
+from wind.agents.reading import Spills, may_be_record
 from wind.model import events
 from wind.model.events import Event
 from wind.model.records import Json, Tokens
@@ -235,3 +235,35 @@ def _side_record(transcript: TranscriptFiles, name: str) -> Json:
     if name not in transcript.names():
         return {}
     return _arguments_of(msgspec.Raw(files.joined(transcript.lines(name), files.BLOCK_BYTES)))
+
+
+class _Format(LineFormat):
+    def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
+        for line in map(lines.parse, transcript.lines(name)):
+            if line.uuid or line.timestamp:
+                named = line.uuid and f"{line.uuid} {line.timestamp}"
+                yield Identity(named, line.timestamp, line.starts_input)
+            else:
+                yield ANONYMOUS
+
+    def gaps(self, transcript: TranscriptFiles) -> set[str]:
+        present, parents = set(), set()
+        for name in transcript.names():
+            for line in map(lines.parse, transcript.lines(name) if "/" not in name else ()):
+                present.add(line.uuid)
+                if isinstance(line.parent_uuid, str):
+                    parents.add(line.parent_uuid)
+        return parents - present
+
+    def is_rewritten(self, name: str) -> bool:
+        return name.endswith((".meta.json", FORK_FILE))
+
+    def inherited_lines(self, transcript: TranscriptFiles, name: str) -> int:
+        return inherited_lines(transcript, name)
+
+    def inheritance_record(self, name: str, count: int) -> dict[str, bytes]:
+        record = msgspec.json.encode({"version": 1, "inherited_lines": count}) + b"\n"
+        return {fork_file(name): record}
+
+
+FORMAT = _Format()

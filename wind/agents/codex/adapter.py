@@ -4,16 +4,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent, HookReader, Hooks, Turns
-from wind.agents.codex import (
-    archive,
-    live_turns,
-    login,
-    reader,
-    rollouts,
-    selection,
-    settings,
-    tail,
-)
+from wind.agents.codex import archive, live, login, reader, rollouts, selection, settings
 
 NAME = "codex"
 HARNESS = "codex"
@@ -28,14 +19,14 @@ _OWN_PROCESS = "--no-daemon"
 _CHOOSE_A_SERVER = (_OWN_PROCESS, "--remote", "--cloud")
 
 hooks: Hooks = settings
-turns: Turns = live_turns
+turns: Turns = live
 earlier = archive.earlier
 billing = login.billing
 environment_is_own = login.environment_is_own
 transcripts = rollouts.named_by
 select = selection.select
 read = reader.read
-attention = tail.attention
+attention = live.attention
 
 
 def resume_arguments(conversation: str) -> list[str]:

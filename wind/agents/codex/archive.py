@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from wind.agents.base import Earlier
-from wind.agents.codex import config_file, rollouts, selection
+from wind.agents.codex import rollouts, selection, settings
 from wind.agents.codex.rollouts import Family
 from wind.util import log
 
@@ -19,7 +19,7 @@ def earlier() -> Iterator[Earlier]:
 def _families() -> dict[str, Family]:
     families: dict[str, Family] = {}
     family_of: dict[str | None, Family] = {}
-    for path in rollouts.under(config_file.home()):  # A parent comes before its subagents.
+    for path in rollouts.under(settings.config_dir()):  # A parent comes before its subagents.
         rollout = log.best_effort("a rollout", partial(rollouts.load, path))
         if rollout is None:
             continue

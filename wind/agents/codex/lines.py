@@ -5,12 +5,15 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct, field
 
-from wind.agents.json_lines import may_be_record
+from wind.agents.reading import may_be_record
 
 NULL = Raw(b"null")
 CALLS = ("function_call", "custom_tool_call")
 OUTPUTS = ("function_call_output", "custom_tool_call_output")
 ENDINGS = ("task_complete", "turn_aborted")
+
+
+_CLOCK_DIGITS = 13  # A version 7 UUID begins with the millisecond in which it was made.
 
 
 class Item(Struct, gc=False):
@@ -239,3 +242,28 @@ def _modernised(event: dict[str, Any]) -> Item:
         "id": event.get("call_id") or event.get("event_id", ""),
     }
     return msgspec.json.decode(msgspec.json.encode(item), type=Item)
+
+
+def is_older(one: str | None, other: str) -> bool:
+    """Whether Codex made the id `one` first. False where the ids do not say."""
+    if not (one and one[14:15] == other[14:15] == "7"):
+        return False
+    return one[:_CLOCK_DIGITS] < other[:_CLOCK_DIGITS]
+
+
+class Inheritance:
+    """Give it each line after the header, in order."""
+
+    def __init__(self, header: Header) -> None:
+        self._header = header
+        self._copying = False
+
+    def covers(self, line: Line) -> bool:
+        own_start = self._header.subagent_history_start_ordinal
+        if own_start is not None and line.ordinal is not None:
+            self._copying = line.ordinal < own_start
+        elif line.type == "session_meta":  # A legacy file has no ordinals, and marks no end.
+            self._copying = self._copying or line.payload.id != self._header.id
+        elif self._copying and line.kind == "task_started":
+            self._copying = is_older(line.payload.turn_id, self._header.id)
+        return self._copying

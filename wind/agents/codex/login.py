@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from wind.agents.codex import config_file, lines, opening, rollouts
+from wind.agents.codex import hook, lines, rollouts, settings
 from wind.agents.codex.rollouts import Rollout
 from wind.agents.runs import Run
 from wind.model.records import Billing
@@ -34,7 +34,7 @@ def environment_is_own(run: Run) -> bool:
     """An app server, the daemon or an editor's, has the environment of whatever started it."""
     import psutil
 
-    if opening.under_daemon():
+    if hook.under_daemon():
         return False
     try:
         return "app-server" not in psutil.Process(run.pid).cmdline()
@@ -50,7 +50,7 @@ def _plan(rollout: Rollout) -> str | None:
 
 def _provider_keys() -> dict[str, str]:
     with suppress(WindError, OSError):  # `wind doctor` names a broken file.
-        providers = config_file.table(config_file.load(), "model_providers")
-        named = {name: config_file.table(providers, name).get("env_key") for name in providers}
+        providers = settings.table(settings.load_config(), "model_providers")
+        named = {name: settings.table(providers, name).get("env_key") for name in providers}
         return {name: key for name, key in named.items() if isinstance(key, str)}
     return {}

@@ -6,8 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from wind.agents.codex import lines, rollouts
-from wind.agents.codex.inheritance import Inheritance
-from wind.agents.codex.lines import Line
+from wind.agents.codex.lines import Inheritance, Line
 from wind.agents.codex.rollouts import Rollout
 from wind.model import bundle
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from wind.agents.codex import opening, rollouts
+from wind.agents.codex import hook, rollouts
 from wind.agents.codex.outline import Outline, Turn
 from wind.agents.runs import FRESH_SOURCES, Run
 from wind.util.files import Span
@@ -101,7 +101,7 @@ def _was_open_at_connect(run: Run) -> bool:
     if end.time - end.duration_ms / 1000 >= end.connected_at:
         return False
     # A server keeps a thread open for a while after the person has left it.
-    ends_at_once = end.source != opening.DAEMON and rollout.header.originator in _TERMINAL
+    ends_at_once = end.source != hook.DAEMON and rollout.header.originator in _TERMINAL
     return ends_at_once or (end.modified or 0) > end.connected_at
 
 

@@ -8,8 +8,7 @@ from typing import IO, cast
 from msgspec import Struct
 
 from wind.agents.codex import lines
-from wind.agents.codex.inheritance import is_older
-from wind.agents.codex.lines import Header, Line
+from wind.agents.codex.lines import Header, Line, is_older
 from wind.agents.runs import Run
 from wind.util import files
 from wind.util.files import Span

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent, HookReader, Hooks, Turns
-from wind.agents.cursor import live_turns, reader, selection, settings, sources
+from wind.agents.cursor import live, reader, selection, settings, sources
 from wind.agents.runs import Run
 from wind.model.records import Billing
 
@@ -20,12 +20,12 @@ OWNS_TRANSCRIPT = True
 ADVICE = "built from Cursor's documentation, and not verified against the real program"
 
 hooks: Hooks = settings
-turns: Turns = live_turns
+turns: Turns = live
 transcripts = selection.transcripts
 select = selection.select
 earlier = selection.earlier
 read = reader.read
-attention = live_turns.attention
+attention = live.attention
 
 
 def billing(runs: Sequence[Run]) -> Billing:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wind.agents.json_lines import may_be_record
+from wind.agents.reading import may_be_record
 from wind.model.records import Json
 from wind.util import files
 from wind.util.files import Span

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent, HookReader, Hooks, Turns
-from wind.agents.opencode import live_turns, login, reader, selection, settings
+from wind.agents.opencode import live, login, reader, selection, settings
 from wind.agents.runs import Run
 
 NAME = "opencode"
@@ -21,13 +21,13 @@ OWNS_TRANSCRIPT = False
 ADVICE = ""
 
 hooks: Hooks = settings
-turns: Turns = live_turns
+turns: Turns = live
 earlier = selection.earlier
 billing = login.billing
 transcripts = selection.transcripts
 select = selection.select
 read = reader.read
-attention = live_turns.attention
+attention = live.attention
 
 
 def resume_arguments(conversation: str) -> list[str]:

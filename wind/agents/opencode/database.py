@@ -1,5 +1,6 @@
 """Reads opencode's database. It also holds credentials, so only three tables are ever named."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -11,6 +12,7 @@ from msgspec import Struct
 from wind.agents.opencode import rows
 from wind.agents.runs import Run
 from wind.model.records import Json
+from wind.util import files
 from wind.util.errors import WindError
 
 if TYPE_CHECKING:
@@ -167,3 +169,32 @@ def holding(runs: Sequence[Run], name: str) -> Path | None:
     if failure:
         raise failure
     return None
+
+
+def undone_entry(path: str, session: str, first: str) -> Json:
+    """The messages from `first` on. Which of them may be captured is settled with the rest."""
+    with reading(Path(path)) as source:
+        headers = source.headers(session)
+        start = next((index for index, one in enumerate(headers) if one.id == first), len(headers))
+        messages = [
+            {
+                "id": header.id,
+                "created": header.created,
+                "data": rows.decode(source.raw_message(header.id)),
+                "parts": [[name, rows.decode(raw)] for name, raw in source.raw_parts(header.id)],
+            }
+            for header in headers[start:]
+        ]
+    return {"session": session, "undone": messages}
+
+
+def undone_messages(runs: Sequence[Run]) -> Iterator[Saved]:
+    journal = runs[0].journal
+    if journal is None or not journal.exists():
+        return
+    with journal.open("rb") as source:
+        for line in map(rows.decode, files.lines(files.line_blocks(files.chunks(source)))):
+            session = rows.text_at(line, "entry", "session")
+            for one in rows.at(line, "entry", "undone") or ():
+                parts = [(name, json.dumps(data)) for name, data in one["parts"]]
+                yield Saved(one["id"], session, one["created"], json.dumps(one["data"]), parts)

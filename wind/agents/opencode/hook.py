@@ -72,9 +72,9 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
     elif kind == "end":
         event["reason"] = payload["hook"]
     elif payload["hook"] == "undo":
-        from wind.agents.opencode import undone  # Slow, and opencode does not wait for this one.
+        from wind.agents.opencode import database  # Slow, and opencode does not wait for this one.
 
-        event["journal"] = undone.journal_entry(
+        event["journal"] = database.undone_entry(
             event["transcript"], payload["sessionID"], payload["first"]
         )
     elif payload["hook"] == "tool":

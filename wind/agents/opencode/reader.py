@@ -1,4 +1,4 @@
-"""Turns an opencode transcript into events."""
+"""Turns an opencode transcript into events, and tells its lines apart for a merge."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,16 +8,19 @@ from itertools import chain, groupby
 
 from wind.agents import tool_arguments
 from wind.agents.base import TranscriptFiles
-from wind.agents.json_lines import may_be_record
+from wind.agents.identity import ANONYMOUS, Identity, LineFormat
 from wind.agents.opencode import rows
 from wind.agents.opencode.rows import Message, at, number_at, text_at
-from wind.agents.spills import Spills
+from wind.agents.reading import Spills, may_be_record
 from wind.model import events
 from wind.model.events import Event
 from wind.model.records import Json, Tokens, rfc3339
 
 _LAST_MILLISECOND = 253_402_300_799_999  # Of the year 9999.
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\n?', re.S)
+
+
+_MOMENTS = ("created", "completed", "start", "end", "compacted")
 
 
 def read(transcript: TranscriptFiles) -> Iterator[Event]:
@@ -199,3 +202,28 @@ def _time(milliseconds: int | None) -> str | None:
     if not milliseconds or milliseconds > _LAST_MILLISECOND:
         return None
     return rfc3339(datetime.fromtimestamp(milliseconds / 1000, UTC))
+
+
+class _Format(LineFormat):
+    def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
+        turn_began = None
+        for raw in transcript.lines(name):
+            row = (rows.decode(raw) if may_be_record(raw) else None) or {}
+            match row:
+                case {"type": "session"}:  # A partial capture leaves some columns out.
+                    yield Identity("session", progress="title" in row)
+                case {"type": "message" | "part" as kind, "id": str(row_id)}:
+                    if text_at(row, "data", "role") == "user":
+                        turn_began = f"{number_at(row, 'data', 'time', 'created') or 0:016}"
+                    # Each message has its turn's time, so a turn stays together, and so do parts.
+                    yield Identity(row_id, turn_began, kind == "message", progress=_progress(row))
+                case _:
+                    yield ANONYMOUS
+
+
+def _progress(row: Json) -> int:
+    places = (("data", "time"), ("data", "state", "time"))
+    return sum(number_at(row, *place, key) is not None for place in places for key in _MOMENTS)
+
+
+FORMAT = _Format()

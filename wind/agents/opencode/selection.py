@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from wind.agents.base import Earlier, Part, Selection
-from wind.agents.opencode import database, hook, mcp_servers, rows, undone
+from wind.agents.opencode import database, hook, rows, settings
 from wind.agents.opencode.consent import History
 from wind.agents.opencode.database import Database, Header
 from wind.agents.runs import Run
@@ -31,7 +31,7 @@ def select(
     if path is None:
         return None
     with database.reading(path) as source:
-        if taken_back := list(undone.saved(runs)):
+        if taken_back := list(database.undone_messages(runs)):
             source.restore(taken_back)
         history = History(source, conversation)
         own = history.written_by([run for run in runs if run.ended])
@@ -41,7 +41,7 @@ def select(
         kept = own.union(*inherited.values())
         is_partial = bool(history.openers - kept - history.written_by(runs))
         servers = {event.mcp_server for run in runs for event in run.events if event.mcp_server}
-        servers |= mcp_servers.configured(runs[-1].worktree)
+        servers |= settings.mcp_servers(runs[-1].worktree)
         selection = _Export(source, servers).of(history, kept, is_partial=is_partial)
         selection.inherits = sorted(inherited)
         return selection
@@ -79,7 +79,7 @@ def _everything(path: Path, session: Json, is_excluded: Callable[[str], bool]) -
         history = History(source, session["id"])
         if len(history.openers) == len(history.inherited):
             return None
-        export = _Export(source, mcp_servers.configured(session["directory"]))
+        export = _Export(source, settings.mcp_servers(session["directory"]))
         ancestors = history.ancestors()
         if any(map(is_excluded, ancestors)):
             own = history.openers - {header.id for header in history.inherited}

@@ -1,19 +1,24 @@
-"""wind's plugin in opencode's user folder. None of opencode's own files is edited."""
+"""wind's plugin in opencode's user folder, and the MCP servers that its settings name."""
 
 import json
 import os
 import re
 import shlex
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from wind.agents.base import Canary
-from wind.util import files, formats, locations, paths
+from wind.util import files, formats, locations, log, paths
 from wind.util.errors import Harmless, WindError
 
 _MARK = "// wind's plugin for opencode."
 _COMMAND = re.compile(r"^const COMMAND = (\[.*\]);$", re.M)
 _SETUP = "run: wind setup --agent opencode"
+
+
+_NAMES = ("opencode.json", "opencode.jsonc")
+_STRING = r'("(?:[^"\\]|\\.)*")'
 
 
 def config_dir() -> Path:
@@ -100,3 +105,20 @@ def _installed() -> str | None:
 def _wanted() -> str:
     line = f"const COMMAND = {json.dumps(locations.own_command('hook', 'opencode'))};"
     return _COMMAND.sub(lambda _: line, paths.template("opencode-plugin.js").read_text("utf-8"))
+
+
+def mcp_servers(directory: str | None) -> set[str]:
+    folders = [config_dir()]
+    if directory and (checkout := locations.checkout(directory)):
+        for place in {Path(directory), Path(checkout[0])}:
+            folders += [place, place / ".opencode"]
+    reads = [partial(_named_in, folder / name) for folder in folders for name in _NAMES]
+    return {name for read in reads for name in log.best_effort("opencode's settings", read) or ()}
+
+
+def _named_in(path: Path) -> list[str]:
+    """Only the keys: the values hold secrets."""
+    text = formats.read_text(path) or "{}"
+    for not_json in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):  # Comments, then trailing commas.
+        text = re.sub(f"{_STRING}|{not_json}", r"\1", text, flags=re.S)
+    return list(json.loads(text).get("mcp", {}).keys())

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wind.capture import exclusions, recordings, saved_provenance
+from wind.capture import exclusions, provenance, recordings
 from wind.capture.recordings import Note
 from wind.capture.searches import searched_turns
 from wind.capture.secrets import agent_keys, known_values
@@ -87,10 +87,10 @@ def _save_facts(note: Note, *, with_git: bool) -> None:
     worktree = note.worktree()
     scrubber = known_values.scrubber(worktree, note)
     with note.locked("facts"):
-        known = saved_provenance.with_surroundings(saved_provenance.load(note), note)
+        known = provenance.with_surroundings(provenance.load(note), note)
         if worktree and with_git:  # At the end, the capture that follows reads git itself.
-            known = saved_provenance.with_git(known, worktree, note.runs(), scrubber)
-        saved_provenance.save(note, known, scrubber)
+            known = provenance.with_git(known, worktree, note.runs(), scrubber)
+        provenance.save(note, known, scrubber)
 
 
 def _report_turns(note: Note, event: Json, content: Json) -> None:

@@ -40,7 +40,7 @@ def search(asker: Asker, stream: Stream, text: str, filters: Filters, limit: int
 
 def _ask_server(asker: Asker, stream: Stream, query: Query) -> Found:
     from wind.capture import capture
-    from wind.capture.saved_provenance import scrubbed
+    from wind.capture.provenance import scrubbed
     from wind.capture.searches import searched_turns, turn_records
     from wind.capture.secrets import known_values
     from wind.util import log

@@ -10,8 +10,7 @@ import msgspec
 
 from wind.cli import output
 from wind.cli.history import traces
-from wind.model.links import Dimension
-from wind.model.messages import Filters
+from wind.model.messages import Dimension, Filters
 from wind.model.records import Json
 from wind.reports import usage as history
 from wind.reports.usage import COUNTS, Sum

@@ -4,7 +4,7 @@ from typing import Any
 
 from peewee import JOIN, SQL, Select, ValuesList, fn
 
-from wind.model.links import Claims, CommitClaim, LineClaim, Question, TurnHead
+from wind.model.messages import Claims, CommitClaim, LineClaim, Question, TurnHead
 from wind.store import traces as trace_store
 from wind.store.access import Caller, readable
 from wind.store.database import Store

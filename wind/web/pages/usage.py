@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 from starlette.responses import Response
 
-from wind.model.links import QUARTER_HOUR, Dimension, UsageQuery, UsageRow
+from wind.model.messages import QUARTER_HOUR, Dimension, UsageQuery, UsageRow
 from wind.reports.usage import Sum
 from wind.search import filters
 from wind.store import usage

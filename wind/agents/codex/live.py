@@ -1,13 +1,13 @@
-"""One turn of a running Codex conversation: which it is, and what it holds so far."""
+"""A running Codex conversation: which turn is searching, and whether it needs the person."""
 
 import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from wind.agents.base import Searching
-from wind.agents.codex import calls, lines, rollouts, settings
-from wind.agents.codex.lines import Line
+from wind.agents.base import Attention, Searching
+from wind.agents.codex import lines, reader, rollouts, settings
+from wind.agents.codex.lines import Line, Payload
 from wind.agents.codex.reader import Reader
 from wind.agents.runs import Noted, Run
 from wind.model import events
@@ -21,6 +21,9 @@ FLUSH_SECONDS = 5
 OTHER_HOOKS_SECONDS = 90
 STRAGGLER_SECONDS = 0.5  # A command that an interrupt kills is written down after the turn's end.
 POLL_SECONDS = 0.02
+
+
+_QUESTIONS = ("request_user_input", "request_permissions")
 
 
 def conversation_in_mcp(meta: Json) -> str | None:
@@ -104,7 +107,7 @@ def _before(turn: list[Line], call: str | None, request: object) -> list[Line] |
             request and request == payload.id
         ):
             return turn[:index]
-        if line.kind in lines.CALLS and calls.is_script(payload):
+        if line.kind in lines.CALLS and reader.is_script(payload):
             running[payload.call_id] = index
         elif line.kind in lines.OUTPUTS:
             running.pop(payload.call_id, None)
@@ -151,7 +154,7 @@ def _as_begun(turn: list[Line]) -> list[Line]:
     for line in turn:
         began = line.payload.started_at_ms or latest
         latest = max(latest, began)
-        is_nested = line.kind in calls.ITEMS and line.payload.item.id not in direct
+        is_nested = line.kind in reader.ITEMS and line.payload.item.id not in direct
         keyed.append((began if is_nested else latest, line))
     return [line for _, line in sorted(keyed, key=lambda pair: pair[0])]
 
@@ -171,3 +174,23 @@ def _went_on(runs: Sequence[Run], stop: Noted) -> bool:
         return False
     since = map(lines.parse, rollouts.raw_lines(rollout.path, stop.size))
     return any(line.kind in ("HookPrompt", *lines.CALLS) for line in since)
+
+
+def attention(runs: Sequence[Run], run: Run) -> Attention:
+    rollout = rollouts.latest([run])
+    ran_since = False
+    for line in rollouts.last_lines(rollout.path) if rollout else ():
+        if line.kind in lines.ENDINGS:  # A turn that fails fires no hook.
+            return "idle"
+        if line.kind in lines.CALLS:
+            return "waiting" if _asks(line.payload) and not ran_since else "working"
+        if line.kind in ("task_started", "UserMessage", "AgentMessage", *lines.OUTPUTS):
+            break
+        ran_since |= line.kind in reader.ITEMS
+    return "working"
+
+
+def _asks(request: Payload) -> bool:
+    """Codex writes no request for approval down, but the call that needs one says so."""
+    wording = lines.text_of(request.arguments, request.input)
+    return request.name in _QUESTIONS or "require_escalated" in wording

@@ -1,4 +1,4 @@
-"""One turn of a running Cursor conversation, from the journal alone."""
+"""A running Cursor conversation, from the journal alone."""
 
 import time
 from collections.abc import Sequence

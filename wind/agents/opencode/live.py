@@ -1,4 +1,4 @@
-"""One turn of a running opencode conversation: which it is, and what it holds so far."""
+"""A running opencode conversation: which turn is searching, and whether it needs the person."""
 
 import os
 import time

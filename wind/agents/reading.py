@@ -1,4 +1,4 @@
-"""Reads the results that were too long for a line, and that an agent spilled to side files."""
+"""What every reader needs: quick tests of a line, and results spilled to side files."""
 
 from collections import Counter
 
@@ -7,6 +7,16 @@ from wind.util import files
 
 MAX_BYTES = 32_000_000
 MAX_READS = 8  # Of one file. Otherwise a small transcript could name a large file without end.
+
+
+def may_be_record(raw: bytes) -> bool:
+    """Whether the line could be a JSON object that has a field."""
+    return len(raw) > 5 and (raw[-1] == 125 or raw.rstrip().endswith(b"}"))  # 125 is `}`.
+
+
+def may_be_mendable(raw: bytes) -> bool:
+    """Whether bad Unicode could be all that is wrong with the line."""
+    return not raw.isascii() or b"\\u" in raw
 
 
 class Spills:

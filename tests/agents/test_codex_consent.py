@@ -1,6 +1,6 @@
 """A Codex trace holds exactly what was written while connected.
 
-The hooks are real, and so are the notes that they leave. Most tests stop at the selection.
+The hooks are real, and so are the recordings that they leave. Most tests stop at the selection.
 """
 
 import json
@@ -41,7 +41,7 @@ class Selected:
 
 @pytest.fixture
 def worktree(ada, monkeypatch):
-    """Its hooks take their notes and start no workers, which would only slow these tests."""
+    """Its hooks record their events and start no workers, which would only slow these tests."""
     monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
     made = ada.up("x", "--agent", "codex")
     path = ada.home / ".codex/hooks.json"
@@ -51,8 +51,8 @@ def worktree(ada, monkeypatch):
 
 
 def selected(run):
-    [note] = recordings.find(conversation=run.id)
-    selection = capture.so_far(note)[1]
+    [recording] = recordings.find(conversation=run.id)
+    selection = capture.so_far(recording)[1]
     return selection and Selected(selection)
 
 
@@ -224,9 +224,9 @@ def test_with_no_prompt_hook_the_start_and_the_end_still_mark_a_run_out(ada, wor
 def test_a_run_that_is_going_on_is_neither_taken_nor_counted_as_missing(ada, worktree):
     first = StandIn(ada, worktree).turn("ONE").end()
     StandIn(ada, worktree, resume=first).prompt("TWO").subagent("TASK", "Ok.")
-    [note] = recordings.find()
+    [recording] = recordings.find()
 
-    found = Selected(capture.select(note, note.runs()))
+    found = Selected(capture.select(recording, recording.runs()))
 
     assert (found.has("ONE", "TWO", "TASK"), found.partial) == (["ONE"], False)
 
@@ -320,7 +320,7 @@ def test_a_client_is_known_by_its_command_line(tmp_path, monkeypatch, here, off_
     assert hook.switch(str(tmp_path.resolve())) == switch
 
 
-def test_an_ephemeral_conversation_leaves_no_note(ada, worktree):
+def test_an_ephemeral_conversation_leaves_no_recording(ada, worktree):
     StandIn(ada, worktree).hook("SessionStart", source="startup", transcript_path=None)
 
     assert list(recordings.find()) == []

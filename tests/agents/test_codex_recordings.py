@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.scripted_codex import RECORDED, fire, lay_out
 from wind.agents.codex import live
-from wind.agents.runs import Noted, Run
+from wind.agents.runs import HookEvent, Run
 from wind.model import events
 
 recordings = pytest.mark.parametrize("recording", RECORDED, ids=lambda path: path.name)
@@ -101,7 +101,7 @@ def test_each_turn_is_read_as_it_went(recording):
         [path] = recording.glob(f"rollout-*{prompt['session_id']}.jsonl")
         wanted = sessions[prompt["session_id"]]["turns"].pop(0)
 
-        turn = live.read([Run([Noted(1, "start", 0, transcript=str(path))])], prompt["turn_id"])
+        turn = live.read([Run([HookEvent(1, "start", 0, transcript=str(path))])], prompt["turn_id"])
 
         def of(kind, turn=turn):
             return [event for event in turn if isinstance(event, kind)]
@@ -115,6 +115,6 @@ def test_each_turn_is_read_as_it_went(recording):
         assert ("failed" in [one.kind for one in of(events.Notice)]) == (
             wanted["status"] == "failed"
         )
-        assert wanted["final_text"] in (None, of(events.Said)[-1].text)
+        assert wanted["final_text"] in (None, of(events.AssistantText)[-1].text)
         for key, count in in_our_terms(wanted["usage"]).items():
             assert sum(getattr(one.tokens, key) for one in of(events.Response)) == count

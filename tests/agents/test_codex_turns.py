@@ -10,13 +10,13 @@ import pytest
 from tests.support.scripted import PER_RESPONSE, shapeless
 from tests.support.scripted_codex import StandIn
 from wind.agents.codex import adapter, live
-from wind.agents.runs import Noted, Run
+from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.messages import hashed
 
 
 def runs_of(run, pid=0):
-    return [Run([Noted(1, "start", 0, pid, transcript=str(run.path))])]
+    return [Run([HookEvent(1, "start", 0, pid, transcript=str(run.path))])]
 
 
 def read(run, kind):
@@ -52,7 +52,9 @@ def test_each_way_that_a_turn_ends_is_reported_and_a_subagents_search_is_not(ada
 def test_a_stop_that_another_hook_blocks_is_not_the_end(ada, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(ada.home / ".codex"))
     run = StandIn(ada, ada.repo).prompt("Go").stop("Too soon.")
-    stop = Noted(1, "stop", 0, turn=run.turn_id, status="completed", size=run.path.stat().st_size)
+    stop = HookEvent(
+        1, "stop", 0, turn=run.turn_id, status="completed", size=run.path.stat().st_size
+    )
     theirs = "[[hooks.Stop]]\nhooks = [{ type = 'command', command = 'make test' }]\n"
     (ada.home / ".codex/config.toml").write_text(theirs)
 
@@ -72,7 +74,7 @@ def test_a_slow_command_keeps_its_place_in_its_own_turn(ada):
 
     run.turn_id = first
 
-    steps = read(run, events.Said | events.ToolCall)
+    steps = read(run, events.AssistantText | events.ToolCall)
     assert [getattr(step, "text", None) for step in steps] == ["Starting.", None, "It is running."]
 
 

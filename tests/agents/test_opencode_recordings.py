@@ -65,7 +65,7 @@ def assert_same_turn(turn, want):
     oks = {event.call: event.ok for event in turn if isinstance(event, events.ToolResult)}
     calls = [event for event in turn if isinstance(event, events.ToolCall)]
     status = turn[-1].kind if isinstance(turn[-1], events.Notice) else "completed"
-    said = [event.text for event in turn if isinstance(event, events.Said)]
+    said = [event.text for event in turn if isinstance(event, events.AssistantText)]
     assert (turn[0].text, answers[-1].model, status) == (
         want["user_text"],
         want["model"],
@@ -83,11 +83,15 @@ def test_through_the_plugin(ada, recording, monkeypatch):
     expected = assert_as_expected(recording, ada.flushed())
 
     monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
-    for note in recordings.find():
-        prompts = {event.turn for event in note.events() if event.kind == "prompt"}
-        stops = [event for event in note.events() if event.kind == "stop" and event.turn in prompts]
-        for stop, want in zip(stops, expected["sessions"][note.conversation]["turns"], strict=True):
-            assert_same_turn(live.await_end(note.runs(), stop, {}), want)
+    for recording in recordings.find():
+        prompts = {event.turn for event in recording.events() if event.kind == "prompt"}
+        stops = [
+            event for event in recording.events() if event.kind == "stop" and event.turn in prompts
+        ]
+        for stop, want in zip(
+            stops, expected["sessions"][recording.conversation]["turns"], strict=True
+        ):
+            assert_same_turn(live.await_end(recording.runs(), stop, {}), want)
 
 
 def test_through_import(ada, recording):

@@ -22,13 +22,15 @@ except ChildProcessError:
 
 
 def fill(person, worktree, count):
-    """Copies of one captured conversation, each with a note and a transcript of its own."""
+    """Copies of one captured conversation, each with a recording and a transcript of its own."""
     first = Claude(person, worktree).turn("Hello").end()
     person.wind("flush")
-    [note] = person.wind_home.glob(f"sessions/*.{first.id}")
+    [recording] = person.wind_home.glob(f"sessions/*.{first.id}")
     for _ in range(count - 1):
         name = str(uuid.uuid4())
-        copy = shutil.copytree(note, note.with_name(note.name.replace(first.id, name)))
+        copy = shutil.copytree(
+            recording, recording.with_name(recording.name.replace(first.id, name))
+        )
         events = copy / "events.jsonl"
         events.write_text(events.read_text().replace(first.id, name))
         shutil.copy(first.path, first.path.with_stem(name))

@@ -16,7 +16,7 @@ def conversations(traces):
     return {trace["conversation"] for trace in traces}
 
 
-def note_of(person, claude):
+def recording_of(person, claude):
     [folder] = person.wind_home.glob(f"sessions/*.{claude.id}")
     return folder
 
@@ -66,12 +66,12 @@ def test_a_broken_manifest_is_named_from_anywhere_and_drops_no_running_turn(ada)
     assert "Two" in ada.exported(ada.flushed()[0])
 
 
-def test_a_notes_own_damaged_files_are_made_again(ada):
+def test_a_recordings_own_damaged_files_are_made_again(ada):
     worktree = ada.up()
     first = Claude(ada, worktree).turn("One").end()
     ada.wind("flush")
     for name in ("manifest.json", "progress.json", "facts.json"):
-        (note_of(ada, first) / name).write_bytes(b"\0\xff")
+        (recording_of(ada, first) / name).write_bytes(b"\0\xff")
     (ada.wind_home / "cache/resting.json").write_bytes(b"{")
 
     Claude(ada, worktree, resume=first).turn("Two").end()
@@ -83,7 +83,7 @@ def test_damaged_saved_values_hold_up_only_what_may_repeat_them(ada):
     worktree, secret = ada.up(), shapeless()
     old = Claude(ada, worktree, env={"DEPLOY_TOKEN": secret}).turn("Go", secret).end()
     ada.wind("flush")
-    os.truncate(note_of(ada, old) / "known.json", 20)
+    os.truncate(recording_of(ada, old) / "known.json", 20)
 
     Claude(ada, worktree, fork=old).turn("Again").end()
     unrelated = Claude(ada, worktree).turn("Hello").end()
@@ -107,7 +107,7 @@ def test_a_stuck_capture_holds_up_no_other(ada):
     worktree = ada.up()
     stuck, killed = (Claude(ada, worktree).turn("Hello") for _ in range(2))
     ada.settle()
-    with (note_of(ada, stuck) / "capture.lock").open("w") as lock:
+    with (recording_of(ada, stuck) / "capture.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         stuck.end()
         ended = Claude(ada, worktree).turn("Hello").end()
@@ -145,7 +145,7 @@ def test_a_slow_upload_holds_up_no_other(ada, server):
 def test_a_job_that_never_returns_is_left_behind_and_named(monkeypatch):
     monkeypatch.setattr(jobs, "HEAD_START_SECONDS", 0.01)
     never, done = threading.Event(), []
-    running = jobs.Jobs(patience=0.1)
+    running = jobs.Jobs(timeout=0.1)
 
     running.start("stuck", never.wait)
     running.start("quick", lambda: done.append(time.time()))

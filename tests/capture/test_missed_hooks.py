@@ -22,8 +22,8 @@ def worktree(ada, monkeypatch):
 
 
 def selected(claude):
-    [note] = recordings.find(conversation=claude.id)
-    selection = capture.written(note)
+    [recording] = recordings.find(conversation=claude.id)
+    selection = capture.written(recording)
     text = b"".join(chunk for part in selection.parts for chunk in part.chunks()).decode()
     return set(re.findall(r"\b(?:OWN|HIDDEN)\w*", text)), selection.partial
 

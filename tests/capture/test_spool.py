@@ -130,7 +130,7 @@ def test_a_later_revision_replaces_the_one_that_waits(ada, front, worktree):
     assert [path.name.split(".")[1] for path in ada.spooled()] == ["2"]
 
 
-def test_a_capture_made_without_its_note_is_not_taken_for_an_old_revision(ada, worktree):
+def test_a_capture_made_without_its_recording_is_not_taken_for_an_old_revision(ada, worktree):
     first = Claude(ada, worktree).turn("One").end()
     ada.settle()
     Claude(ada, worktree, resume=first).turn("Two").end().person.settle()

@@ -25,7 +25,7 @@ def test_a_local_remote_has_no_address(url):
 
 def test_a_git_that_stays_silent_is_given_up_on(tmp_path):
     with pytest.raises(git.GitFailed, match="git hang failed: no answer"):
-        git.run(tmp_path, "-c", "alias.hang=!sleep 600", "hang", patience=0.1)
+        git.run(tmp_path, "-c", "alias.hang=!sleep 600", "hang", timeout=0.1)
 
 
 def test_a_complaint_never_repeats_a_password(tmp_path):

@@ -66,7 +66,7 @@ def test_a_job_past_its_time_is_killed_and_refused(monkeypatch):
 
 
 def test_one_organizations_uploads_leave_room_for_anothers():
-    limits = rate_limits.Gate()
+    limits = rate_limits.RateLimiter()
 
     with ExitStack() as uploads:
         for member in range(rate_limits.UPLOADS_OF_AN_ORGANIZATION):

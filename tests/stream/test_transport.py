@@ -47,8 +47,8 @@ def answer(connection):
         connection.sendall(OK + b"Content-Length: 2\r\n\r\n42")
 
 
-def ask(url, patience=10):
-    return Client(url, "token", patience).call(int, "GET", "/")
+def ask(url, timeout=10):
+    return Client(url, "token", timeout).call(int, "GET", "/")
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ def test_an_answer_that_trickles_is_given_up(environment, authority, scheme, ope
         listening(trickle, authority[1] if scheme == "https" else None) as port,
         pytest.raises(Unavailable, match="in time"),
     ):
-        ask(f"{scheme}://127.0.0.1:{port}", patience=0.3)
+        ask(f"{scheme}://127.0.0.1:{port}", timeout=0.3)
 
 
 def test_a_silent_socks_proxy_is_given_up(environment):
@@ -172,7 +172,7 @@ def test_a_silent_socks_proxy_is_given_up(environment):
         environment(ALL_PROXY=f"socks5://127.0.0.1:{proxy}")
 
         with pytest.raises(Unavailable, match="in time"):
-            ask("http://wind.test", patience=0.2)
+            ask("http://wind.test", timeout=0.2)
 
 
 @pytest.mark.parametrize(("slowest", "arrives"), [(10**6, True), (10**10, False)])

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import bundles
 from wind.model.messages import Call, Filters, Query, TurnRecord, UsageQuery, hashed
-from wind.model.records import Remark
+from wind.model.records import Note
 from wind.store import configured, sessions, traces, turns, usage
 from wind.store.accounts import membership, tokens
 from wind.store.database import now
@@ -47,8 +47,8 @@ class Team:
         record = TurnRecord(**ids, harness="claude-code", status="completed", **said)
         turns.add_record(self.store, caller, record)
 
-    def note(self, caller, session, text, time=None):
-        sessions.add_remark(self.store, caller, Remark(hashed(text), session, text, time or now()))
+    def add_note(self, caller, session, text, time=None):
+        sessions.add_note(self.store, caller, Note(hashed(text), session, text, time or now()))
 
     def search(self, caller, text, **filters):
         return queries.search(self.store, caller, Query(text, 20, Filters(**filters))).hits

@@ -90,7 +90,7 @@ def test_a_wait_for_a_lock_ends_and_leaves_it_free(tmp_path):
     lock = tmp_path / "lock"
 
     with files.holding(lock), pytest.raises(Unavailable, match="has held"):  # noqa: SIM117
-        with files.holding(lock, patience=0.05):
+        with files.holding(lock, timeout=0.05):
             pass
 
     with files.locked(lock, 30) as mine:

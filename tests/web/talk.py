@@ -95,7 +95,7 @@ def session(title="Title", project="example.com/team/app", visibility="organizat
 
 
 def add_note(client, descriptor, text):
-    note = records.Remark(uuid.uuid4().hex, descriptor, text, datetime.now(UTC).isoformat())
+    note = records.Note(uuid.uuid4().hex, descriptor, text, datetime.now(UTC).isoformat())
     client.post("/v1/notes", content=msgspec.json.encode(note)).raise_for_status()
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.web import talk
 from tests.web.browser import Reader, text_of
-from wind.asgi.rate_limits import Gate
+from wind.asgi.rate_limits import RateLimiter
 from wind.web import routes
 
 HIDDEN = "walrus"  # Everything of the private session's holds this word.
@@ -86,7 +86,7 @@ def ask(reader, route, ids, who="someone@example.com", headers=None, **extra):
 
 
 def test_the_table_has_every_route():
-    served = {(min(one.methods), one.path) for one in routes.routes(None, Gate())}
+    served = {(min(one.methods), one.path) for one in routes.routes(None, RateLimiter())}
 
     assert served == TABLE.keys() | PUBLIC
 

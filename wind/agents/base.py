@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Protocol
 
 from msgspec import Struct
 
-from wind.agents.runs import Noted, Run
+from wind.agents.runs import HookEvent, Run
 from wind.model.events import Event
 from wind.model.records import Billing, Json
 from wind.util import files
@@ -50,7 +50,7 @@ class Selection(Struct):
         return files.lines(files.line_blocks(part.chunks()))
 
 
-class Earlier(Struct):
+class Importable(Struct):
     """A conversation that the agent has on disk, for `wind import`."""
 
     conversation: str
@@ -63,7 +63,7 @@ class Earlier(Struct):
     select: Callable[[Callable[[str], bool]], Selection | None]
 
 
-class Searching(Struct):
+class SearchOrigin(Struct):
     """Where in a conversation a search is being made."""
 
     turn: str
@@ -100,10 +100,10 @@ class HookReader(Protocol):
     def switch(self, worktree: str) -> Switch: ...
 
     def parse(self, payload: Json) -> tuple[str, dict[str, Any]] | None:
-        """The conversation's id and the fields of a `runs.Noted`; None to pass the event over.
+        """The conversation's id and the fields of a `runs.HookEvent`; None to pass the event over.
 
-        Two more fields are dicts, and are not noted. `content` goes to `Turns.await_end`. `journal`
-        is for what the transcript lacks: it is scrubbed and added to the run's `journal` file.
+        Two more fields are dicts, and are not recorded. `content` goes to `Live.await_end`.
+        `journal` is for what the transcript lacks: it is scrubbed and added to the run's journal.
         `launched_in` replaces the payload's `cwd` where `launch_directory` gives none.
         `belongs_to`, alone, hands the payload to the agent of that name.
         """
@@ -146,13 +146,13 @@ class Turns(Protocol):
     def conversation_in_mcp(self, meta: Json) -> str | None:
         """From a tool call's `_meta`, or from this MCP server's environment."""
 
-    def locate(self, runs: Sequence[Run], query: str, meta: Json | None) -> Searching | None:
+    def locate(self, runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
         """`meta` is None for a search from the shell. None if the search marks no turn."""
 
     def read(self, runs: Sequence[Run], turn: str) -> list[Event]:
         """The turn's main thread as far as it is on disk, from its prompt on."""
 
-    def await_end(self, runs: Sequence[Run], stop: Noted, content: Json) -> list[Event] | None:
+    def await_end(self, runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event] | None:
         """The turn that `stop` closed, once it is on disk; None if it went on after all."""
 
 
@@ -199,5 +199,5 @@ class Agent(Protocol):
     def read(self, transcript: TranscriptFiles) -> Iterator[Event]:
         """The main conversation, then each subagent's. Unreadable lines are passed over."""
 
-    def earlier(self) -> Iterator[Earlier]:
+    def earlier(self) -> Iterator[Importable]:
         """Every conversation on this machine, cheaply: the work is left to its `select`."""

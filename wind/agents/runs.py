@@ -1,4 +1,4 @@
-"""What hooks noted about a conversation, grouped into runs: one process's time in it."""
+"""What hooks recorded about a conversation, grouped into runs: one process's time in it."""
 
 import os
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ FRESH_SOURCES = ("startup", "clear", "fork")  # The transcript begins with such 
 Kind = Literal["start", "prompt", "call", "tool", "stop", "end", "gone", "disconnect", "connect"]
 
 
-class Noted(Struct, omit_defaults=True):
+class HookEvent(Struct, omit_defaults=True):
     version: int
     kind: Kind
     time: float
@@ -55,7 +55,7 @@ class Noted(Struct, omit_defaults=True):
 
 
 class Run(Struct):
-    events: list[Noted]
+    events: list[HookEvent]
     adopted: bool = False  # First heard of in its middle, and to be taken from its start.
     ended: bool = False
     conversation: str = ""
@@ -69,7 +69,7 @@ class Run(Struct):
 
     @property
     def source(self) -> str | None:
-        """How it began; None if that was not noted."""
+        """How it began; None if that was not recorded."""
         first = self.events[0]
         return (first.source or "startup") if first.begins_run else None
 
@@ -127,7 +127,7 @@ class Run(Struct):
         return all(event.kind in ("start", "gone") for event in self.events)
 
 
-def group(events: Iterable[Noted], *, from_start: bool) -> list[Run]:
+def group(events: Iterable[HookEvent], *, from_start: bool) -> list[Run]:
     """A run that was going on at a disconnect is dropped, and so is all until the next consent."""
     runs: list[Run] = []
     latest: dict[int, Run] = {}
@@ -155,11 +155,11 @@ def group(events: Iterable[Noted], *, from_start: bool) -> list[Run]:
     return runs
 
 
-def _continues(run: Run | None, event: Noted) -> bool:
+def _continues(run: Run | None, event: HookEvent) -> bool:
     """Where each stop ends a run, the next prompt begins another."""
     return run is not None and not (event.kind == "prompt" and any(e.ends for e in run.events))
 
 
-def is_disconnected(events: Iterable[Noted]) -> bool:
+def is_disconnected(events: Iterable[HookEvent]) -> bool:
     switches = [e.kind for e in events if e.kind in ("connect", "disconnect") or e.begins_run]
     return switches[-1:] == ["disconnect"]

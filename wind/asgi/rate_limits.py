@@ -17,7 +17,7 @@ UPLOADS_OF_AN_ORGANIZATION = 128
 UPLOADS = 192
 
 
-class Gate:
+class RateLimiter:
     def __init__(self) -> None:
         self._interval = 60 / setting("WIND_RATE_LIMIT", REQUESTS_A_MINUTE)
         self._paid_off: dict[int, float] = {}  # When each member's allowance is whole again.

@@ -64,17 +64,17 @@ class Authorship:
 
     def _set_copies_apart(self, written: Written) -> None:
         self._catch_up()
-        marks = [mark in self._seen for mark in _marks("\n".join(written.added))]
-        written.copied = list(compress(written.added, marks))
-        written.added = list(compress(written.added, map(not_, marks)))
+        was_seen = [line_hash in self._seen for line_hash in _line_hashes("\n".join(written.added))]
+        written.copied = list(compress(written.added, was_seen))
+        written.added = list(compress(written.added, map(not_, was_seen)))
 
     def _catch_up(self) -> None:
         if self._unread and len(self._seen) < LINES_REMEMBERED:
-            self._seen.update(_marks("\n".join(self._unread)))
+            self._seen.update(_line_hashes("\n".join(self._unread)))
         self._unread = []
 
 
-def _marks(text: str) -> Iterator[int]:
+def _line_hashes(text: str) -> Iterator[int]:
     """One for each line, whatever its spacing, its line number or its sign in a diff."""
     lines = text.encode(errors="replace").translate(None, b" \t\r").split(b"\n")
     return map(hash, map(bytes.lstrip, lines, repeat(_PREFIXES)))

@@ -1,1 +1,1 @@
-"""From a hook's note to a delivered trace."""
+"""From a hook's event to a delivered trace."""

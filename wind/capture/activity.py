@@ -13,9 +13,9 @@ from msgspec import Struct
 
 from wind.agents import totals
 from wind.agents.base import Attention
-from wind.agents.runs import LOST, Noted, Run
+from wind.agents.runs import LOST, HookEvent, Run
 from wind.capture import recordings, spool
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.capture.resting import Catalog, Summary
 from wind.model.manifest import Checkout
 from wind.model.records import Tokens
@@ -50,26 +50,31 @@ class _Heard(Struct):
 def of(session: str, root: Path, catalog: Catalog) -> Activity:
     """Of the conversations in the checkout at `root`. A live one speaks before any that ended."""
     resting = _resting_in(session, root, catalog)
-    opened = notes_of(session, root, catalog.awake)
+    opened = recordings_of(session, root, catalog.awake)
     # The latest may be of an agent whose process outlives its runs.
     latest = max(resting, key=lambda name: resting[name].last_heard, default=None)
     for name in [name for name, one in resting.items() if one.tokens is None or name == latest]:
         del resting[name]
         opened.append(recordings.named(name))
-    heard = [_heard(note, runs, run) for note in opened for runs in [note.runs()] for run in runs]
+    heard = [
+        _heard(recording, runs, run)
+        for recording in opened
+        for runs in [recording.runs()]
+        for run in runs
+    ]
     if not (heard or resting):
         return Activity()
     live = [one for one in heard if one.state in _URGENCY]
     newest = max(heard, key=lambda one: one.time, default=_Heard("ended", 0, ""))
     shown = min(live, key=lambda one: _URGENCY.index(one.state), default=newest)
 
-    counts = {note: _tokens(note) for note in opened}
-    for note, tokens in counts.items():
-        summary = catalog.resting.get(note.folder.name)
+    counts = {recording: _tokens(recording) for recording in opened}
+    for recording, tokens in counts.items():
+        summary = catalog.resting.get(recording.folder.name)
         if not (summary and summary.tokens):
-            catalog.add_if_at_rest(note, tokens or Tokens())
+            catalog.add_if_at_rest(recording, tokens or Tokens())
     waiting = spool.waiting()
-    unsent = sum(_is_uncaptured(note) or note.trace_id in waiting for note in opened)
+    unsent = sum(_is_uncaptured(recording) or recording.trace_id in waiting for recording in opened)
     unsent += sum(one.trace_id in waiting for one in resting.values())
     used = [*counts.values(), *(one.tokens for one in resting.values())]
     return Activity(shown.state, shown.agent or None, _sum(filter(None, used)), unsent)
@@ -90,27 +95,35 @@ def _resting_in(session: str, root: Path, catalog: Catalog) -> dict[str, Summary
     }
 
 
-def _heard(note: Note, runs: list[Run], run: Run) -> _Heard:
-    return _Heard(_state(note, runs, run), run.last_heard, note.agent_name)
+def _heard(recording: Recording, runs: list[Run], run: Run) -> _Heard:
+    return _Heard(_state(recording, runs, run), run.last_heard, recording.agent_name)
 
 
-def notes_of(session: str, root: Path, among: Iterable[Note]) -> list[Note]:
+def recordings_of(session: str, root: Path, among: Iterable[Recording]) -> list[Recording]:
     """A session can be joined in several checkouts, and a checkout can be moved."""
     sessions = session, session + locations.BACKGROUND
-    return [note for note in among if note.session in sessions and note.worktree() in (root, None)]
+    return [
+        recording
+        for recording in among
+        if recording.session in sessions and recording.worktree() in (root, None)
+    ]
 
 
-def notes_in(root: Path, among: Iterable[Note]) -> list[Note]:
-    return [note for note in among if log.best_effort("a note", note.last_root) == root]
+def recordings_in(root: Path, among: Iterable[Recording]) -> list[Recording]:
+    return [
+        recording
+        for recording in among
+        if log.best_effort("a recording", recording.last_root) == root
+    ]
 
 
-def live_runs(note: Note) -> list[Run]:
-    return [run for run in note.runs() if _is_live(run)]
+def live_runs(recording: Recording) -> list[Run]:
+    return [run for run in recording.runs() if _is_live(run)]
 
 
 def is_running(pid: int, seen_at: float) -> bool:
     """Whether the process that had `pid` at that time still has it."""
-    return _is_live(Run([Noted(recordings.VERSION, "start", seen_at, pid)]))
+    return _is_live(Run([HookEvent(recordings.VERSION, "start", seen_at, pid)]))
 
 
 def _is_live(run: Run) -> bool:
@@ -121,42 +134,44 @@ def _is_live(run: Run) -> bool:
     return sweep.is_alive(run)
 
 
-def _state(note: Note, runs: list[Run], run: Run) -> State:
+def _state(recording: Recording, runs: list[Run], run: Run) -> State:
     last = run.events[-1]
     if last.ends and run is runs[-1] and is_running(run.pid, last.time):
         return "idle"  # For this agent every stop ends a run, though the process goes on.
     if not _is_live(run):
         return "lost" if run.end_reason == LOST else "ended"
     turn_marks = [event.kind for event in run.events if event.kind in ("prompt", "stop")]
-    attention = log.best_effort("a transcript's tail", lambda: note.agent.attention(runs, run))
+    attention = log.best_effort("a transcript's tail", lambda: recording.agent.attention(runs, run))
     if turn_marks[-1:] == ["prompt"]:
         return attention or "working"
     return "waiting" if attention == "waiting" else "idle"  # A subagent can ask after the turn.
 
 
-def _is_uncaptured(note: Note) -> bool:
-    died = any(not (run.ended or run.idle or _is_live(run)) for run in note.runs())
-    return died or note.is_pending()
+def _is_uncaptured(recording: Recording) -> bool:
+    died = any(not (run.ended or run.idle or _is_live(run)) for run in recording.runs())
+    return died or recording.is_pending()
 
 
-def _tokens(note: Note) -> Tokens | None:
+def _tokens(recording: Recording) -> Tokens | None:
     """Counted as a capture would count them now, and again only when a file has grown."""
-    path, runs = note.folder / _COUNTED, note.runs()
-    if note.is_at_rest() and (captured := note.progress().tokens):
+    path, runs = recording.folder / _COUNTED, recording.runs()
+    if recording.is_at_rest() and (captured := recording.progress().tokens):
         return captured
 
     def count() -> Tokens | None:
         earlier = log.best_effort("a count", lambda: formats.read_json(path, _Counted, hint=""))
         sizes = [sum(len(run.events) for run in runs)]
-        sizes += [transcript.stat().st_size for transcript in note.transcripts()]
+        sizes += [transcript.stat().st_size for transcript in recording.transcripts()]
         if earlier and earlier.sizes == sizes:
             return earlier.tokens
         as_if_ended = [msgspec.structs.replace(run, ended=True) for run in runs]
-        others = recordings.SiblingRuns(note)
-        selection = note.agent.select(note.conversation, as_if_ended, others) if runs else None
+        others = recordings.SiblingRuns(recording)
+        selection = (
+            recording.agent.select(recording.conversation, as_if_ended, others) if runs else None
+        )
         if selection is None:  # Nothing was said, or the agent has deleted its transcript.
             return earlier.tokens if earlier else None
-        used = totals.add_up(note.agent.read(selection))
+        used = totals.add_up(recording.agent.read(selection))
         responses = [*used.main.responses.values(), *used.subagents.responses.values()]
         tokens = _sum(response.tokens for response in responses)
         if tokens and time.time() - max(run.last_heard for run in runs) > _WRITING_SECONDS:

@@ -9,10 +9,10 @@ from io import BufferedReader
 from pathlib import Path
 
 from wind.capture import exclusions, forgetting, problems, recordings, spool
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.capture.spool import Entry
 from wind.model.bundle import Bundle, Damaged
-from wind.model.records import LOCAL, Descriptor, Remark
+from wind.model.records import LOCAL, Descriptor, Note
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.util import formats, log
@@ -30,14 +30,14 @@ class _RepeatsForgotten(WindError):
     """A fork holds the lines of a conversation that was forgotten after its capture."""
 
 
-class Courier:
+class Sender:
     """One round of deliveries. A stream that is down is tried once, not once for each trace."""
 
-    def __init__(self, patience: float = 0, *, to_local: bool = False) -> None:
-        """`patience` is how long to wait for an entry that another process is sending."""
+    def __init__(self, timeout: float = 0, *, to_local: bool = False) -> None:
+        """`timeout` is how long to wait for an entry that another process is sending."""
         self.delivered: list[str] = []
         self.dropped: list[str] = []
-        self.patience = patience
+        self.timeout = timeout
         self._to_local = to_local
         self._jobs = Jobs(UPLOAD_SECONDS)
         self._taken: set[Path] = set()
@@ -53,15 +53,15 @@ class Courier:
     def drain(self) -> None:
         self.start()
         self._jobs.finish()
-        for path in spool.remarks():
-            self.deliver_remark(path)
+        for path in spool.notes():
+            self.deliver_note(path)
 
-    def deliver_remark(self, path: Path) -> None:
+    def deliver_note(self, path: Path) -> None:
         try:
-            remark = formats.read_json(path, Remark, hint="delete it")
-            if remark:  # Otherwise another process has just delivered it.
-                with self._stream(self._route(remark.session)) as stream:
-                    stream.remark(remark)
+            note = formats.read_json(path, Note, hint="delete it")
+            if note:  # Otherwise another process has just delivered it.
+                with self._stream(self._route(note.session)) as stream:
+                    stream.add_note(note)
             problems.clear(path.stem, "delivery")
             path.unlink(missing_ok=True)
         except Exception as error:
@@ -78,7 +78,7 @@ class Courier:
             problems.record(entry.trace_id, "delivery", explain(error))
 
     def _deliver(self, entry: Entry) -> None:
-        with spool.claimed(entry, self.patience) as source:
+        with spool.claimed(entry, self.timeout) as source:
             if source is None:
                 return
             self._taken.add(entry.path)
@@ -117,14 +117,16 @@ class Courier:
         self.delivered.append(entry.trace_id)
         log.write(f"delivered {entry.trace_id} revision {entry.revision}")
 
-    def _require_not_forgotten(self, bundle: Bundle, route: Route, related: list[Note]) -> None:
+    def _require_not_forgotten(
+        self, bundle: Bundle, route: Route, related: list[Recording]
+    ) -> None:
         """A stream refuses only what was forgotten there, and only under its own id."""
         inherits = bundle.trace.metadata.inherits or []
         if inherits:
             self._learn_forgotten(route)
-        for note in (note for note in related if note.session != bundle.session.id):
+        for recording in (one for one in related if one.session != bundle.session.id):
             with suppress(WindError):  # That stream may be gone for good, and these turns are new.
-                self._learn_forgotten((note.manifest.stream, note.manifest.account))
+                self._learn_forgotten((recording.manifest.stream, recording.manifest.account))
         if exclusions.has(bundle.trace.conversation, exclusions.FORGOTTEN):
             raise Forgotten("its conversation was forgotten", hint="no copy of it can be stored")
         if any(exclusions.has(parent, exclusions.FORGOTTEN) for parent in inherits):
@@ -163,12 +165,12 @@ def _capture_again(entry: Entry, fault: WindError) -> list[Entry]:
     """Replace an entry that cannot be sent with a new capture, if its transcript is still there."""
     from wind.capture import capture
 
-    note = next((one for one in recordings.find() if one.trace_id == entry.trace_id), None)
-    if note is None or capture.written(note) is None:
+    recording = next((one for one in recordings.find() if one.trace_id == entry.trace_id), None)
+    if recording is None or capture.written(recording) is None:
         raise WindError(
             f"{fault}, and wind has no transcript to capture it from again",
             hint=f"delete {entry.path}; if the agent still has it, `wind import` takes it in",
         )
-    capture.capture_again(note, entry)
+    capture.capture_again(recording, entry)
     problems.clear(entry.trace_id, "delivery")
     return spool.entries(entry.trace_id)

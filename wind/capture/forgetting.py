@@ -23,7 +23,7 @@ def forget_here_by_hash(conversation_hash: str) -> None:
     """Bar it from every stream, and delete wind's own copies. The agent's files are the agent's."""
     exclusions.add_hash(conversation_hash, exclusions.FORGOTTEN)
     files.sync(paths.home() / locations.EXCLUDED)
-    for note in recordings.find():
-        if hashed(note.conversation) == conversation_hash:
-            note.journal.unlink(missing_ok=True)
-            shutil.rmtree(note.kept, ignore_errors=True)
+    for recording in recordings.find():
+        if hashed(recording.conversation) == conversation_hash:
+            recording.journal.unlink(missing_ok=True)
+            shutil.rmtree(recording.kept, ignore_errors=True)

@@ -11,10 +11,10 @@ from msgspec import Struct
 
 from wind import git
 from wind.agents import registry
-from wind.agents.base import Agent, Earlier, Selection
+from wind.agents.base import Agent, Importable, Selection
 from wind.agents.totals import Totals
 from wind.capture import capture, exclusions, forgetting, packing, provenance, recordings, spool
-from wind.capture.delivery import Courier
+from wind.capture.delivery import Sender
 from wind.capture.provenance import Saved
 from wind.capture.secrets import agent_keys, known_values
 from wind.model import credentials, records
@@ -33,7 +33,7 @@ _NAMESPACE = uuid.UUID("5d0f4a52-6f0e-4a7e-9d55-7b1d6c1f0a10")
 
 class Candidate(Struct):
     agent: Agent
-    earlier: Earlier
+    earlier: Importable
     checkout: Checkout | None  # None where its directory has since been removed.
     repository: str | None
     session: Descriptor
@@ -84,7 +84,7 @@ def learn_forgotten(destination: str) -> None:
     names = [login.url for login in credentials.logins()]
     for name in [*names, LOCAL] if paths.store().exists() else names:
         try:
-            forgetting.learn_from(choose.open_stream(name, patience=ASKING_SECONDS))
+            forgetting.learn_from(choose.open_stream(name, timeout=ASKING_SECONDS))
         except Unavailable as error:
             if name == destination:
                 raise
@@ -106,17 +106,17 @@ def excluded_for(candidate: Candidate) -> str | None:
 def _is_kept_from(session: Descriptor, conversation: str) -> bool:
     """Tell whether that is a server's, and a daemon that hid WIND_TRACE ran the conversation."""
     related = recordings.find(conversation=conversation) if session.stream != LOCAL else ()
-    return any(note.session.endswith(locations.BACKGROUND) for note in related)
+    return any(recording.session.endswith(locations.BACKGROUND) for recording in related)
 
 
 def missing_from(stream: Stream, candidates: list[Candidate]) -> list[Candidate]:
     """Less those that it holds or has forgotten, and those that a capture is bringing to it."""
     hashes = [hashed(candidate.earlier.conversation) for candidate in candidates]
     skipped = stream.held(hashes)
-    for note in recordings.find():
-        underway = not note.is_at_rest() or spool.entries(note.trace_id)
-        if underway and note.manifest.stream == stream.name:
-            skipped.add(hashed(note.conversation))
+    for recording in recordings.find():
+        underway = not recording.is_at_rest() or spool.entries(recording.trace_id)
+        if underway and recording.manifest.stream == stream.name:
+            skipped.add(hashed(recording.conversation))
     return [one for one, digest in zip(candidates, hashes, strict=True) if digest not in skipped]
 
 
@@ -124,17 +124,17 @@ def take(candidates: list[Candidate]) -> Iterator[tuple[Candidate, Outcome]]:
     """Each goes through the spool, so an interrupt loses nothing and a second run goes on."""
     with files.holding(paths.home() / ".import.lock"):
         shutil.rmtree(_drafts(), ignore_errors=True)  # What a killed import left.
-        for index, outcome in parallel.in_shares(_take_share, candidates):
+        for index, outcome in parallel.in_processes(_take_share, candidates):
             yield candidates[index], outcome
 
 
 def _take_share(candidates: Iterable[Candidate]) -> Iterator[Outcome]:
-    courier = Courier(files.LOCK_SECONDS)
+    sender = Sender(files.LOCK_SECONDS)
     for candidate in candidates:
         outcome = _spool(candidate)
         for entry in spool.entries(candidate.trace_id):
-            courier.deliver(entry)
-        yield Outcome(taken=False) if candidate.trace_id in courier.dropped else outcome
+            sender.deliver(entry)
+        yield Outcome(taken=False) if candidate.trace_id in sender.dropped else outcome
 
 
 def _drafts() -> Path:
@@ -161,7 +161,7 @@ def _spool(candidate: Candidate) -> Outcome:
             return Outcome(taken=False)
         worktree = candidate.checkout.root if candidate.checkout else None
         kin = (earlier.conversation, *selection.inherits)
-        related = [note for name in kin for note in recordings.find(conversation=name)]
+        related = [recording for name in kin for recording in recordings.find(conversation=name)]
         keys = [*agent_keys.in_environment(agent.KEY_VARIABLES).values(), *capture.keys_in(related)]
         scrubber = known_values.scrubber(worktree, related=related, keys=keys)
         with spool.adding(candidate.trace_id, 1, drafts=_drafts()) as out:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wind.capture.secrets import known_values
 from wind.model.manifest import Manifest
-from wind.model.records import MAX_REMARK_LENGTH, Remark, rfc3339
+from wind.model.records import MAX_NOTE_LENGTH, Note, rfc3339
 from wind.util import formats, paths
 from wind.util.errors import TooLarge
 
@@ -15,10 +15,10 @@ def spool(manifest: Manifest, worktree: Path | None, text: str) -> Path:
     """Scrubbed and durable on return. Call it while the worktree and its .env still exist."""
     scrubber = known_values.scrubber(worktree)
     clean = scrubber.text(text.encode(errors="replace").decode())
-    if len(clean) > MAX_REMARK_LENGTH:
-        raise TooLarge(f"a note holds {MAX_REMARK_LENGTH:,} characters at most", hint="shorten it")
+    if len(clean) > MAX_NOTE_LENGTH:
+        raise TooLarge(f"a note holds {MAX_NOTE_LENGTH:,} characters at most", hint="shorten it")
     session = known_values.scrubbed_session(manifest.descriptor(), scrubber)
-    remark = Remark(f"note-{uuid.uuid4().hex}", session, clean, rfc3339(datetime.now(UTC)))
-    path = paths.remarks() / f"{remark.id}.json"
-    formats.write_json(path, remark)
+    note = Note(f"note-{uuid.uuid4().hex}", session, clean, rfc3339(datetime.now(UTC)))
+    path = paths.notes() / f"{note.id}.json"
+    formats.write_json(path, note)
     return path

@@ -5,34 +5,39 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from wind.capture import capture, recordings
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.model.bundle import Bundle
 from wind.util import locations
 from wind.util.errors import NotFound
 
 
-def latest(session: str, conversation: str | None) -> Note:
+def latest(session: str, conversation: str | None) -> Recording:
     """The conversation that is running, else the one that was last heard of."""
     candidates = [
-        note
+        recording
         for name in (session, session + locations.BACKGROUND)
-        for note in recordings.find(session=name)
-        if note.conversation.startswith(conversation or "") and note.transcripts() and note.runs()
+        for recording in recordings.find(session=name)
+        if recording.conversation.startswith(conversation or "")
+        and recording.transcripts()
+        and recording.runs()
     ]
     if not candidates:
         which = f"conversation {conversation}" if conversation else "conversation"
         raise NotFound(
-            f"no {which} has been noted in this worktree",
+            f"no {which} has been recorded in this worktree",
             hint="send the agent a prompt here first; `wind doctor` checks the hooks",
         )
-    return max(candidates, key=lambda note: (not note.runs()[-1].ended, note.events()[-1].time))
+    return max(
+        candidates,
+        key=lambda recording: (not recording.runs()[-1].ended, recording.events()[-1].time),
+    )
 
 
 @contextmanager
-def packed(note: Note) -> Iterator[Bundle]:
-    runs, selection = capture.so_far(note)
+def packed(recording: Recording) -> Iterator[Bundle]:
+    runs, selection = capture.so_far(recording)
     if selection is None:
         raise NotFound("the conversation holds nothing to capture yet", hint="send a prompt first")
     with tempfile.TemporaryFile() as out:
-        capture.write(out, note, runs, selection, note.progress().revision + 1)
+        capture.write(out, recording, runs, selection, recording.progress().revision + 1)
         yield Bundle(out)

@@ -20,7 +20,7 @@ from wind.agents.runs import Run
 from wind.agents.totals import Totals
 from wind.attribution import made_commits
 from wind.attribution.made_commits import Log
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.model.records import (
     PROVENANCE_VERSION,
     Billing,
@@ -52,9 +52,9 @@ class Saved(Struct):
     environment: Environment | None = None
 
 
-def load(note: Note) -> Saved:
+def load(recording: Recording) -> Saved:
     def read() -> Saved | None:
-        return formats.read_json(note.folder / _SAVED, Saved, hint="delete it")
+        return formats.read_json(recording.folder / _SAVED, Saved, hint="delete it")
 
     return log.best_effort("saved facts", read) or Saved()
 
@@ -75,15 +75,15 @@ def with_git(facts: Saved, worktree: Path, runs: Sequence[Run], scrubber: "Scrub
     )
 
 
-def with_surroundings(facts: Saved, note: Note) -> Saved:
+def with_surroundings(facts: Saved, recording: Recording) -> Saved:
     """Only for a process that has the hook's environment."""
-    runs = note.runs()
-    billing = log.best_effort("billing", lambda: note.agent.billing(runs)) or facts.billing
+    runs = recording.runs()
+    billing = log.best_effort("billing", lambda: recording.agent.billing(runs)) or facts.billing
     if billing and facts.billing and _has_login(facts.billing) and not _has_login(billing):
         # A conversation that ends in a logout was still billed to that login.
         billing = msgspec.structs.replace(facts.billing, api_key_present=billing.api_key_present)
     environment = log.best_effort("environment", _environment) or facts.environment
-    own = log.best_effort("whose environment", lambda: note.agent.environment_is_own(runs[-1]))
+    own = log.best_effort("whose environment", lambda: recording.agent.environment_is_own(runs[-1]))
     if not own:
         if billing:
             billing.api_key_present = None
@@ -92,8 +92,8 @@ def with_surroundings(facts: Saved, note: Note) -> Saved:
     return msgspec.structs.replace(facts, billing=billing, environment=environment)
 
 
-def save(note: Note, facts: Saved, scrubber: "Scrubber") -> None:
-    files.write(note.folder / _SAVED, json.dumps(scrubbed(facts, scrubber)).encode())
+def save(recording: Recording, facts: Saved, scrubber: "Scrubber") -> None:
+    files.write(recording.folder / _SAVED, json.dumps(scrubbed(facts, scrubber)).encode())
 
 
 def scrubbed(record: object, scrubber: "Scrubber") -> object:
@@ -134,9 +134,9 @@ def metadata(
 ) -> Metadata:
     """`totals` is None where the transcript could not be read; its fields are then left out."""
     runs = [run for run in runs if not run.idle] or runs
-    noted = [event for run in runs for event in run.events]
+    recorded = [event for run in runs for event in run.events]
     summary = (totals or Totals()).summary
-    hook_times = [datetime.fromtimestamp(e.time, UTC) for e in noted if e.kind != "gone"]
+    hook_times = [datetime.fromtimestamp(e.time, UTC) for e in recorded if e.kind != "gone"]
     started = _time(summary.started_at) or min(hook_times, default=None)
     ended = _time(summary.ended_at) or max(hook_times, default=None)
     provenance = Provenance(
@@ -155,8 +155,8 @@ def metadata(
         environment=facts.environment,
     )
     if totals:
-        totals.write_to(provenance, {event.mcp_server for event in noted if event.mcp_server})
-    named_at_start = noted[0].model if noted else None
+        totals.write_to(provenance, {event.mcp_server for event in recorded if event.mcp_server})
+    named_at_start = recorded[0].model if recorded else None
     return Metadata(
         model=named_at_start or next(iter(provenance.models or ()), None),
         repository=facts.repository,

@@ -1,4 +1,4 @@
-"""A note: the folder in `sessions/` about one conversation in one session."""
+"""A recording: the folder in `sessions/` about one conversation in one session."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from msgspec import Struct, field
 
 from wind.agents import registry, runs
 from wind.agents.base import Agent
-from wind.agents.runs import Kind, Noted, Run
+from wind.agents.runs import HookEvent, Kind, Run
 from wind.capture import exclusions
 from wind.model import manifest, records
 from wind.model.manifest import Checkout, Manifest
@@ -35,11 +35,11 @@ class Progress(Struct):
     tokens: Tokens | None = None  # All that the last capture counted.
 
 
-class Note:
+class Recording:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.session, self.agent_name, self.conversation = folder.name.split(".")
-        self._read: tuple[tuple[int, list[str]], list[Noted]] = (0, []), []
+        self._read: tuple[tuple[int, list[str]], list[HookEvent]] = (0, []), []
         self._mend_hint = f"mend it, or give up this conversation by deleting {folder}"
 
     @property
@@ -53,7 +53,7 @@ class Note:
     @cached_property
     def manifest(self) -> Manifest:
         """The copy that the first hook made. If that is damaged, the worktree's replaces it."""
-        path = self.folder / locations.NOTE_MANIFEST
+        path = self.folder / locations.RECORDING_MANIFEST
         try:
             if found := manifest.read(path, hint=self._mend_hint):
                 return found
@@ -66,10 +66,10 @@ class Note:
             formats.write_json(path, original)
             return original
 
-    def events(self) -> list[Noted]:
+    def events(self) -> list[HookEvent]:
         state = self.size(), self._unwritten()
         if state != self._read[0]:  # Both only ever grow.
-            data = locations.read(str(self.folder / locations.NOTE_EVENTS)) or b""
+            data = locations.read(str(self.folder / locations.RECORDING_EVENTS)) or b""
             found = list(_parsed([*data.split(b"\n"), *state[1]]))
             self._read = state, sorted(found, key=lambda one: one.time) if state[1] else found
         return list(self._read[1])
@@ -85,7 +85,7 @@ class Note:
 
     def wake(self) -> None:
         """Make sweeps look at it again."""
-        files.append(self.folder / locations.NOTE_EVENTS, b"\n")
+        files.append(self.folder / locations.RECORDING_EVENTS, b"\n")
 
     def runs(self) -> list[Run]:
         events = self.events()
@@ -105,7 +105,7 @@ class Note:
         """The folder of hard links to a transcript that could not be captured yet."""
         return self.folder / "kept"
 
-    def _with_kept(self, events: list[Noted]) -> list[Noted]:
+    def _with_kept(self, events: list[HookEvent]) -> list[HookEvent]:
         """Point the events at wind's link, once the agent has deleted its own."""
         links = {path.name: path for path in self.kept.glob("*") if path.stat().st_nlink == 1}
         return [
@@ -125,20 +125,20 @@ class Note:
         return runs.is_disconnected(self.events())
 
     def add(self, kind: Kind, **fields: str | int | None) -> None:
-        event = msgspec.structs.replace(Noted(VERSION, kind, time.time()), **fields)
+        event = msgspec.structs.replace(HookEvent(VERSION, kind, time.time()), **fields)
         line = json.dumps(msgspec.to_builtins(event))
-        files.append(self.folder / locations.NOTE_EVENTS, f"\n{line}\n".encode())
+        files.append(self.folder / locations.RECORDING_EVENTS, f"\n{line}\n".encode())
         self.sync()
 
     def sync(self) -> None:
         """Hooks leave this to the worker, so that the agent never waits on the disk."""
-        for name in (locations.NOTE_MANIFEST, locations.NOTE_EVENTS, ".", ".."):
+        for name in (locations.RECORDING_MANIFEST, locations.RECORDING_EVENTS, ".", ".."):
             files.sync(self.folder / name)
 
     def progress(self) -> Progress:
         """Without it, all is captured again, and the stream keeps each line once."""
         read = partial(formats.read_json, self.folder / _PROGRESS, Progress, hint=self._mend_hint)
-        return log.best_effort("a note's progress", read) or Progress()
+        return log.best_effort("a recording's progress", read) or Progress()
 
     def save_progress(self, progress: Progress) -> None:
         formats.write_json(self.folder / _PROGRESS, progress)
@@ -166,21 +166,23 @@ class Note:
     def locked(self, purpose: str) -> AbstractContextManager[bool]:
         return files.holding(self.folder / f"{purpose}.lock")
 
-    def siblings(self) -> list["Note"]:
-        return [note for note in find(session=self.session) if note.folder != self.folder]
+    def siblings(self) -> list["Recording"]:
+        return [
+            recording for recording in find(session=self.session) if recording.folder != self.folder
+        ]
 
 
 class SiblingRuns(Sequence[Sequence[Run]]):
     """The runs of a session's other conversations. There may be thousands, and few need them."""
 
-    def __init__(self, note: Note) -> None:
-        self._note = note
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
 
     @cached_property
     def _runs(self) -> list[list[Run]]:
-        others = self._note.siblings()
+        others = self._recording.siblings()
         kept = (one for one in others if not exclusions.has(one.conversation, exclusions.FORGOTTEN))
-        return [log.best_effort("a sibling's note", other.runs) or [] for other in kept]
+        return [log.best_effort("a sibling's recording", other.runs) or [] for other in kept]
 
     def __len__(self) -> int:
         return len(self._runs)
@@ -189,11 +191,11 @@ class SiblingRuns(Sequence[Sequence[Run]]):
         return self._runs[index]
 
 
-def _parsed(lines: list[bytes | str]) -> Iterator[Noted]:
+def _parsed(lines: list[bytes | str]) -> Iterator[HookEvent]:
     for line in filter(None, lines):
-        # `json`, since a path that is not UTF-8 is noted with lone surrogates.
+        # `json`, since a path that is not UTF-8 is recorded with lone surrogates.
         with suppress(ValueError):  # A full disk or a power cut tears a line.
-            yield msgspec.convert(json.loads(line), Noted)
+            yield msgspec.convert(json.loads(line), HookEvent)
 
 
 def ended_events(all_runs: list[Run]) -> int:
@@ -202,13 +204,13 @@ def ended_events(all_runs: list[Run]) -> int:
 
 def events_size(folder: str) -> int:
     try:
-        return os.stat(f"{folder}/{locations.NOTE_EVENTS}").st_size
+        return os.stat(f"{folder}/{locations.RECORDING_EVENTS}").st_size
     except (FileNotFoundError, NotADirectoryError):
         return 0
 
 
 def names() -> list[str]:
-    """The folder of every note, as SESSION.AGENT.CONVERSATION."""
+    """The folder of every recording, as SESSION.AGENT.CONVERSATION."""
     found = os.listdir(paths.sessions()) if paths.sessions().is_dir() else []
     return [
         name
@@ -217,11 +219,11 @@ def names() -> list[str]:
     ]
 
 
-def named(name: str) -> Note:
-    return Note(paths.sessions() / name)
+def named(name: str) -> Recording:
+    return Recording(paths.sessions() / name)
 
 
-def find(*, session: str | None = None, conversation: str | None = None) -> Iterator[Note]:
+def find(*, session: str | None = None, conversation: str | None = None) -> Iterator[Recording]:
     start = "" if session is None else f"{session}."
     end = "" if conversation is None else f".{conversation}"
     return map(named, sorted(x for x in names() if x.startswith(start) and x.endswith(end)))

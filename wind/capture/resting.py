@@ -1,6 +1,6 @@
-"""A cache of the notes that are at rest, so that sweeps and `wind ls` need not open them.
+"""A cache of the recordings that are at rest, so that sweeps and `wind ls` need not open them.
 
-An entry counts only while its note's events have the size that it names, so a lost or stale
+An entry counts only while its recording's events have the size that it names, so a lost or stale
 cache costs time and nothing else.
 """
 
@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from wind.capture import recordings
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.model.records import Tokens
 from wind.util import files, locations, paths
 
@@ -30,7 +30,7 @@ class Summary(Struct, array_like=True, gc=False):
     tokens: Tokens | None  # None until they are counted.
 
     def may_be_spent(self) -> bool:
-        """Tell whether its transcript may be gone, and so the note is due for removal."""
+        """Tell whether its transcript may be gone, and so the recording is due for removal."""
         if self.transcript:
             return not os.path.exists(self.transcript)
         return time.time() - self.checked_at > RECHECK_SECONDS
@@ -42,12 +42,12 @@ class _Saved(Struct):
 
 
 class Catalog:
-    """Every note, as a summary if it is at rest."""
+    """Every recording, as a summary if it is at rest."""
 
     def __init__(self) -> None:
         saved, sessions = _load(), str(paths.sessions())
         self.resting: dict[str, Summary] = {}
-        self.awake: list[Note] = []
+        self.awake: list[Recording] = []
         for name in sorted(recordings.names()):
             summary = saved.get(name)
             if summary and summary.size == recordings.events_size(f"{sessions}/{name}"):
@@ -56,20 +56,22 @@ class Catalog:
                 self.awake.append(recordings.named(name))
         self._changed = len(saved) != len(self.resting)
 
-    def add_if_at_rest(self, note: Note, tokens: Tokens | None = None) -> None:
-        size = note.size()
-        if not (size and note.is_at_rest()):
+    def add_if_at_rest(self, recording: Recording, tokens: Tokens | None = None) -> None:
+        size = recording.size()
+        if not (size and recording.is_at_rest()):
             return
-        runs, root = note.runs(), note.last_root()
-        transcript = next((path for path in note.transcripts() if path != note.journal), None)
-        self.resting[note.folder.name] = Summary(
+        runs, root = recording.runs(), recording.last_root()
+        transcript = next(
+            (path for path in recording.transcripts() if path != recording.journal), None
+        )
+        self.resting[recording.folder.name] = Summary(
             size,
-            note.trace_id,
+            recording.trace_id,
             bytes(root) if root else None,
             bytes(transcript) if transcript else None,
             time.time(),
             max((run.last_heard for run in runs), default=0),
-            tokens or note.progress().tokens,
+            tokens or recording.progress().tokens,
         )
         self._changed = True
 

@@ -29,13 +29,13 @@ def entries(trace_id: str = "*") -> list[Entry]:
     return sorted(Entry(name[1], int(name[2])) for name in names if name)
 
 
-def remarks(prefix: str = "") -> list[Path]:
-    return [path for path in sorted(paths.remarks().glob("*.json")) if path.name.startswith(prefix)]
+def notes(prefix: str = "") -> list[Path]:
+    return [path for path in sorted(paths.notes().glob("*.json")) if path.name.startswith(prefix)]
 
 
 def waiting() -> set[str]:
     """The ids of the traces and the closing notes that are in the spool."""
-    return {entry.trace_id for entry in entries()} | {path.stem for path in remarks()}
+    return {entry.trace_id for entry in entries()} | {path.stem for path in notes()}
 
 
 @contextmanager
@@ -51,7 +51,7 @@ def adding(trace_id: str, revision: int, *, drafts: Path) -> Iterator[IO[bytes]]
 
 
 @contextmanager
-def claimed(entry: Entry, patience: float) -> Iterator[BufferedReader | None]:
+def claimed(entry: Entry, timeout: float) -> Iterator[BufferedReader | None]:
     """The open entry; None if it has gone, or another process is still sending it."""
     try:
         source = entry.path.open("rb")
@@ -59,5 +59,5 @@ def claimed(entry: Entry, patience: float) -> Iterator[BufferedReader | None]:
         yield None
         return
     with source:
-        mine = files.acquire(source.fileno(), patience) and os.fstat(source.fileno()).st_nlink
+        mine = files.acquire(source.fileno(), timeout) and os.fstat(source.fileno()).st_nlink
         yield source if mine else None

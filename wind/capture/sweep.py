@@ -11,7 +11,7 @@ import psutil
 
 from wind.agents.runs import LOST, Run
 from wind.capture import problems, recordings, resting, spool
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.capture.searches import searched_turns
 from wind.util import log, paths
 from wind.util.errors import explain
@@ -21,38 +21,38 @@ UNSENT_RECORD_SECONDS = 300
 CLOCK_SLACK_SECONDS = 5  # A process's start time is derived from the boot time, which drifts.
 STUCK_SECONDS = 45  # A capture that does nothing for this long is no longer waited for.
 JOURNAL_SECONDS = 90 * 24 * 3600  # For a conversation that has no transcript but its journal.
-SPENT_AFTER_SECONDS = 24 * 3600  # Long after any worker that could still be using the note.
+SPENT_AFTER_SECONDS = 24 * 3600  # Long after any worker that could still be using the recording.
 
 
 class Sweep:
-    """One round of captures. `patience` is how long to wait for another process's."""
+    """One round of captures. `timeout` is how long to wait for another process's."""
 
-    def __init__(self, patience: float = 0) -> None:
-        self._deadline = time.monotonic() + patience
+    def __init__(self, timeout: float = 0) -> None:
+        self._deadline = time.monotonic() + timeout
         self._jobs = Jobs(STUCK_SECONDS)
 
-    def start(self, chosen: Iterable[Note]) -> None:
+    def start(self, chosen: Iterable[Recording]) -> None:
         """Capture what has ended. One that is slow goes on in the background."""
-        for note in chosen:
+        for recording in chosen:
             try:
-                note_deaths(note)
-                if note.is_pending():
-                    self._jobs.start(note.trace_id, partial(self._capture, note))
-            except Exception as error:  # One broken note must not hold up the others.
-                problems.record(note.trace_id, "capture", explain(error))
+                record_deaths(recording)
+                if recording.is_pending():
+                    self._jobs.start(recording.trace_id, partial(self._capture, recording))
+            except Exception as error:  # One broken recording must not hold up the others.
+                problems.record(recording.trace_id, "capture", explain(error))
 
     def finish(self) -> None:
         for trace_id in self._jobs.finish():
             problems.record_stuck(trace_id)
 
-    def _capture(self, note: Note) -> None:
+    def _capture(self, recording: Recording) -> None:
         from wind.capture import capture
 
-        capture.capture(note, max(self._deadline - time.monotonic(), 0))
+        capture.capture(recording, max(self._deadline - time.monotonic(), 0))
 
 
-def capture_ended(chosen: Iterable[Note], patience: float = STUCK_SECONDS) -> None:
-    sweep = Sweep(patience)
+def capture_ended(chosen: Iterable[Recording], timeout: float = STUCK_SECONDS) -> None:
+    sweep = Sweep(timeout)
     sweep.start(chosen)
     sweep.finish()
 
@@ -68,16 +68,16 @@ def is_alive(run: Run) -> bool:
         return True
 
 
-def note_deaths(note: Note, just_exited: int | None = None) -> None:
+def record_deaths(recording: Recording, just_exited: int | None = None) -> None:
     """`just_exited` is a process seen to exit this instant: all that is on disk is its own."""
-    for run in note.runs():
+    for run in recording.runs():
         if run.ended:
             continue
         if run.pid == just_exited:
-            size = max((path.stat().st_size for path in note.transcripts()), default=None)
-            note.add("end", pid=run.pid, reason=LOST, size=size)
+            size = max((path.stat().st_size for path in recording.transcripts()), default=None)
+            recording.add("end", pid=run.pid, reason=LOST, size=size)
         elif not is_alive(run):
-            note.add("gone", pid=run.pid)
+            recording.add("gone", pid=run.pid)
 
 
 def tidy(catalog: resting.Catalog) -> None:
@@ -93,35 +93,39 @@ def _tidy(catalog: resting.Catalog) -> None:
         log.best_effort("turn records", partial(_report_lost_turns, marked))
     _remove_leftovers()
     spent = [recordings.named(name) for name, one in catalog.resting.items() if one.may_be_spent()]
-    for note in [*catalog.awake, *spent]:
-        log.best_effort("putting a note to rest", partial(_put_to_rest, note, catalog))
+    for recording in [*catalog.awake, *spent]:
+        log.best_effort("putting a recording to rest", partial(_put_to_rest, recording, catalog))
     catalog.save()
 
 
-def _put_to_rest(note: Note, catalog: resting.Catalog) -> None:
+def _put_to_rest(recording: Recording, catalog: resting.Catalog) -> None:
     from wind.capture.secrets import known_values
 
-    if note.is_at_rest():
-        known_values.forget_unheld(note)  # A disconnect ends a run with no capture.
-        _discard_if_spent(note)
-        catalog.add_if_at_rest(note)
+    if recording.is_at_rest():
+        known_values.forget_unheld(recording)  # A disconnect ends a run with no capture.
+        _discard_if_spent(recording)
+        catalog.add_if_at_rest(recording)
 
 
-def _discard_if_spent(note: Note) -> None:
-    """A note lasts as long as its transcript, which a resume could still add to."""
+def _discard_if_spent(recording: Recording) -> None:
+    """A recording lasts as long as its transcript, which a resume could still add to."""
     from wind.capture.secrets import known_values
 
-    events = note.events()
-    if not events or note.transcripts() not in ([], [note.journal]) or spool.entries(note.trace_id):
+    events = recording.events()
+    if (
+        not events
+        or recording.transcripts() not in ([], [recording.journal])
+        or spool.entries(recording.trace_id)
+    ):
         return
     age = time.time() - events[-1].time
-    if note.journal.exists() and age < JOURNAL_SECONDS:
+    if recording.journal.exists() and age < JOURNAL_SECONDS:
         return
-    with note.locked("capture"):
-        if note.is_at_rest():
-            (note.folder / known_values.SAVED).unlink(missing_ok=True)
+    with recording.locked("capture"):
+        if recording.is_at_rest():
+            (recording.folder / known_values.SAVED).unlink(missing_ok=True)
             if age > SPENT_AFTER_SECONDS:
-                shutil.rmtree(note.folder)
+                shutil.rmtree(recording.folder)
 
 
 def _remove_leftovers() -> None:
@@ -136,30 +140,30 @@ def _remove_leftovers() -> None:
                 record.unlink()
 
 
-def _clear_settled_problems(awake: list[Note]) -> None:
-    """The person may have given up on a trace by deleting its note or its entry."""
+def _clear_settled_problems(awake: list[Recording]) -> None:
+    """The person may have given up on a trace by deleting its recording or its entry."""
     current = problems.current()
-    noted = {note.trace_id: note for note in awake} if current else {}
+    recorded = {recording.trace_id: recording for recording in awake} if current else {}
     for problem in current:
-        note = noted.get(problem.trace_id)
+        recording = recorded.get(problem.trace_id)
         if problem.stage == "delivery" and problem.trace_id not in spool.waiting():
             problems.clear(problem.trace_id, "delivery")
-        elif problem.stage == "capture" and (note is None or _is_settled(note)):
+        elif problem.stage == "capture" and (recording is None or _is_settled(recording)):
             problems.clear(problem.trace_id, "capture")
 
 
-def _report_lost_turns(note: Note) -> None:
+def _report_lost_turns(recording: Recording) -> None:
     """A process that died fires no further hook, which would have reported its last turn."""
     from wind.capture.searches import turn_records
 
-    runs = note.runs()
+    runs = recording.runs()
     if runs and all(run.ended for run in runs) and runs[-1].end_reason == LOST:
-        for path in turn_records.write_due(note, runs[-1].events[-1], {}):
+        for path in turn_records.write_due(recording, runs[-1].events[-1], {}):
             log.best_effort("a turn record", partial(turn_records.send, path))
 
 
-def _is_settled(note: Note) -> bool:
+def _is_settled(recording: Recording) -> bool:
     try:
-        return not note.is_pending()
+        return not recording.is_pending()
     except Exception:
         return False

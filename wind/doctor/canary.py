@@ -16,7 +16,7 @@ from wind.model.records import LOCAL
 from wind.stream.local import LocalStream
 from wind.util import files, formats, locations
 
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 _MARK = "wind doctor's canary"
 
 
@@ -54,9 +54,9 @@ def _run_hooks(agent: Agent, command: str, scratch: Path, secret: str) -> Path:
             cwd=worktree,
             env=environment | canary.environment,
             capture_output=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=TIMEOUT_SECONDS,
         )
     if (home / locations.WORKERS_LOCK).exists():
-        with files.locked(home / locations.WORKERS_LOCK, PATIENCE_SECONDS):
+        with files.locked(home / locations.WORKERS_LOCK, TIMEOUT_SECONDS):
             pass
     return home

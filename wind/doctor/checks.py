@@ -108,7 +108,7 @@ def _stream(checkout: Checkout | None) -> Iterator[Check]:
     manifest = checkout.manifest() if checkout else None
     account = manifest.account if manifest else None
     try:
-        stream = choose.open_stream(name, account, patience=SERVER_SECONDS)
+        stream = choose.open_stream(name, account, timeout=SERVER_SECONDS)
         stream.traces(session=None, limit=1, offset=0)
     except BadToken as error:
         yield Check("token", "fail", str(error), error.hint)
@@ -157,9 +157,11 @@ def _spool() -> Iterator[Check]:
             yield Check("spool", "fail", f"{count} not captured: {cause}", hint)
     lost = 0
     named = {problem.trace_id for problem in held_up}
-    for note in (note for note in resting.Catalog().awake if note.trace_id not in named):
-        died = any(not run.ended and not sweep.is_alive(run) for run in note.runs())
-        lost += died or note.is_pending()
+    for recording in (
+        recording for recording in resting.Catalog().awake if recording.trace_id not in named
+    ):
+        died = any(not run.ended and not sweep.is_alive(run) for run in recording.runs())
+        lost += died or recording.is_pending()
     if lost:
         yield Check("spool", "warn", f"{lost} ended and await capture", "wind flush")
     elif not held_up:

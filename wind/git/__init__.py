@@ -42,24 +42,24 @@ def run(
     *arguments: str,
     feed: Iterable[str] | None = None,
     environment: Mapping[str, str] | None = None,
-    patience: float | None = None,
+    timeout: float | None = None,
 ) -> str:
     """`feed` goes to git's input, each item ended by NUL.
 
-    With `patience`, git gets that many seconds, and no terminal on which to ask for a password.
+    With `timeout`, git gets that many seconds, and no terminal on which to ask for a password.
     """
     for name in _LOCATION_VARIABLES:
         os.environ.pop(name, None)
     command = next(one for one in arguments if not (one.startswith("-") or "=" in one))
-    process = _start(["git", "-C", str(directory), *arguments], environment, patience is not None)
+    process = _start(["git", "-C", str(directory), *arguments], environment, timeout is not None)
     try:
         fed = b"".join(os.fsencode(item) + b"\0" for item in feed or ())
-        output, complaint = process.communicate(fed, patience)
+        output, complaint = process.communicate(fed, timeout)
     except subprocess.TimeoutExpired:
-        raise GitFailed(command, f"no answer in {patience:g} seconds") from None
+        raise GitFailed(command, f"no answer in {timeout:g} seconds") from None
     finally:
         if process.poll() is None:  # Asked, not killed, so that git takes its lock files away.
-            (os.kill if patience is None else os.killpg)(process.pid, signal.SIGTERM)
+            (os.kill if timeout is None else os.killpg)(process.pid, signal.SIGTERM)
             process.wait()
     if process.returncode:
         raise GitFailed(command, complaint.decode(errors="replace"), process.returncode)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from wind.agents import registry
 from wind.capture.searches import searching
-from wind.capture.searches.callers import Asker
+from wind.capture.searches.callers import Caller
 from wind.model import messages
 from wind.model.messages import Filters
 from wind.model.records import Json
@@ -58,20 +58,20 @@ def listed() -> list[Json]:
     return found
 
 
-def call(asker: Asker, name: str, arguments: Json) -> str:
+def call(caller: Caller, name: str, arguments: Json) -> str:
     if name not in TOOLS:
         raise WindError(f"there is no tool {name!r}", hint=f"use one of: {', '.join(TOOLS)}")
-    if asker.session is None:
+    if caller.session is None:
         raise WindError("this worktree is not connected", hint="there is nothing to search here")
     try:
         given = {key: value for key, value in arguments.items() if value is not None}
         request = msgspec.convert(given, TOOLS[name], strict=False)
     except msgspec.ValidationError as error:
         raise WindError(str(error), hint="see the tool's schema") from None
-    return _search(asker, request) if isinstance(request, Search) else _read(asker, request)
+    return _search(caller, request) if isinstance(request, Search) else _read(caller, request)
 
 
-def _search(asker: Asker, request: Search) -> str:
+def _search(caller: Caller, request: Search) -> str:
     chosen = Filters(
         repository=request.repository or None,
         person=request.person or None,
@@ -80,12 +80,12 @@ def _search(asker: Asker, request: Search) -> str:
         since=filters.moment(request.since or None),
         until=filters.moment(request.until or None, end_of_day=True),
     )
-    stream = asker.open_stream()
-    return quoting.hits(searching.search(asker, stream, request.query, chosen, request.limit))
+    stream = caller.open_stream()
+    return quoting.hits(searching.search(caller, stream, request.query, chosen, request.limit))
 
 
-def _read(asker: Asker, request: ReadTurn) -> str:
-    stream = asker.open_stream()
+def _read(caller: Caller, request: ReadTurn) -> str:
+    stream = caller.open_stream()
     if request.turn:
         return quoting.turn(stream.turn(request.trace, request.turn, request.page), request.page)
     for found in stream.searching_turns(prefix=request.trace or "-", limit=1):

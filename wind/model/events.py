@@ -33,12 +33,12 @@ class Interjection(Struct):
     text: str
 
 
-class Said(Struct):
+class AssistantText(Struct):
     text: str
     placed: bool = True  # False if its place among the calls is unknown: it is then no step.
 
 
-class Thought(Struct):
+class Reasoning(Struct):
     text: str
 
 
@@ -88,8 +88,8 @@ Event = (
     Thread
     | Prompt
     | Interjection
-    | Said
-    | Thought
+    | AssistantText
+    | Reasoning
     | ToolCall
     | ToolResult
     | Response

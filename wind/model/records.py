@@ -17,7 +17,7 @@ Id = Annotated[str, Meta(pattern=_ID)]
 
 LOCAL = "local"  # The name of the local stream, where a server has its URL.
 PROVENANCE_VERSION = 1
-MAX_REMARK_LENGTH = 20_000
+MAX_NOTE_LENGTH = 20_000
 MAX_RETAIN_DAYS = 36_500
 TOKEN_ID_LENGTH = 12  # The start of its SHA-256.
 
@@ -148,12 +148,12 @@ class Descriptor(Struct, frozen=True):
     organization: str | None = None  # One address can be a member of several.
 
 
-class Remark(Struct):
+class Note(Struct):
     """A person's closing note on a session."""
 
     id: Id
     session: Descriptor
-    text: Annotated[str, Meta(max_length=MAX_REMARK_LENGTH)]
+    text: Annotated[str, Meta(max_length=MAX_NOTE_LENGTH)]
     time: Annotated[str, Meta(max_length=40)]
     version: int = 1
 
@@ -196,7 +196,7 @@ class Project(Struct):
     retain_days: int | None  # None keeps everything; 0 keeps counts for good, and no text.
 
 
-class RemarkInfo(Struct):
+class NoteInfo(Struct):
     by: str
     time: str
     text: str
@@ -209,7 +209,7 @@ class SessionInfo(Struct):
     project: str
     owner: str
     issue: int | None = None
-    notes: list[RemarkInfo] = []  # Only where one session or one trace was asked for.
+    notes: list[NoteInfo] = []  # Only where one session or one trace was asked for.
 
 
 class Listed(Struct):

@@ -60,7 +60,7 @@ def _item(event: events.Event, *, in_subagent: bool) -> Item:
             return "output", _without_hits(_COLOUR.sub("", text()))
         case events.ToolCall(name=name, tool=tool):
             return "command", "\n".join([name, *_strings(tool().fields)])
-        case events.Said(text=text):
+        case events.AssistantText(text=text):
             return "output" if in_subagent else "answer", text
         case events.Prompt(text=text, typed=typed):
             return "prompt" if typed else "output", _without_hits(text)

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from wind.asgi import logs
-from wind.asgi.rate_limits import Gate
+from wind.asgi.rate_limits import RateLimiter
 from wind.model.records import Failure
 from wind.server import account_routes, search_routes, trace_routes, uploads
 from wind.store import sessions
@@ -72,12 +72,12 @@ ROUTES: list[tuple[str, str, Handler]] = [
 ]
 
 
-def routes(store: Store, gate: Gate) -> list[Route]:
+def routes(store: Store, limiter: RateLimiter) -> list[Route]:
     def route(method: str, path: str, handler: Handler) -> Route:
         async def endpoint(request: Request) -> Response:
             try:
                 caller = request.state.caller = await run_in_threadpool(_caller, request, store)
-                gate.admit(caller)
+                limiter.admit(caller)
                 result = await handler(request, store, caller)
             except ClientDisconnect:
                 return answer(Failure("the request was cut short", "run: wind flush"), 408)

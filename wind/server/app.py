@@ -9,7 +9,7 @@ from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from wind.asgi import logs
-from wind.asgi.rate_limits import Gate
+from wind.asgi.rate_limits import RateLimiter
 from wind.server import api, upkeep, workers
 from wind.server.health import Health
 from wind.store.database import Store
@@ -20,7 +20,7 @@ from wind.web import routes as pages
 def create(store: Store) -> Starlette:
     workers.prepare()
     replay.catch_up(store)  # The database may have been put back by other means than `restore`.
-    gate = Gate()
+    limiter = RateLimiter()
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -32,11 +32,11 @@ def create(store: Store) -> Starlette:
     app = Starlette(
         routes=[
             Route("/healthz", Health(store).answer),
-            *api.routes(store, gate),
-            *pages.routes(store, gate),
+            *api.routes(store, limiter),
+            *pages.routes(store, limiter),
         ],
         middleware=[Middleware(logs.Requests)],
         lifespan=lifespan,
     )
-    app.state.gate = gate
+    app.state.limiter = limiter
     return app

@@ -11,7 +11,7 @@ from starlette.responses import StreamingResponse
 
 from wind.asgi.requests import body, count
 from wind.model.messages import Conversations
-from wind.model.records import QuotingTrace, Remark, Visibility
+from wind.model.records import Note, QuotingTrace, Visibility
 from wind.server import workers
 from wind.store import sessions, tombstones, traces
 from wind.store.access import Caller
@@ -36,9 +36,9 @@ async def change_session(request: Request, store: Store, caller: Caller) -> obje
 
 
 async def add_note(request: Request, store: Store, caller: Caller) -> object:
-    remark = await body(request, Remark)
-    await run_in_threadpool(sessions.add_remark, store, caller, remark)
-    return {"id": remark.id}
+    note = await body(request, Note)
+    await run_in_threadpool(sessions.add_note, store, caller, note)
+    return {"id": note.id}
 
 
 async def listing(request: Request, store: Store, caller: Caller) -> object:

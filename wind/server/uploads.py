@@ -30,7 +30,7 @@ async def upload(request: Request, store: Store, caller: Caller) -> object:
     length, unpacked = (count(request.headers.get(name), name, 0) for name in headers)
     bundle.check_size(max(length, unpacked))  # Before reading any of it.
     digest = hashlib.sha256()
-    with request.app.state.gate.uploading(caller), _draft(store) as received:
+    with request.app.state.limiter.uploading(caller), _draft(store) as received:
         async for piece in request.stream():
             bundle.check_size(received.tell() + len(piece))
             digest.update(piece)

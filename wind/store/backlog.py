@@ -29,8 +29,8 @@ def index_trace(store: Store, trace_row: int, *, wait: bool = False) -> bool:
     unindexed = traces.select().where(traces.id == trace_row, traces.indexed != index.DONE)
     if not (row := store.row(unindexed)):
         return True
-    folder, patience = trace_store.key_of(row).folder, INDEXING_SECONDS if wait else 0
-    with locks.trying(store, "index", folder, patience) as ours:
+    folder, timeout = trace_store.key_of(row).folder, INDEXING_SECONDS if wait else 0
+    with locks.trying(store, "index", folder, timeout) as ours:
         if wait and not ours:
             raise locks.busy()
         if ours and (row := store.row(unindexed)):

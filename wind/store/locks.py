@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from wind.store.database import Store
 from wind.util.errors import Refused
 
-PATIENCE_SECONDS = 15  # Less than a client waits for an answer.
+TIMEOUT_SECONDS = 15  # Less than a client waits for an answer.
 
 
 @contextmanager
-def trying(store: Store, kind: str, name: str, patience: float) -> Iterator[bool]:
-    """Hold the lock if it comes free within `patience` seconds, and say whether it did."""
-    deadline, pause = time.monotonic() + patience, 0.002
+def trying(store: Store, kind: str, name: str, timeout: float) -> Iterator[bool]:
+    """Hold the lock if it comes free within `timeout` seconds, and say whether it did."""
+    deadline, pause = time.monotonic() + timeout, 0.002
     while True:
         with store.engine.holding(kind, name, wait=False) as ours:
             if ours or time.monotonic() >= deadline:
@@ -25,7 +25,7 @@ def trying(store: Store, kind: str, name: str, patience: float) -> Iterator[bool
 
 @contextmanager
 def waiting_for(store: Store, kind: str, name: str) -> Iterator[None]:
-    with trying(store, kind, name, PATIENCE_SECONDS) as ours:
+    with trying(store, kind, name, TIMEOUT_SECONDS) as ours:
         if not ours:
             raise busy()
         yield

@@ -28,7 +28,7 @@ def changing(store: Store, conversation_hash: str) -> Iterator[None]:
         _settle(store, conversation_hash)
 
 
-def mark(store: Store, key: Key, conversation_hash: str) -> None:
+def add(store: Store, key: Key, conversation_hash: str) -> None:
     row = {"organization_id": key.organization, "uid": key.trace}
     store.run(loose_blobs.insert(conversation_hash=conversation_hash, **row).on_conflict_ignore())
 

@@ -17,7 +17,7 @@ projects = _table("projects", "id organization_id name retain_days")
 sessions = _table(
     "sessions", "id organization_id uid project_id owner_id title visibility issue created_at"
 )
-remarks = _table("remarks", "session_id uid owner_id time text")
+notes = _table("remarks", "session_id uid owner_id time text")
 traces = _table(
     "traces",
     "id organization_id uid session_id owner_id revision sha256 retained indexed harness"

@@ -4,15 +4,15 @@ from typing import Any
 
 import msgspec
 
-from wind.model.records import Descriptor, Remark, RemarkInfo, SessionInfo, Visibility, utc
+from wind.model.records import Descriptor, Note, NoteInfo, SessionInfo, Visibility, utc
 from wind.store import projects as project_store
 from wind.store import revocations
 from wind.store.access import LOCAL_PERSON, Caller, listed_for, readable, require_person, visible_to
 from wind.store.database import Row, Store, now
 from wind.store.revocations import Entry
 from wind.store.schema import (
+    notes,
     projects,
-    remarks,
     searching_turns,
     sessions,
     tombstones,
@@ -55,24 +55,24 @@ def info(row: Row) -> SessionInfo:
 
 def with_notes(store: Store, caller: Caller, row: Row) -> SessionInfo:
     query = (
-        remarks.select(users.email.alias("by"), remarks.time, remarks.text)
-        .join(users, on=users.id == remarks.owner_id)
-        .join(sessions, on=sessions.id == remarks.session_id)
-        .where(remarks.session_id == row["session_row"], readable(caller, remarks))
-        .order_by(remarks.time)
+        notes.select(users.email.alias("by"), notes.time, notes.text)
+        .join(users, on=users.id == notes.owner_id)
+        .join(sessions, on=sessions.id == notes.session_id)
+        .where(notes.session_id == row["session_row"], readable(caller, notes))
+        .order_by(notes.time)
     )
     session = info(row)
-    session.notes = [RemarkInfo(**note) for note in store.rows(query)]
+    session.notes = [NoteInfo(**note) for note in store.rows(query)]
     return session
 
 
-def add_remark(store: Store, caller: Caller, remark: Remark) -> None:
-    with store.writing(f"session {remark.session.id}"):
-        row = enter(store, caller, remark.session)
-        days, time = retain_days(store, row), min(utc(remark.time) or now(), now())
+def add_note(store: Store, caller: Caller, note: Note) -> None:
+    with store.writing(f"session {note.session.id}"):
+        row = enter(store, caller, note.session)
+        days, time = retain_days(store, row), min(utc(note.time) or now(), now())
         if days is None or (days and time >= project_store.cutoff(days)):
-            values = {"uid": remark.id, "owner_id": caller.id, "time": time, "text": remark.text}
-            store.run(remarks.insert(session_id=row, **values).on_conflict_ignore())
+            values = {"uid": note.id, "owner_id": caller.id, "time": time, "text": note.text}
+            store.run(notes.insert(session_id=row, **values).on_conflict_ignore())
 
 
 def get(store: Store, caller: Caller, uid: str) -> SessionInfo:

@@ -12,7 +12,7 @@ from wind.model.messages import (
     UsageQuery,
     UsageRow,
 )
-from wind.model.records import Listed, QuotingTrace, Receipt, Remark, SessionInfo
+from wind.model.records import Listed, Note, QuotingTrace, Receipt, SessionInfo
 
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle
@@ -28,7 +28,7 @@ class Stream(Protocol):
     def deliver(self, source: IO[bytes], bundle: "Bundle", sha256: str) -> Receipt:
         """Returns only once the bundle in `source` is durable."""
 
-    def remark(self, remark: Remark) -> None: ...
+    def add_note(self, note: Note) -> None: ...
 
     def session(self, session: str) -> SessionInfo: ...
 

@@ -30,7 +30,7 @@ def open_stream(
     name: str,
     account: str | None = None,
     *,
-    patience: float | None = None,
+    timeout: float | None = None,
     agent_of: Descriptor | None = None,
 ) -> Stream:
     """With `account`, only as that account. Each kind is slow to import, so only one is."""
@@ -38,13 +38,13 @@ def open_stream(
         from wind.stream.local import LocalStream
 
         return LocalStream(paths.store())
-    server = open_server(name, account, patience=patience)
+    server = open_server(name, account, timeout=timeout)
     if agent_of:
         server.read_for(agent_of)
     return server
 
 
-def open_server(url: str, account: str | None, *, patience: float | None = None) -> "HttpStream":
+def open_server(url: str, account: str | None, *, timeout: float | None = None) -> "HttpStream":
     login = credentials.require(url)
     if account not in (None, login.account):
         raise BadToken(
@@ -54,7 +54,7 @@ def open_server(url: str, account: str | None, *, patience: float | None = None)
     from wind.stream.client import SILENCE_SECONDS
     from wind.stream.http import HttpStream
 
-    return HttpStream(url, login.token, patience or SILENCE_SECONDS)
+    return HttpStream(url, login.token, timeout or SILENCE_SECONDS)
 
 
 def describe(name: str) -> str:

@@ -40,9 +40,9 @@ class NoSuchRoute(Refused):
 
 
 class Client:
-    def __init__(self, url: str, token: str, patience: float) -> None:
+    def __init__(self, url: str, token: str, timeout: float) -> None:
         self.name = url
-        self.patience = patience
+        self.timeout = timeout
         self._pause = Pause(url, token)
         try:
             self._transport = Transport(url)
@@ -53,7 +53,7 @@ class Client:
                     "Authorization": f"Bearer {token}",
                     "User-Agent": f"wind/{wind.__version__}",
                 },
-                timeout=self.timeout(),
+                timeout=self.limits(),
                 transport=self._transport,
                 trust_env=False,
             )
@@ -67,10 +67,10 @@ class Client:
     def headers(self) -> httpx.Headers:
         return self._http.headers
 
-    def timeout(self, work_seconds: float = 0) -> httpx.Timeout:
+    def limits(self, work_seconds: float = 0) -> httpx.Timeout:
         """For a request that the server may work on for that long before it answers."""
-        silence = self.patience + work_seconds
-        return httpx.Timeout(self.patience, read=silence, connect=min(CONNECT_SECONDS, silence))
+        silence = self.timeout + work_seconds
+        return httpx.Timeout(self.timeout, read=silence, connect=min(CONNECT_SECONDS, silence))
 
     def call(self, kind: type[T], method: str, path: str, **options: Any) -> T:
         with self.request(method, path, **options) as response:
@@ -84,7 +84,7 @@ class Client:
         self, method: str, path: str, *, pause: float = PAUSE_SECONDS, **options: Any
     ) -> Iterator[httpx.Response]:
         """`pause` is how long it waits, in all, where the server asks it to."""
-        deadline = time.monotonic() + min(pause, self.patience)
+        deadline = time.monotonic() + min(pause, self.timeout)
         try:
             while True:
                 self._pause.sit_out(deadline)

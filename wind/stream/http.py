@@ -26,9 +26,9 @@ from wind.model.records import (
     Account,
     Descriptor,
     Listed,
+    Note,
     QuotingTrace,
     Receipt,
-    Remark,
     SessionInfo,
     TokenInfo,
     Visibility,
@@ -58,9 +58,9 @@ class _FromStart:
 
 
 class HttpStream:
-    def __init__(self, url: str, token: str, patience: float = SILENCE_SECONDS) -> None:
+    def __init__(self, url: str, token: str, timeout: float = SILENCE_SECONDS) -> None:
         self.name = url
-        self._client = Client(url, token, patience)
+        self._client = Client(url, token, timeout)
 
     def account(self) -> Account:
         return self._client.call(Account, "GET", "/v1/me")
@@ -79,12 +79,12 @@ class HttpStream:
             _trace_path(bundle.trace.id),
             headers=headers,
             content=_FromStart(source),
-            timeout=self._client.timeout(unpacked / UNPACKED_BYTES_A_SECOND),
-            pause=self._client.patience,
+            timeout=self._client.limits(unpacked / UNPACKED_BYTES_A_SECOND),
+            pause=self._client.timeout,
         )
 
-    def remark(self, remark: Remark) -> None:
-        if self._post(dict[str, str], "/v1/notes", remark) != {"id": remark.id}:
+    def add_note(self, note: Note) -> None:
+        if self._post(dict[str, str], "/v1/notes", note) != {"id": note.id}:
             raise Unavailable(f"{self.name} did not confirm the note", hint="run: wind flush")
 
     def session(self, session: str) -> SessionInfo:
@@ -108,11 +108,11 @@ class HttpStream:
             dict[str, str],
             "DELETE",
             _trace_path(reference),
-            timeout=self._client.timeout(FORGET_SECONDS),
+            timeout=self._client.limits(FORGET_SECONDS),
         )
 
     def quoting(self, reference: str) -> list[QuotingTrace]:
-        path, timeout = f"{_trace_path(reference)}/quoted-by", self._client.timeout(FORGET_SECONDS)
+        path, timeout = f"{_trace_path(reference)}/quoted-by", self._client.limits(FORGET_SECONDS)
         return self._client.call(list[QuotingTrace], "GET", path, timeout=timeout)
 
     def held(self, hashes: list[str]) -> set[str]:

@@ -15,7 +15,7 @@ from wind.model.messages import (
     UsageQuery,
     UsageRow,
 )
-from wind.model.records import LOCAL, Descriptor, Listed, QuotingTrace, Receipt, Remark, SessionInfo
+from wind.model.records import LOCAL, Descriptor, Listed, Note, QuotingTrace, Receipt, SessionInfo
 from wind.store import sessions, tombstones, traces, turns, usage
 from wind.store.access import LOCAL_PERSON
 from wind.store.attribution import claims
@@ -39,9 +39,9 @@ class LocalStream:
         loose_blobs.settle_all(self._store)  # No server looks after this store.
         return ingest.put(self._store, LOCAL_PERSON, source, sha256, _as_local(bundle.session))
 
-    def remark(self, remark: Remark) -> None:
-        ours = msgspec.structs.replace(remark, session=_as_local(remark.session))
-        sessions.add_remark(self._store, LOCAL_PERSON, ours)
+    def add_note(self, note: Note) -> None:
+        ours = msgspec.structs.replace(note, session=_as_local(note.session))
+        sessions.add_note(self._store, LOCAL_PERSON, ours)
 
     def session(self, session: str) -> SessionInfo:
         return sessions.get(self._store, LOCAL_PERSON, session)

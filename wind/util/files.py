@@ -88,12 +88,12 @@ def append(path: Path, data: bytes) -> None:
         os.close(descriptor)
 
 
-def acquire(descriptor: int, patience: float) -> bool:
-    """Take an exclusive lock, waiting `patience` seconds at most. After False, close the file."""
+def acquire(descriptor: int, timeout: float) -> bool:
+    """Take an exclusive lock, waiting `timeout` seconds at most. After False, close the file."""
     with suppress(BlockingIOError):
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return True
-    if patience <= 0:
+    if timeout <= 0:
         return False
     # flock has no time limit, and polling would starve behind a busy holder. So a thread waits,
     # on a copy: if it gets the lock too late, closing that copy lets it go again.
@@ -107,26 +107,26 @@ def acquire(descriptor: int, patience: float) -> bool:
         taken.set()
 
     threading.Thread(target=wait, daemon=True).start()
-    return taken.wait(patience)
+    return taken.wait(timeout)
 
 
 @contextmanager
-def locked(path: Path, patience: float) -> Iterator[bool]:
+def locked(path: Path, timeout: float) -> Iterator[bool]:
     """Try to hold the lock file `path`. The kernel releases it if this process is killed."""
     descriptor = os.open(private_dir(path.parent) / path.name, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        yield acquire(descriptor, patience)
+        yield acquire(descriptor, timeout)
     finally:
         os.close(descriptor)
 
 
 @contextmanager
-def holding(path: Path, patience: float = LOCK_SECONDS) -> Iterator[bool]:
-    """Hold the lock file `path`, or raise after `patience` seconds."""
-    with locked(path, patience) as mine:
+def holding(path: Path, timeout: float = LOCK_SECONDS) -> Iterator[bool]:
+    """Hold the lock file `path`, or raise after `timeout` seconds."""
+    with locked(path, timeout) as mine:
         if not mine:
             raise Unavailable(
-                f"another process has held {path} for {patience:.0f} seconds",
+                f"another process has held {path} for {timeout:.0f} seconds",
                 hint="let it finish, or end it if it is stuck; then try again",
             )
         yield mine

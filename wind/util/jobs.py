@@ -12,12 +12,12 @@ _BUSY_CPU_SECONDS = 0.2
 class Jobs:
     """Each runs in a thread of its own, and handles its own failures.
 
-    Waiting ends once this process has been idle for `patience` seconds, since a disk that has
+    Waiting ends once this process has been idle for `timeout` seconds, since a disk that has
     stopped answering cannot be interrupted. A job that is left behind ends with the process.
     """
 
-    def __init__(self, patience: float) -> None:
-        self._patience = patience
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
         self._threads: list[threading.Thread] = []
 
     def start(self, name: str, job: Callable[[], object]) -> None:
@@ -36,7 +36,7 @@ class Jobs:
         busy_at, used = time.monotonic(), time.process_time()
         while True:
             self._threads = [thread for thread in self._threads if thread.is_alive()]
-            if len(self._threads) <= running or time.monotonic() - busy_at > self._patience:
+            if len(self._threads) <= running or time.monotonic() - busy_at > self._timeout:
                 return
             self._threads[-1].join(1)
             if time.process_time() - used > _BUSY_CPU_SECONDS:

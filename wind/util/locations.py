@@ -21,11 +21,11 @@ PROBLEMS = "spools/problems"
 EXCLUDED = "excluded"
 RESTING = "cache/resting.json"
 
-# Inside a note.
-NOTE_EVENTS = "events.jsonl"
-NOTE_MANIFEST = "manifest.json"
-NOTE_MARKS = "marks"
-NOTE_OBSERVING_LOCK = "observing.lock"
+# Inside a recording.
+RECORDING_EVENTS = "events.jsonl"
+RECORDING_MANIFEST = "manifest.json"
+RECORDING_SEARCHES = "marks"
+RECORDING_OBSERVING_LOCK = "observing.lock"
 UNOBSERVED = "unobserved-"  # Starts the name of an empty file, as do the two below.
 UNWRITTEN = "unwritten-"
 

@@ -17,7 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_shares(
+def in_processes(
     work: Callable[[Iterable[Item]], Iterator[Result]], items: Sequence[Item]
 ) -> Iterator[tuple[int, Result]]:
     """Each result with its item's index. Have no database open: a fork must not inherit one."""

@@ -33,7 +33,7 @@ def spool() -> Path:
     return home() / "spools" / "traces"
 
 
-def remarks() -> Path:
+def notes() -> Path:
     return home() / "spools" / "notes"
 
 

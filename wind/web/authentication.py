@@ -6,7 +6,7 @@ from wind.store.access import LOCAL_PERSON, Caller
 
 
 @dataclass(frozen=True)
-class Door:
+class Authenticator:
     team: bool
     cookie: str  # Cookies ignore ports, and one machine can run both.
 
@@ -19,5 +19,5 @@ class Door:
         return caller if caller and (caller.id != LOCAL_PERSON.id) == self.team else None
 
 
-TEAM = Door(team=True, cookie="wind_login")
-VIEWER = Door(team=False, cookie="wind_viewer")
+TEAM = Authenticator(team=True, cookie="wind_login")
+VIEWER = Authenticator(team=False, cookie="wind_viewer")

@@ -13,19 +13,19 @@ from wind.store.access import Caller
 from wind.store.database import Store
 from wind.util.errors import NotFound
 from wind.web import browser_security, templating
-from wind.web.authentication import Door
+from wind.web.authentication import Authenticator
 
 MAX_VALUE_LENGTH = 500
 ROWS = 30  # On a page of a list.
 
 
 @dataclass
-class Guest:
+class PageRequest:
     """Anyone, signed in or not."""
 
     request: Request
     store: Store
-    door: Door
+    authenticator: Authenticator
     secret: str = ""  # The cookie that this browser's forms are tied to.
     form: dict[str, str] = field(default_factory=dict)
 
@@ -78,7 +78,13 @@ class Guest:
         return f"{self.root}{self.path}?{given}".removesuffix("?")
 
     def show(self, template: str, status: int = 200, **values: Any) -> Response:
-        common = {"visit": self, "url": self.url, "team": self.door.team, "me": None, "ROWS": ROWS}
+        common = {
+            "visit": self,
+            "url": self.url,
+            "team": self.authenticator.team,
+            "me": None,
+            "ROWS": ROWS,
+        }
         return HTMLResponse(templating.render(template, common | values), status)
 
     def go(self, path: str, **query: object) -> Response:
@@ -92,7 +98,7 @@ class Guest:
 
 
 @dataclass(kw_only=True)
-class Visit(Guest):
+class MemberRequest(PageRequest):
     """Someone who is signed in."""
 
     caller: Caller

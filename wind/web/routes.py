@@ -7,10 +7,10 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from wind.asgi.rate_limits import Gate
+from wind.asgi.rate_limits import RateLimiter
 from wind.store.database import Store
 from wind.web import assets, authentication
-from wind.web.page_request import Visit, missing
+from wind.web.page_request import MemberRequest, missing
 from wind.web.pages import search, sessions, settings, signing_in, transcripts, usage
 from wind.web.serving import Site
 
@@ -61,10 +61,17 @@ register_url_convertor("page", _OutsideTheApi())
 
 
 def routes(
-    store: Store, gate: Gate, door: authentication.Door = authentication.TEAM
+    store: Store,
+    limiter: RateLimiter,
+    authenticator: authentication.Authenticator = authentication.TEAM,
 ) -> list[BaseRoute]:
-    site = Site(store, gate, door)
-    table = [*PUBLIC, *PAGES, *(TEAM_PAGES if door.team else ()), ("GET", "/{any:page}", _unknown)]
+    site = Site(store, limiter, authenticator)
+    table = [
+        *PUBLIC,
+        *PAGES,
+        *(TEAM_PAGES if authenticator.team else ()),
+        ("GET", "/{any:page}", _unknown),
+    ]
     found: list[BaseRoute] = [Route("/static/{name}", assets.serve)]
     for method, path, page in table:
         public, heavy = (method, path, page) in PUBLIC, page in _READ_TRANSCRIPTS
@@ -72,5 +79,5 @@ def routes(
     return found
 
 
-def _unknown(visit: Visit) -> Response:
+def _unknown(visit: MemberRequest) -> Response:
     raise missing()

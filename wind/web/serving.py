@@ -9,13 +9,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from wind.asgi import logs
-from wind.asgi.rate_limits import Gate
+from wind.asgi.rate_limits import RateLimiter
 from wind.store.accounts import logins
 from wind.store.database import Store
 from wind.util.errors import Busy, Forbidden, Forgotten, NotFound, TooLarge, Unavailable, WindError
 from wind.web import browser_security
-from wind.web.authentication import Door
-from wind.web.page_request import Guest, Visit
+from wind.web.authentication import Authenticator
+from wind.web.page_request import MemberRequest, PageRequest
 
 TRANSCRIPTS_AT_ONCE = 4  # Reading one takes the processor, so more would only slow the rest.
 
@@ -31,8 +31,8 @@ Page = Callable[[Any], Response]
 
 
 class Site:
-    def __init__(self, store: Store, gate: Gate, door: Door) -> None:
-        self._store, self._gate, self._door = store, gate, door
+    def __init__(self, store: Store, limiter: RateLimiter, authenticator: Authenticator) -> None:
+        self._store, self._gate, self._door = store, limiter, authenticator
         self._readers = CapacityLimiter(TRANSCRIPTS_AT_ONCE)
 
     def endpoint(
@@ -40,11 +40,11 @@ class Site:
     ) -> Callable[[Request], Awaitable[Response]]:
         async def answer(request: Request) -> Response:
             secret = request.cookies.get(self._door.guest_cookie, "")
-            guest = Guest(request, self._store, self._door, secret)
+            guest = PageRequest(request, self._store, self._door, secret)
             try:
                 if not public:
                     guest = await to_thread.run_sync(self._recognise, guest)
-                if isinstance(guest, Visit):
+                if isinstance(guest, MemberRequest):
                     self._gate.admit(guest.caller)
                 elif not public:
                     return _to_sign_in(guest)
@@ -64,22 +64,22 @@ class Site:
 
         return guarded
 
-    def _recognise(self, guest: Guest) -> Guest:
+    def _recognise(self, guest: PageRequest) -> PageRequest:
         secret = guest.request.cookies.get(self._door.cookie)
         caller = self._door.let_in(logins.find(self._store, secret)) if secret else None
         if not (secret and caller):
             return guest
         guest.request.state.caller = caller
-        return Visit(guest.request, self._store, self._door, secret, caller=caller)
+        return MemberRequest(guest.request, self._store, self._door, secret, caller=caller)
 
 
-def _to_sign_in(guest: Guest) -> Response:
+def _to_sign_in(guest: PageRequest) -> Response:
     query = urlencode(guest.request.query_params.multi_items())
     here = browser_security.local_path(f"{guest.path}?{query}".removesuffix("?"))
     return guest.go("/sign-in", next=here if guest.request.method != "POST" and here != "/" else "")
 
 
-def _failure(guest: Guest, error: Exception) -> Response:
+def _failure(guest: PageRequest, error: Exception) -> Response:
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None)
     if isinstance(error, WindError) and (status or not isinstance(error, Unavailable)):
         status, problem, hint = status or 400, str(error), error.hint

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 import wind
 from wind.asgi import run
-from wind.asgi.rate_limits import Gate, setting
+from wind.asgi.rate_limits import RateLimiter, setting
 from wind.store.database import Store
 from wind.util import files, paths
 from wind.web import authentication, browser_security, launcher, routes
@@ -30,7 +30,7 @@ class _Viewer:
         self.prefix = f"/{secrets.token_hex(12)}"
         self.host = b""
         self.visited = time.time()
-        pages = routes.routes(Store(paths.store()), Gate(), authentication.VIEWER)
+        pages = routes.routes(Store(paths.store()), RateLimiter(), authentication.VIEWER)
         self._pages = Starlette(routes=[Mount(self.prefix, routes=pages)])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -47,7 +47,7 @@ class _Viewer:
 
 
 def serve(ready: Callable[[], None]) -> None:
-    viewer, patience = _Viewer(), setting("WIND_VIEWER_IDLE", IDLE_SECONDS)
+    viewer, timeout = _Viewer(), setting("WIND_VIEWER_IDLE", IDLE_SECONDS)
 
     def listening(url: str) -> None:
         viewer.host = url.removeprefix("http://").encode()
@@ -55,17 +55,15 @@ def serve(ready: Callable[[], None]) -> None:
         files.write(launcher.state_path(), msgspec.json.encode(running))
         state = os.open(launcher.state_path(), os.O_RDONLY)
         files.acquire(state, files.LOCK_SECONDS)
-        threading.Thread(
-            target=_stop_when_idle, args=(viewer, state, patience), daemon=True
-        ).start()
+        threading.Thread(target=_stop_when_idle, args=(viewer, state, timeout), daemon=True).start()
         ready()
 
     run.serve(viewer, "127.0.0.1", 0, listening)
 
 
-def _stop_when_idle(viewer: _Viewer, state: int, patience: int) -> None:
+def _stop_when_idle(viewer: _Viewer, state: int, timeout: int) -> None:
     while (file := os.fstat(state)).st_nlink:
-        if time.time() > max(viewer.visited, file.st_mtime) + patience:
+        if time.time() > max(viewer.visited, file.st_mtime) + timeout:
             break
         time.sleep(LOOK_SECONDS)
     os.close(state)  # From here on, `wind open` starts another.

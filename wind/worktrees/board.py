@@ -94,7 +94,7 @@ def _kept_to(row: Row) -> Iterator[None]:
 
 
 def _row(repository: Repository, tree: Worktree, head: Head) -> Row:
-    mark = branches.mark_of(repository, head.branch)
+    branch_record = branches.record_of(repository, head.branch)
     return Row(
         tree.name,
         str(tree.root),
@@ -102,7 +102,7 @@ def _row(repository: Repository, tree: Worktree, head: Head) -> Row:
         head.branch,
         agent=tree.record.agent if tree.record else None,
         port=tree.record.port if tree.record else None,
-        pull_request=mark.pull_request if mark else None,
+        pull_request=branch_record.pull_request if branch_record else None,
         made_by_wind=tree.record is not None,
         current=repository.standing_in is not None and repository.standing_in.root == tree.root,
     )

@@ -17,7 +17,7 @@ MAX_NAME_BYTES = 200
 _CONFIG_LOCK_SECONDS = 2
 
 
-class Mark(Struct):
+class BranchRecord(Struct):
     start: str  # The commit at which it was made.
     base: str | None = None  # The ref of the branch that --base named.
     brought_commits: bool = False  # It came from a remote, ahead of the default branch.
@@ -35,21 +35,24 @@ def check_name(repository: Repository, name: str) -> None:
         )
 
 
-def mark_of(repository: Repository, branch: str | None) -> Mark | None:
+def record_of(repository: Repository, branch: str | None) -> BranchRecord | None:
     try:
         text = repository.settings[f"branch.{branch}.wind"]
-        mark = msgspec.json.decode(text, type=Mark)
+        branch_record = msgspec.json.decode(text, type=BranchRecord)
     except (KeyError, ValueError):
         return None
-    return mark if mark.version == 1 else None
+    return branch_record if branch_record.version == 1 else None
 
 
 def set_up(
-    repository: Repository, branch: str, mark: Mark, upstream: tuple[str, str] | None
+    repository: Repository,
+    branch: str,
+    branch_record: BranchRecord,
+    upstream: tuple[str, str] | None,
 ) -> None:
     """`upstream` is a remote, and a ref there."""
     values = dict(zip(("remote", "merge"), upstream or (), strict=False))
-    for key, value in {**values, "wind": msgspec.json.encode(mark).decode()}.items():
+    for key, value in {**values, "wind": msgspec.json.encode(branch_record).decode()}.items():
         _configure(repository, f"branch.{branch}.{key}", value)
 
 

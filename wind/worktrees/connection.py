@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from wind import git
 from wind.capture import recordings
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.model import credentials, manifest
 from wind.model.manifest import Checkout, Manifest, Remembered
 from wind.model.records import LOCAL, SessionInfo, Visibility
@@ -28,7 +28,7 @@ _MEND_HINT = (
 )
 
 
-class Wish(Struct):
+class Options(Struct):
     """What the person asked for. None and False leave it to wind."""
 
     stream: str | None = None
@@ -48,33 +48,35 @@ class Plan(Struct):
 Ask = Callable[[credentials.Login], bool]
 
 
-def plan(checkout: Checkout, title: str, wish: Wish, ask: Ask, *, from_start: bool = True) -> Plan:
+def plan(
+    checkout: Checkout, title: str, options: Options, ask: Ask, *, from_start: bool = True
+) -> Plan:
     """Settles everything that could fail or need a question, before anything is made."""
-    wish = _with_defaults(wish, checkout.clone_manifest())
-    choice = _stream(checkout, wish, ask)
+    options = _with_defaults(options, checkout.clone_manifest())
+    choice = _stream(checkout, options, ask)
     login = None if choice.stream == LOCAL else credentials.require(choice.stream)
     account = login.account if login else None
-    visibility: Visibility = "private" if wish.private or account is None else "organization"
+    visibility: Visibility = "private" if options.private or account is None else "organization"
     warning = None
-    if wish.session is not None:
+    if options.session is not None:
         try:
-            joined = _look_up(choice.stream, wish)
+            joined = _look_up(choice.stream, options)
             title, visibility = joined.title, joined.visibility
         except (NotFound, Unavailable) as error:
             warning = f"{error}; traces will wait until that session can be found"
     project = git.repository(checkout.root) or checkout.root.name
     made = Manifest(
-        id=wish.session or str(uuid.uuid4()),
+        id=options.session or str(uuid.uuid4()),
         title=_valid(title),
         visibility=visibility,
         project=_valid(project),
         stream=choice.stream,
         account=account,
         organization=login.organization if login else None,
-        joined=wish.session is not None,
-        issue=wish.issue,
+        joined=options.session is not None,
+        issue=options.issue,
         from_start=from_start,
-        allow_background=bool(wish.allow_background),
+        allow_background=bool(options.allow_background),
     )
     return Plan(made, choice, warning)
 
@@ -82,9 +84,9 @@ def plan(checkout: Checkout, title: str, wish: Wish, ask: Ask, *, from_start: bo
 def bind(checkout: Checkout, planned: Plan, *, by: str) -> None:
     """`by` is the command; only `connect` takes in the earlier part of a running conversation."""
     manifest.remember(checkout.common_dir, planned.remember)
-    for note in recordings.find(session=planned.manifest.id):
-        if note.disconnected:
-            note.add("connect", source=by)
+    for recording in recordings.find(session=planned.manifest.id):
+        if recording.disconnected:
+            recording.add("connect", source=by)
     known.add(checkout.common_dir)
     formats.write_json(checkout.manifest_path, planned.manifest)
 
@@ -102,12 +104,12 @@ def bind_clone(checkout: Checkout, planned: Plan) -> list[Checkout]:
     return earlier
 
 
-def replan_clone(checkout: Checkout, existing: Manifest, wish: Wish) -> Plan:
-    """Apply `wish` to a clone that is connected already, and to the manifests made from its own."""
-    changed = reopen(checkout.clone_manifest_path, existing, wish)
+def replan_clone(checkout: Checkout, existing: Manifest, options: Options) -> Plan:
+    """Apply `options` to a connected clone, and to the manifests made from its own."""
+    changed = reopen(checkout.clone_manifest_path, existing, options)
     for one in checkouts(checkout.common_dir):
         if (own := one.manifest()) and own.clone == existing.id:
-            reopen(one.manifest_path, own, Wish(allow_background=wish.allow_background))
+            reopen(one.manifest_path, own, Options(allow_background=options.allow_background))
     return Plan(changed, Remembered(changed.stream, chosen=changed.stream != LOCAL))
 
 
@@ -132,26 +134,26 @@ def broken_manifests() -> list[WindError]:
     return found
 
 
-def reopen(path: Path, existing: Manifest, wish: Wish) -> Manifest:
-    """Check that `wish` fits the manifest at `path`, and change the one thing that may change."""
-    _require_same(existing, wish)
-    if wish.allow_background in (None, existing.allow_background):
+def reopen(path: Path, existing: Manifest, options: Options) -> Manifest:
+    """Check `options` against the manifest at `path`, and change the one thing that may change."""
+    _require_same(existing, options)
+    if options.allow_background in (None, existing.allow_background):
         return existing
-    changed = msgspec.structs.replace(existing, allow_background=wish.allow_background)
+    changed = msgspec.structs.replace(existing, allow_background=options.allow_background)
     connected = path.stat()
     formats.write_json(path, changed)
     os.utime(path, ns=(connected.st_atime_ns, connected.st_mtime_ns))
     return changed
 
 
-def _require_same(existing: Manifest, wish: Wish) -> None:
-    if wish.stream is not None and choose.named(wish.stream) != existing.stream:
+def _require_same(existing: Manifest, options: Options) -> None:
+    if options.stream is not None and choose.named(options.stream) != existing.stream:
         difference = f"sends to {choose.describe(existing.stream)}"
-    elif wish.session not in (None, existing.id):
+    elif options.session not in (None, existing.id):
         difference = f"belongs to session {existing.id}"
-    elif wish.private and existing.visibility != "private":
+    elif options.private and existing.visibility != "private":
         difference = "is visible to your organization"
-    elif wish.issue not in (None, existing.issue):
+    elif options.issue not in (None, existing.issue):
         difference = f"is for issue {existing.issue}" if existing.issue else "is for no issue"
     else:
         return
@@ -172,24 +174,25 @@ def disconnect_clone(checkout: Checkout) -> int:
     """Disconnect every worktree, however it was connected, and those since removed."""
     clone = _id_in(checkout.clone_manifest_path)
     checkout.clone_manifest_path.unlink(missing_ok=True)
-    every_note = list(recordings.find())
+    every_recording = list(recordings.find())
     present = [checkout, *checkouts(checkout.common_dir)]
-    ours = [note for one in present for note in _unbind(one, every_note)]
-    for note in every_note if clone else ():
+    ours = [recording for one in present for recording in _unbind(one, every_recording)]
+    for recording in every_recording if clone else ():
         with suppress(WindError):
-            ours += [note] if note.manifest.clone == clone else []
+            ours += [recording] if recording.manifest.clone == clone else []
     return _withdraw(list(dict.fromkeys(ours)))
 
 
-def _unbind(checkout: Checkout, every_note: list[Note]) -> list[Note]:
-    """Remove its manifest, and return the notes of its conversations."""
+def _unbind(checkout: Checkout, every_recording: list[Recording]) -> list[Recording]:
+    """Remove its manifest, and return the recordings of its conversations."""
     session = _id_in(checkout.manifest_path)
     checkout.manifest_path.unlink(missing_ok=True)
     sessions = (session, f"{session}{locations.BACKGROUND}")
     return [  # A session may have other worktrees, and this one may have been moved.
-        note
-        for note in every_note
-        if note.last_root() == checkout.root or (note.session in sessions and not note.worktree())
+        recording
+        for recording in every_recording
+        if recording.last_root() == checkout.root
+        or (recording.session in sessions and not recording.worktree())
     ]
 
 
@@ -200,50 +203,52 @@ def _id_in(path: Path) -> str | None:
     return None
 
 
-def _withdraw(ours: list[Note]) -> int:
+def _withdraw(ours: list[Recording]) -> int:
     from wind.capture import spool, sweep
-    from wind.capture.delivery import Courier
+    from wind.capture.delivery import Sender
     from wind.capture.secrets import known_values
 
-    for note in ours:
-        with suppress(WindError):  # Even a broken note must be disconnected.
-            sweep.note_deaths(note)
-        if not note.disconnected:
-            note.add("disconnect")
-    names = {note.folder.name.encode() for note in ours}
+    for recording in ours:
+        with suppress(WindError):  # Even a broken recording must be disconnected.
+            sweep.record_deaths(recording)
+        if not recording.disconnected:
+            recording.add("disconnect")
+    names = {recording.folder.name.encode() for recording in ours}
     for marker in paths.running().glob("*"):
         with suppress(FileNotFoundError):
             if marker.read_bytes().partition(b"\n")[0] in names:
                 marker.unlink()
     sweep.capture_ended(ours)
-    for note in ours:
+    for recording in ours:
         with suppress(WindError):
-            known_values.forget_unheld(note)
+            known_values.forget_unheld(recording)
     # It waits out an upload in flight, so that nothing leaves after we return.
-    courier = Courier(UPLOAD_SECONDS)
-    for note in ours:
-        for entry in spool.entries(note.trace_id):
-            courier.deliver(entry)
-    return len(courier.delivered)
+    sender = Sender(UPLOAD_SECONDS)
+    for recording in ours:
+        for entry in spool.entries(recording.trace_id):
+            sender.deliver(entry)
+    return len(sender.delivered)
 
 
-def _with_defaults(wish: Wish, clone: Manifest | None) -> Wish:
+def _with_defaults(options: Options, clone: Manifest | None) -> Options:
     """In a connected clone, what is not asked for is as `wind connect --repo` had it."""
-    if clone is None or wish.session is not None:
-        return wish
-    same_stream = wish.stream is None or choose.named(wish.stream) == clone.stream
+    if clone is None or options.session is not None:
+        return options
+    same_stream = options.stream is None or choose.named(options.stream) == clone.stream
     inherited = clone.allow_background and same_stream
     return msgspec.structs.replace(
-        wish,
-        stream=wish.stream or clone.stream,
-        private=wish.private or (clone.visibility == "private" and clone.stream != LOCAL),
-        allow_background=inherited if wish.allow_background is None else wish.allow_background,
+        options,
+        stream=options.stream or clone.stream,
+        private=options.private or (clone.visibility == "private" and clone.stream != LOCAL),
+        allow_background=inherited
+        if options.allow_background is None
+        else options.allow_background,
     )
 
 
-def _stream(checkout: Checkout, wish: Wish, ask: Ask) -> Remembered:
-    if wish.stream is not None:
-        return Remembered(choose.named(wish.stream), chosen=True)
+def _stream(checkout: Checkout, options: Options, ask: Ask) -> Remembered:
+    if options.stream is not None:
+        return Remembered(choose.named(options.stream), chosen=True)
     earlier = manifest.remembered(checkout.common_dir)
     if earlier and earlier.chosen:
         return earlier
@@ -253,11 +258,11 @@ def _stream(checkout: Checkout, wish: Wish, ask: Ask) -> Remembered:
     return Remembered(logins[-1].url if ask(logins[-1]) else LOCAL, chosen=True)
 
 
-def _look_up(stream: str, wish: Wish) -> SessionInfo:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}", wish.session or ""):
-        raise WindError(f"{wish.session!r} is not a session's id", hint="`wind show` prints one")
-    found = choose.open_stream(stream, patience=LOOKUP_SECONDS).session(wish.session or "")
-    if wish.private and found.visibility != "private":
+def _look_up(stream: str, options: Options) -> SessionInfo:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}", options.session or ""):
+        raise WindError(f"{options.session!r} is not a session's id", hint="`wind show` prints one")
+    found = choose.open_stream(stream, timeout=LOOKUP_SECONDS).session(options.session or "")
+    if options.private and found.visibility != "private":
         raise WindError(
             f"session {found.id} is visible to your organization",
             hint="join it without --private, or start a session of your own",

@@ -35,7 +35,7 @@ def changes(repository: Repository, before: str, after: str) -> Changes:
     return {path: _outcome(entry) for entry, path in zip(fields[::2], fields[1::2], strict=True)}
 
 
-def history(repository: Repository, fork: str, target: str, paths: set[str]) -> list[Commit]:
+def commits_since(repository: Repository, fork: str, target: str, paths: set[str]) -> list[Commit]:
     """List the target's commits since the fork that touch `paths`, oldest first."""
     walk = ("--first-parent", "--diff-merges=first-parent", "--reverse", "--format=%H %ct")
     limit = paths if len(paths) <= _MOST_PATHSPECS else ()

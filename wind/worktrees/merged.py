@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from wind.worktrees import branches, diffs, squashes
-from wind.worktrees.branches import Mark
+from wind.worktrees.branches import BranchRecord
 from wind.worktrees.repository import HEADS, REMOTES, Repository, short
 
 # What a reflog says when a commit was written, as against fetched or fast-forwarded to.
@@ -24,13 +24,17 @@ class Standing(Struct):
 
 def targets(repository: Repository, branch: str | None) -> list[str]:
     """The refs that a branch is meant for; it is counted against the first."""
-    mark = branches.mark_of(repository, branch)
+    branch_record = branches.record_of(repository, branch)
     refs = repository.default_refs
-    if mark and mark.base:
-        name = short(mark.base).partition("/")[2] if mark.base.startswith(REMOTES) else None
-        name = name or short(mark.base)
+    if branch_record and branch_record.base:
+        name = (
+            short(branch_record.base).partition("/")[2]
+            if branch_record.base.startswith(REMOTES)
+            else None
+        )
+        name = name or short(branch_record.base)
         if name != branch:  # Pushing a branch does not merge it.
-            refs = [mark.base, repository.tracking(name), HEADS + name, *refs]
+            refs = [branch_record.base, repository.tracking(name), HEADS + name, *refs]
     return [r for r in dict.fromkeys(refs) if r in repository.refs and r != f"{HEADS}{branch}"]
 
 
@@ -41,8 +45,12 @@ def standing(
     refs = targets(repository, branch)
     if not (tip and refs):
         return Standing()
-    mark = branches.mark_of(repository, branch)
-    untouched = mark is not None and mark.start == tip and not mark.brought_commits
+    branch_record = branches.record_of(repository, branch)
+    untouched = (
+        branch_record is not None
+        and branch_record.start == tip
+        and not branch_record.brought_commits
+    )
     may_be_merged = not untouched and branch != repository.default_branch
     by_commit = {repository.refs[ref]: ref for ref in reversed(refs)}
     result = None
@@ -57,7 +65,7 @@ def standing(
         if not may_be_merged:
             break
         if not ahead:
-            is_merged = _had_commits(repository, tip, branch, mark, target)
+            is_merged = _had_commits(repository, tip, branch, branch_record, target)
         else:
             is_merged = fork is not None and squashes.was_copied(
                 repository, squashes.Branch(branch, tip, fork, changes), target
@@ -79,10 +87,14 @@ def _divergence(repository: Repository, tip: str, target: str) -> tuple[int, int
 
 
 def _had_commits(
-    repository: Repository, tip: str, branch: str | None, mark: Mark | None, target: str
+    repository: Repository,
+    tip: str,
+    branch: str | None,
+    branch_record: BranchRecord | None,
+    target: str,
 ) -> bool:
     """For a branch that `target` contains: was it merged, or has it only kept up?"""
-    if mark and mark.brought_commits:
+    if branch_record and branch_record.brought_commits:
         return True
     if tip != target:
         line = diffs.run(repository, "rev-list", "--first-parent", "--parents", target, f"^{tip}")

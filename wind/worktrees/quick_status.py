@@ -34,7 +34,7 @@ class _Remembered(Struct):
 def standing(repository: Repository, checkout: Checkout, head: Head) -> Standing:
     """Worked out again only when the branch or one of its targets has moved."""
     targets = [(ref, repository.refs[ref]) for ref in merged.targets(repository, head.branch)]
-    question = repr((head, targets, branches.mark_of(repository, head.branch)))
+    question = repr((head, targets, branches.record_of(repository, head.branch)))
     path = checkout.git_dir / _CACHE / "standing.json"
     earlier = _read(path)
     if earlier and earlier.question == question:

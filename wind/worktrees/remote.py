@@ -69,7 +69,7 @@ def _look(repository: Repository, wanted: set[str]) -> tuple[str | None, dict[st
         patterns = [*more, *(HEADS + name for name in names)]
         arguments = ("ls-remote", option, "--", repository.remote or "", *patterns)
         return git.run(
-            repository.root, *arguments, environment=_NO_QUESTIONS, patience=ANSWER_SECONDS
+            repository.root, *arguments, environment=_NO_QUESTIONS, timeout=ANSWER_SECONDS
         )
 
     default = repository.remote_default
@@ -100,7 +100,7 @@ def _fetch(repository: Repository, default: str | None, branches: list[str]) -> 
     if branches:
         specs = [f"+{HEADS}{name}:{repository.tracking(name)}" for name in branches]
         arguments = (*_FETCH, "--no-auto-gc", "--", repository.remote or "", *specs)
-        git.run(repository.root, *arguments, environment=_NO_QUESTIONS, patience=FETCH_SECONDS)
+        git.run(repository.root, *arguments, environment=_NO_QUESTIONS, timeout=FETCH_SECONDS)
     if default and default != repository.remote_default:
         repository.run("symbolic-ref", repository.tracking("HEAD"), repository.tracking(default))
     repository.reread()

@@ -136,10 +136,10 @@ class Repository:
         return files.holding(self.common_dir / "wind/locks/repository", _GIT_SECONDS)
 
     @contextmanager
-    def working_on(self, name: str, patience: float) -> Iterator[None]:
+    def working_on(self, name: str, timeout: float) -> Iterator[None]:
         """Keeps two commands from making, preparing or removing the same worktree."""
         digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:32]
-        with files.locked(self.common_dir / "wind/locks" / digest, patience) as mine:
+        with files.locked(self.common_dir / "wind/locks" / digest, timeout) as mine:
             if not mine:
                 raise WindError(
                     f"another wind command is busy with {name}", hint="try again when it is done"

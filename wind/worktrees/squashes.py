@@ -31,7 +31,7 @@ def was_copied(repository: Repository, branch: Branch, target: str) -> bool:
         return before is not None and was_copied(repository, before, target)
     if branch.fork == target:
         return False
-    history = diffs.history(repository, branch.fork, target, set(branch.changes))
+    history = diffs.commits_since(repository, branch.fork, target, set(branch.changes))
     candidates = list(_candidates(history, branch.changes))
     landing = _first_to_hold(repository, branch.tip, _likely(repository, branch.tip, candidates))
     return landing is not None and not _undid_merged_work(repository, branch, target, landing)
@@ -101,7 +101,7 @@ def _undid_merged_work(repository: Repository, branch: Branch, target: str, land
     versions = dict(_earlier_versions(repository, branch))
     if not versions:
         return False
-    history = diffs.history(
+    history = diffs.commits_since(
         repository, branch.fork, target, set(branch.changes).union(*versions.values())
     )
     order = {commit.id: number for number, commit in enumerate(history)}

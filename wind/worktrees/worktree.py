@@ -172,6 +172,6 @@ def heads(repository: Repository) -> dict[Path, Head]:
     return found
 
 
-def history(git_dir: Path, *arguments: str) -> str:
+def log(git_dir: Path, *arguments: str) -> str:
     """Runs git on a git directory alone, whose checkout may be gone."""
     return git.run(git_dir, "--git-dir=.", "--work-tree=.", *arguments)

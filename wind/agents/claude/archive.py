@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from wind.agents.base import Earlier, Selection
+from wind.agents.base import Importable, Selection
 from wind.agents.claude import lines, selection, settings
 from wind.agents.claude.lines import Line
 from wind.util import log
 
 
-def earlier() -> Iterator[Earlier]:
+def earlier() -> Iterator[Importable]:
     families: dict[str | None, list[tuple[str, Path, Line]]] = {}
     for path in sorted(settings.config_dir().glob("projects/*/*.jsonl")):
         is_conversation = re.fullmatch(r"(?!agent-)[A-Za-z0-9][A-Za-z0-9_-]*", path.stem)
@@ -25,7 +25,9 @@ def earlier() -> Iterator[Earlier]:
             relatives = {other.stem for _, other, _ in family} - {path.stem}
             select = partial(_select, path, [elder for _, elder, _ in family[:index]], relatives)
             cwd = Path(first.cwd or "/")
-            yield Earlier(path.stem, cwd, first.git_branch, status.st_mtime, status.st_size, select)
+            yield Importable(
+                path.stem, cwd, first.git_branch, status.st_mtime, status.st_size, select
+            )
 
 
 def _head(path: Path) -> tuple[str, Line] | None:

@@ -1,6 +1,6 @@
 """Which bytes of a Claude Code transcript were written by which run.
 
-Hooks give sizes, and sizes are not enough: a kill leaves no last size, a turn's end is noted
+Hooks give sizes, and sizes are not enough: a kill leaves no last size, a turn's end is recorded
 before it is on disk, and a fork's file begins with lines that another conversation wrote.
 """
 
@@ -34,8 +34,8 @@ def first_byte(path: Path, run: Run, size: int) -> int:
     early = [event for event in run.events[: 2 if run.source else 1] if event.kind != "gone"]
     if early[-1].kind != "start" and all(event.size is None for event in early):
         return 0  # The file did not exist yet, so all of it came later.
-    noted = next((event.size for event in run.events if event.size is not None), size)
-    heard_from = line_start(path, noted, size)
+    recorded = next((event.size for event in run.events if event.size is not None), size)
+    heard_from = line_start(path, recorded, size)
     return heard_from if run.source else _unheard_start(path, run, heard_from, size)
 
 
@@ -76,7 +76,7 @@ def _last_byte(path: Path, run: Run, unknown: Span) -> int:
     turns = run.turns
     in_turn = heard[-1].kind in ("prompt", "call", "tool") or heard[-1].source == "compact"
     unnamed_prompt = heard[-1].kind == "prompt" and not heard[-1].turn
-    # With only a start noted, a typed prompt shows that the prompt hook is not running at all.
+    # With only a start recorded, a typed prompt shows that the prompt hook is not running at all.
     unhooked = len(heard) == 1 and run.source in FRESH_SOURCES
     launched_in = None
     own_end = unknown[0]

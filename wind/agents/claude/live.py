@@ -11,10 +11,10 @@ import msgspec
 from msgspec import Struct
 
 from wind.agents import hook_settings
-from wind.agents.base import Attention, Searching
+from wind.agents.base import Attention, SearchOrigin
 from wind.agents.claude import history, lines, settings
 from wind.agents.claude.reader import Reader
-from wind.agents.runs import Noted, Run
+from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.events import Event
 from wind.model.records import Json
@@ -39,13 +39,13 @@ def conversation_in_mcp(meta: Json) -> str | None:
     return os.environ.get("CLAUDE_CODE_SESSION_ID")
 
 
-def locate(runs: Sequence[Run], query: str, meta: Json | None) -> Searching | None:
+def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
     """No variable names the call, so it is found among those that the hook saw begin."""
     path = history.transcript_of(runs)
-    noted = [event for run in runs if not run.ended for event in run.events]
+    recorded = [event for run in runs if not run.ended for event in run.events]
     named = (meta or {}).get("claudecode/toolUseId")
-    calls = [event for event in noted if event.kind == "call" and event.call == named]
-    calls = calls or _running_calls(noted)
+    calls = [event for event in recorded if event.kind == "call" and event.call == named]
+    calls = calls or _running_calls(recorded)
     if len(calls) > 1 and path:
         calls = [call for call in calls if _mentions(path, call, query)] or calls
     if not calls:
@@ -53,14 +53,14 @@ def locate(runs: Sequence[Run], query: str, meta: Json | None) -> Searching | No
     call = calls[-1]
     if call.subagent:
         return _of_subagent(path, call) if path else None
-    return Searching(call.turn, call.call) if call.turn else None
+    return SearchOrigin(call.turn, call.call) if call.turn else None
 
 
 def read(runs: Sequence[Run], turn: str) -> list[Event]:
     return _events(_lines_of(runs, turn))
 
 
-def await_end(runs: Sequence[Run], stop: Noted, content: Json) -> list[Event] | None:
+def await_end(runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event] | None:
     text = content.get("text") if isinstance(content.get("text"), str) else None
     began = time.monotonic()
     # Another Stop hook can send the model back to work. Its verdict comes with the summary line.
@@ -76,23 +76,25 @@ def await_end(runs: Sequence[Run], stop: Noted, content: Json) -> list[Event] | 
         if on_disk and (judged or not may_go_on or waited > OTHER_HOOKS_SECONDS):
             return turn
         if not on_disk and waited > FLUSH_SECONDS:
-            return [*turn, events.Said(text)] if text else turn
+            return [*turn, events.AssistantText(text)] if text else turn
         time.sleep(POLL_SECONDS + waited / 20)
 
 
-def _running_calls(noted: list[Noted]) -> list[Noted]:
-    finished = {event.call for event in noted if event.kind == "tool"}
-    current = next((e.turn for e in reversed(noted) if e.kind in ("prompt", "call", "stop")), None)
-    marks = [index for index, event in enumerate(noted) if event.kind == "stop"]
+def _running_calls(recorded: list[HookEvent]) -> list[HookEvent]:
+    finished = {event.call for event in recorded if event.kind == "tool"}
+    current = next(
+        (e.turn for e in reversed(recorded) if e.kind in ("prompt", "call", "stop")), None
+    )
+    marks = [index for index, event in enumerate(recorded) if event.kind == "stop"]
     # An interrupted call is never finished, so the agent's own count only in the turn under way.
-    own = [e for e in noted[max(marks, default=0) :] if e.turn == current and not e.subagent]
-    begun = [e for e in noted if e.kind == "call" and (e.subagent or e in own)]
+    own = [e for e in recorded[max(marks, default=0) :] if e.turn == current and not e.subagent]
+    begun = [e for e in recorded if e.kind == "call" and (e.subagent or e in own)]
     running = [event for event in begun if event.call not in finished]
     in_background = [event for event in begun if event.searching and not event.subagent]
     return [event for event in running if event.searching] or running or in_background
 
 
-def _mentions(main: Path, call: Noted, query: str) -> bool:
+def _mentions(main: Path, call: HookEvent, query: str) -> bool:
     """Whether that call's line in the transcript has the query's words."""
     path = _subagent_file(main, call.subagent) if call.subagent else main
     if path is None or call.call is None:
@@ -108,7 +110,7 @@ def _escaped(word: str) -> bytes:
     return json.dumps(word, ensure_ascii=False)[1:-1].encode(errors="replace")
 
 
-def _of_subagent(main: Path, call: Noted) -> Searching | None:
+def _of_subagent(main: Path, call: HookEvent) -> SearchOrigin | None:
     """A background subagent's hooks name whichever turn is current; its own file knows better."""
     agent, launched_by, seen = call.subagent, None, set()
     path = None
@@ -119,7 +121,7 @@ def _of_subagent(main: Path, call: Noted) -> Searching | None:
         agent, launched_by = meta.get("parentAgentId"), meta.get("toolUseId")
     prompts = (line.prompt_id for line in map(lines.parse, _raw(path, 0))) if path else iter(())
     turn = next(filter(None, prompts), call.turn)
-    return Searching(turn, call.call, True, launched_by) if turn else None
+    return SearchOrigin(turn, call.call, True, launched_by) if turn else None
 
 
 def _meta(subagent_file: Path) -> Json:
@@ -139,9 +141,9 @@ def _lines_of(runs: Sequence[Run], turn: str) -> list[bytes]:
     path = history.transcript_of(runs)
     if path is None:
         return []
-    noted = [event for run in runs for event in run.events]
-    first = next((index for index, event in enumerate(noted) if event.turn == turn), 0)
-    near = noted[first - 1].size if first else None
+    recorded = [event for run in runs for event in run.events]
+    first = next((index for index, event in enumerate(recorded) if event.turn == turn), 0)
+    near = recorded[first - 1].size if first else None
     return _turn_in(_raw(path, near or 0), turn) or _turn_in(_raw(path, 0), turn)
 
 
@@ -167,11 +169,11 @@ def _is_whole(turn: list[Event], status: str | None, text: str | None) -> bool:
     if status == "failed":
         return any(isinstance(e, events.Notice) and e.kind == "failed" for e in turn)
     responses = [event for event in turn if isinstance(event, events.Response)]
-    said = [event.text.strip() for event in turn if isinstance(event, events.Said)]
+    said = [event.text.strip() for event in turn if isinstance(event, events.AssistantText)]
     return bool(responses and responses[-1].final) and (not text or said[-1:] == [text.strip()])
 
 
-def _after_stop(raw_lines: list[bytes], runs: Sequence[Run], stop: Noted) -> tuple[bool, bool]:
+def _after_stop(raw_lines: list[bytes], runs: Sequence[Run], stop: HookEvent) -> tuple[bool, bool]:
     """Whether a hook blocked this stop, and whether all hooks have had their say."""
     stops = [e for run in runs for e in run.events if e.kind == "stop" and e.turn == stop.turn]
     number = sum(event.time <= stop.time for event in stops)
@@ -181,7 +183,7 @@ def _after_stop(raw_lines: list[bytes], runs: Sequence[Run], stop: Noted) -> tup
     return blocks >= number, summaries >= number
 
 
-def _others_hook_stop(stop: Noted) -> bool:
+def _others_hook_stop(stop: HookEvent) -> bool:
     def has_one(path: Path) -> bool:
         groups = hook_settings.load(path).get("hooks", {}).get("Stop", [])
         return any(not hook_settings.is_ours(one) for group in groups for one in group["hooks"])
@@ -216,8 +218,10 @@ def _stated(transcript: Path, pid: int) -> Attention | None:
 def _from_tail(path: Path, run: Run) -> Attention:
     facts = path.stat()
     # Only what came after the latest hook: an earlier turn's interrupt says nothing of this one.
-    noted = [event.size or 0 for event in run.events if event.kind in ("start", "prompt", "stop")]
-    start = max(facts.st_size - TAIL_BYTES, *noted[-1:], 0)
+    recorded = [
+        event.size or 0 for event in run.events if event.kind in ("start", "prompt", "stop")
+    ]
+    start = max(facts.st_size - TAIL_BYTES, *recorded[-1:], 0)
     unanswered: dict[str | None, str | None] = {}
     over = False
     for _, line in lines.scan(path, (start, facts.st_size)):

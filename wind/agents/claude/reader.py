@@ -134,9 +134,9 @@ def _assistant(line: Line) -> Iterator[Event]:
         return
     for block in line.blocks:  # An allowlist, so that block types yet to come stay out.
         if block.type == "text" and block.text:
-            yield events.Said(block.text)
+            yield events.AssistantText(block.text)
         elif block.type == "thinking" and block.thinking:
-            yield events.Thought(block.thinking)
+            yield events.Reasoning(block.thinking)
         elif block.type == "tool_use" and block.id and block.name:
             tool = tool_arguments.typed(block.name, partial(_arguments_of, block.input))
             server = _mcp_server(block.name)

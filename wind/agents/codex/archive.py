@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from wind.agents.base import Earlier
+from wind.agents.base import Importable
 from wind.agents.codex import rollouts, selection, settings
 from wind.agents.codex.rollouts import Family
 from wind.util import log
 
 
-def earlier() -> Iterator[Earlier]:
+def earlier() -> Iterator[Importable]:
     for conversation, family in _families().items():
         if found := log.best_effort("a rollout", partial(_described, conversation, family)):
             yield found
@@ -37,11 +37,11 @@ def _is_plain(conversation: str) -> bool:
     return conversation.isascii() and conversation.replace("-", "").isalnum()
 
 
-def _described(conversation: str, family: Family) -> Earlier:
+def _described(conversation: str, family: Family) -> Importable:
     header = family.mains[0].header
     branch = header.git.get("branch") if isinstance(header.git, dict) else None
     found = [rollout.path.stat() for rollout in family.mains]
-    return Earlier(
+    return Importable(
         conversation,
         Path(header.cwd or "/"),
         branch if isinstance(branch, str) else None,

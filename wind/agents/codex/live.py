@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from wind.agents.base import Attention, Searching
+from wind.agents.base import Attention, SearchOrigin
 from wind.agents.codex import lines, reader, rollouts, settings
 from wind.agents.codex.lines import Line, Payload
 from wind.agents.codex.reader import Reader
-from wind.agents.runs import Noted, Run
+from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.events import Event
 from wind.model.messages import Status
@@ -31,7 +31,7 @@ def conversation_in_mcp(meta: Json) -> str | None:
     return conversation if isinstance(conversation, str) else None
 
 
-def locate(runs: Sequence[Run], query: str, meta: Json | None) -> Searching | None:
+def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
     """A subagent has turns of its own, so its search marks none."""
     if meta is None:
         session, thread = os.environ.get("CODEX_SESSION_ID"), os.environ.get("CODEX_THREAD_ID")
@@ -49,15 +49,17 @@ def locate(runs: Sequence[Run], query: str, meta: Json | None) -> Searching | No
         if time.monotonic() >= deadline:
             break
         time.sleep(POLL_SECONDS)
-    said = [event.text for event in _events(before or []) if isinstance(event, events.Said)]
-    return Searching(turn, call, said_before="\n\n".join(said))
+    said = [
+        event.text for event in _events(before or []) if isinstance(event, events.AssistantText)
+    ]
+    return SearchOrigin(turn, call, said_before="\n\n".join(said))
 
 
 def read(runs: Sequence[Run], turn: str) -> list[Event]:
     return _events(_lines_of(runs, turn))
 
 
-def await_end(runs: Sequence[Run], stop: Noted, content: Json) -> list[Event] | None:
+def await_end(runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event] | None:
     """Codex writes a turn's end only after its hooks, any of which can send the model back."""
     turn, began = stop.turn or "", time.monotonic()
     may_go_on = stop.status == "completed" and settings.others_hook_stop(stop.worktree)
@@ -94,8 +96,10 @@ def _turn_under_way(runs: Sequence[Run]) -> str | None:
         if line.kind == "turn_context":
             on_disk = line.payload.turn_id
             break
-    noted = [e for run in runs if not run.ended for e in run.events if e.kind in ("prompt", "stop")]
-    return noted[-1].turn if noted and noted[-1].kind == "prompt" else on_disk
+    recorded = [
+        e for run in runs if not run.ended for e in run.events if e.kind in ("prompt", "stop")
+    ]
+    return recorded[-1].turn if recorded and recorded[-1].kind == "prompt" else on_disk
 
 
 def _before(turn: list[Line], call: str | None, request: object) -> list[Line] | None:
@@ -115,9 +119,11 @@ def _before(turn: list[Line], call: str | None, request: object) -> list[Line] |
 
 
 def _lines_of(runs: Sequence[Run], turn: str) -> list[Line]:
-    noted = [event for run in runs for event in run.events]
-    first = next((index for index, event in enumerate(noted) if event.turn == turn), len(noted))
-    earlier = [event.size for event in noted[:first] if event.turn and event.size]
+    recorded = [event for run in runs for event in run.events]
+    first = next(
+        (index for index, event in enumerate(recorded) if event.turn == turn), len(recorded)
+    )
+    earlier = [event.size for event in recorded[:first] if event.turn and event.size]
     for path in reversed(rollouts.named_by(runs)):
         for start in dict.fromkeys([*earlier[-1:], 0]):
             if found := list(_turn_in(path, start, turn)):
@@ -168,7 +174,7 @@ def _ending(turn: list[Line]) -> Status | None:
     return None
 
 
-def _went_on(runs: Sequence[Run], stop: Noted) -> bool:
+def _went_on(runs: Sequence[Run], stop: HookEvent) -> bool:
     rollout = rollouts.latest(runs)
     if rollout is None or stop.size is None:
         return False

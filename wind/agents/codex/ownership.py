@@ -42,33 +42,33 @@ def sizes(outline: Outline, run: Run) -> list[int]:
 
 
 def _unnamed(outline: Outline, run: Run) -> Iterator[Turn]:
-    noted, named = sizes(outline, run), run.turns
+    recorded, named = sizes(outline, run), run.turns
     adopted = _is_adopted(run)
-    if not noted:
+    if not recorded:
         if adopted:
             yield from _before_revert(outline, run)
         return
     first_named = next((turn for turn in outline.turns if turn.ids & named), None)
     fresh = run.source in FRESH_SOURCES
-    begin = 0 if adopted or fresh else _first_byte(outline, run, noted[0])
+    begin = 0 if adopted or fresh else _first_byte(outline, run, recorded[0])
     begin = min(begin, first_named.start) if first_named else begin
     # Where its prompts are being announced, one that was not may be another process's.
     announces = first_named and any(event.kind == "prompt" for event in run.events)
-    unannounced_until = max(noted) if not announces else noted[0] if adopted else 0
+    unannounced_until = max(recorded) if not announces else recorded[0] if adopted else 0
     interloper = False
     for index, turn in enumerate(outline.turns):
         if turn.ids & named:
             interloper = False
         elif adopted and _is_elsewhere(turn, first_named, run):
             continue  # Connecting one checkout says nothing of what was done in another.
-        elif turn.prompted and _had_its_hooks_missed(turn, run, (begin, max(noted))):
+        elif turn.prompted and _had_its_hooks_missed(turn, run, (begin, max(recorded))):
             interloper = False
             yield turn
         elif turn.prompted and turn.start >= unannounced_until:
             interloper = True
             if fresh and index == 0 and not named:  # It is what fired the start hook.
                 yield turn
-        elif not interloper and begin <= turn.start < max(noted):
+        elif not interloper and begin <= turn.start < max(recorded):
             yield turn
 
 

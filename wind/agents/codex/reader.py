@@ -170,9 +170,9 @@ class _Story:
             yield from self.calls.requested(line.payload, line.timestamp)
         elif item.type == "Reasoning":
             if text := text_of(item.summary_text):
-                yield events.Thought(text)
+                yield events.Reasoning(text)
         elif text := text_of(item.content, item.text):
-            yield events.Said(text)
+            yield events.AssistantText(text)
 
     def _response(self, line: Line) -> Iterator[Event]:
         payload = line.payload

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 
-from wind.agents.base import Attention, Searching
+from wind.agents.base import Attention, SearchOrigin
 from wind.agents.cursor import hook, reader, sources
 from wind.agents.cursor.sources import Heard
-from wind.agents.runs import Noted, Run
+from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.events import Event
 from wind.model.records import Json
@@ -19,12 +19,12 @@ def conversation_in_mcp(meta: Json) -> str | None:
     return None
 
 
-def locate(runs: Sequence[Run], query: str, meta: Json | None) -> Searching | None:
+def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
     """No hook comes before a call, so a search is named by its number in the turn."""
-    noted = [event for run in runs if not run.ended for event in run.events]
-    turn = next((event.turn for event in reversed(noted) if event.kind == "prompt"), None)
-    earlier = sum(event.searching for event in noted if event.turn == turn)
-    return Searching(turn, _search_name(turn, earlier)) if turn else None
+    recorded = [event for run in runs if not run.ended for event in run.events]
+    turn = next((event.turn for event in reversed(recorded) if event.kind == "prompt"), None)
+    earlier = sum(event.searching for event in recorded if event.turn == turn)
+    return SearchOrigin(turn, _search_name(turn, earlier)) if turn else None
 
 
 def read(runs: Sequence[Run], turn: str) -> list[Event]:
@@ -38,14 +38,14 @@ def read(runs: Sequence[Run], turn: str) -> list[Event]:
     return [*others[:1], *steps, *others[1:]]
 
 
-def await_end(runs: Sequence[Run], stop: Noted, content: Json) -> list[Event] | None:
-    noted = [event for run in runs for event in run.events if event.turn == stop.turn]
-    if any(event.kind == "stop" and event.time < stop.time for event in noted):
+def await_end(runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event] | None:
+    recorded = [event for run in runs for event in run.events if event.turn == stop.turn]
+    if any(event.kind == "stop" and event.time < stop.time for event in recorded):
         return None  # An interrupt's second stop says `error`.
     deadline = time.monotonic() + JOURNAL_SECONDS
     while time.monotonic() < deadline:
         heard = _heard(runs, str(stop.turn))
-        if heard and len(heard.payloads) >= len(noted):
+        if heard and len(heard.payloads) >= len(recorded):
             break
         time.sleep(0.05)
     return read(runs, str(stop.turn))

@@ -58,7 +58,7 @@ def turn(written: Written | None, heard: Heard | None, thread: str) -> Iterator[
     for number, block in enumerate(written.blocks if written else ()):
         if block.get("type") == "text" and isinstance(block.get("text"), str):
             said.add(block["text"].strip())
-            yield events.Said(block["text"])
+            yield events.AssistantText(block["text"])
         elif block.get("type") == "tool_use" and (payload := _payload_of(block, calls, uses)):
             yield from call(payload)
         elif block.get("type") == "tool_use" and written:
@@ -69,7 +69,7 @@ def turn(written: Written | None, heard: Heard | None, thread: str) -> Iterator[
     for response in heard.of("afterAgentResponse") if heard else ():
         text = str(response.get("text") or "")
         if text and not any(text.strip().endswith(one) for one in said if one):
-            yield events.Said(text, placed=False)
+            yield events.AssistantText(text, placed=False)
     yield from _ending(written, heard)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 
-from wind.agents.base import Earlier, Part, Selection
+from wind.agents.base import Importable, Part, Selection
 from wind.agents.cursor import hook, settings, sources
 from wind.agents.cursor.sources import Written
 from wind.agents.runs import Run
@@ -48,7 +48,7 @@ def select(
         _parts(conversation, path, [(0, size)] if whole else merged(kept), whole) if path else []
     )
     subagents = {part.name.removesuffix(".jsonl") for part in parts}
-    for other in others:  # A subagent's calls are noted under an id of its own.
+    for other in others:  # A subagent's calls are recorded under an id of its own.
         its_journal = other[0].journal if other else None
         name = f"{conversation}/subagents/{its_journal.parent.suffix[1:]}" if its_journal else ""
         if its_journal and name in subagents and (spans := _journal_of(other)[0]):
@@ -72,7 +72,7 @@ def transcripts(runs: Sequence[Run]) -> list[Path]:
     return list(islice((path for path in chain(reversed(named), elsewhere) if path.is_file()), 1))
 
 
-def earlier() -> Iterator[Earlier]:
+def earlier() -> Iterator[Importable]:
     for project in sorted(settings.config_dir().glob("projects/*")):
         folder = project / "agent-transcripts"
         found = [
@@ -84,7 +84,7 @@ def earlier() -> Iterator[Earlier]:
             if cwd and path.stem.replace("-", "").isalnum() and path.stem.isascii():
                 status = path.stat()
                 select_all = partial(_everything, path)
-                yield Earlier(path.stem, cwd, None, status.st_mtime, status.st_size, select_all)
+                yield Importable(path.stem, cwd, None, status.st_mtime, status.st_size, select_all)
 
 
 def _everything(path: Path, is_excluded: Callable[[str], bool]) -> Selection | None:
@@ -124,14 +124,14 @@ def _parts(conversation: str, path: Path, spans: list[Span], with_subagents: boo
 
 def _journal_of(runs: Sequence[Run]) -> tuple[list[Span], bool]:
     """The spans of the journal that those runs wrote, and whether they tell of any turn."""
-    noted = {event.time: event for run in runs for event in run.events}
+    recorded = {event.time: event for run in runs for event in run.events}
     spans, offset, has_turns = [], 0, False
     for raw in sources.lines_of(runs[0].journal):
         start, offset = offset, offset + len(raw) + 1
         time = sources.record(raw).get("time")
-        if isinstance(time, float) and time in noted:
+        if isinstance(time, float) and time in recorded:
             spans.append((start, offset))
-            has_turns = has_turns or noted[time].turn is not None
+            has_turns = has_turns or recorded[time].turn is not None
     return merged(spans), has_turns
 
 

@@ -12,7 +12,7 @@ from wind.agents.runs import Run
 from wind.model.records import Json
 
 
-class History:
+class Messages:
     """A conversation's messages, and its subagents'."""
 
     def __init__(self, database: Database, conversation: str) -> None:
@@ -27,10 +27,10 @@ class History:
 
     def written_by(self, runs: Sequence[Run]) -> set[str]:
         """The ids of their user messages."""
-        noted = [event for run in runs for event in run.events]
-        announced = {event.turn for event in noted if event.kind in ("prompt", "call")}
+        recorded = [event for run in runs for event in run.events]
+        announced = {event.turn for event in recorded if event.kind in ("prompt", "call")}
         announced = announced.union(*(run.repeated_turns for run in runs))
-        answered = {event.turn for event in noted if event.kind == "tool"}
+        answered = {event.turn for event in recorded if event.kind == "tool"}
         found = {name for run in runs if run.adopted for name in self._up_to_the_end_of(run)}
         for openers in self._own:
             for before, header in zip([None, *openers], openers, strict=False):
@@ -47,7 +47,7 @@ class History:
         for runs in others if self.inherited else ():
             named = (e.turn for run in runs for e in run.events if e.turn and not e.subagent)
             if conversation := next(filter(None, map(self._database.session_of, named)), None):
-                other = History(self._database, conversation)
+                other = Messages(self._database, conversation)
                 connected = other.written_by(runs)
                 times = {header.created for header in other._own[0] if header.id in connected}
                 if copies := {one.id for one in self.inherited if one.created in times}:

@@ -1,6 +1,6 @@
 """Reads what wind's plugin hands over. It runs inside the hook, so it imports only `os`.
 
-A `turn` is the id of a user message. It is noted as a `prompt` or a `call` before the message is
+A `turn` is the id of a user message. It is recorded as a `prompt` or a `call` before the message is
 stored, and as a `tool` where only an answer to it was seen.
 """
 

@@ -4,11 +4,11 @@ import os
 import time
 from collections.abc import Sequence
 
-from wind.agents.base import Attention, Searching
+from wind.agents.base import Attention, SearchOrigin
 from wind.agents.opencode import database, rows
 from wind.agents.opencode.reader import Reader
 from wind.agents.opencode.rows import Message
-from wind.agents.runs import Noted, Run
+from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.events import Event
 from wind.model.records import Json
@@ -22,12 +22,12 @@ def conversation_in_mcp(meta: Json) -> str | None:
     return None
 
 
-def locate(runs: Sequence[Run], query: str, meta: Json | None) -> Searching | None:
+def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
     """The plugin names no turn to a subagent, and a `!` command's was never announced."""
     turn = os.environ.get("WIND_OPENCODE_TURN")
-    noted = (event for run in runs if not run.ended for event in run.events)
-    if meta is None and turn and any(e.turn == turn and e.kind != "tool" for e in noted):
-        return Searching(turn, os.environ.get("WIND_OPENCODE_CALL") or None)
+    recorded = (event for run in runs if not run.ended for event in run.events)
+    if meta is None and turn and any(e.turn == turn and e.kind != "tool" for e in recorded):
+        return SearchOrigin(turn, os.environ.get("WIND_OPENCODE_CALL") or None)
     return None
 
 
@@ -35,7 +35,7 @@ def read(runs: Sequence[Run], turn: str) -> list[Event]:
     return _events(*_stored(runs, turn))
 
 
-def await_end(runs: Sequence[Run], stop: Noted, content: Json) -> list[Event] | None:
+def await_end(runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event] | None:
     """An interrupted or failed turn goes idle before its last message says so."""
     deadline, before = time.monotonic() + FLUSH_SECONDS, None
     while time.monotonic() < deadline:
@@ -51,8 +51,8 @@ def await_end(runs: Sequence[Run], stop: Noted, content: Json) -> list[Event] | 
 
 def attention(runs: Sequence[Run], run: Run) -> Attention:
     closed = [index for index, event in enumerate(run.events) if event.kind == "stop"]
-    noted = run.events[max(closed, default=0) :]
-    permissions = {event.call: event.kind for event in noted if event.call}
+    recorded = run.events[max(closed, default=0) :]
+    permissions = {event.call: event.kind for event in recorded if event.call}
     if "call" in permissions.values():  # Asked for, and not yet answered.
         return "waiting"
     turn = next((e.turn for e in reversed(run.events) if e.turn and not e.subagent), None)

@@ -95,9 +95,9 @@ class Reader:
         for part in message.parts:
             match part:  # An allowlist, so that kinds of part yet to come stay out.
                 case {"type": "text", "text": str(text)} if text.strip():
-                    yield events.Said(text)
+                    yield events.AssistantText(text)
                 case {"type": "reasoning", "text": str(text)} if text.strip():
-                    yield events.Thought(text)
+                    yield events.Reasoning(text)
                 case {"type": "tool", "tool": str(name), "callID": str(call)}:
                     yield from self._tool(part, name, call)
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import msgspec
 
-from wind.agents.base import Earlier, Part, Selection
+from wind.agents.base import Importable, Part, Selection
 from wind.agents.opencode import database, hook, rows, settings
-from wind.agents.opencode.consent import History
+from wind.agents.opencode.consent import Messages
 from wind.agents.opencode.database import Database, Header
 from wind.agents.runs import Run
 from wind.model import bundle
@@ -33,7 +33,7 @@ def select(
     with database.reading(path) as source:
         if taken_back := list(database.undone_messages(runs)):
             source.restore(taken_back)
-        history = History(source, conversation)
+        history = Messages(source, conversation)
         own = history.written_by([run for run in runs if run.ended])
         if not own:
             return None
@@ -52,15 +52,15 @@ def transcripts(runs: Sequence[Run]) -> list[Path]:
     return database.beside(named)
 
 
-def earlier() -> Iterator[Earlier]:
+def earlier() -> Iterator[Importable]:
     for path in database.beside([hook.database_path()]):
         yield from log.best_effort("opencode's database", partial(_conversations, path)) or ()
 
 
-def _conversations(path: Path) -> list[Earlier]:
+def _conversations(path: Path) -> list[Importable]:
     with database.reading(path) as source:
         return [
-            Earlier(
+            Importable(
                 session["id"],
                 Path(session["directory"]),
                 None,
@@ -76,7 +76,7 @@ def _conversations(path: Path) -> list[Earlier]:
 
 def _everything(path: Path, session: Json, is_excluded: Callable[[str], bool]) -> Selection | None:
     with database.reading(path) as source:
-        history = History(source, session["id"])
+        history = Messages(source, session["id"])
         if len(history.openers) == len(history.inherited):
             return None
         export = _Export(source, settings.mcp_servers(session["directory"]))
@@ -99,7 +99,7 @@ class _Export:
         self._digest = hashlib.sha256()
         self._spills: set[Path] = set()
 
-    def of(self, history: History, kept: set[str], *, is_partial: bool) -> Selection:
+    def of(self, history: Messages, kept: set[str], *, is_partial: bool) -> Selection:
         main, parts = history.sessions[0], []
         # Even a conversation in which only a subagent went on has its own file.
         for session in history.sessions:

@@ -1,4 +1,4 @@
-"""Writes a hook's event into its note, and starts the worker. It imports next to nothing.
+"""Writes a hook's event into its recording, and starts the worker. It imports next to nothing.
 
 A full disk still takes an empty file, so what must not go missing is put in a file's name.
 """
@@ -18,40 +18,45 @@ _OBSERVED_AT = ("start", "prompt", "stop", "end")
 _ESSENTIALS = ("version", "kind", "time", "pid", "size", "turn", "source", "reason", "ends")
 
 
-def make_note(name: str, manifest: bytes) -> None:
+def make_recording(name: str, manifest: bytes) -> None:
     home = locations.home()
-    note = f"{home}/{locations.SESSIONS}/{name}"
-    if not os.path.exists(f"{note}/{locations.NOTE_MANIFEST}"):
-        for folder in (home, f"{home}/{locations.SESSIONS}", f"{home}/{locations.PROBLEMS}", note):
+    recording = f"{home}/{locations.SESSIONS}/{name}"
+    if not os.path.exists(f"{recording}/{locations.RECORDING_MANIFEST}"):
+        for folder in (
+            home,
+            f"{home}/{locations.SESSIONS}",
+            f"{home}/{locations.PROBLEMS}",
+            recording,
+        ):
             os.makedirs(folder, exist_ok=True)
-        write(f"{note}/{locations.NOTE_MANIFEST}", manifest)
+        write(f"{recording}/{locations.RECORDING_MANIFEST}", manifest)
 
 
 def record(name: str, event: "dict[str, Any]", pid: int, *, is_first: bool) -> None:
-    note = f"{locations.home()}/{locations.SESSIONS}/{name}"
+    recording = f"{locations.home()}/{locations.SESSIONS}/{name}"
     observe = is_first or event["kind"] in _OBSERVED_AT
     content, journal = event.pop("content", {}), event.pop("journal", None)
     event.update(version=1, time=time.time(), pid=pid)
     if not (observe or journal):
-        _append(note, event)
+        _append(recording, event)
         return
     # Both locks pass to the child. The first holds a capture back until the secrets are known.
-    observing = _share_lock(f"{note}/{locations.NOTE_OBSERVING_LOCK}")
+    observing = _share_lock(f"{recording}/{locations.RECORDING_OBSERVING_LOCK}")
     _share_lock(f"{locations.home()}/{locations.WORKERS_LOCK}")
     if observe:  # The worker removes it, once it has saved them.
-        _touch(f"{note}/{locations.UNOBSERVED}{pid}-{event['time']}")
-    _append(note, event)
+        _touch(f"{recording}/{locations.UNOBSERVED}{pid}-{event['time']}")
+    _append(recording, event)
     # Read now: the worktree may be gone by the time the child has its imports.
     env_files = _env_files(event["worktree"]) if "worktree" in event else []
     if os.fork():
         return
     try:
         _detach()
-        if not (event["kind"] == "prompt" and not journal and _has_nothing_new(note, event)):
+        if not (event["kind"] == "prompt" and not journal and _has_nothing_new(recording, event)):
             from wind.capture.hooks import worker
 
             handover = {"observe": observe, "content": content, "journal": journal}
-            worker.take_over(note, event, env_files, observing, is_first=is_first, **handover)
+            worker.take_over(recording, event, env_files, observing, is_first=is_first, **handover)
     finally:
         os._exit(0)
 
@@ -77,14 +82,14 @@ def write(path: str, data: bytes) -> None:
     os.replace(draft, path)
 
 
-def _append(note: str, event: "dict[str, Any]") -> None:
+def _append(recording: str, event: "dict[str, Any]") -> None:
     try:
-        with open(f"{note}/{locations.NOTE_EVENTS}", "ab") as events:
+        with open(f"{recording}/{locations.RECORDING_EVENTS}", "ab") as events:
             # One write. The first newline closes off a torn line.
             events.write(b"\n" + fastjson.dumps(event) + b"\n")
     except OSError:
         essentials = fastjson.dumps({key: event.get(key) for key in _ESSENTIALS})
-        _touch(f"{note}/{locations.UNWRITTEN}{essentials.decode().replace('/', '_')}")
+        _touch(f"{recording}/{locations.UNWRITTEN}{essentials.decode().replace('/', '_')}")
         if os.path.exists(resting := f"{locations.home()}/{locations.RESTING}"):
             os.unlink(resting)  # It would go on saying that nothing has happened.
 
@@ -102,14 +107,14 @@ def _detach() -> None:
     signal.alarm(WORKER_SECONDS)
 
 
-def _has_nothing_new(note: str, event: "dict[str, Any]") -> bool:
+def _has_nothing_new(recording: str, event: "dict[str, Any]") -> bool:
     """Spare most prompts the worker, whose imports take ten times as long as this check."""
     from wind.capture.secrets import observations
 
     # A turn that searched may have ended with no hook to report it.
-    if _count(f"{note}/{locations.NOTE_MARKS}", ".waiting"):
+    if _count(f"{recording}/{locations.RECORDING_SEARCHES}", ".waiting"):
         return False
-    return observations.settle_if_unchanged(note, event)
+    return observations.settle_if_unchanged(recording, event)
 
 
 def _env_files(worktree: str) -> list[bytes]:

@@ -29,25 +29,27 @@ SENT_ANYWAY = f"{HIDDEN} it is captured even if that is off. It goes to {{place}
 
 
 class _Run:
-    """One process's time in one conversation. While it lasts, a file names its note."""
+    """One process's time in one conversation. While it lasts, a file names its recording."""
 
     def __init__(self, agent: str, pid: int, launched_in: str, conversation: str) -> None:
         self.pid, self.launched_in, self.conversation = pid, launched_in, conversation
         self.suffix = f".{agent}.{_checked_id(conversation)}"
         self._process = f"{locations.home()}/{locations.RUNNING}/{pid}"
         saved = os.fsdecode(locations.read(self._process + self.suffix) or b"")
-        note, _, directory = saved.partition("\n")
-        self.note = note if directory == launched_in else ""
+        recording, _, directory = saved.partition("\n")
+        self.recording = recording if directory == launched_in else ""
 
-    def record(self, note: str, event: "dict[str, Any]") -> None:
-        is_first = note != self.note
-        recorder.record(note, event, self.pid, is_first=is_first)
+    def record(self, recording: str, event: "dict[str, Any]") -> None:
+        is_first = recording != self.recording
+        recorder.record(recording, event, self.pid, is_first=is_first)
         if event["kind"] == "end":
-            if self.note:
+            if self.recording:
                 os.unlink(self._process + self.suffix)
         elif is_first:
             recorder.write(self._process, b"")
-            recorder.write(self._process + self.suffix, os.fsencode(f"{note}\n{self.launched_in}"))
+            recorder.write(
+                self._process + self.suffix, os.fsencode(f"{recording}\n{self.launched_in}")
+            )
 
 
 def handle(
@@ -62,8 +64,10 @@ def handle(
     starting = event["kind"] == "start"
     checkout = locations.checkout(launched_in)
     if checkout is None or not locations.is_connected(checkout[1]):
-        if run.note and not (starting or locations.tracing_is_off()):  # Its worktree was removed.
-            run.record(run.note, event)
+        if run.recording and not (
+            starting or locations.tracing_is_off()
+        ):  # Its worktree was removed.
+            run.record(run.recording, event)
         return
     switch = reader.switch(checkout[0])
     is_off = _is_off(run, switch, event["kind"])
@@ -81,7 +85,7 @@ def handle(
 def _is_off(run: _Run, switch: "Switch", kind: str) -> bool:
     if switch == "off" or locations.tracing_is_off() or _was_started_off(run.pid):
         return True
-    if switch == "own" or run.note or (switch == "on" and kind in ("start", "prompt")):
+    if switch == "own" or run.recording or (switch == "on" and kind in ("start", "prompt")):
         return False
     return _was_ever_off(run)  # A daemon goes on after the client that said "off" has left.
 
@@ -111,8 +115,8 @@ def _keep_out(run: _Run, switch: "Switch") -> str:
     exclusions.add(run.conversation, exclusions.OFF)
     if switch == "own":
         return ""
-    if run.note:  # The daemon may live for weeks, and what it wrote until now is due.
-        run.record(run.note, {"kind": "end", "reason": "other"})
+    if run.recording:  # The daemon may live for weeks, and what it wrote until now is due.
+        run.record(run.recording, {"kind": "end", "reason": "other"})
     return OFF_IN_DAEMON
 
 
@@ -123,8 +127,8 @@ def _record(
     try:
         session = _session(root, git_dir)
     except Exception:
-        if run.note and event["kind"] != "start":  # Its note has a copy of the manifest.
-            run.record(run.note, event)
+        if run.recording and event["kind"] != "start":  # Its recording has a copy of the manifest.
+            run.record(run.recording, event)
         return "", BROKEN_MANIFEST
     told = []
     if _is_kept_local(run, switch, session):
@@ -140,9 +144,9 @@ def _record(
     event["background"] = 1 if switch == "hidden" else None
     if os.path.exists(reflog := f"{git_dir}/{locations.REFLOG}"):
         event["reflog"] = os.path.getsize(reflog)
-    note = session["id"] + run.suffix
-    recorder.make_note(note, fastjson.dumps(session))
-    run.record(note, event)
+    recording = session["id"] + run.suffix
+    recorder.make_recording(recording, fastjson.dumps(session))
+    run.record(recording, event)
     if event["kind"] == "start" and (count := recorder.count_problems()):
         traces = "1 trace has" if count == 1 else f"{count} traces have"
         told.append(f"wind: {traces} not been delivered yet. `wind flush` says why.")
@@ -165,8 +169,8 @@ def _session(root: str, git_dir: str) -> "dict[str, Any]":
 
 def _is_kept_local(run: _Run, switch: "Switch", session: "dict[str, Any]") -> bool:
     """Where WIND_TRACE cannot be seen, nothing leaves unless the worktree allows it."""
-    if run.note.startswith(session["id"]):  # A run stays where it began.
-        return run.note.endswith(locations.BACKGROUND + run.suffix)
+    if run.recording.startswith(session["id"]):  # A run stays where it began.
+        return run.recording.endswith(locations.BACKGROUND + run.suffix)
     is_allowed = session["stream"] == "local" or session.get("allow_background") is True
     return switch == "hidden" and not is_allowed
 

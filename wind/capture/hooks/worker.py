@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wind.capture import exclusions, provenance, recordings
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.capture.searches import searched_turns
 from wind.capture.secrets import agent_keys, known_values
 from wind.model.records import Json
@@ -34,78 +34,80 @@ def take_over(
     journal: Json | None,
 ) -> None:
     """Runs in the hook's child: saves what only this moment and this environment can tell."""
-    note, kind = Note(Path(folder)), event["kind"]
-    log.best_effort("syncing a note", note.sync)
+    recording, kind = Recording(Path(folder)), event["kind"]
+    log.best_effort("syncing a recording", recording.sync)
     if observe:
-        log.best_effort("gathering secrets", lambda: known_values.gather(note, event, env_files))
-    if journal and not exclusions.has(note.conversation, exclusions.FORGOTTEN):
-        log.best_effort("the journal", lambda: _add_to_journal(note, event, journal))
+        log.best_effort(
+            "gathering secrets", lambda: known_values.gather(recording, event, env_files)
+        )
+    if journal and not exclusions.has(recording.conversation, exclusions.FORGOTTEN):
+        log.best_effort("the journal", lambda: _add_to_journal(recording, event, journal))
     if is_first or kind in ("start", "stop", "end"):
-        log.best_effort("the agent's key", lambda: _track_keys(note))
-        log.best_effort("saving facts", lambda: _save_facts(note, with_git=kind != "end"))
+        log.best_effort("the agent's key", lambda: _track_keys(recording))
+        log.best_effort("saving facts", lambda: _save_facts(recording, with_git=kind != "end"))
     os.close(observing)
-    if kind in ("prompt", "stop", "end") and searched_turns.waiting(note):
-        log.best_effort("turn records", lambda: _report_turns(note, event, content))
+    if kind in ("prompt", "stop", "end") and searched_turns.waiting(recording):
+        log.best_effort("turn records", lambda: _report_turns(recording, event, content))
     if event.get("ends"):
         time.sleep(COALESCE_SECONDS)
-        if any(later.closes_run and later.time > event["time"] for later in note.events()):
+        if any(later.closes_run and later.time > event["time"] for later in recording.events()):
             return
     if kind in ("start", "end") or event.get("ends"):
         if sys.platform == "darwin":  # There, a forked interpreter may not look up proxies.
-            command = locations.own_command("worker", note.folder.name)
+            command = locations.own_command("worker", recording.folder.name)
             os.execv(command[0], command)
-        log.best_effort("a worker's round", lambda: work(note.folder.name))
+        log.best_effort("a worker's round", lambda: work(recording.folder.name))
 
 
 def work(first: str | None = None) -> None:
-    """Capture what has ended, the note named `first` ahead of the rest, and drain the spool."""
+    """Capture what has ended, beginning with the recording named `first`, and drain the spool."""
     from wind.capture import resting, sweep
-    from wind.capture.delivery import Courier
+    from wind.capture.delivery import Sender
 
-    courier, captures = Courier(), sweep.Sweep()
+    sender, captures = Sender(), sweep.Sweep()
     if first:
         captures.start([recordings.named(first)])
-        courier.start()
+        sender.start()
     catalog = resting.Catalog()
-    captures.start(note for note in catalog.awake if note.folder.name != first)
-    courier.start()
+    captures.start(recording for recording in catalog.awake if recording.folder.name != first)
+    sender.start()
     captures.finish()
-    courier.drain()
+    sender.drain()
     sweep.tidy(catalog)
 
 
-def _track_keys(note: Note) -> None:
+def _track_keys(recording: Recording) -> None:
     def transcript() -> "Selection | None":
         from wind.capture import capture
 
-        return capture.written(note)
+        return capture.written(recording)
 
-    agent_keys.track(note, transcript)
+    agent_keys.track(recording, transcript)
 
 
-def _save_facts(note: Note, *, with_git: bool) -> None:
-    worktree = note.worktree()
-    scrubber = known_values.scrubber(worktree, note)
-    with note.locked("facts"):
-        known = provenance.with_surroundings(provenance.load(note), note)
+def _save_facts(recording: Recording, *, with_git: bool) -> None:
+    worktree = recording.worktree()
+    scrubber = known_values.scrubber(worktree, recording)
+    with recording.locked("facts"):
+        known = provenance.with_surroundings(provenance.load(recording), recording)
         if worktree and with_git:  # At the end, the capture that follows reads git itself.
-            known = provenance.with_git(known, worktree, note.runs(), scrubber)
-        provenance.save(note, known, scrubber)
+            known = provenance.with_git(known, worktree, recording.runs(), scrubber)
+        provenance.save(recording, known, scrubber)
 
 
-def _report_turns(note: Note, event: Json, content: Json) -> None:
+def _report_turns(recording: Recording, event: Json, content: Json) -> None:
     from wind.capture.searches import turn_records
 
-    noted = next(one for one in note.events() if one.time == event["time"])
-    for path in turn_records.write_due(note, noted, content):
+    hook_event = next(one for one in recording.events() if one.time == event["time"])
+    for path in turn_records.write_due(recording, hook_event, content):
         subprocess.call(locations.own_command("turn-end", str(path)), timeout=TURN_RECORD_SECONDS)
 
 
-def _add_to_journal(note: Note, event: Json, entry: Json) -> None:
+def _add_to_journal(recording: Recording, event: Json, entry: Json) -> None:
     line = json.dumps({"time": event["time"], "pid": event["pid"], "entry": entry}).encode() + b"\n"
-    scrubber = log.best_effort("the settings", lambda: known_values.scrubber(None, note))
-    scrubber = scrubber or known_values.stopgap_scrubber(note)
-    with note.locked("journal"):
-        files.append(note.journal, b"".join(scrubber.blocks([line])))
-    files.sync(note.journal)
-    known_values.remember_removed(note, scrubber)
+    scrubber = log.best_effort("the settings", lambda: known_values.scrubber(None, recording))
+    scrubber = scrubber or known_values.stopgap_scrubber(recording)
+    with recording.locked("journal"):
+        files.append(recording.journal, b"".join(scrubber.blocks([line])))
+    files.sync(recording.journal)
+    known_values.remember_removed(recording, scrubber)

@@ -18,7 +18,7 @@ from wind.util import paths
 from wind.util.errors import Refused, Unavailable, WindError, explain
 
 if TYPE_CHECKING:
-    from wind.capture.recordings import Note
+    from wind.capture.recordings import Recording
 
 # Claude Code's, Codex's and Cursor's.
 _SANDBOX_VARIABLES = (
@@ -29,10 +29,10 @@ _SANDBOX_VARIABLES = (
 )
 
 
-class Asker(Struct):
+class Caller(Struct):
     checkout: Checkout | None
     session: Manifest | None = None  # Set for an agent whose conversation is connected.
-    note: "Note | None" = None
+    recording: "Recording | None" = None
     meta: Json | None = None  # An MCP call's; None from the shell.
 
     def open_stream(self, typed: str | None = None) -> Stream:
@@ -46,11 +46,11 @@ class Asker(Struct):
         return choose.open_stream(self.session.stream, self.session.account, agent_of=self.session)
 
 
-def in_shell() -> Asker:
+def in_shell() -> Caller:
     checkout = Checkout.here()
     if not (named := _conversations_in_shell()):
-        return Asker(checkout)
-    return _agent(checkout, [note for one in named for note in _notes_of(one)], None)
+        return Caller(checkout)
+    return _agent(checkout, [recording for one in named for recording in _recordings_of(one)], None)
 
 
 @contextmanager
@@ -79,35 +79,43 @@ def _conversations_in_shell() -> list[str]:
     return [conversation for conversation in named if conversation is not None]
 
 
-def in_mcp(agent: str | None, launched_in: Path, meta: Json) -> Asker:
+def in_mcp(agent: str | None, launched_in: Path, meta: Json) -> Caller:
     agents = [registry.get(agent)] if agent else registry.every()
     named = [one.turns.conversation_in_mcp(meta) for one in agents]
     checkout = Checkout.find(launched_in)
-    asker = _agent(checkout, [note for one in named for note in _notes_of(one)], meta)
-    if asker.note is None:  # A variable is as old as this server; the agent may have moved on.
-        asker = _agent(checkout, _notes_of_parent(), meta)
-    if asker.note is None and asker.session and agent and not any(named):
-        asker = _agent(checkout, _only_one_in_a_turn(asker.session.id, agent), meta)
-    return asker
+    caller = _agent(
+        checkout, [recording for one in named for recording in _recordings_of(one)], meta
+    )
+    if (
+        caller.recording is None
+    ):  # A variable is as old as this server; the agent may have moved on.
+        caller = _agent(checkout, _recordings_of_parent(), meta)
+    if caller.recording is None and caller.session and agent and not any(named):
+        caller = _agent(checkout, _only_one_in_a_turn(caller.session.id, agent), meta)
+    return caller
 
 
-def _agent(checkout: Checkout | None, candidates: list["Note"], meta: Json | None) -> Asker:
+def _agent(checkout: Checkout | None, candidates: list["Recording"], meta: Json | None) -> Caller:
     """Its conversation decides, not the directory that it has wandered to."""
-    going_on = [note for note in candidates if any(not run.ended for run in note.runs())]
+    going_on = [
+        recording for recording in candidates if any(not run.ended for run in recording.runs())
+    ]
     if not going_on:
         session = checkout.manifest() if checkout else None
-        if session is None and any(note.disconnected for note in candidates):
+        if session is None and any(recording.disconnected for recording in candidates):
             raise WindError(
                 "this conversation's worktree was disconnected, so wind sends nothing more for it",
                 hint="run this in a terminal of your own",
             )
-        return Asker(checkout, session, None, meta)
-    note = max(going_on, key=lambda one: one.events()[-1].time)  # One agent can run another.
-    worktree = note.worktree()
-    return Asker(Checkout.find(worktree) if worktree else None, note.manifest, note, meta)
+        return Caller(checkout, session, None, meta)
+    recording = max(going_on, key=lambda one: one.events()[-1].time)  # One agent can run another.
+    worktree = recording.worktree()
+    return Caller(
+        Checkout.find(worktree) if worktree else None, recording.manifest, recording, meta
+    )
 
 
-def _notes_of(conversation: str | None) -> list["Note"]:
+def _recordings_of(conversation: str | None) -> list["Recording"]:
     from wind.capture import recordings
 
     if not re.fullmatch(r"[\w-]+", conversation or ""):
@@ -115,21 +123,22 @@ def _notes_of(conversation: str | None) -> list["Note"]:
     return list(recordings.find(conversation=conversation or ""))
 
 
-def _notes_of_parent() -> list["Note"]:
+def _recordings_of_parent() -> list["Recording"]:
     markers = list(paths.running().glob(f"{os.getppid()}.*.*"))
     # A process that is in several conversations does not say which of them is calling.
-    return _notes_of(markers[0].name.rpartition(".")[2]) if len(markers) == 1 else []
+    return _recordings_of(markers[0].name.rpartition(".")[2]) if len(markers) == 1 else []
 
 
-def _only_one_in_a_turn(session: str, agent: str) -> list["Note"]:
+def _only_one_in_a_turn(session: str, agent: str) -> list["Recording"]:
     from wind.capture import recordings
 
     busy = [
-        note
-        for note in recordings.find(session=session)
-        if note.agent_name == agent
+        recording
+        for recording in recordings.find(session=session)
+        if recording.agent_name == agent
         and any(
-            not run.ended and any(e.kind == "prompt" for e in run.events) for run in note.runs()
+            not run.ended and any(e.kind == "prompt" for e in run.events)
+            for run in recording.runs()
         )
     ]
     return busy if len(busy) == 1 else []

@@ -6,12 +6,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.model.messages import hashed
 from wind.util import files, locations
 
 
-class Mark(Struct):
+class Search(Struct):
     turn: str
     call: str | None
     by_subagent: bool
@@ -19,20 +19,22 @@ class Mark(Struct):
     version: int = 1
 
 
-def add(note: Note, turn: str, call: str | None, *, by_subagent: bool) -> None:
-    path = note.folder / locations.NOTE_MARKS / f"{hashed(turn)}.waiting"
+def add(recording: Recording, turn: str, call: str | None, *, by_subagent: bool) -> None:
+    path = recording.folder / locations.RECORDING_SEARCHES / f"{hashed(turn)}.waiting"
     if not path.with_suffix(".done").exists():
-        files.append(path, msgspec.json.encode(Mark(turn, call, by_subagent, time.time())) + b"\n")
+        files.append(
+            path, msgspec.json.encode(Search(turn, call, by_subagent, time.time())) + b"\n"
+        )
 
 
-def waiting(note: Note) -> list[Path]:
+def waiting(recording: Recording) -> list[Path]:
     """One file for each marked turn."""
-    return sorted((note.folder / locations.NOTE_MARKS).glob("*.waiting"))
+    return sorted((recording.folder / locations.RECORDING_SEARCHES).glob("*.waiting"))
 
 
-def read(path: Path) -> list[Mark]:
+def read(path: Path) -> list[Search]:
     try:
-        return msgspec.json.Decoder(Mark).decode_lines(path.read_bytes())
+        return msgspec.json.Decoder(Search).decode_lines(path.read_bytes())
     except (FileNotFoundError, msgspec.DecodeError):
         return []
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from wind.capture.searches.callers import Asker
+from wind.capture.searches.callers import Caller
 from wind.model import messages
 from wind.model.messages import Call, Filters, Found, Query, hashed
 from wind.model.records import LOCAL
@@ -13,21 +13,21 @@ from wind.stream.base import Stream
 from wind.util.errors import TooLarge
 
 if TYPE_CHECKING:
-    from wind.agents.base import Searching
-    from wind.capture.recordings import Note
+    from wind.agents.base import SearchOrigin
+    from wind.capture.recordings import Recording
 
 TEXT_SECONDS = 0.3
 
 
-def search(asker: Asker, stream: Stream, text: str, filters: Filters, limit: int) -> Found:
+def search(caller: Caller, stream: Stream, text: str, filters: Filters, limit: int) -> Found:
     if len(text) > messages.MAX_QUERY_LENGTH:
         longest = f"{messages.MAX_QUERY_LENGTH:,} characters"
         raise TooLarge(f"a query holds {longest} at most", hint="keep its most telling words")
     query = Query(text.encode(errors="replace").decode(), limit, filters)
     # Nothing leaves for the local store, so nothing need be scrubbed.
-    found = stream.search(query) if stream.name == LOCAL else _ask_server(asker, stream, query)
-    if asker.note:  # A resumed or imported conversation can hold this very search.
-        own = hashed(asker.note.conversation)
+    found = stream.search(query) if stream.name == LOCAL else _ask_server(caller, stream, query)
+    if caller.recording:  # A resumed or imported conversation can hold this very search.
+        own = hashed(caller.recording.conversation)
         found.hits = [
             hit
             for hit in found.hits
@@ -38,45 +38,49 @@ def search(asker: Asker, stream: Stream, text: str, filters: Filters, limit: int
     return found
 
 
-def _ask_server(asker: Asker, stream: Stream, query: Query) -> Found:
+def _ask_server(caller: Caller, stream: Stream, query: Query) -> Found:
     from wind.capture import capture
     from wind.capture.provenance import scrubbed
     from wind.capture.searches import searched_turns, turn_records
     from wind.capture.secrets import known_values
     from wind.util import log
 
-    note = asker.note
+    recording = caller.recording
     place = before = None
-    if note and turn_records.is_on_for(note.manifest):
-        locate = note.agent.turns.locate
+    if recording and turn_records.is_on_for(recording.manifest):
+        locate = recording.agent.turns.locate
         place = log.best_effort(
-            "a search's turn", lambda: locate(note.runs(), query.query, asker.meta)
+            "a search's turn", lambda: locate(recording.runs(), query.query, caller.meta)
         )
-    if note and place:
-        before = log.best_effort("the text before a search", lambda: _text_before(note, place))
-    worktree = asker.checkout.root if asker.checkout else None
-    scrubber = capture.informed_scrubber(note) if note else known_values.scrubber(worktree)
+    if recording and place:
+        before = log.best_effort("the text before a search", lambda: _text_before(recording, place))
+    worktree = caller.checkout.root if caller.checkout else None
+    scrubber = (
+        capture.informed_scrubber(recording) if recording else known_values.scrubber(worktree)
+    )
     query.query = scrubber.text(query.query)[: messages.MAX_QUERY_LENGTH]
     query.filters = msgspec.convert(scrubbed(query.filters, scrubber), Filters)
-    if asker.session:
-        query.session = known_values.scrubbed_session(asker.session.descriptor(), scrubber)
-    if note and place:
-        query.call = Call(hashed(note.conversation), hashed(place.turn))
+    if caller.session:
+        query.session = known_values.scrubbed_session(caller.session.descriptor(), scrubber)
+    if recording and place:
+        query.call = Call(hashed(recording.conversation), hashed(place.turn))
         query.call.call_id = hashed(place.call) if place.call else None
         if before:
             query.call.text = turn_records.tail(
                 str(scrubbed(before, scrubber)), messages.MAX_TEXT_BYTES
             )
     found = stream.search(query)
-    if note and place and found.recorded:
+    if recording and place and found.recorded:
         log.best_effort(
             "a mark",
-            lambda: searched_turns.add(note, place.turn, place.call, by_subagent=place.by_subagent),
+            lambda: searched_turns.add(
+                recording, place.turn, place.call, by_subagent=place.by_subagent
+            ),
         )
     return found
 
 
-def _text_before(note: "Note", place: "Searching") -> str | None:
+def _text_before(recording: "Recording", place: "SearchOrigin") -> str | None:
     """Once the call is on disk, so is all that came before it. A subagent's own text never goes."""
     from wind.model import events
 
@@ -86,10 +90,10 @@ def _text_before(note: "Note", place: "Searching") -> str | None:
     deadline = time.monotonic() + TEXT_SECONDS
     while anchor:
         said: list[str] = []
-        for event in note.agent.turns.read(note.runs(), place.turn):
+        for event in recording.agent.turns.read(recording.runs(), place.turn):
             if isinstance(event, events.ToolCall) and event.id == anchor:
                 return "\n\n".join(said)
-            if isinstance(event, events.Said):
+            if isinstance(event, events.AssistantText):
                 said.append(event.text)
         if time.monotonic() >= deadline:
             break

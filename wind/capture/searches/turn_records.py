@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from wind.agents import totals
-from wind.agents.runs import Noted, Run
+from wind.agents.runs import HookEvent, Run
 from wind.capture import capture, exclusions, recordings
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.capture.searches import searched_turns
-from wind.capture.searches.searched_turns import Mark
+from wind.capture.searches.searched_turns import Search
 from wind.model import config, credentials, events, messages
 from wind.model.events import Event
 from wind.model.manifest import Manifest
@@ -27,7 +27,7 @@ SEND_SECONDS = 10
 
 
 class Outgoing(Struct):
-    note: str
+    recording: str = field(name="note")
     record: TurnRecord
     version: int = 1
 
@@ -42,30 +42,32 @@ def is_on_for(manifest: Manifest) -> bool:
         return False
 
 
-def _may_report(note: Note) -> bool:
-    forgotten = exclusions.has(note.conversation, exclusions.FORGOTTEN)
-    return is_on_for(note.manifest) and not (note.disconnected or forgotten)
+def _may_report(recording: Recording) -> bool:
+    forgotten = exclusions.has(recording.conversation, exclusions.FORGOTTEN)
+    return is_on_for(recording.manifest) and not (recording.disconnected or forgotten)
 
 
-def write_due(note: Note, noted: Noted, content: Json) -> Iterator[Path]:
-    """A file for each marked turn that the event `noted` shows to be over."""
-    runs = note.runs()
-    for path in searched_turns.waiting(note):
+def write_due(recording: Recording, hook_event: HookEvent, content: Json) -> Iterator[Path]:
+    """A file for each marked turn that the event `hook_event` shows to be over."""
+    runs = recording.runs()
+    for path in searched_turns.waiting(recording):
         made = searched_turns.read(path)
-        if not made or (made[0].turn != noted.turn and made[0].time > noted.time):
+        if not made or (made[0].turn != hook_event.turn and made[0].time > hook_event.time):
             continue
-        ending = _ending(note, runs, made, noted, content)
+        ending = _ending(recording, runs, made, hook_event, content)
         if ending is None:
             continue
         made = searched_turns.read(path) or made
         status, turn = ending
-        wanted = status != "interrupted" or note.agent.turns.REPORTS_INTERRUPTED
+        wanted = status != "interrupted" or recording.agent.turns.REPORTS_INTERRUPTED
         if not wanted:  # Not claimed: a subagent that it launched may yet search.
             path.unlink(missing_ok=True)
-        elif searched_turns.claim(path) and _may_report(note):
-            record = _record(note, runs, made, status, turn, capture.informed_scrubber(note))
+        elif searched_turns.claim(path) and _may_report(recording):
+            record = _record(
+                recording, runs, made, status, turn, capture.informed_scrubber(recording)
+            )
             outgoing = paths.sessions() / f"turn-{uuid.uuid4().hex}.json"
-            formats.write_json(outgoing, Outgoing(note.folder.name, record))
+            formats.write_json(outgoing, Outgoing(recording.folder.name, record))
             yield outgoing
 
 
@@ -77,14 +79,14 @@ def send(path: Path) -> None:
         outgoing = formats.read_json(path, Outgoing, hint="nothing was sent")
     finally:
         path.unlink(missing_ok=True)
-    note = (
-        recordings.named(outgoing.note)
-        if outgoing and outgoing.note in recordings.names()
+    recording = (
+        recordings.named(outgoing.recording)
+        if outgoing and outgoing.recording in recordings.names()
         else None
     )
-    if outgoing and note and _may_report(note):
+    if outgoing and recording and _may_report(recording):
         router = choose.open_server(
-            note.manifest.stream, note.manifest.account, patience=SEND_SECONDS
+            recording.manifest.stream, recording.manifest.account, timeout=SEND_SECONDS
         )
         router.report_turn(outgoing.record)
         log.write("sent a turn record")
@@ -99,14 +101,18 @@ def tail(text: str, limit: int) -> str:
 
 
 def _ending(
-    note: Note, runs: Sequence[Run], made: list[Mark], noted: Noted, content: Json
+    recording: Recording,
+    runs: Sequence[Run],
+    made: list[Search],
+    hook_event: HookEvent,
+    content: Json,
 ) -> tuple[Status, list[Event]] | None:
     """None while the turn is not over, or its time to be reported has not come."""
-    turns, turn_id = note.agent.turns, made[0].turn
-    if noted.kind == "stop" and noted.turn == turn_id:
-        turn = turns.await_end(runs, noted, content)
-        return None if turn is None else (noted.status or _status(turn), turn)
-    if noted.kind == "prompt" and noted.turn == turn_id:  # Typed into the running turn.
+    turns, turn_id = recording.agent.turns, made[0].turn
+    if hook_event.kind == "stop" and hook_event.turn == turn_id:
+        turn = turns.await_end(runs, hook_event, content)
+        return None if turn is None else (hook_event.status or _status(turn), turn)
+    if hook_event.kind == "prompt" and hook_event.turn == turn_id:  # Typed into the running turn.
         return None
     stops = [e for run in runs for e in run.events if e.kind == "stop" and e.turn == turn_id]
     if stops and stops[-1].time > made[0].time:
@@ -115,8 +121,8 @@ def _ending(
         if turn is not None:
             return stops[-1].status or _status(turn), turn
     turn = turns.read(runs, turn_id)
-    if any(mark.by_subagent for mark in made):
-        if noted.kind == "stop":
+    if any(search.by_subagent for search in made):
+        if hook_event.kind == "stop":
             return "completed", turn
         if stops or _status(turn) == "interrupted":
             return None  # A late turn waits for the next turn's end.
@@ -134,9 +140,9 @@ def _status(turn: list[Event]) -> Status:
 
 
 def _record(
-    note: Note,
+    recording: Recording,
     runs: Sequence[Run],
-    made: list[Mark],
+    made: list[Search],
     status: Status,
     turn: list[Event],
     scrubber: Scrubber,
@@ -147,9 +153,9 @@ def _record(
     counted = totals.add_up(turn).main
     answers = list(counted.responses.values())
     record = TurnRecord(
-        session_id=hashed(note.conversation),
+        session_id=hashed(recording.conversation),
         turn_id=hashed(made[0].turn),
-        harness=note.agent.HARNESS,
+        harness=recording.agent.HARNESS,
         model=clean(answers[-1].model)[:500] if answers else None,
         usage=totals.summed([answer.tokens for answer in answers]) if answers else None,
         status=status,
@@ -157,7 +163,7 @@ def _record(
     )
     if record.usage == Tokens():
         record.usage = None
-    for step in list(_steps(turn, runs, {mark.call for mark in made}))[: messages.MAX_STEPS]:
+    for step in list(_steps(turn, runs, {search.call for search in made}))[: messages.MAX_STEPS]:
         if isinstance(step, TextStep):
             record.steps.append(TextStep(head(clean(step.text), messages.MAX_STEP_BYTES)))
         else:
@@ -165,8 +171,10 @@ def _record(
     prompt = next((event for event in turn if isinstance(event, events.Prompt)), None)
     if prompt and prompt.typed:
         record.user_text = head(clean(prompt.text), messages.MAX_TEXT_BYTES)
-    last = next((e for e in reversed(turn) if isinstance(e, events.Said | events.ToolCall)), None)
-    if status == "completed" and isinstance(last, events.Said):
+    last = next(
+        (e for e in reversed(turn) if isinstance(e, events.AssistantText | events.ToolCall)), None
+    )
+    if status == "completed" and isinstance(last, events.AssistantText):
         whole = clean(last.text)
         record.final_text = tail(whole, messages.MAX_TEXT_BYTES)
         record.final_chars, record.truncated = len(whole), record.final_text != whole
@@ -179,7 +187,7 @@ def _steps(
     results = {event.call: event for event in turn if isinstance(event, events.ToolResult)}
     timed = {e.call: e.duration_ms for run in runs for e in run.events if e.kind == "tool"}
     for event in turn:  # An allowlist: no tool's input or output, and no reasoning, can get in.
-        if isinstance(event, events.Said) and event.placed:
+        if isinstance(event, events.AssistantText) and event.placed:
             yield TextStep(event.text)
         elif isinstance(event, events.ToolCall):
             result = results.get(event.id)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct, field
 
 from wind.agents.base import Selection
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.util import files, formats, paths
 
 _SAVED = "key-places.json"
@@ -40,24 +40,24 @@ def in_environment(names: tuple[str, ...]) -> dict[str, str]:
     return {name: value for name in names if (value := os.environ.get(name, "").strip())}
 
 
-def track(note: Note, transcript: Callable[[], Selection | None]) -> None:
+def track(recording: Recording, transcript: Callable[[], Selection | None]) -> None:
     """Record where the transcript holds each key that no rule would know by its shape."""
-    keys = in_environment(note.agent.KEY_VARIABLES)
+    keys = in_environment(recording.agent.KEY_VARIABLES)
     shapeless = {name: key for name, key in keys.items() if _is_shapeless(key)}
     if not shapeless:
         return
     selection = transcript() or Selection([], partial=False)
     found = {name: _find(selection, key) for name, key in shapeless.items()}
-    with note.locked("known"):
-        places = list(dict.fromkeys([*_load(note).places, *filter(None, found.values())]))
+    with recording.locked("known"):
+        places = list(dict.fromkeys([*_load(recording).places, *filter(None, found.values())]))
         unplaced = [name for name, place in found.items() if place is None]
         sizes = {part.name: part.size for part in selection.parts}
-        formats.write_json(note.folder / _SAVED, _Saved(1, places, unplaced, sizes))
+        formats.write_json(recording.folder / _SAVED, _Saved(1, places, unplaced, sizes))
 
 
-def recover(note: Note, transcript: Callable[[], Selection | None]) -> set[str]:
-    """Read the keys back from where the note's transcript holds them."""
-    places = _load(note).places
+def recover(recording: Recording, transcript: Callable[[], Selection | None]) -> set[str]:
+    """Read the keys back from where the recording's transcript holds them."""
+    places = _load(recording).places
     selection = transcript() if places else None
     return {
         json.loads(b'"' + line[place.start : place.end] + b'"', strict=False)
@@ -67,9 +67,9 @@ def recover(note: Note, transcript: Callable[[], Selection | None]) -> set[str]:
     }
 
 
-def missing(note: Note, selection: Selection) -> str | None:
+def missing(recording: Recording, selection: Selection) -> str | None:
     """Name a variable that is unset here, if the lines that no worker searched mention it."""
-    saved = _load(note)
+    saved = _load(recording)
     for name in (name for name in saved.unplaced if not os.environ.get(name)):
         for part in selection.parts:
             offset, searched = 0, saved.searched.get(part.name, 0)
@@ -80,11 +80,11 @@ def missing(note: Note, selection: Selection) -> str | None:
     return None
 
 
-def waive(note: Note) -> None:
+def waive(recording: Recording) -> None:
     """Keep the places that are known, and stop answering for the rest."""
-    path = note.folder / _SAVED
+    path = recording.folder / _SAVED
     if path.exists():
-        formats.write_json(path, _Saved(places=_load(note).places))
+        formats.write_json(path, _Saved(places=_load(recording).places))
 
 
 def _is_shapeless(key: str) -> bool:
@@ -112,5 +112,5 @@ def _name(position: str, beginning: bytes) -> str:
     return hashlib.sha256(telling).hexdigest()
 
 
-def _load(note: Note) -> _Saved:
-    return formats.read_json(note.folder / _SAVED, _Saved, hint="delete it") or _Saved()
+def _load(recording: Recording) -> _Saved:
+    return formats.read_json(recording.folder / _SAVED, _Saved, hint="delete it") or _Saved()

@@ -1,7 +1,7 @@
 """The secret values that wind knows of for a conversation, and the scrubber made from them.
 
-They are saved in the note as they are met, since the worktree may be gone, or the value rotated,
-by the time of the capture. The agent's own key is never saved.
+They are saved in the recording as they are met, since the worktree may be gone, or the value
+rotated, by the time of the capture. The agent's own key is never saved.
 """
 
 import json
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct, field
 
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.capture.secrets import agent_keys, observations
 from wind.model import config, credentials
 from wind.model.records import Descriptor, Json
@@ -39,51 +39,51 @@ class _Saved(Struct):
 
 
 class Unreadable(WindError):
-    """A note's saved values are damaged."""
+    """A recording's saved values are damaged."""
 
 
-def gather(note: Note, event: Json, env_files: Iterable[bytes]) -> None:
+def gather(recording: Recording, event: Json, env_files: Iterable[bytes]) -> None:
     """Save the values that are at hand at a hook. It runs with the hook's environment."""
     # These are saved before the walk of the worktree, which can take a while.
     at_hand = [pair for data in env_files for pair in known.in_env_file(data)]
     at_hand += known.in_environment(os.environ)
-    _add(note, at_hand)
+    _add(recording, at_hand)
     present = None
-    if worktree := note.worktree():
+    if worktree := recording.worktree():
         with suppress(FileNotFoundError):
             copied = (worktree / config.REPOSITORY_FILE).read_bytes()
-            files.write(note.folder / _REPOSITORY_CONFIG, copied)
+            files.write(recording.folder / _REPOSITORY_CONFIG, copied)
         present = observations.env_files(worktree)
-        _add(note, [*at_hand, *_in_files(map(Path, present))])
-    with note.locked("known"):
-        observations.settle(note.folder, event, present)
+        _add(recording, [*at_hand, *_in_files(map(Path, present))])
+    with recording.locked("known"):
+        observations.settle(recording.folder, event, present)
 
 
 def scrubber(
     worktree: Path | None,
-    note: Note | None = None,
+    recording: Recording | None = None,
     *,
-    related: Iterable[Note] = (),
+    related: Iterable[Recording] = (),
     keys: Iterable[str] = (),
 ) -> "Scrubber":
     """The one way to get a scrubber. It raises if a setting is unreadable, so nothing ships.
 
-    It knows the saved values of `note` and of those `related`, and `keys` whatever their shape.
+    It knows the saved values of `recording` and those `related`, and `keys` whatever their shape.
     """
     from wind.scrub.scrubber import Scrubber
 
     settings = config.load().scrub
     values = {value for _, value in known.in_environment(os.environ)}
     keys = {*keys, *(login.token for login in credentials.logins())}
-    repository_file = note.folder / _REPOSITORY_CONFIG if note else None
+    repository_file = recording.folder / _REPOSITORY_CONFIG if recording else None
     if worktree:
         values |= {value for _, value in _in_worktree(worktree)}
         if (worktree / config.REPOSITORY_FILE).is_file():
             repository_file = worktree / config.REPOSITORY_FILE
-    for saved in map(_load, [note, *related] if note else related):
+    for saved in map(_load, [recording, *related] if recording else related):
         values |= {*saved.met, *saved.held}
-    if note:
-        keys |= {*agent_keys.in_environment(note.agent.KEY_VARIABLES).values()}
+    if recording:
+        keys |= {*agent_keys.in_environment(recording.agent.KEY_VARIABLES).values()}
     patterns = config.load_repository(repository_file).scrub.patterns if repository_file else []
     check_patterns(paths.config(), settings.patterns)
     check_patterns(repository_file, patterns)
@@ -96,17 +96,17 @@ def scrubber(
     )
 
 
-def readable(among: Iterable[Note]) -> list[Note]:
+def readable(among: Iterable[Recording]) -> list[Recording]:
     """Pick those that have saved values. A damaged file must not hold up other conversations."""
     saving = (one for one in among if (one.folder / SAVED).exists())
     return [one for one in saving if log.best_effort("saved values", partial(_load, one))]
 
 
-def discard_unreadable(note: Note) -> None:
+def discard_unreadable(recording: Recording) -> None:
     try:
-        _load(note)
+        _load(recording)
     except Unreadable:
-        (note.folder / SAVED).unlink()
+        (recording.folder / SAVED).unlink()
 
 
 def check_patterns(source: Path | None, patterns: list[str]) -> None:
@@ -136,13 +136,13 @@ def settings_problem(worktree: Path | None) -> WindError | None:
     return None
 
 
-def stopgap_scrubber(note: Note) -> "Scrubber":
+def stopgap_scrubber(recording: Recording) -> "Scrubber":
     """Needs no settings, so it cannot fail on them. Only for what is scrubbed again to leave."""
     from wind.scrub.scrubber import Scrubber
 
-    saved = _load(note)
+    saved = _load(recording)
     values = {*saved.met, *saved.held, *(value for _, value in known.in_environment(os.environ))}
-    keys = agent_keys.in_environment(note.agent.KEY_VARIABLES).values()
+    keys = agent_keys.in_environment(recording.agent.KEY_VARIABLES).values()
     return Scrubber(known=values, keys=keys, cache=paths.cache())
 
 
@@ -151,44 +151,44 @@ def scrubbed_session(session: Descriptor, scrubber: "Scrubber") -> Descriptor:
     return msgspec.structs.replace(session, title=title, project=project)
 
 
-def remember_removed(note: Note, scrubber: "Scrubber") -> None:
+def remember_removed(recording: Recording, scrubber: "Scrubber") -> None:
     """The capture will find only markers where this scrubber has been."""
     if scrubber.redactions:
         # A value with no shape of its own must still go where the transcript has it bare.
-        unaware = stopgap_scrubber(note)
-        _add(note, [("", one) for one in scrubber.learned if unaware.text(one) == one])
-        with note.locked("known"):
-            saved = _load(note)
+        unaware = stopgap_scrubber(recording)
+        _add(recording, [("", one) for one in scrubber.learned if unaware.text(one) == one])
+        with recording.locked("known"):
+            saved = _load(recording)
             saved.removed = dict(Counter(saved.removed) | Counter(scrubber.redactions))
-            _save(note, saved)
+            _save(recording, saved)
 
 
-def removed_earlier(note: Note) -> dict[str, int]:
-    return _load(note).removed
+def removed_earlier(recording: Recording) -> dict[str, int]:
+    return _load(recording).removed
 
 
-def hold(note: Note, found: set[str]) -> None:
+def hold(recording: Recording, found: set[str]) -> None:
     """Keep the values that the transcript holds, for the capture that follows a resume."""
-    worktree = note.worktree()
-    keys = _agent_keys(note, _in_worktree(worktree) if worktree and found else ())
+    worktree = recording.worktree()
+    keys = _agent_keys(recording, _in_worktree(worktree) if worktree and found else ())
     keys |= {login.token for login in credentials.logins()}
-    with note.locked("known"):
-        saved = _load(note)
+    with recording.locked("known"):
+        saved = _load(recording)
         saved.held = _without(keys, {*saved.held, *found})
-        _save(note, saved)
+        _save(recording, saved)
 
 
-def forget_unheld(note: Note) -> None:
+def forget_unheld(recording: Recording) -> None:
     """Drop the values that the transcript does not hold, once no capture is due."""
-    if not note.is_at_rest():
+    if not recording.is_at_rest():
         return
-    with note.locked("known"), suppress(Unreadable):  # The next capture names it.
-        observations.reset(note.folder)  # First, so that a hook that comes now gathers again.
-        saved, last = _load(note), max((event.time for event in note.events()), default=0)
-        if note.is_at_rest():
-            observations.waive(note.folder, last)
+    with recording.locked("known"), suppress(Unreadable):  # The next capture names it.
+        observations.reset(recording.folder)  # First, so that a hook that comes now gathers again.
+        saved, last = _load(recording), max((event.time for event in recording.events()), default=0)
+        if recording.is_at_rest():
+            observations.waive(recording.folder, last)
             if saved.met:
-                _save(note, msgspec.structs.replace(saved, met=[]))
+                _save(recording, msgspec.structs.replace(saved, met=[]))
 
 
 def _in_worktree(worktree: Path) -> Iterator[tuple[str, str]]:
@@ -202,8 +202,8 @@ def _in_files(env_files: Iterable[Path]) -> Iterator[tuple[str, str]]:
             yield from known.in_env_file(path.read_bytes())
 
 
-def _agent_keys(note: Note, pairs: Iterable[tuple[str, str]]) -> set[str]:
-    names = note.agent.KEY_VARIABLES
+def _agent_keys(recording: Recording, pairs: Iterable[tuple[str, str]]) -> set[str]:
+    names = recording.agent.KEY_VARIABLES
     return {value.strip() for name, value in [*pairs, *os.environ.items()] if name in names}
 
 
@@ -213,16 +213,16 @@ def _without(keys: set[str], values: set[str]) -> list[str]:
     return sorted(value for value in values - keys if not any(key in value for key in wrapped))
 
 
-def _add(note: Note, pairs: list[tuple[str, str]]) -> None:
-    with note.locked("known"):
-        saved = _load(note)
-        met = _without(_agent_keys(note, pairs), {*saved.met, *(value for _, value in pairs)})
+def _add(recording: Recording, pairs: list[tuple[str, str]]) -> None:
+    with recording.locked("known"):
+        saved = _load(recording)
+        met = _without(_agent_keys(recording, pairs), {*saved.met, *(value for _, value in pairs)})
         if met != saved.met:
-            _save(note, msgspec.structs.replace(saved, met=met))
+            _save(recording, msgspec.structs.replace(saved, met=met))
 
 
-def _load(note: Note) -> _Saved:
-    path = note.folder / SAVED
+def _load(recording: Recording) -> _Saved:
+    path = recording.folder / SAVED
     try:  # `json`, since a variable that is not UTF-8 has lone surrogates.
         data = locations.read(str(path))
         return _Saved() if data is None else msgspec.convert(json.loads(data), _Saved)
@@ -231,8 +231,8 @@ def _load(note: Note) -> _Saved:
         raise Unreadable(f"{path} is broken", hint=hint) from None
 
 
-def _save(note: Note, saved: _Saved) -> None:
+def _save(recording: Recording, saved: _Saved) -> None:
     if saved != _Saved():
-        files.write(note.folder / SAVED, json.dumps(msgspec.to_builtins(saved)).encode())
+        files.write(recording.folder / SAVED, json.dumps(msgspec.to_builtins(saved)).encode())
     else:
-        (note.folder / SAVED).unlink(missing_ok=True)
+        (recording.folder / SAVED).unlink(missing_ok=True)

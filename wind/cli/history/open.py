@@ -60,7 +60,7 @@ def viewer() -> None:
     viewer.serve(lambda: click.echo("The viewer is running. Sign in to it with: wind open"))
 
 
-def _destination(who: callers.Asker, source: Stream, trace: str | None) -> str:
+def _destination(who: callers.Caller, source: Stream, trace: str | None) -> str:
     if trace:
         return f"/traces/{source.trace(trace).document['id']}"
     manifest = who.session or (who.checkout.manifest() if who.checkout else None)

@@ -56,10 +56,10 @@ def _print(event: events.Event, full: bool) -> None:
             _block("> ", text, True, rest="> ", bold=True)
         case events.Prompt(text=text):
             _block("~ ", text, full, rest="~ ", dim=True)
-        case events.Said(text=text):
+        case events.AssistantText(text=text):
             click.echo()
             _block("  ", text, True)
-        case events.Thought(text=text) if full:
+        case events.Reasoning(text=text) if full:
             click.echo()
             _block("  (thinking) ", text, True, dim=True, italic=True)
         case events.ToolCall(name=name, tool=tool):

@@ -78,7 +78,7 @@ def name_blind_spots(checkout: Checkout) -> None:
         )
     manifest = checkout.manifest()
     ours = recordings.find(session=manifest.id) if manifest else ()
-    if any(not note.is_at_rest() or spool.entries(note.trace_id) for note in ours):
+    if any(not recording.is_at_rest() or spool.entries(recording.trace_id) for recording in ours):
         problem = "a conversation here is still running, or not delivered yet, and is left out"
         output.problem("warning", problem, "leave the agent, or run: wind flush")
 

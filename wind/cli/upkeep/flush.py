@@ -43,15 +43,15 @@ def flush(to_local: str | None, anyway: str | None) -> None:
 
 
 @click.command(hidden=True)
-@click.argument("note", required=False)
-def worker(note: str | None) -> None:
+@click.argument("recording", required=False)
+def worker(recording: str | None) -> None:
     """What a hook starts in the background."""
     from wind.capture.hooks.recorder import WORKER_SECONDS
     from wind.capture.hooks.worker import work
     from wind.util import log
 
     signal.alarm(WORKER_SECONDS)
-    log.best_effort("a worker's round", lambda: work(note))
+    log.best_effort("a worker's round", lambda: work(recording))
 
 
 def warn_of_held_up() -> bool:

@@ -59,17 +59,17 @@ def connect(
         )
     checkout = Checkout.require()
     config.load()
-    wish = connection.Wish(stream, session, private, allow_background=allow_background)
+    options = connection.Options(stream, session, private, allow_background=allow_background)
     if repo:
-        _connect_clone(checkout, wish, agents)
+        _connect_clone(checkout, options, agents)
         return
     if manifest := checkout.manifest():
-        manifest = connection.reopen(checkout.manifest_path, manifest, wish)
+        manifest = connection.reopen(checkout.manifest_path, manifest, options)
         setup.prepare_agents(checkout, agents)
         announce(f"Already connected to session {manifest.id}.", manifest)
     else:
         title = git.branch(checkout.root) or checkout.root.name
-        plan = connection.plan(checkout, title, wish, ask)
+        plan = connection.plan(checkout, title, options, ask)
         setup.prepare_agents(checkout, agents)
         connection.bind(checkout, plan, by="connect")
         announce(f"Connected to session {plan.manifest.id}.", plan.manifest, plan.warning)
@@ -82,11 +82,13 @@ def connect(
         )
 
 
-def _connect_clone(checkout: Checkout, wish: connection.Wish, agents: tuple[str, ...]) -> None:
+def _connect_clone(
+    checkout: Checkout, options: connection.Options, agents: tuple[str, ...]
+) -> None:
     if existing := checkout.clone_manifest():
-        plan = connection.replan_clone(checkout, existing, wish)
+        plan = connection.replan_clone(checkout, existing, options)
     else:
-        plan = connection.plan(checkout, checkout.root.name, wish, ask)
+        plan = connection.plan(checkout, checkout.root.name, options, ask)
     setup.prepare_agents(checkout, agents)
     earlier = connection.bind_clone(checkout, plan)
     announce("Connected every worktree of this clone, present and future.", plan.manifest)

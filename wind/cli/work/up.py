@@ -97,7 +97,7 @@ def up(
     settings = config.load()
     name = _implied_name(repository, pr, issue) if name is None else name
     branches.check_name(repository, name)
-    wish = connection.Wish(stream, session, private, issue, allow_background)
+    options = connection.Options(stream, session, private, issue, allow_background)
 
     with repository.working_on(name, BUSY_SECONDS), ExitStack() as unless_failed:
         tree = worktree.find(repository, name)
@@ -112,11 +112,11 @@ def up(
         manifest = tree.checkout.manifest() if tree else None
         headline, plan = "Reopened" if manifest else "Connected", None
         if tree and manifest:
-            manifest = connection.reopen(tree.checkout.manifest_path, manifest, wish)
+            manifest = connection.reopen(tree.checkout.manifest_path, manifest, options)
         else:
             from_start = tree is None
             plan = connection.plan(
-                repository.checkout, name, wish, connect.ask, from_start=from_start
+                repository.checkout, name, options, connect.ask, from_start=from_start
             )
             manifest = plan.manifest
 
@@ -177,8 +177,8 @@ def _resumed(
 
     manifest = tree.checkout.manifest() if tree else None
     root = tree.root if tree else location.free_path(repository, settings.worktrees.location, name)
-    note = resume.last_conversation(name, root, manifest.id if manifest else None, agent_name)
-    return note.agent_name, note.agent.resume_arguments(note.conversation)
+    recording = resume.last_conversation(name, root, manifest.id if manifest else None, agent_name)
+    return recording.agent_name, recording.agent.resume_arguments(recording.conversation)
 
 
 def _reopen(repository: Repository, tree: Worktree, base: str | None) -> None:

@@ -17,7 +17,7 @@ from wind.store.schema import made_commits, responses, written_lines
 MAX_LINES = 500_000  # For one trace.
 
 
-class Ledger:
+class TraceIndexer:
     """Fills up as a conversation passes through `tap`, so that the index reads it only once."""
 
     def __init__(self, bundle: Bundle) -> None:
@@ -33,7 +33,7 @@ class Ledger:
         authorship, last_turn = lines_written.Authorship(), 0
         for turn, thread, event in numbering.numbered(conversation):
             if isinstance(event, events.Prompt | events.Thread | events.Summary):
-                self._note(authorship.unanswered(), last_turn)
+                self._add_lines(authorship.unanswered(), last_turn)
             if isinstance(event, events.Thread):  # What one thread read, another may have written.
                 authorship = lines_written.Authorship()
             elif thread.inherited:
@@ -46,7 +46,7 @@ class Ledger:
             elif isinstance(event, events.ToolResult):
                 text = event.text()
                 event = structs.replace(event, text=text.__str__)
-                self._note(authorship.result(event, text), turn)
+                self._add_lines(authorship.result(event, text), turn)
             self._mentions.see(thread, event)
             last_turn = turn
             yield event
@@ -65,7 +65,7 @@ class Ledger:
             ]
             store.insert_all(made_commits, commits)
 
-    def _note(self, all_written: list[lines_written.Written], turn: int) -> None:
+    def _add_lines(self, all_written: list[lines_written.Written], turn: int) -> None:
         for written in all_written if len(self._lines) < MAX_LINES else ():
             for fingerprint in filter(None, map(fingerprints.of, written.added)):
                 self._lines.setdefault(fingerprint, (turn, written.whole))

@@ -38,7 +38,7 @@ TABLES = [
     (schema.sessions, ["id"]),
     (schema.tombstones, ["owner_id", "conversation_hash"]),
     (schema.deleted_traces, ["organization_id", "uid", "revision"]),
-    (schema.remarks, ["session_id", "uid"]),
+    (schema.notes, ["session_id", "uid"]),
     (schema.searching_turns, ["id"]),
     (schema.searches, ["id"]),
 ]

@@ -14,8 +14,8 @@ from wind.store.database import Row, Store
 from wind.store.revocations import Entry
 from wind.store.schema import (
     made_commits,
+    notes,
     passages,
-    remarks,
     searching_turns,
     sessions,
     traces,
@@ -86,7 +86,7 @@ def remove_trace(store: Store, trace: Row, *, for_good: bool) -> None:
     trace_index.remove(store, trace["id"])
     trace_rows.save_redactions(store, trace["id"], {})
     store.run(traces.delete().where(traces.id == trace["id"]))
-    loose_blobs.mark(store, trace_store.key_of(trace), trace["conversation_hash"])
+    loose_blobs.add(store, trace_store.key_of(trace), trace["conversation_hash"])
 
 
 def drop_content(store: Store, trace: Row) -> None:
@@ -96,13 +96,13 @@ def drop_content(store: Store, trace: Row) -> None:
         store.run(table.delete().where(table.trace_id == trace["id"]))
     bare = traces.update(indexed=index.DONE, **trace_rows.without_content(trace))
     store.run(bare.where(traces.id == trace["id"]))
-    loose_blobs.mark(store, trace_store.key_of(trace), trace["conversation_hash"])
+    loose_blobs.add(store, trace_store.key_of(trace), trace["conversation_hash"])
 
 
 def untitle_empty(store: Store, session_ids: Any) -> int:
     """A session itself stays, so that a later delivery still finds who may read it."""
     empty = sessions.update(title="").where(sessions.id.in_(session_ids), sessions.title != "")
-    for table in (traces, searching_turns, remarks):
+    for table in (traces, searching_turns, notes):
         left = table.select(table.session_id).where(table.session_id == sessions.id)
         empty = empty.where(~fn.EXISTS(left))
     return store.run(empty)

@@ -9,8 +9,8 @@ from wind.store.access import OPERATOR, Caller, readable
 from wind.store.database import Row, Store
 from wind.store.lifecycle import deleting
 from wind.store.schema import (
+    notes,
     projects,
-    remarks,
     searching_turns,
     sessions,
     traces,
@@ -35,7 +35,7 @@ def check(store: Store, caller: Caller, project: str, days: int | None, *, new: 
     if project not in known and caller.id != OPERATOR:
         return True  # Private sessions may be in it, and the answer must not tell.
     its = _sessions_of(projects.select(projects.id).where(project_store.named(caller, project)))
-    due = ((traces, _due), (searching_turns, _turns_due), (remarks, _notes_due))
+    due = ((traces, _due), (searching_turns, _turns_due), (notes, _notes_due))
     return any(store.row(table.select(table.session_id).where(of(its, days))) for table, of in due)
 
 
@@ -93,8 +93,8 @@ def _turns_due(session_ids: Any, days: int) -> Any:
 
 
 def _notes_due(session_ids: Any, days: int) -> Any:
-    its = remarks.session_id.in_(session_ids)
-    return its & (remarks.time < project_store.cutoff(days)) if days else its
+    its = notes.session_id.in_(session_ids)
+    return its & (notes.time < project_store.cutoff(days)) if days else its
 
 
 def _trim_trace(store: Store, listed: Row, due: Any, days: int) -> bool:
@@ -123,9 +123,9 @@ def _trim_turns(store: Store, session_ids: Any, days: int) -> int:
 
 
 def _trim_sessions(store: Store, session_ids: Any, days: int) -> int:
-    notes = remarks.delete().where(_notes_due(session_ids, days))
+    due = notes.delete().where(_notes_due(session_ids, days))
     titles = sessions.update(title="").where(sessions.id.in_(session_ids), sessions.title != "")
     with store.writing("retention"):
         if not days:
-            return store.run(notes) + store.run(titles)
-        return store.run(notes) + deleting.untitle_empty(store, session_ids)
+            return store.run(due) + store.run(titles)
+        return store.run(due) + deleting.untitle_empty(store, session_ids)

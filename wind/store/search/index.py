@@ -14,7 +14,7 @@ from wind.util import log
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle
     from wind.search.passages import Passage
-    from wind.store.attribution.trace_index import Ledger
+    from wind.store.attribution.trace_index import TraceIndexer
 
 BATCH_LENGTH = 4_000_000  # Characters in one transaction, so that other writers get their turn.
 DONE = "done"
@@ -22,12 +22,12 @@ DONE = "done"
 
 def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
     """Replaces the trace's passages and ledger. Only at the end is `indexed` DONE."""
-    from wind.store.attribution.trace_index import Ledger
+    from wind.store.attribution.trace_index import TraceIndexer
 
     claim = os.urandom(8).hex()  # A later indexer of the same trace takes over from this one.
     this_revision = (traces.id == trace_row) & (traces.revision == bundle.trace.revision)
     trace = None
-    ledger, columns = Ledger(bundle), backend.of(store).columns
+    ledger, columns = TraceIndexer(bundle), backend.of(store).columns
     retained = store.row(traces.select(traces.id).where(this_revision, traces.retained))
     for batch, is_last in _batches(bundle, ledger, with_text=retained is not None):
         prepared = [(one, texts.packed(one.items), columns(one.items)) for one in batch]
@@ -96,7 +96,7 @@ def _row(trace: Row, passage: "Passage") -> Row:
 
 
 def _batches(
-    bundle: "Bundle", ledger: "Ledger", *, with_text: bool
+    bundle: "Bundle", ledger: "TraceIndexer", *, with_text: bool
 ) -> Iterator[tuple[list["Passage"], bool]]:
     from wind.agents import registry
     from wind.model.events import Response, Thread

@@ -135,7 +135,7 @@ def _save(
     with loose_blobs.changing(store, conversation):
         _check_unchanged(store, upload, state)
         with store.writing(conversation):
-            loose_blobs.mark(store, key, conversation)
+            loose_blobs.add(store, key, conversation)
         if state.retained:
             store.blobs.put(key.path, content)
         with store.writing(conversation):

@@ -1,1 +1,1 @@
-"""One module for each part of the site. A page takes a `Visit` and gives a response."""
+"""One module for each part of the site. A page takes a `MemberRequest` and gives a response."""

@@ -6,14 +6,14 @@ from wind.model.messages import MAX_HITS, MAX_QUERY_LENGTH, Query
 from wind.search import terms
 from wind.store import browsing, turns
 from wind.store.search import queries
-from wind.web.page_request import Visit, missing
+from wind.web.page_request import MemberRequest, missing
 from wind.web.pages import suggestions
 from wind.web.text.budget import Budget
 
 HITS = 20
 
 
-def search(visit: Visit) -> Response:
+def search(visit: MemberRequest) -> Response:
     typed = visit.asked("q", MAX_QUERY_LENGTH)
     limit = MAX_HITS if visit.asked("more") else HITS
     found = queries.search(visit.store, visit.caller, Query(typed, limit, visit.filters()))
@@ -27,19 +27,19 @@ def search(visit: Visit) -> Response:
     )
 
 
-def searches(visit: Visit) -> Response:
+def searches(visit: MemberRequest) -> Response:
     ids = browsing.searching_turn_ids(visit.store, visit.caller, **visit.window)
     found = [one for x in ids for one in turns.page(visit.store, visit.caller, prefix=x, limit=1)]
     return visit.show("searches.html", found=found)
 
 
-def searching_turn(visit: Visit) -> Response:
+def searching_turn(visit: MemberRequest) -> Response:
     for turn in turns.page(visit.store, visit.caller, prefix=visit.id, limit=1):
         return visit.show("searching-turn.html", turn=turn, budget=Budget())
     raise missing()
 
 
-def secrets(visit: Visit) -> Response:
+def secrets(visit: MemberRequest) -> Response:
     if kind := visit.asked("kind"):
         found = browsing.exposures(visit.store, visit.caller, kind, **visit.window)
         return visit.show("exposures.html", kind=kind, found=found)

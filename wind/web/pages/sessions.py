@@ -6,7 +6,7 @@ from starlette.responses import Response
 from wind.model.records import SessionInfo, Trace, Visibility
 from wind.store import browsing, sessions, traces
 from wind.util.errors import Forbidden, Refused
-from wind.web.page_request import ROWS, Visit
+from wind.web.page_request import ROWS, MemberRequest
 from wind.web.pages import suggestions
 from wind.web.text.budget import Budget
 
@@ -14,7 +14,7 @@ MAX_COMMITS = 200
 MAX_NOTES = 100
 
 
-def listing(visit: Visit) -> Response:
+def listing(visit: MemberRequest) -> Response:
     found = browsing.activity(
         visit.store,
         visit.caller,
@@ -26,7 +26,7 @@ def listing(visit: Visit) -> Response:
     return visit.show("sessions.html", found=found, known=suggestions.of(visit))
 
 
-def session(visit: Visit) -> Response:
+def session(visit: MemberRequest) -> Response:
     info = sessions.get_listed(visit.store, visit.caller, visit.id)
     listed = traces.page(visit.store, visit.caller, session=info.id, **visit.window)
     found = [(one, msgspec.convert(one.document, Trace)) for one in listed]
@@ -43,14 +43,14 @@ def session(visit: Visit) -> Response:
     )
 
 
-def ask_to_share(visit: Visit) -> Response:
+def ask_to_share(visit: MemberRequest) -> Response:
     info = sessions.get(visit.store, visit.caller, visit.id)
     if not _is_owner(visit, info):
         raise Forbidden("only its owner can change who sees a session", hint="ask its owner")
     return visit.show("share.html", session=info)
 
 
-def set_visibility(visit: Visit) -> Response:
+def set_visibility(visit: MemberRequest) -> Response:
     choices: dict[str, Visibility] = {"private": "private", "organization": "organization"}
     if (wanted := choices.get(visit.asked("visibility"))) is None:
         raise Refused("that is no visibility", hint="go back and choose one")
@@ -58,5 +58,5 @@ def set_visibility(visit: Visit) -> Response:
     return visit.go(f"/sessions/{visit.id}", done="saved")
 
 
-def _is_owner(visit: Visit, info: SessionInfo) -> bool:
-    return visit.door.team and info.owner == visit.caller.email
+def _is_owner(visit: MemberRequest, info: SessionInfo) -> bool:
+    return visit.authenticator.team and info.owner == visit.caller.email

@@ -7,10 +7,10 @@ from starlette.responses import RedirectResponse, Response
 from wind.store.access import Caller
 from wind.store.accounts import logins, tokens
 from wind.web import browser_security
-from wind.web.page_request import Guest, Visit
+from wind.web.page_request import MemberRequest, PageRequest
 
 
-def ask(guest: Guest) -> Response:
+def ask(guest: PageRequest) -> Response:
     code = guest.asked("code")
     # Followed from a page, the link may be someone else's: it would sign the reader in as them.
     if code and guest.request.headers.get("sec-fetch-site", "none") == "none":
@@ -18,36 +18,38 @@ def ask(guest: Guest) -> Response:
     return _form(guest, 200, code=code, refused=False)
 
 
-def sign_in(guest: Guest) -> Response:
+def sign_in(guest: PageRequest) -> Response:
     if code := guest.asked("code"):
         return _enter(guest, logins.redeem(guest.store, code))
     return _enter(guest, tokens.authenticate(guest.store, guest.asked("token")))
 
 
-def sign_out(visit: Visit) -> Response:
+def sign_out(visit: MemberRequest) -> Response:
     logins.end(visit.store, visit.secret)
-    return visit.keep(visit.go("/sign-in", done="signed-out"), visit.door.cookie, "", 0)
+    return visit.keep(visit.go("/sign-in", done="signed-out"), visit.authenticator.cookie, "", 0)
 
 
-def _enter(guest: Guest, claimed: Caller | None) -> Response:
+def _enter(guest: PageRequest, claimed: Caller | None) -> Response:
     onward = RedirectResponse(
         guest.root + browser_security.local_path(guest.asked("next", 4000)), 303
     )
-    caller = guest.door.let_in(claimed)
-    earlier = guest.request.cookies.get(guest.door.cookie, "")
+    caller = guest.authenticator.let_in(claimed)
+    earlier = guest.request.cookies.get(guest.authenticator.cookie, "")
     if caller is None:
-        if guest.asked("code") and guest.door.let_in(logins.find(guest.store, earlier)):
+        if guest.asked("code") and guest.authenticator.let_in(logins.find(guest.store, earlier)):
             return onward  # The link was opened again, in the browser that used it.
         return _form(guest, 401, code="", refused=True)
     if earlier:
         logins.end(guest.store, earlier)
     guest.request.state.caller = caller
     secret, seconds = logins.begin(guest.store, caller), int(logins.LOGIN_LIFE.total_seconds())
-    return guest.keep(onward, guest.door.cookie, secret, seconds if guest.door.team else None)
+    return guest.keep(
+        onward, guest.authenticator.cookie, secret, seconds if guest.authenticator.team else None
+    )
 
 
-def _form(guest: Guest, status: int, *, code: str, refused: bool) -> Response:
+def _form(guest: PageRequest, status: int, *, code: str, refused: bool) -> Response:
     guest.secret = guest.secret or secrets.token_urlsafe(32)
     onward = browser_security.local_path(guest.asked("next", 4000))
     page = guest.show("sign-in.html", status, code=code, refused=refused, onward=onward)
-    return guest.keep(page, guest.door.guest_cookie, guest.secret, None)
+    return guest.keep(page, guest.authenticator.guest_cookie, guest.secret, None)

@@ -2,12 +2,12 @@
 
 from wind.store import projects
 from wind.store.accounts import membership
-from wind.web.page_request import Visit
+from wind.web.page_request import MemberRequest
 
 AT_MOST = 300
 
 
-def of(visit: Visit) -> dict[str, list[str]]:
+def of(visit: MemberRequest) -> dict[str, list[str]]:
     members = membership.members(visit.store, visit.caller)
     return {
         "repositories": [x.name for x in projects.listing(visit.store, visit.caller)[:AT_MOST]],

@@ -15,7 +15,7 @@ from wind.model.records import Listed, Trace
 from wind.store import traces
 from wind.store.lifecycle import deleting, quotes
 from wind.util.errors import Forbidden
-from wind.web.page_request import Visit, missing
+from wind.web.page_request import MemberRequest, missing
 from wind.web.transcript import layout, paging
 from wind.web.transcript.paging import Page, Place, Step
 from wind.web.transcript.source import Source
@@ -26,7 +26,7 @@ WHOLE_LENGTH = 200_000  # On each page of a whole text.
 
 @dataclass
 class Links:
-    visit: Visit
+    visit: MemberRequest
     path: str
     place: Place
     page_number: int
@@ -45,7 +45,7 @@ class Links:
         return self.visit.url(f"{self.path}/text", **where, part=part)
 
 
-def transcript(visit: Visit) -> Response:
+def transcript(visit: MemberRequest) -> Response:
     listed = traces.get(visit.store, visit.caller, visit.id)
     trace = msgspec.convert(listed.document, Trace)
     number = LAST_PAGE if visit.asked("page") == "last" else visit.page_number
@@ -62,7 +62,7 @@ def transcript(visit: Visit) -> Response:
         )
 
 
-def whole_text(visit: Visit) -> Response:
+def whole_text(visit: MemberRequest) -> Response:
     listed = traces.get(visit.store, visit.caller, visit.id)
     place = Place(visit.number("on") or 1, subagent=visit.asked("subagent") or None)
     with _opened(visit, listed, place, side_file_bytes=None) as page:
@@ -80,28 +80,28 @@ def whole_text(visit: Visit) -> Response:
     )
 
 
-def ask_to_forget(visit: Visit) -> Response:
+def ask_to_forget(visit: MemberRequest) -> Response:
     listed = _forgettable(visit)
     quoting = quotes.find(visit.store, visit.caller, listed.document["id"])
     return visit.show("forget.html", listed=listed, quoting=quoting)
 
 
-def forget(visit: Visit) -> Response:
+def forget(visit: MemberRequest) -> Response:
     document = _forgettable(visit).document
     quoting = quotes.find(visit.store, visit.caller, document["id"])
     deleting.forget(visit.store, visit.caller, document["id"])
-    if not visit.door.team:  # The viewer runs where the conversation did.
+    if not visit.authenticator.team:  # The viewer runs where the conversation did.
         forgetting.forget_here(document["conversation"])
     if quoting:
         return visit.show("forgotten.html", quoting=quoting)
     return visit.go("/", done="forgotten")
 
 
-def _may_forget(visit: Visit, listed: Listed) -> bool:
+def _may_forget(visit: MemberRequest, listed: Listed) -> bool:
     return visit.caller.admin or listed.owner == visit.caller.email
 
 
-def _forgettable(visit: Visit) -> Listed:
+def _forgettable(visit: MemberRequest) -> Listed:
     listed = traces.get(visit.store, visit.caller, visit.id)
     if not _may_forget(visit, listed):
         raise Forbidden("only its owner or an admin can forget a trace", hint="ask one of them")
@@ -110,7 +110,7 @@ def _forgettable(visit: Visit) -> Listed:
 
 @contextmanager
 def _opened(
-    visit: Visit, listed: Listed, place: Place, *, side_file_bytes: int | None
+    visit: MemberRequest, listed: Listed, place: Place, *, side_file_bytes: int | None
 ) -> Iterator[Page]:
     """The bundle stays open, since a result is read only when it is shown."""
     agent = registry.for_harness(listed.document["metadata"]["provenance"]["harness"]["name"])

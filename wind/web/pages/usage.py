@@ -10,7 +10,7 @@ from wind.reports.usage import Sum
 from wind.search import filters
 from wind.store import usage
 from wind.web import charts, wording
-from wind.web.page_request import Visit
+from wind.web.page_request import MemberRequest
 from wind.web.pages import suggestions
 
 GROUPS: dict[str, Dimension] = {
@@ -33,7 +33,7 @@ TABLE_ROWS = 100
 _LAST_QUARTER_HOUR = 2**33 // QUARTER_HOUR
 
 
-def page(visit: Visit) -> Response:
+def page(visit: MemberRequest) -> Response:
     by = GROUPS.get(visit.asked("by"), "model")
     measure = visit.asked("measure") if visit.asked("measure") in MEASURES else "total"
     wanted, period = visit.filters(), None

@@ -22,8 +22,8 @@ MAX_SUBAGENTS = 250
 Shown = (
     events.Prompt
     | events.Interjection
-    | events.Said
-    | events.Thought
+    | events.AssistantText
+    | events.Reasoning
     | events.ToolCall
     | events.ToolResult  # Only where its call is not on the page.
     | events.Notice

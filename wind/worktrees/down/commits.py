@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wind import git
 from wind.worktrees.merged import AUTHORED
-from wind.worktrees.worktree import history
+from wind.worktrees.worktree import log
 
 # A file or a ref of the git directory, and what it shows to be under way.
 _OPERATIONS = {
@@ -32,7 +32,7 @@ def operation(git_dir: Path) -> str | None:
 
 
 def count(git_dir: Path, *revisions: str) -> int:
-    return int(history(git_dir, "rev-list", "--count", "--ignore-missing", *revisions, "--"))
+    return int(log(git_dir, "rev-list", "--count", "--ignore-missing", *revisions, "--"))
 
 
 def unshared(git_dir: Path, *tips: str) -> int:
@@ -42,7 +42,7 @@ def unshared(git_dir: Path, *tips: str) -> int:
 
 def stranded(git_dir: Path) -> list[str]:
     """Tips other than HEAD that go with the git directory, and that no branch or tag holds."""
-    tips = history(git_dir, "for-each-ref", "--format=%(objectname)", "refs/worktree").split()
+    tips = log(git_dir, "for-each-ref", "--format=%(objectname)", "refs/worktree").split()
     stashes = (git_dir / name for name in _AUTOSTASH_FILES)
     tips += [path.read_text().strip() for path in stashes if path.is_file()]
     tips += _resolve(git_dir, "MERGE_AUTOSTASH")
@@ -62,7 +62,7 @@ def unpushed_in_submodule(git_dir: Path, twin: Path) -> int:
     has_twin = (twin / "HEAD").is_file()
     own = ("HEAD", "--branches", "refs/stash", *(["--tags"] if has_twin else []))
     revisions = (*own, *_left_behind(git_dir), "--not", "--remotes")
-    unpushed = history(git_dir, "rev-list", "--ignore-missing", *revisions, "--").split()
+    unpushed = log(git_dir, "rev-list", "--ignore-missing", *revisions, "--").split()
     if has_twin:
         return sum(not _reaches(twin, commit) for commit in unpushed)
     return len(unpushed)
@@ -70,12 +70,12 @@ def unpushed_in_submodule(git_dir: Path, twin: Path) -> int:
 
 def _resolve(git_dir: Path, ref: str) -> list[str]:
     """Ask git for a ref's commit, if any: in a reftable repository a ref is no file."""
-    return history(git_dir, "rev-list", "--no-walk", "--ignore-missing", ref, "--").split()
+    return log(git_dir, "rev-list", "--no-walk", "--ignore-missing", ref, "--").split()
 
 
 def _reaches(git_dir: Path, commit: str) -> bool:
     try:
-        return not history(git_dir, "rev-list", "-1", commit, "--not", "--all", "--")
+        return not log(git_dir, "rev-list", "-1", commit, "--not", "--all", "--")
     except git.GitFailed:
         return False
 
@@ -83,9 +83,7 @@ def _reaches(git_dir: Path, commit: str) -> bool:
 def _left_behind(git_dir: Path) -> list[str]:
     """Commits written on a detached HEAD, which then moved on. Only its reflog names them."""
     try:
-        reflog = history(
-            git_dir, "log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
-        )
+        reflog = log(git_dir, "log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
     except git.GitFailed:  # Its branch has no commit yet.
         return []
     entries = [line.partition(" ")[::2] for line in reversed(reflog.split("\n"))]
@@ -115,5 +113,5 @@ def _detaches(git_dir: Path, target: str, commit: str) -> bool:
     if target == "HEAD" or commit.startswith(target) or set(target) & set("~^:"):
         return True
     names = (f"refs/heads/{target}", f"refs/tags/{target}", f"refs/remotes/{target}")
-    found = history(git_dir, "for-each-ref", "--format=%(refname)", *names).split()
+    found = log(git_dir, "for-each-ref", "--format=%(refname)", *names).split()
     return names[0] not in found and any(name in found for name in names)

@@ -104,7 +104,7 @@ class Sorter:
         if not (_has_tool_name(folder) or path.name in OUTPUT_FOLDERS):
             return None
         layout = layouts.BY_FOLDER.get(path.suffix or path.name)
-        if layout and any(_is_mark(path / mark) for mark in layout.marks):
+        if layout and any(_is_mark(path / branch_record) for branch_record in layout.marks):
             return lambda name: layout.has(name) or _is_compiled_program(path / name)
         is_tools = _has_tool_name(folder) or _is_mark(path / layouts.CACHE_TAG)
         return _no_proof if is_tools or self._is_project(path.parent) else None

@@ -70,12 +70,12 @@ def examine(repository: Repository, tree: Worktree) -> Examined:
     """It also captures what has ended, while the worktree can still say what is secret."""
     risks.require_removable(repository, tree)
     manifest = tree.checkout.manifest()
-    every_note = list(recordings.find())
-    ours = activity.notes_of(manifest.id, tree.root, every_note) if manifest else []
-    ours += activity.notes_in(tree.root, every_note)
-    ours = list({note.folder: note for note in ours}.values())
+    every_recording = list(recordings.find())
+    ours = activity.recordings_of(manifest.id, tree.root, every_recording) if manifest else []
+    ours += activity.recordings_in(tree.root, every_recording)
+    ours = list({recording.folder: recording for recording in ours}.values())
     sweep.capture_ended(ours)
-    traces = [note.trace_id for note in ours]
+    traces = [recording.trace_id for recording in ours]
 
     deletion.require_deletable(tree.git_dir)
     inventory = {} if tree.missing else deletion.require_deletable(tree.root)
@@ -136,9 +136,9 @@ def _require_same_head(repository: Repository, examined: Examined) -> None:
 
 def deliver(ids: list[str]) -> None:
     """Gives the stream a moment; a slow one gets the rest in the background."""
-    deadline = time.monotonic() + flush.EXIT_PATIENCE_SECONDS
+    deadline = time.monotonic() + flush.EXIT_TIMEOUT_SECONDS
     if undelivered(ids):
-        flush.wait_for_workers(flush.EXIT_PATIENCE_SECONDS)  # One may be sending them now.
+        flush.wait_for_workers(flush.EXIT_TIMEOUT_SECONDS)  # One may be sending them now.
     if undelivered(ids):
         with suppress(subprocess.TimeoutExpired):
             flush.start_worker().wait(max(deadline - time.monotonic(), 0))
@@ -149,14 +149,16 @@ def undelivered(ids: list[str]) -> set[str]:
 
 
 def _settle(repository: Repository, name: str) -> Branch:
-    tip, mark = repository.refs[HEADS + name], branches.mark_of(repository, name)
-    if mark is None:
+    tip, branch_record = repository.refs[HEADS + name], branches.record_of(repository, name)
+    if branch_record is None:
         return Branch(name, tip, False, "wind did not make it")
     if name == repository.default_branch:
         return Branch(name, tip, False, "it is the default branch")
     standing = merged.standing(repository, tip, name)
     elsewhere = ("--not", f"--exclude={name}", "--branches", "--tags", "--remotes")
-    unused = not standing.ahead or (tip == mark.start and not mark.brought_commits)
+    unused = not standing.ahead or (
+        tip == branch_record.start and not branch_record.brought_commits
+    )
     if standing.merged_into:
         why = f"it is merged into {standing.merged_into}"
     elif unused and not commits.count(repository.common_dir, tip, *elsewhere):
@@ -168,11 +170,11 @@ def _settle(repository: Repository, name: str) -> Branch:
     return Branch(name, tip, False, "it is in use elsewhere")
 
 
-def _agents(tree: Worktree, ours: list[recordings.Note]) -> list[tuple[str, int]]:
+def _agents(tree: Worktree, ours: list[recordings.Recording]) -> list[tuple[str, int]]:
     found = {one.pid: one.agent for one in launch.running(tree)}
-    for note in ours:
-        with suppress(WindError):  # A broken note is named among the uncaptured.
-            found |= {run.pid: note.agent_name for run in activity.live_runs(note)}
+    for recording in ours:
+        with suppress(WindError):  # A broken recording is named among the uncaptured.
+            found |= {run.pid: recording.agent_name for run in activity.live_runs(recording)}
     return [(agent, pid) for pid, agent in (found or _unannounced(tree.root)).items()]
 
 

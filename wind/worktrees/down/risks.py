@@ -84,8 +84,12 @@ def assess(repository: Repository, tree: Worktree, head: Head, standing: Standin
         if head.branch is None:
             loose_head = [head.commit]
         elif not tree.missing:  # Otherwise only git's entry goes, and the branch stays as it is.
-            mark = branches.mark_of(repository, head.branch)
-            safe = ("--remotes", *targets(repository, head.branch), *([mark.start] if mark else []))
+            branch_record = branches.record_of(repository, head.branch)
+            safe = (
+                "--remotes",
+                *targets(repository, head.branch),
+                *([branch_record.start] if branch_record else []),
+            )
             found.unpushed = commits.count(tree.git_dir, head.commit, "--not", *safe)
     found.detached = commits.unshared(tree.git_dir, *loose_head, *found.stranded)
     found.submodules = list(_submodules(repository, tree, found.contents))
@@ -94,8 +98,8 @@ def assess(repository: Repository, tree: Worktree, head: Head, standing: Standin
 
 def _revisions_with_ignore_rules(repository: Repository, head: Head) -> set[str]:
     """A rule still counts after an edit or a commit in the worktree has dropped it."""
-    mark = branches.mark_of(repository, head.branch)
-    start = git.commit(repository.root, mark.start) if mark else None
+    branch_record = branches.record_of(repository, head.branch)
+    start = git.commit(repository.root, branch_record.start) if branch_record else None
     meant_for = (repository.refs[ref] for ref in targets(repository, head.branch))
     return set(filter(None, [head.commit, start, *meant_for]))
 

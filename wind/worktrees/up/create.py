@@ -24,17 +24,17 @@ def making(
     repository: Repository, name: str, start: Start, template: str, *, trust: bool
 ) -> Iterator[Worktree]:
     """If the body fails, or git does, or a signal comes, all that was made is removed again."""
-    trusted = trust or not is_strangers(repository, name, start.mark)
+    trusted = trust or not is_strangers(repository, name, start.branch_record)
     undo = ExitStack()
     with _signals_as_exits():
         try:
             with repository.locked():
                 path = location.free_path(repository, template, name)
                 record = Record(name, ports.choose(repository, name), trusted=trusted)
-                if start.mark:
-                    repository.run("branch", "--no-track", name, start.mark.start)
-                    undo.callback(branches.delete, repository, name, start.mark.start)
-                    branches.set_up(repository, name, start.mark, start.upstream)
+                if start.branch_record:
+                    repository.run("branch", "--no-track", name, start.branch_record.start)
+                    undo.callback(branches.delete, repository, name, start.branch_record.start)
+                    branches.set_up(repository, name, start.branch_record, start.upstream)
                 new_folders = [folder for folder in path.parents if not folder.exists()]
                 undo.callback(_remove, repository, path, new_folders)
                 repository.run(*record.git_options, "worktree", "add", "--quiet", str(path), name)

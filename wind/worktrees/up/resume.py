@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from wind.capture import activity, recordings
-from wind.capture.recordings import Note
+from wind.capture.recordings import Recording
 from wind.util.errors import WindError
 
 
-def last_conversation(name: str, root: Path, session: str | None, agent: str | None) -> Note:
+def last_conversation(name: str, root: Path, session: str | None, agent: str | None) -> Recording:
     """The session's latest; failing that, the latest in this folder, which `down` had removed."""
-    every_note = list(recordings.find())
-    ours = activity.notes_of(session, root, every_note) if session else []
-    spoken = _spoken(ours, agent) or _spoken(activity.notes_in(root, every_note), agent)
+    every_recording = list(recordings.find())
+    ours = activity.recordings_of(session, root, every_recording) if session else []
+    spoken = _spoken(ours, agent) or _spoken(activity.recordings_in(root, every_recording), agent)
     if not spoken:
         raise WindError(
             f"{name} has no {f'{agent} ' if agent else ''}conversation to resume",
@@ -26,12 +26,12 @@ def last_conversation(name: str, root: Path, session: str | None, agent: str | N
     return last
 
 
-def _spoken(candidates: list[Note], agent: str | None) -> dict[Note, float]:
+def _spoken(candidates: list[Recording], agent: str | None) -> dict[Recording, float]:
     """When each last had a turn. An agent keeps no conversation in which nothing was said."""
     return {
-        note: event.time
-        for note in candidates
-        if agent in (None, note.agent_name)
-        for event in note.events()
+        recording: event.time
+        for recording in candidates
+        if agent in (None, recording.agent_name)
+        for event in recording.events()
         if event.kind in ("prompt", "stop")
     }

@@ -7,13 +7,13 @@ from msgspec import Struct
 from wind import git
 from wind.util.errors import WindError
 from wind.worktrees import branches, remote, worktree
-from wind.worktrees.branches import Mark
+from wind.worktrees.branches import BranchRecord
 from wind.worktrees.repository import HEADS, REMOTES, Repository, short
 
 
 class Start(Struct):
     story: str  # One sentence, for the person.
-    mark: Mark | None = None  # For the branch to make; None if it exists.
+    branch_record: BranchRecord | None = None  # For the branch to make; None if it exists.
     upstream: tuple[str, str] | None = None
     warning: str | None = None
 
@@ -35,8 +35,8 @@ def choose(repository: Repository, name: str, base: str | None, pull_request: in
         )
     if pull_request is not None:
         commit, source, ref = remote.pull_request(repository, pull_request)
-        mark = Mark(commit, None, _is_ahead(repository, commit), pull_request)
-        return Start(f"Pull request {pull_request} of {source}.", mark, (source, ref))
+        branch_record = BranchRecord(commit, None, _is_ahead(repository, commit), pull_request)
+        return Start(f"Pull request {pull_request} of {source}.", branch_record, (source, ref))
     if base is not None:
         return _from_base(repository, base)
     refreshed = remote.refresh(repository, [name])
@@ -44,8 +44,8 @@ def choose(repository: Repository, name: str, base: str | None, pull_request: in
 
 
 def require_pull_request(repository: Repository, name: str, number: int | None) -> None:
-    mark = branches.mark_of(repository, name)
-    if number is not None and not (mark and mark.pull_request == number):
+    branch_record = branches.record_of(repository, name)
+    if number is not None and not (branch_record and branch_record.pull_request == number):
         raise WindError(
             f"{name} exists already, and is not pull request {number}", hint="choose another name"
         )
@@ -89,7 +89,7 @@ def _from_base(repository: Repository, base: str) -> Start:
     ref = ref if ref in repository.refs else None
     shown = short(ref) if ref else base
     warning = _offline(repository, shown, refreshed)
-    return Start(f"A new branch from {shown}.", Mark(commit, ref), warning=warning)
+    return Start(f"A new branch from {shown}.", BranchRecord(commit, ref), warning=warning)
 
 
 def _from_remote(repository: Repository, name: str, refreshed: remote.Refreshed) -> Start | None:
@@ -99,7 +99,7 @@ def _from_remote(repository: Repository, name: str, refreshed: remote.Refreshed)
         if commit := repository.refs.get(f"{REMOTES}{source}/{name}"):
             return Start(
                 f"The branch follows {source}/{name}.",
-                Mark(commit, brought_commits=_is_ahead(repository, commit)),
+                BranchRecord(commit, brought_commits=_is_ahead(repository, commit)),
                 (source, HEADS + name),
                 _offline(repository, f"{source}/{name}", refreshed),
             )
@@ -120,7 +120,7 @@ def _from_default(repository: Repository, refreshed: remote.Refreshed) -> Start:
     differs = refs[1:] and repository.refs[refs[1]] != commit
     if differs and repository.ask("rev-list", "-1", refs[1], f"^{commit}", "--"):
         story += f" Your {short(refs[1])} has more: --base {short(refs[1])} starts there."
-    return Start(story, Mark(commit), warning=_offline(repository, shown, refreshed))
+    return Start(story, BranchRecord(commit), warning=_offline(repository, shown, refreshed))
 
 
 def _offline(repository: Repository, shown: str, refreshed: remote.Refreshed) -> str | None:

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-    from wind.agents.base import HookReader
+    from wind.agents.protocols import HookReader
 
 
 def main(arguments: list[str]) -> "NoReturn":

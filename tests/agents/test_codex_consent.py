@@ -27,7 +27,7 @@ class Selected:
         self.files = {part.name: b"".join(part.chunks()) for part in selection.parts}
         assert [len(data) for data in self.files.values()] == [p.size for p in selection.parts]
         self.text = b"".join(self.files.values()).decode()
-        self.totals = totals.add_up(adapter.read(self))
+        self.totals = totals.add_up(adapter.AGENT.read(self))
 
     def names(self):
         return list(self.files)
@@ -90,7 +90,7 @@ def test_turns_toward_a_goal_are_kept_though_no_hook_announces_them(ada, worktre
     found = selected(run)
 
     assert found.has("ONE", "LAST", "HIDDEN") == ["ONE", "LAST"]
-    assert Notice("command", "/goal Ship it") in adapter.read(found)
+    assert Notice("command", "/goal Ship it") in adapter.AGENT.read(found)
 
 
 def test_another_process_writing_between_two_connected_turns(ada, worktree):

@@ -177,7 +177,7 @@ def test_a_key_that_voids_the_hooks_file_is_named(home):
     [
         ([], True),
         (["exec", "Go"], True),
-        (adapter.resume_arguments("an-id"), True),
+        (["resume", "an-id"], True),
         (["--", "--remote"], True),
         (["resume", "--no-daemon"], False),
         (["--remote=unix://"], False),
@@ -185,10 +185,10 @@ def test_a_key_that_voids_the_hooks_file_is_named(home):
     ],
 )
 def test_a_launch_avoids_the_daemon_unless_a_server_was_chosen(arguments, avoids_daemon):
-    assert adapter.launch_arguments(arguments) == ["--no-daemon"] * avoids_daemon + arguments
+    assert adapter.AGENT.arguments(arguments, None) == ["--no-daemon"] * avoids_daemon + arguments
 
 
 def test_a_headless_resume_is_spelled_as_codex_needs_it():
-    arguments = adapter.launch_arguments([*adapter.resume_arguments("an-id"), "exec", "Go on"])
+    arguments = adapter.AGENT.arguments(["exec", "Go on"], "an-id")
 
     assert arguments == ["--no-daemon", "exec", "resume", "an-id", "Go on"]

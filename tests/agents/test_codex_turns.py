@@ -127,7 +127,7 @@ def test_attention_follows_the_tail(ada):
     run = StandIn(ada, ada.repo).prompt("Go")
 
     def attention():
-        return adapter.attention(runs_of(run), runs_of(run)[0])
+        return adapter.AGENT.live.attention(runs_of(run), runs_of(run)[0])
 
     assert attention() == "working"
     finish = run.script('tools.exec_command({sandbox_permissions: "require_escalated"})')

@@ -75,7 +75,7 @@ def test_a_turn_goes_on_through_compactions(ada, run, router):
 def test_attention(ada, monkeypatch):
     def attention():
         [recording] = recordings.find()
-        return adapter.attention(recording.runs(), recording.runs()[-1])
+        return adapter.AGENT.live.attention(recording.runs(), recording.runs()[-1])
 
     monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
     run = StandIn(ada, ada.up("x", "--agent", "opencode")).prompt("One").tool("ls", "")

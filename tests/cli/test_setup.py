@@ -115,7 +115,7 @@ def machine(tmp_path, monkeypatch):
 def connect(home, *names):
     """The agents that have hooks afterwards."""
     setup.prepare_agents(Checkout(home, home / ".git"), names)
-    return [agent.NAME for agent in registry.every() if choices.is_hooked(agent)]
+    return [agent.name for agent in registry.every() if choices.is_hooked(agent)]
 
 
 def run_setup(*arguments):
@@ -164,7 +164,7 @@ def test_the_agent_that_runs_connect_is_chosen_unless_it_was_removed(machine):
 
 def test_hooks_that_went_missing_are_reported_and_not_put_back(machine, capsys):
     connect(machine, "opencode")
-    registry.get("opencode").hooks.settings_path().unlink()
+    registry.get("opencode").settings.settings_path().unlink()
 
     assert connect(machine) == []
 
@@ -186,6 +186,6 @@ def test_broken_settings_of_an_agent_that_was_not_chosen_stop_nothing(machine):
 
 
 def test_hooks_from_before_choices_were_kept_count_as_chosen(machine):
-    registry.get("opencode").hooks.install()
+    registry.get("opencode").settings.install()
 
     assert (connect(machine), choices.answers()) == (["opencode"], {"opencode": True})

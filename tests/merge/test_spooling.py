@@ -18,7 +18,7 @@ SESSION = bundles.session()
 @pytest.fixture
 def add(tmp_path):
     def capture(turns, revision, agent="claude", **options):
-        trace_id = records.trace_id(SESSION.id, registry.get(agent).HARNESS, "c")
+        trace_id = records.trace_id(SESSION.id, registry.get(agent).harness, "c")
         with spool.adding(trace_id, revision, drafts=tmp_path) as out:
             written = files_of(agent, turns)
             return captures.pack(out, SESSION, agent, written, revision=revision, **options)

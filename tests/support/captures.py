@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from wind.agents import registry
-from wind.agents.base import Part, Selection
+from wind.agents.transcripts import Part, Selection
 from wind.capture import packing, provenance
 from wind.capture.provenance import Saved
 from wind.model.bundle import Bundle
@@ -150,7 +150,7 @@ def pack(out, session, agent, files, *, revision=1, known=(), is_partial=False, 
     parts = [Part(name, len(data), partial(iter, [data])) for name, data in files.items()]
 
     def describe(totals):
-        described = provenance.metadata(adapter.HARNESS, totals, [], Saved(), partial=is_partial)
+        described = provenance.metadata(adapter.harness, totals, [], Saved(), partial=is_partial)
         for name, value in metadata.items():
             setattr(described, name, value)
         return described

@@ -23,27 +23,27 @@ def answers() -> dict[str, bool]:
 
 def record(agent: Agent, *, wanted: bool) -> None:
     earlier = answers()
-    if earlier.get(agent.NAME) != wanted:
+    if earlier.get(agent.name) != wanted:
         with suppress(OSError):  # A full disk must not stop `wind up`; the hooks show the choice.
-            formats.write_json(_path(), _File(wanted=earlier | {agent.NAME: wanted}))
+            formats.write_json(_path(), _File(wanted=earlier | {agent.name: wanted}))
 
 
 def chosen() -> list[Agent]:
     """List the agents that have wind's hooks, or that were given them and have lost them."""
     wanted = answers()
-    return [agent for agent in registry.every() if wanted.get(agent.NAME) or is_hooked(agent)]
+    return [agent for agent in registry.every() if wanted.get(agent.name) or is_hooked(agent)]
 
 
 def is_hooked(agent: Agent) -> bool:
     with suppress(WindError, OSError):
-        return agent.hooks.installed_command() is not None
+        return agent.settings.installed_command() is not None
     with suppress(OSError):  # Settings that are broken can hold wind's hooks too.
-        return locations.OWN_PROGRAM.encode() in agent.hooks.settings_path().read_bytes()
+        return locations.OWN_PROGRAM.encode() in agent.settings.settings_path().read_bytes()
     return False
 
 
 def setup_command(agent: Agent) -> str:
-    return f"wind setup --agent {agent.NAME}"
+    return f"wind setup --agent {agent.name}"
 
 
 def _path() -> Path:

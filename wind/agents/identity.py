@@ -1,13 +1,10 @@
 """What tells a transcript's lines apart, so that two captures of it can be merged."""
 
-import importlib
 from collections.abc import Iterator
-from typing import cast
 
 from msgspec import Struct
 
-from wind.agents import registry
-from wind.agents.base import TranscriptFiles
+from wind.agents.transcripts import TranscriptFiles
 
 
 class Identity(Struct, frozen=True, gc=False):
@@ -24,7 +21,7 @@ ANONYMOUS = Identity()
 
 
 class LineFormat:
-    """Knows lines by their text alone. Each agent's `identity.FORMAT` knows them better."""
+    """Knows lines by their text alone. Each agent's `reader.FORMAT` knows them better."""
 
     def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
         """Yield one for each line of the JSON Lines file `name`."""
@@ -45,10 +42,3 @@ class LineFormat:
     def inheritance_record(self, name: str, count: int) -> dict[str, bytes]:
         """Make that side file, by its name."""
         return {}
-
-
-def line_format(harness: str) -> LineFormat:
-    agent = registry.for_harness(harness)
-    if agent is None:
-        return LineFormat()
-    return cast(LineFormat, importlib.import_module(f"wind.agents.{agent.NAME}.reader").FORMAT)

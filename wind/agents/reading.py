@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from wind.agents.base import TranscriptFiles
+from wind.agents.transcripts import TranscriptFiles
 from wind.util import files
 
 MAX_BYTES = 32_000_000

@@ -7,7 +7,9 @@ from wind.model import config
 from wind.util.errors import WindError
 
 if TYPE_CHECKING:
-    from wind.agents.base import Agent, HookReader
+    from wind.agents.base import Agent
+    from wind.agents.identity import LineFormat
+    from wind.agents.protocols import HookReader
 
 NAMES = config.AGENTS
 
@@ -15,7 +17,7 @@ NAMES = config.AGENTS
 def get(name: str) -> "Agent":
     if name not in NAMES:
         raise WindError(f"unknown agent: {name}", hint=f"use one of: {', '.join(NAMES)}")
-    return cast("Agent", importlib.import_module(f"wind.agents.{name}.adapter"))
+    return cast("Agent", importlib.import_module(f"wind.agents.{name}.adapter").AGENT)
 
 
 def hook_reader(name: str) -> "HookReader":
@@ -31,8 +33,14 @@ def present() -> list["Agent"]:
     """List the agents that are installed, or have been used, here."""
     import shutil
 
-    return [a for a in every() if shutil.which(a.PROGRAM) or a.hooks.config_dir().is_dir()]
+    return [a for a in every() if shutil.which(a.program) or a.settings.config_dir().is_dir()]
 
 
 def for_harness(harness: str) -> "Agent | None":
-    return next((agent for agent in map(get, NAMES) if harness == agent.HARNESS), None)
+    return next((agent for agent in map(get, NAMES) if harness == agent.harness), None)
+
+
+def line_format(harness: str) -> "LineFormat":
+    from wind.agents.identity import LineFormat
+
+    return agent.lines if (agent := for_harness(harness)) else LineFormat()

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from wind.agents import totals
-from wind.agents.base import Attention
+from wind.agents.protocols import Attention
 from wind.agents.runs import LOST, HookEvent, Run
 from wind.capture import recordings, spool
 from wind.capture.recordings import Recording
@@ -141,7 +141,9 @@ def _state(recording: Recording, runs: list[Run], run: Run) -> State:
     if not _is_live(run):
         return "lost" if run.end_reason == LOST else "ended"
     turn_marks = [event.kind for event in run.events if event.kind in ("prompt", "stop")]
-    attention = log.best_effort("a transcript's tail", lambda: recording.agent.attention(runs, run))
+    attention = log.best_effort(
+        "a transcript's tail", lambda: recording.agent.live.attention(runs, run)
+    )
     if turn_marks[-1:] == ["prompt"]:
         return attention or "working"
     return "waiting" if attention == "waiting" else "idle"  # A subagent can ask after the turn.

@@ -11,8 +11,8 @@ from typing import IO
 import msgspec
 
 from wind.agents import totals
-from wind.agents.base import Selection
 from wind.agents.runs import Run
+from wind.agents.transcripts import Selection
 from wind.capture import exclusions, packing, problems, provenance, recordings, spool
 from wind.capture.recordings import Progress, Recording
 from wind.capture.secrets import agent_keys, known_values, observations
@@ -96,7 +96,7 @@ def write(
     ended = [run for run in runs if run.ended]
 
     def describe(counted: totals.Totals | None) -> Metadata:
-        harness = recording.agent.HARNESS
+        harness = recording.agent.harness
         metadata = provenance.metadata(harness, counted, ended, known, partial=selection.partial)
         metadata.inherits = selection.inherits or None
         return metadata
@@ -228,7 +228,7 @@ def _digest(selection: Selection, runs: list[Run]) -> str:
 
 def _keep_transcript(recording: Recording) -> None:
     """Hard-link a transcript that cannot be captured yet, since the agent deletes old ones."""
-    for path in recording.transcripts() if recording.agent.OWNS_TRANSCRIPT else ():
+    for path in () if recording.agent.shares_transcript else recording.transcripts():
         with suppress(OSError):
             os.link(path, files.private_dir(recording.kept) / path.name)
 

@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from wind import git
 from wind.agents import registry
-from wind.agents.base import Agent, Importable, Selection
+from wind.agents.base import Agent
 from wind.agents.totals import Totals
+from wind.agents.transcripts import Importable, Selection
 from wind.capture import capture, exclusions, forgetting, packing, provenance, recordings, spool
 from wind.capture.delivery import Sender
 from wind.capture.provenance import Saved
@@ -40,7 +41,7 @@ class Candidate(Struct):
 
     @property
     def trace_id(self) -> str:
-        return records.trace_id(self.session.id, self.agent.HARNESS, self.earlier.conversation)
+        return records.trace_id(self.session.id, self.agent.harness, self.earlier.conversation)
 
 
 class Outcome(Struct):
@@ -57,7 +58,7 @@ def find(
     organization = credentials.require(stream).organization if account else None
     found = {}
     for agent in registry.every():
-        for earlier in agent.earlier():
+        for earlier in agent.importable():
             checkout = _checkout_of(earlier.cwd)
             home = checkout or _former_home(earlier.cwd)
             if only and not (home and home.common_dir == only.common_dir):
@@ -65,7 +66,7 @@ def find(
             if home is None and earlier.cwd.exists():  # Not in a repository.
                 continue
             repository = named(home.common_dir) if home else None
-            key = f"{stream} {account} {agent.HARNESS} {earlier.conversation}"
+            key = f"{stream} {account} {agent.harness} {earlier.conversation}"
             session = Descriptor(
                 id=str(uuid.uuid5(_NAMESPACE, key)),  # The same on every run.
                 title=(earlier.branch or "imported")[:500],
@@ -149,7 +150,7 @@ def _spool(candidate: Candidate) -> Outcome:
     def describe(selection: Selection, totals: Totals | None) -> Metadata:
         # Today's identity, billing, machine and git log would say nothing true of that time.
         facts = Saved(repository=candidate.repository, branch=earlier.branch)
-        metadata = provenance.metadata(agent.HARNESS, totals, [], facts, partial=selection.partial)
+        metadata = provenance.metadata(agent.harness, totals, [], facts, partial=selection.partial)
         metadata.inherits = selection.inherits or None
         metadata.cwd = str(earlier.cwd)
         metadata.ended_at = metadata.ended_at or rfc3339(datetime.fromtimestamp(earlier.time))
@@ -162,7 +163,10 @@ def _spool(candidate: Candidate) -> Outcome:
         worktree = candidate.checkout.root if candidate.checkout else None
         kin = (earlier.conversation, *selection.inherits)
         related = [recording for name in kin for recording in recordings.find(conversation=name)]
-        keys = [*agent_keys.in_environment(agent.KEY_VARIABLES).values(), *capture.keys_in(related)]
+        keys = [
+            *agent_keys.in_environment(agent.key_variables()).values(),
+            *capture.keys_in(related),
+        ]
         scrubber = known_values.scrubber(worktree, related=related, keys=keys)
         with spool.adding(candidate.trace_id, 1, drafts=_drafts()) as out:
             packing.pack(

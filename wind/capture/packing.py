@@ -11,8 +11,9 @@ from typing import IO
 import msgspec
 
 from wind.agents import totals
-from wind.agents.base import Agent, Selection
+from wind.agents.base import Agent
 from wind.agents.totals import Totals
+from wind.agents.transcripts import Selection
 from wind.attribution import made_commits
 from wind.capture import spool
 from wind.capture.provenance import scrubbed
@@ -64,7 +65,7 @@ def pack(
         metadata.provenance.redactions = dict(
             Counter(scrubber.redactions) | Counter(removed_earlier)
         )
-        trace_id = records.trace_id(session.id, agent.HARNESS, conversation)
+        trace_id = records.trace_id(session.id, agent.harness, conversation)
         trace = Trace(trace_id, revision, session.id, conversation, metadata)
         writer.seal(session, trace)
     for entry in spool.entries(trace_id):

@@ -48,7 +48,7 @@ class Recording:
 
     @property
     def trace_id(self) -> str:
-        return records.trace_id(self.session, self.agent.HARNESS, self.conversation)
+        return records.trace_id(self.session, self.agent.harness, self.conversation)
 
     @cached_property
     def manifest(self) -> Manifest:

@@ -15,7 +15,7 @@ from wind.model.manifest import Checkout
 
 
 def probes(checkout: Checkout | None) -> dict[str, Callable[[], Iterator[Check]]]:
-    return {f"{agent.NAME} hooks": partial(_agent, agent, checkout) for agent in registry.every()}
+    return {f"{agent.name} hooks": partial(_agent, agent, checkout) for agent in registry.every()}
 
 
 def _agent(agent: Agent, checkout: Checkout | None) -> Iterator[Check]:
@@ -23,32 +23,32 @@ def _agent(agent: Agent, checkout: Checkout | None) -> Iterator[Check]:
     if agent in chosen:
         yield from _chosen_agent(agent, checkout, only_one=len(chosen) == 1)
     elif chosen and agent in present:
-        yield Check(agent.NAME, "ok", f"{agent.TITLE} is not captured; `{command}` adds it")
+        yield Check(agent.name, "ok", f"{agent.title} is not captured; `{command}` adds it")
     elif not chosen and agent in (present or [registry.get(config.Config().agent)]):
         detail = "no agent has wind's hooks, so nothing is captured"
-        yield Check(f"{agent.NAME} hooks", "fail", detail, f"run: {command}")
+        yield Check(f"{agent.name} hooks", "fail", detail, f"run: {command}")
 
 
 def _chosen_agent(agent: Agent, checkout: Checkout | None, *, only_one: bool) -> Iterator[Check]:
     yield _version(agent)
-    if agent.ADVICE:
-        yield Check(f"{agent.NAME} note", "ok", agent.ADVICE)
-    name = f"{agent.NAME} hooks"
-    found = agent.hooks.problems(checkout.root if checkout else None)
+    if agent.caveat:
+        yield Check(f"{agent.name} note", "ok", agent.caveat)
+    name = f"{agent.name} hooks"
+    found = agent.settings.problems(checkout.root if checkout else None)
     for check in (finding(name, problem) for problem in found):
         if check.status == "fail" and not only_one:
             check.fix = f"{check.fix}; or, to leave it out: {choices.setup_command(agent)} --remove"
         yield check
     if not found:
-        yield Check(name, "ok", f"installed in {agent.hooks.settings_path()}")
-    if command := agent.hooks.installed_command():
+        yield Check(name, "ok", f"installed in {agent.settings.settings_path()}")
+    if command := agent.settings.installed_command():
         yield canary.check(agent, command)
 
 
 def _version(agent: Agent) -> Check:
-    program = shutil.which(agent.PROGRAM)
+    program = shutil.which(agent.program)
     if program is None:
-        return Check(agent.NAME, "warn", f"{agent.TITLE} is not on PATH", agent.HOW_TO_INSTALL)
+        return Check(agent.name, "warn", f"{agent.title} is not on PATH", agent.how_to_install)
     try:
         said = subprocess.run(
             [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=20
@@ -57,9 +57,9 @@ def _version(agent: Agent) -> Check:
         said = b""
     version = re.search(r"\d+(\.\d+)+", said.decode(errors="replace"))
     if version is None:
-        return Check(agent.NAME, "warn", f"{agent.TITLE} gives no version", agent.HOW_TO_INSTALL)
-    if tuple(map(int, version[0].split("."))) < agent.OLDEST_VERSION:
-        oldest = ".".join(map(str, agent.OLDEST_VERSION))
-        detail = f"{agent.TITLE} {version[0]} is older than {oldest}, the oldest that wind supports"
-        return Check(agent.NAME, "warn", detail, agent.HOW_TO_INSTALL)
-    return Check(agent.NAME, "ok", f"{agent.TITLE} {version[0]}")
+        return Check(agent.name, "warn", f"{agent.title} gives no version", agent.how_to_install)
+    if tuple(map(int, version[0].split("."))) < agent.oldest_version:
+        oldest = ".".join(map(str, agent.oldest_version))
+        detail = f"{agent.title} {version[0]} is older than {oldest}, the oldest that wind supports"
+        return Check(agent.name, "warn", detail, agent.how_to_install)
+    return Check(agent.name, "ok", f"{agent.title} {version[0]}")

@@ -21,7 +21,7 @@ _MARK = "wind doctor's canary"
 
 
 def check(agent: Agent, command: str) -> Check:
-    name = f"{agent.NAME} canary"
+    name = f"{agent.name} canary"
     with tempfile.TemporaryDirectory(prefix="wind-doctor-") as scratch:
         secret = f"ghp_{secrets.token_hex(18)}"
         home = _run_hooks(agent, command, Path(scratch).resolve(), secret)
@@ -44,7 +44,7 @@ def _run_hooks(agent: Agent, command: str, scratch: Path, secret: str) -> Path:
     git.run(worktree, "init", "--quiet")
     manifest = Manifest("canary", "canary", "private", "canary", LOCAL)
     formats.write_json(Checkout.require(worktree).manifest_path, manifest)
-    canary = agent.hooks.canary(worktree, scratch, f"{_MARK} holds {secret}")
+    canary = agent.settings.canary(worktree, scratch, f"{_MARK} holds {secret}")
     # None of the person's variables: the canary must not gather their secrets or their login.
     environment = {"HOME": str(scratch), "WIND_HOME": str(home), "PATH": os.environ.get("PATH", "")}
     for payload in canary.payloads:

@@ -75,7 +75,7 @@ def _search(caller: Caller, request: Search) -> str:
     chosen = Filters(
         repository=request.repository or None,
         person=request.person or None,
-        harness=registry.get(request.agent).HARNESS if request.agent else None,
+        harness=registry.get(request.agent).harness if request.agent else None,
         model=request.model or None,
         since=filters.moment(request.since or None),
         until=filters.moment(request.until or None, end_of_day=True),

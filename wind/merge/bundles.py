@@ -8,7 +8,7 @@ from typing import IO, Protocol
 import msgspec
 from msgspec import structs
 
-from wind.agents.identity import line_format
+from wind.agents.registry import line_format
 from wind.merge import documents, redactions
 from wind.merge.scratch import Scratch
 from wind.merge.transcripts import Transcript

@@ -10,8 +10,9 @@ import msgspec
 from msgspec import structs
 
 from wind.agents import registry, totals
-from wind.agents.base import Agent, TranscriptFiles
-from wind.agents.identity import line_format
+from wind.agents.base import Agent
+from wind.agents.registry import line_format
+from wind.agents.transcripts import TranscriptFiles
 from wind.merge import redactions
 from wind.model import events, numbering, records
 from wind.model.bundle import Bundle

@@ -83,7 +83,7 @@ def agent(harness: str) -> str:
 
 @cache
 def agents() -> dict[str, str]:
-    return {one.HARNESS: one.TITLE for one in registry.every()}
+    return {one.harness: one.title for one in registry.every()}
 
 
 FILTERS = (

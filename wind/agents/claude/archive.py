@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from wind.agents.base import Importable, Selection
 from wind.agents.claude import lines, selection, settings
 from wind.agents.claude.lines import Line
+from wind.agents.transcripts import Importable, Selection
 from wind.util import log
 
 
-def earlier() -> Iterator[Importable]:
+def importable() -> Iterator[Importable]:
     families: dict[str | None, list[tuple[str, Path, Line]]] = {}
     for path in sorted(settings.config_dir().glob("projects/*/*.jsonl")):
         is_conversation = re.fullmatch(r"(?!agent-)[A-Za-z0-9][A-Za-z0-9_-]*", path.stem)

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from wind.agents import hook_settings
-from wind.agents.base import Attention, SearchOrigin
 from wind.agents.claude import history, lines, settings
 from wind.agents.claude.reader import Reader
+from wind.agents.protocols import Attention, SearchOrigin
 from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.events import Event

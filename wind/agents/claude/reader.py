@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 
 from wind.agents import tool_arguments
-from wind.agents.base import TranscriptFiles
 from wind.agents.claude import lines
 from wind.agents.claude.lines import Line
 from wind.agents.identity import ANONYMOUS, Identity, LineFormat
 from wind.agents.reading import Spills, may_be_record
+from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
 from wind.model.events import Event
 from wind.model.records import Json, Tokens

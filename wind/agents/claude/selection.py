@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 
-from wind.agents.base import Part, Selection
 from wind.agents.claude import history, intrusions, lines, side_files
 from wind.agents.claude.lines import Line
 from wind.agents.claude.reader import FORK_FILE
 from wind.agents.runs import Run
+from wind.agents.transcripts import Part, Selection
 from wind.model import bundle, records
 from wind.util import files
 from wind.util.errors import TooLarge

@@ -13,10 +13,10 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from wind.agents import hook_settings
-from wind.agents.base import Canary
 from wind.agents.claude import login
 from wind.agents.claude.hook import KINDS, MCP_SEARCH
 from wind.agents.hook_settings import Variable
+from wind.agents.protocols import Canary
 from wind.model import config
 from wind.model.manifest import Checkout
 from wind.model.records import Json

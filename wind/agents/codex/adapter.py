@@ -3,54 +3,47 @@
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from wind.agents.base import Agent, HookReader, Hooks, Turns
+from wind.agents.base import Agent
 from wind.agents.codex import archive, live, login, reader, rollouts, selection, settings
 
-NAME = "codex"
-HARNESS = "codex"
-TITLE = "Codex"
-PROGRAM = "codex"
-HOW_TO_INSTALL = "npm install -g @openai/codex"
-OLDEST_VERSION: tuple[int, ...] = (0, 177, 4)
-KEY_VARIABLES: tuple[str, ...]  # From `__getattr__`: a provider names its own in config.toml.
-OWNS_TRANSCRIPT = True
-ADVICE = ""
+if TYPE_CHECKING:  # Hooks find that module by its name, so mypy checks here that it fits.
+    from wind.agents.codex import hook
+    from wind.agents.protocols import HookReader
+
+    _FITS: HookReader = hook
+
 _OWN_PROCESS = "--no-daemon"
 _CHOOSE_A_SERVER = (_OWN_PROCESS, "--remote", "--cloud")
 
-hooks: Hooks = settings
-turns: Turns = live
-earlier = archive.earlier
-billing = login.billing
-environment_is_own = login.environment_is_own
-transcripts = rollouts.named_by
-select = selection.select
-read = reader.read
-attention = live.attention
 
-
-def resume_arguments(conversation: str) -> list[str]:
-    return ["resume", conversation]
-
-
-def launch_arguments(arguments: list[str]) -> list[str]:
+def _arguments(arguments: list[str], resume: str | None) -> list[str]:
     """Under the daemon, hooks get another terminal's environment, and the end comes late."""
-    match arguments:
-        case ["resume", conversation, "exec" | "e", *rest]:  # Else `exec` would be the prompt.
-            arguments = ["exec", "resume", conversation, *rest]
+    if resume and arguments[:1] in (["exec"], ["e"]):  # Else `exec` would be the prompt.
+        arguments = ["exec", "resume", resume, *arguments[1:]]
+    elif resume:
+        arguments = ["resume", resume, *arguments]
     options = (word.partition("=")[0] for word in takewhile(lambda word: word != "--", arguments))
     if arguments[:1] == ["agents"] or any(option in _CHOOSE_A_SERVER for option in options):
         return arguments
     return [_OWN_PROCESS, *arguments]
 
 
-if TYPE_CHECKING:  # The registry finds these by name, so mypy checks here that they fit.
-    from wind.agents.codex import adapter, hook
-
-    _FITS: tuple[Agent, HookReader] = (adapter, hook)
-else:
-
-    def __getattr__(name: str) -> tuple[str, ...]:
-        if name != "KEY_VARIABLES":
-            raise AttributeError(name)
-        return login.key_variables()
+AGENT = Agent(
+    name="codex",
+    harness="codex",
+    title="Codex",
+    program="codex",
+    how_to_install="npm install -g @openai/codex",
+    oldest_version=(0, 177, 4),
+    settings=settings,
+    live=live,
+    arguments=_arguments,
+    key_variables=login.key_variables,
+    billing=login.billing,
+    environment_is_own=login.environment_is_own,
+    transcripts=rollouts.named_by,
+    select=selection.select,
+    importable=archive.importable,
+    read=reader.read,
+    lines=reader.FORMAT,
+)

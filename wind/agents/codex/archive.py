@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from wind.agents.base import Importable
 from wind.agents.codex import rollouts, selection, settings
 from wind.agents.codex.rollouts import Family
+from wind.agents.transcripts import Importable
 from wind.util import log
 
 
-def earlier() -> Iterator[Importable]:
+def importable() -> Iterator[Importable]:
     for conversation, family in _families().items():
         if found := log.best_effort("a rollout", partial(_described, conversation, family)):
             yield found

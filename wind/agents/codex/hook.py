@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from wind.agents.base import Switch
+    from wind.agents.protocols import Switch
 
 
 # Each change to this list, as to the command, makes the person review the hooks again.

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from wind.agents.base import Attention, SearchOrigin
 from wind.agents.codex import lines, reader, rollouts, settings
 from wind.agents.codex.lines import Line, Payload
 from wind.agents.codex.reader import Reader
+from wind.agents.protocols import Attention, SearchOrigin
 from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.events import Event

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from msgspec import Raw, Struct
 
-from wind.agents.base import TranscriptFiles
 from wind.agents.codex import lines
 from wind.agents.codex.lines import (
     Header,
@@ -26,6 +25,7 @@ from wind.agents.codex.rollouts import age
 from wind.agents.identity import Identity, LineFormat
 from wind.agents.reading import may_be_record
 from wind.agents.tool_arguments import command_line, typed
+from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
 from wind.model.events import Event
 from wind.model.records import Json, Tokens, rfc3339

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 from msgspec import Struct
 
-from wind.agents.base import Part, Selection
 from wind.agents.codex import ownership, rollouts
 from wind.agents.codex.lines import Header
 from wind.agents.codex.outline import Outline, Turn
 from wind.agents.codex.rollouts import Family, Rollout
 from wind.agents.runs import Run
+from wind.agents.transcripts import Part, Selection
 from wind.model import records
 from wind.util.files import Span
 from wind.util.spans import merged

@@ -18,9 +18,9 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from wind.agents import hook_settings
-from wind.agents.base import Canary
 from wind.agents.codex.hook import KINDS
 from wind.agents.hook_settings import Variable
+from wind.agents.protocols import Canary
 from wind.model.manifest import Checkout
 from wind.model.records import Json
 from wind.util import formats, locations, log

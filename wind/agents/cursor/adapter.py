@@ -4,31 +4,25 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from wind.agents.base import Agent, HookReader, Hooks, Turns
+from wind.agents.base import Agent
 from wind.agents.cursor import live, reader, selection, settings, sources
 from wind.agents.runs import Run
 from wind.model.records import Billing
 
-NAME = "cursor"
-HARNESS = "cursor"
-TITLE = "Cursor"
-PROGRAM = "cursor-agent"
-HOW_TO_INSTALL = "curl https://cursor.com/install -fsS | bash"
-OLDEST_VERSION: tuple[int, ...] = ()
-KEY_VARIABLES: tuple[str, ...] = ("CURSOR_API_KEY",)
-OWNS_TRANSCRIPT = True
-ADVICE = "built from Cursor's documentation, and not verified against the real program"
+if TYPE_CHECKING:  # Hooks find that module by its name, so mypy checks here that it fits.
+    from wind.agents.cursor import hook
+    from wind.agents.protocols import HookReader
 
-hooks: Hooks = settings
-turns: Turns = live
-transcripts = selection.transcripts
-select = selection.select
-earlier = selection.earlier
-read = reader.read
-attention = live.attention
+    _FITS: HookReader = hook
+
+_KEY_VARIABLES = ("CURSOR_API_KEY",)
 
 
-def billing(runs: Sequence[Run]) -> Billing:
+def _arguments(arguments: list[str], resume: str | None) -> list[str]:
+    return ["--resume", resume, *arguments] if resume else arguments
+
+
+def _billing(runs: Sequence[Run]) -> Billing:
     """Its plan is kept beside its access token, so that stays unread."""
     first = next(sources.lines_of(runs[0].journal), b"")
     email = sources.record(first).get("entry", {}).get("user_email")
@@ -39,19 +33,21 @@ def billing(runs: Sequence[Run]) -> Billing:
     )
 
 
-def resume_arguments(conversation: str) -> list[str]:
-    return ["--resume", conversation]
-
-
-def launch_arguments(arguments: list[str]) -> list[str]:
-    return arguments
-
-
-def environment_is_own(run: Run) -> bool:
-    return True
-
-
-if TYPE_CHECKING:  # The registry finds these by name, so mypy checks here that they fit.
-    from wind.agents.cursor import adapter, hook
-
-    _FITS: tuple[Agent, HookReader] = (adapter, hook)
+AGENT = Agent(
+    name="cursor",
+    harness="cursor",
+    title="Cursor",
+    program="cursor-agent",
+    how_to_install="curl https://cursor.com/install -fsS | bash",
+    settings=settings,
+    live=live,
+    arguments=_arguments,
+    key_variables=lambda: _KEY_VARIABLES,
+    billing=_billing,
+    caveat="built from Cursor's documentation, and not verified against the real program",
+    transcripts=selection.transcripts,
+    select=selection.select,
+    importable=selection.importable,
+    read=reader.read,
+    lines=reader.FORMAT,
+)

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from wind.agents.base import Switch
+    from wind.agents.protocols import Switch
 
 # One name that Cursor does not know voids its whole hooks file, so these are all documented ones.
 KINDS = {

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from wind.agents.base import Attention, SearchOrigin
 from wind.agents.cursor import hook, reader, sources
 from wind.agents.cursor.sources import Heard
+from wind.agents.protocols import Attention, SearchOrigin
 from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.events import Event

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from functools import partial
 
 from wind.agents import tool_arguments
-from wind.agents.base import TranscriptFiles
 from wind.agents.cursor import sources
 from wind.agents.cursor.sources import Heard, Written
 from wind.agents.identity import ANONYMOUS, Identity, LineFormat
+from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
 from wind.model.events import Event
 from wind.model.records import Json, Tokens, rfc3339

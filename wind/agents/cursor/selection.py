@@ -9,10 +9,10 @@ from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 
-from wind.agents.base import Importable, Part, Selection
 from wind.agents.cursor import hook, settings, sources
 from wind.agents.cursor.sources import Written
 from wind.agents.runs import Run
+from wind.agents.transcripts import Importable, Part, Selection
 from wind.model import bundle
 from wind.util.files import Span
 from wind.util.spans import merged
@@ -72,7 +72,7 @@ def transcripts(runs: Sequence[Run]) -> list[Path]:
     return list(islice((path for path in chain(reversed(named), elsewhere) if path.is_file()), 1))
 
 
-def earlier() -> Iterator[Importable]:
+def importable() -> Iterator[Importable]:
     for project in sorted(settings.config_dir().glob("projects/*")):
         folder = project / "agent-transcripts"
         found = [

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wind.agents import hook_settings
-from wind.agents.base import Canary
 from wind.agents.cursor.hook import KINDS
+from wind.agents.protocols import Canary
 from wind.model.records import Json
 from wind.util.errors import Harmless, WindError
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from wind.agents.base import Switch
+    from wind.agents.protocols import Switch
 
 KINDS = {
     "start": "start",

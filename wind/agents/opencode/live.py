@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Sequence
 
-from wind.agents.base import Attention, SearchOrigin
 from wind.agents.opencode import database, rows
 from wind.agents.opencode.reader import Reader
 from wind.agents.opencode.rows import Message
+from wind.agents.protocols import Attention, SearchOrigin
 from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.events import Event

@@ -7,11 +7,11 @@ from functools import partial
 from itertools import chain, groupby
 
 from wind.agents import tool_arguments
-from wind.agents.base import TranscriptFiles
 from wind.agents.identity import ANONYMOUS, Identity, LineFormat
 from wind.agents.opencode import rows
 from wind.agents.opencode.rows import Message, at, number_at, text_at
 from wind.agents.reading import Spills, may_be_record
+from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
 from wind.model.events import Event
 from wind.model.records import Json, Tokens, rfc3339

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from wind.agents.base import Importable, Part, Selection
 from wind.agents.opencode import database, hook, rows, settings
 from wind.agents.opencode.consent import Messages
 from wind.agents.opencode.database import Database, Header
 from wind.agents.runs import Run
+from wind.agents.transcripts import Importable, Part, Selection
 from wind.model import bundle
 from wind.model.records import Json
 from wind.util import files, log
@@ -52,7 +52,7 @@ def transcripts(runs: Sequence[Run]) -> list[Path]:
     return database.beside(named)
 
 
-def earlier() -> Iterator[Importable]:
+def importable() -> Iterator[Importable]:
     for path in database.beside([hook.database_path()]):
         yield from log.best_effort("opencode's database", partial(_conversations, path)) or ()
 

@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from wind.agents.base import Canary
+from wind.agents.protocols import Canary
 from wind.util import files, formats, locations, log, paths
 from wind.util.errors import Harmless, WindError
 

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from wind.agents.base import HookReader, Switch
+    from wind.agents.protocols import HookReader, Switch
 
 INTRODUCTION = """\
 This worktree is connected to the wind session {title!r} ({id}), which keeps this conversation.

@@ -16,7 +16,7 @@ from wind.model.records import Json
 from wind.util import files, locations, log
 
 if TYPE_CHECKING:
-    from wind.agents.base import Selection
+    from wind.agents.transcripts import Selection
 
 TURN_RECORD_SECONDS = 60
 COALESCE_SECONDS = 2  # Stops that come this close together lead to one capture.

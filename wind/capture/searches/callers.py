@@ -81,7 +81,7 @@ def _conversations_in_shell() -> list[str]:
 
 def in_mcp(agent: str | None, launched_in: Path, meta: Json) -> Caller:
     agents = [registry.get(agent)] if agent else registry.every()
-    named = [one.turns.conversation_in_mcp(meta) for one in agents]
+    named = [one.live.conversation_in_mcp(meta) for one in agents]
     checkout = Checkout.find(launched_in)
     caller = _agent(
         checkout, [recording for one in named for recording in _recordings_of(one)], meta

@@ -13,7 +13,7 @@ from wind.stream.base import Stream
 from wind.util.errors import TooLarge
 
 if TYPE_CHECKING:
-    from wind.agents.base import SearchOrigin
+    from wind.agents.protocols import SearchOrigin
     from wind.capture.recordings import Recording
 
 TEXT_SECONDS = 0.3
@@ -48,7 +48,7 @@ def _ask_server(caller: Caller, stream: Stream, query: Query) -> Found:
     recording = caller.recording
     place = before = None
     if recording and turn_records.is_on_for(recording.manifest):
-        locate = recording.agent.turns.locate
+        locate = recording.agent.live.locate
         place = log.best_effort(
             "a search's turn", lambda: locate(recording.runs(), query.query, caller.meta)
         )
@@ -90,7 +90,7 @@ def _text_before(recording: "Recording", place: "SearchOrigin") -> str | None:
     deadline = time.monotonic() + TEXT_SECONDS
     while anchor:
         said: list[str] = []
-        for event in recording.agent.turns.read(recording.runs(), place.turn):
+        for event in recording.agent.live.read(recording.runs(), place.turn):
             if isinstance(event, events.ToolCall) and event.id == anchor:
                 return "\n\n".join(said)
             if isinstance(event, events.AssistantText):

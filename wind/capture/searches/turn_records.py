@@ -59,7 +59,7 @@ def write_due(recording: Recording, hook_event: HookEvent, content: Json) -> Ite
             continue
         made = searched_turns.read(path) or made
         status, turn = ending
-        wanted = status != "interrupted" or recording.agent.turns.REPORTS_INTERRUPTED
+        wanted = status != "interrupted" or recording.agent.live.REPORTS_INTERRUPTED
         if not wanted:  # Not claimed: a subagent that it launched may yet search.
             path.unlink(missing_ok=True)
         elif searched_turns.claim(path) and _may_report(recording):
@@ -108,7 +108,7 @@ def _ending(
     content: Json,
 ) -> tuple[Status, list[Event]] | None:
     """None while the turn is not over, or its time to be reported has not come."""
-    turns, turn_id = recording.agent.turns, made[0].turn
+    turns, turn_id = recording.agent.live, made[0].turn
     if hook_event.kind == "stop" and hook_event.turn == turn_id:
         turn = turns.await_end(runs, hook_event, content)
         return None if turn is None else (hook_event.status or _status(turn), turn)
@@ -155,7 +155,7 @@ def _record(
     record = TurnRecord(
         session_id=hashed(recording.conversation),
         turn_id=hashed(made[0].turn),
-        harness=recording.agent.HARNESS,
+        harness=recording.agent.harness,
         model=clean(answers[-1].model)[:500] if answers else None,
         usage=totals.summed([answer.tokens for answer in answers]) if answers else None,
         status=status,

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct, field
 
-from wind.agents.base import Selection
+from wind.agents.transcripts import Selection
 from wind.capture.recordings import Recording
 from wind.util import files, formats, paths
 
@@ -42,7 +42,7 @@ def in_environment(names: tuple[str, ...]) -> dict[str, str]:
 
 def track(recording: Recording, transcript: Callable[[], Selection | None]) -> None:
     """Record where the transcript holds each key that no rule would know by its shape."""
-    keys = in_environment(recording.agent.KEY_VARIABLES)
+    keys = in_environment(recording.agent.key_variables())
     shapeless = {name: key for name, key in keys.items() if _is_shapeless(key)}
     if not shapeless:
         return

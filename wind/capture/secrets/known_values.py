@@ -83,7 +83,7 @@ def scrubber(
     for saved in map(_load, [recording, *related] if recording else related):
         values |= {*saved.met, *saved.held}
     if recording:
-        keys |= {*agent_keys.in_environment(recording.agent.KEY_VARIABLES).values()}
+        keys |= {*agent_keys.in_environment(recording.agent.key_variables()).values()}
     patterns = config.load_repository(repository_file).scrub.patterns if repository_file else []
     check_patterns(paths.config(), settings.patterns)
     check_patterns(repository_file, patterns)
@@ -142,7 +142,7 @@ def stopgap_scrubber(recording: Recording) -> "Scrubber":
 
     saved = _load(recording)
     values = {*saved.met, *saved.held, *(value for _, value in known.in_environment(os.environ))}
-    keys = agent_keys.in_environment(recording.agent.KEY_VARIABLES).values()
+    keys = agent_keys.in_environment(recording.agent.key_variables()).values()
     return Scrubber(known=values, keys=keys, cache=paths.cache())
 
 
@@ -203,7 +203,7 @@ def _in_files(env_files: Iterable[Path]) -> Iterator[tuple[str, str]]:
 
 
 def _agent_keys(recording: Recording, pairs: Iterable[tuple[str, str]]) -> set[str]:
-    names = recording.agent.KEY_VARIABLES
+    names = recording.agent.key_variables()
     return {value.strip() for name, value in [*pairs, *os.environ.items()] if name in names}
 
 

@@ -80,7 +80,7 @@ def _show(wanted: list["Candidate"]) -> None:
     groups: dict[tuple[str, str], list[Candidate]] = {}
     for one in wanted:
         place = one.checkout.common_dir.parent if one.checkout else one.earlier.cwd
-        groups.setdefault((str(place), one.agent.TITLE), []).append(one)
+        groups.setdefault((str(place), one.agent.title), []).append(one)
     for (place_name, agent), group in sorted(groups.items()):
         megabytes = sum(one.earlier.size for one in group) / 1e6
         days = dict.fromkeys(f"{datetime.fromtimestamp(group[n].earlier.time):%F}" for n in (0, -1))

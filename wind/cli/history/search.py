@@ -50,7 +50,7 @@ def search(
     """
     from wind.capture.searches import callers, searching
 
-    harness = agent and (registry.for_harness(agent) or registry.get(agent)).HARNESS
+    harness = agent and (registry.for_harness(agent) or registry.get(agent)).harness
     dates = filters.moment(since), filters.moment(until, end_of_day=True)
     chosen = Filters(repo, person, harness, model, *dates)
     with callers.pointing_to_mcp("search"):

@@ -34,11 +34,11 @@ def setup(names: tuple[str, ...], remove: bool) -> None:
         _remove(named or registry.every())
         return
     for agent in named or choices.chosen() or _choose(registry.present()):
-        done = "hooks installed in" if agent.hooks.install() else "hooks are up to date in"
+        done = "hooks installed in" if agent.settings.install() else "hooks are up to date in"
         choices.record(agent, wanted=True)
-        output.say(f"{agent.TITLE}: {done} {agent.hooks.settings_path()}")
+        output.say(f"{agent.title}: {done} {agent.settings.settings_path()}")
         register_mcp(agent, only_mend=False)
-        for problem in agent.hooks.problems(None):
+        for problem in agent.settings.problems(None):
             output.problem("warning", str(problem), problem.hint)
     if not named:
         _say_who_is_left_out()
@@ -51,14 +51,14 @@ def _remove(agents: Sequence[Agent]) -> None:
     chosen, failure = choices.chosen(), None
     for agent in agents:
         try:
-            done = "hooks removed from" if agent.hooks.remove() else "no hooks of wind's in"
+            done = "hooks removed from" if agent.settings.remove() else "no hooks of wind's in"
         except (WindError, OSError) as error:
             if agent in chosen:
                 failure = failure or error
             continue
         if agent in chosen:
             choices.record(agent, wanted=False)
-        output.say(f"{agent.TITLE}: {done} {agent.hooks.settings_path()}")
+        output.say(f"{agent.title}: {done} {agent.settings.settings_path()}")
     if failure:
         raise failure
 
@@ -77,14 +77,14 @@ def prepare_agents(checkout: Checkout, names: Sequence[str] = ()) -> None:
 def _implied_agents() -> list[Agent]:
     """Pick the agent that ran this command, or make the first choice. No answer is overruled."""
     answers = choices.answers()
-    unanswered = [agent for agent in registry.every() if agent.NAME not in answers]
+    unanswered = [agent for agent in registry.every() if agent.name not in answers]
     if callers := [agent for agent in unanswered if _ran_this_command(agent)]:
         return callers
     return [] if answers or choices.chosen() else _choose(registry.present())
 
 
 def _ran_this_command(agent: Agent) -> bool:
-    return registry.hook_reader(agent.NAME).conversation_in_shell() is not None
+    return registry.hook_reader(agent.name).conversation_in_shell() is not None
 
 
 def _choose(present: list[Agent]) -> list[Agent]:
@@ -96,7 +96,7 @@ def _choose(present: list[Agent]) -> list[Agent]:
         return [default] if default in present else []
     wanted = []
     for agent in present:
-        question = f"Capture {agent.TITLE}? wind adds hooks to {agent.hooks.settings_path()}"
+        question = f"Capture {agent.title}? wind adds hooks to {agent.settings.settings_path()}"
         if click.confirm(output.printable(question), default=agent is default, err=True):
             wanted.append(agent)
         else:
@@ -112,23 +112,25 @@ def _say_who_is_left_out() -> None:
         output.problem("warning", said, f"run: {', or '.join(commands)}")
         return
     for agent in present:
-        if agent not in chosen and agent.NAME not in answers:
+        if agent not in chosen and agent.name not in answers:
             command = choices.setup_command(agent)
-            output.say(f"{agent.TITLE} is not captured. To add it: {command}", dim=True)
+            output.say(f"{agent.title} is not captured. To add it: {command}", dim=True)
 
 
 def install_hooks(agent: Agent) -> None:
-    had_hooks = agent.hooks.installed_command() is not None
-    if agent.hooks.install():
-        output.say(f"Installed {agent.TITLE}'s hooks in {agent.hooks.settings_path()}.", dim=True)
+    had_hooks = agent.settings.installed_command() is not None
+    if agent.settings.install():
+        output.say(
+            f"Installed {agent.title}'s hooks in {agent.settings.settings_path()}.", dim=True
+        )
         register_mcp(agent, only_mend=had_hooks)  # Someone who took it out is not overruled.
     choices.record(agent, wanted=True)
 
 
 def register_mcp(agent: Agent, *, only_mend: bool) -> None:
     try:
-        if agent.hooks.register_mcp(only_mend=only_mend):
-            output.say(f"Registered wind's search with {agent.TITLE}, over MCP.", dim=True)
+        if agent.settings.register_mcp(only_mend=only_mend):
+            output.say(f"Registered wind's search with {agent.title}, over MCP.", dim=True)
     except (WindError, OSError) as error:  # Capture does not depend on it.
         failure = explain(error)
         output.problem("warning", f"search is not registered over MCP: {failure}", failure.hint)
@@ -140,7 +142,7 @@ def warn_of_silenced_hooks(agent: Agent, checkout: Checkout) -> None:
     if setting := known_values.settings_problem(checkout.root):
         held = "" if isinstance(setting, Harmless) else "captures will wait until this is mended: "
         output.problem("warning", f"{held}{setting}", setting.hint)
-    for problem in agent.hooks.problems(checkout.root):
+    for problem in agent.settings.problems(checkout.root):
         if not isinstance(problem, Harmless):
-            said = f"nothing will be captured from {agent.TITLE}: {problem}"
+            said = f"nothing will be captured from {agent.title}: {problem}"
             output.problem("warning", said, problem.hint)

@@ -101,13 +101,13 @@ def up(
 
     with repository.working_on(name, BUSY_SECONDS), ExitStack() as unless_failed:
         tree = worktree.find(repository, name)
+        resumed = None
         if resume:
-            agent_name, resuming = _resumed(repository, name, tree, settings, agent_name)
-            arguments = (*resuming, *arguments)
+            agent_name, resumed = _resumed(repository, name, tree, settings, agent_name)
         last_agent = tree.record.agent if tree and tree.record else None
         agent = registry.get(agent_name or last_agent or _default_agent(settings, no_launch))
         command = (
-            [] if no_launch else [launch.program(agent), *agent.launch_arguments([*arguments])]
+            [] if no_launch else [launch.program(agent), *agent.arguments([*arguments], resumed)]
         )
         manifest = tree.checkout.manifest() if tree else None
         headline, plan = "Reopened" if manifest else "Connected", None
@@ -135,7 +135,7 @@ def up(
             if chosen.warning:
                 output.problem("warning", chosen.warning)
         record = worktree.require_record(tree)
-        record.agent = record.agent if no_launch else agent.NAME
+        record.agent = record.agent if no_launch else agent.name
         ready.prepare(repository, tree, ready.Choices(trust, setup, approve_setup), dialogue)
         if plan:
             connection.bind(tree.checkout, plan, by="up")
@@ -152,7 +152,7 @@ def up(
 
 def _default_agent(settings: config.Config, no_launch: bool) -> str:
     """With none to run, one that the person chose goes before hooking another."""
-    chosen = [agent.NAME for agent in choices.chosen()] if no_launch else []
+    chosen = [agent.name for agent in choices.chosen()] if no_launch else []
     return settings.agent if settings.agent in chosen or not chosen else chosen[0]
 
 
@@ -171,14 +171,14 @@ def _resumed(
     tree: Worktree | None,
     settings: config.Config,
     agent_name: str | None,
-) -> tuple[str, list[str]]:
-    """The agent that had the last conversation, and the arguments that continue it."""
+) -> tuple[str, str]:
+    """Return the agent that had the last conversation, and that conversation's id."""
     from wind.worktrees.up import resume
 
     manifest = tree.checkout.manifest() if tree else None
     root = tree.root if tree else location.free_path(repository, settings.worktrees.location, name)
     recording = resume.last_conversation(name, root, manifest.id if manifest else None, agent_name)
-    return recording.agent_name, recording.agent.resume_arguments(recording.conversation)
+    return recording.agent_name, recording.conversation
 
 
 def _reopen(repository: Repository, tree: Worktree, base: str | None) -> None:
@@ -215,4 +215,4 @@ def _report(agent: Agent, manifest: Manifest, pid: int, launched_at: float) -> N
         if not trace.waiting:
             output.say(f"Read it with: wind show {short}", dim=True)
     if not flush.warn_of_held_up() and not captured:
-        output.say(f"No {agent.TITLE} conversation was captured.", dim=True)
+        output.say(f"No {agent.title} conversation was captured.", dim=True)

@@ -180,7 +180,7 @@ def _agents(tree: Worktree, ours: list[recordings.Recording]) -> list[tuple[str,
 
 def _unannounced(root: Path) -> dict[int, str]:
     """Agents that were started by hand, and whose hooks are off."""
-    programs = {agent.PROGRAM: agent.NAME for agent in registry.every()}
+    programs = {agent.program: agent.name for agent in registry.every()}
     found = {}
     for process in psutil.process_iter():
         with suppress(psutil.Error):

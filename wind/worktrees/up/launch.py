@@ -29,11 +29,11 @@ class Launched(Struct):
 
 
 def program(agent: Agent) -> str:
-    found = shutil.which(agent.PROGRAM)
+    found = shutil.which(agent.program)
     if found is None:
         raise WindError(
-            f"{agent.TITLE} is not installed: there is no `{agent.PROGRAM}` on PATH",
-            hint=f"install it with `{agent.HOW_TO_INSTALL}`, or add --no-launch",
+            f"{agent.title} is not installed: there is no `{agent.program}` on PATH",
+            hint=f"install it with `{agent.how_to_install}`, or add --no-launch",
         )
     return os.path.abspath(found)
 
@@ -84,7 +84,7 @@ def run(
     }
     try:
         with suppress(OSError):  # The agent is running, and nothing here may stop that.
-            formats.write_json(marker, Launched(agent.NAME, child.pid, time.time()))
+            formats.write_json(marker, Launched(agent.name, child.pid, time.time()))
         status = child.wait()
     finally:
         with suppress(OSError):

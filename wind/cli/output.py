@@ -4,8 +4,10 @@ import io
 import json
 import os
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any
 
 import click
@@ -64,20 +66,33 @@ def table(
     """The last column takes whatever width is left."""
     import shutil
 
-    from rich.cells import cell_len, set_cell_size
-
     cells = [list(columns), *([one_line(cell) for cell in row] for row in rows)]
-    widths = [max(cell_len(row[index]) for row in cells) for index in range(len(columns))]
+    widths = [max(display_width(row[index]) for row in cells) for index in range(len(columns))]
     room = shutil.get_terminal_size((160, 0)).columns - sum(widths[:-1]) - 2 * len(widths[:-1])
     for number, row in enumerate(cells):
-        if columns[-1] not in right and cell_len(row[-1]) > max(room, 12):
-            row[-1] = set_cell_size(row[-1], max(room, 12) - 1) + "…"
+        if columns[-1] not in right and display_width(row[-1]) > max(room, 12):
+            row[-1] = _cut(row[-1], max(room, 12) - 1) + "…"
         padded = []
         for name, cell, width in zip(columns, row, widths, strict=True):
-            gap = " " * (width - cell_len(cell))
+            gap = " " * (width - display_width(cell))
             padded.append(gap + cell if name in right else cell + gap)
         line = "  ".join(padded).rstrip()
         click.echo(line if number else styled(line, bold=True))
+
+
+def display_width(text: str) -> int:
+    """Count the terminal's columns: two for a wide character, none for a combining one."""
+    return len(text) if text.isascii() else sum(map(_columns, text))
+
+
+def _columns(character: str) -> int:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
+
+
+def _cut(text: str, width: int) -> str:
+    return text[: sum(end <= width for end in accumulate(map(_columns, text)))]
 
 
 def plural(count: int, noun: str) -> str:

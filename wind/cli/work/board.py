@@ -75,7 +75,10 @@ def _tokens(row: Row) -> str:
 def _widths(rows: list[Row], room: int) -> dict[str, int]:
     """BRANCH gets a column only where it says something new, and there is room."""
     table = [_cells(row) for row in rows]
-    widths = {title: max(len(title), *(_width(one[title]) for one in table)) for title in table[0]}
+    widths = {
+        title: max(len(title), *(output.display_width(one[title]) for one in table))
+        for title in table[0]
+    }
 
     def excess() -> int:
         return sum(widths.values()) + len(_GAP) * len(widths) - room
@@ -84,14 +87,14 @@ def _widths(rows: list[Row], room: int) -> dict[str, int]:
         del widths["BRANCH"]
     if excess() > 0:
         most = widths["NAME"] - excess()
-        fitting = (width for one in table if (width := _width(one["NAME"])) <= most)
+        fitting = (width for one in table if (width := output.display_width(one["NAME"])) <= most)
         widths["NAME"] = max([len("NAME"), *fitting])
     return widths
 
 
 def _row(row: Row, widths: dict[str, int], room: int) -> Iterator[str]:
     cells, lead = _cells(row), "* " if row.current else "  "
-    if _width(cells["NAME"]) > widths["NAME"]:
+    if output.display_width(cells["NAME"]) > widths["NAME"]:
         yield lead + cells["NAME"]
         cells["NAME"], lead = "", "  "
     yield _line(cells, widths, lead)
@@ -108,7 +111,7 @@ def _line(cells: dict[str, str], widths: dict[str, int], lead: str = "  ") -> st
     padded = []
     for title, width in widths.items():
         text = cells[title]
-        gap = " " * (width - _width(text))
+        gap = " " * (width - output.display_width(text))
         shown = output.styled(text, **_STYLES.get((title, text), {}))
         padded.append(gap + shown if title in _COUNTS else shown + gap)
     return lead + _GAP.join(padded)
@@ -143,11 +146,3 @@ def _wrapped(text: str, room: int, indent: str) -> list[str]:
         break_long_words=False,
         break_on_hyphens=False,
     )
-
-
-def _width(text: str) -> int:
-    if text.strip("↑↓").replace("↓", "").isascii():
-        return len(text)
-    from rich.cells import cell_len  # Slow to import, and most boards do without.
-
-    return cell_len(text)

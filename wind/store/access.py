@@ -28,20 +28,21 @@ OPERATOR = -1  # In place of a user's id, for whoever runs the server. It owns n
 
 
 def visible_to(caller: Caller) -> Any:
-    """The condition on `sessions` for reading one, and for adding one's own traces to it."""
+    """Build the condition on `sessions` for reading one, or adding one's own traces to it."""
     return _shared_or(caller, sessions.owner_id == caller.id)
 
 
 def readable(caller: Caller, table: Any) -> Any:
-    """The condition for reading a row of `table`, which has an `owner_id`, joined to `sessions`.
+    """Build the condition for reading a row of `table`, which has an `owner_id`.
 
-    What is the caller's own stays theirs in a session that its owner has made private.
+    The query must join `sessions`. A caller's own rows stay readable in a session that its owner
+    has made private.
     """
     return _shared_or(caller, (sessions.owner_id == caller.id) | (table.owner_id == caller.id))
 
 
 def listed_for(caller: Caller) -> Any:
-    """The condition on `sessions` for seeing one named: it is visible, or has a trace of theirs."""
+    """Build the condition for listing a session: it is visible, or holds a caller's trace."""
     own = traces.alias("own_traces")
     in_it = own.select(own.id).where(own.session_id == sessions.id, own.owner_id == caller.id)
     return _shared_or(caller, (sessions.owner_id == caller.id) | fn.EXISTS(in_it))
@@ -54,7 +55,7 @@ def _shared_or(caller: Caller, is_theirs: Any) -> Any:
 
 
 def require_person(caller: Caller) -> None:
-    """For what would let an agent read more than it may, or give away more than it was asked."""
+    """Refuse an agent, where it could read more than it may or give away more than asked."""
     if caller.agent:
         raise Forbidden("an agent may not do this", hint="run it in a terminal of your own")
 

@@ -13,19 +13,19 @@ INDEXING_SECONDS = 1800  # The longest wait for another process to index a trace
 
 
 def waiting(store: Store) -> list[int]:
-    """Their rows, oldest first."""
+    """List the row ids of the unindexed traces, oldest first."""
     return [row["id"] for row in with_owners(store)]
 
 
 def with_owners(store: Store) -> list[Row]:
-    """List each one's `id`, `owner_id` and `organization_id`, oldest first."""
+    """List each unindexed trace's `id`, `owner_id` and `organization_id`, oldest first."""
     query = traces.select(traces.id, traces.owner_id, traces.organization_id)
     unindexed = query.where(traces.indexed != index.DONE, traces.retained)
     return store.rows(unindexed.order_by(traces.ended_at))
 
 
 def index_trace(store: Store, trace_row: int, *, wait: bool = False) -> bool:
-    """False if its bundle cannot be read. If another process is indexing it, that one does."""
+    """Index a trace, unless another process is at it. Return False if it cannot be read."""
     unindexed = traces.select().where(traces.id == trace_row, traces.indexed != index.DONE)
     if not (row := store.row(unindexed)):
         return True
@@ -37,13 +37,13 @@ def index_trace(store: Store, trace_row: int, *, wait: bool = False) -> bool:
             try:
                 with store.blobs.open(trace_store.key_of(row).path) as source:
                     index.add_trace(store, trace_row, Bundle(source))
-            except (FileNotFoundError, Damaged):  # No fault if it has just been replaced.
+            except (FileNotFoundError, Damaged):  # Not a failure if it was just replaced.
                 return not store.row(unindexed.where(traces.sha256 == row["sha256"]))
     return True
 
 
 def add_everything(store: Store) -> None:
-    """Empties the index, but for the turn records, which are quick to put back."""
+    """Queue every trace by emptying the index. Turn records are quick, so go back at once."""
     with store.writing("reindexing"):
         index.clear(store)
         recorded = searching_turns.select().where(searching_turns.record.is_null(False))
@@ -52,7 +52,7 @@ def add_everything(store: Store) -> None:
 
 
 def work_off(store: Store) -> Iterator[str | None]:
-    """Yields for each trace: None, or its id if its bundle cannot be read."""
+    """Index the backlog, yielding None for each trace, or its id if it cannot be read."""
     for trace_row in waiting(store):
         if index_trace(store, trace_row):
             yield None

@@ -21,11 +21,11 @@ class Activity(Struct):
     traces: int = 0
     turns: int = 0
     harnesses: list[str] = []
-    opening: str = ""  # Its last trace's.
+    opening: str = ""  # The first prompt of its last trace.
 
 
 class Removed(Struct):
-    """Secrets of one kind."""
+    """A count of the redacted secrets of one kind."""
 
     kind: str
     secrets: int
@@ -54,7 +54,7 @@ def activity(
     limit: int,
     offset: int,
 ) -> list[Activity]:
-    """Sessions, the last to be worked in first. `words` are in a title, opening or branch."""
+    """List sessions, most recently active first. `words` match a title, opening or branch."""
     its_traces = traces.select(traces.id).where(
         traces.session_id == sessions.id, readable(caller, traces)
     )
@@ -110,7 +110,7 @@ def exposures(
 
 
 def searching_turn_ids(store: Store, caller: Caller, *, limit: int, offset: int) -> list[str]:
-    """Newest first."""
+    """List the ids of the turns that searched, newest first."""
     query = (
         searching_turns.select(searching_turns.uid)
         .join(sessions, on=sessions.id == searching_turns.session_id)

@@ -39,7 +39,7 @@ def open_log(place: str) -> LogStorage:
 
 
 def can_reach(place: str) -> bool:
-    """Tell whether this environment is set up for it. Without keys, S3's client hunts for some."""
+    """Tell whether this environment is set up for `place`; S3's client would hunt for keys."""
     return not place.startswith("s3://") or bool(_setting("WIND_BLOB_URL"))
 
 
@@ -48,7 +48,7 @@ def is_elsewhere() -> bool:
 
 
 def check(store: Store) -> None:
-    """Fails unless the database and its blobs both answer."""
+    """Raise unless the database and the blob storage both answer, and belong together."""
     if store.rows(blob_place.select())[0]["mark"] != _mark_of(store.blobs):
         raise Unavailable(
             f"{store.blobs.name} does not hold the traces of {store.engine.name}",
@@ -58,7 +58,7 @@ def check(store: Store) -> None:
 
 
 def _pair(store: Store) -> None:
-    """A database and its blobs share a mark, so that no replica puts traces where none looks."""
+    """Give a database and its blobs one id, so that no replica stores traces out of reach."""
     if not store.row(blob_place.select().where(blob_place.marked)):
         with store.writing("pairing"):
             if not store.row(blob_place.select()):

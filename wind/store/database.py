@@ -28,7 +28,7 @@ class Store:
         blobs: Blobs | None = None,
         log: LogStorage | None = None,
     ):
-        """By default the log is beside `folder`, so that it outlives it, and the rest is in it."""
+        """Open the store, by default in `folder`, with the log beside it so as to outlive it."""
         self.folder = files.private_dir(folder)
         self.engine: Engine = engine or Sqlite(folder)
         self.blobs: Blobs = blobs or Folder(folder / "blobs")
@@ -40,7 +40,7 @@ class Store:
                     migrations.migrate(self._database, self.engine.dialect)
 
     def writing(self, scope: str) -> AbstractContextManager[None]:
-        """A transaction that waits for others of its `scope`, such as a conversation's hash."""
+        """Open a transaction that waits for others of its `scope`, such as a conversation."""
         return self.engine.transaction(scope)
 
     def rows(self, query: Any) -> list[Row]:
@@ -55,17 +55,17 @@ class Store:
         return int(self.rows(counted)[0]["n"])
 
     def run(self, query: Any) -> int:
-        """How many rows it changed."""
+        """Execute a query and return how many rows it changed."""
         with self.engine.connected():
             return int(self._database.execute(query).rowcount)
 
     def insert(self, table: Any, row: Row) -> int:
-        """The new row's id."""
+        """Insert a row and return its id."""
         with self.engine.connected():
             return self.engine.insert(table, row)
 
     def insert_all(self, table: Any, rows: Sequence[tuple[object, ...]]) -> None:
-        """Each row has every column, in order."""
+        """Insert many rows, each with every column in order."""
         if rows:
             with self.engine.connected(), peewee.__exception_wrapper__:  # type: ignore[attr-defined]
                 self.engine.insert_all(table, rows)

@@ -22,7 +22,7 @@ _ADDRESS = re.compile(r"[^\s@<>]+@[^\s@<>.]+(\.[^\s@<>.]+)+")
 def conditions(
     store: Store, caller: Caller, filters: Filters, table: Any, models: Any
 ) -> list[Any]:
-    """All but the dates. `table` has `owner_id`, `person` and `harness`."""
+    """Build conditions for all filters but dates. `table` has owner_id, person and harness."""
     found = []
     if filters.repository:
         found.append(sessions.project_id.in_(_projects(store, caller, filters.repository.strip())))

@@ -32,5 +32,5 @@ def waiting_for(store: Store, kind: str, name: str) -> Iterator[None]:
 
 
 def busy() -> Refused:
-    """Refuse this one thing only, so that a client goes on with its other traces."""
+    """Build a refusal of this one request, so that a client goes on with its other traces."""
     return Refused("the stream is busy with that conversation", hint="try again in a minute")

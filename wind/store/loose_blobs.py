@@ -17,7 +17,7 @@ from wind.util.errors import Unavailable
 
 @contextmanager
 def changing(store: Store, conversation_hash: str) -> Iterator[None]:
-    """Nobody else changes that conversation's blobs meanwhile. Enter it before a transaction."""
+    """Lock a conversation's blobs, and settle them afterwards. Enter before a transaction."""
     with locks.waiting_for(store, "blobs", conversation_hash):
         try:
             yield

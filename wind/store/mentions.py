@@ -24,7 +24,7 @@ _PRINTED_ID = re.compile(r"\b[0-9a-f]{8,64}\b")
 
 
 class Mentions:
-    """Each is an id, the start of one, or a hash. `quotes.py` looks them up."""
+    """A collector of ids, id prefixes and hashes, which `lifecycle/quotes.py` looks up."""
 
     def __init__(self) -> None:
         self._found: dict[str, None] = {}
@@ -35,7 +35,7 @@ class Mentions:
         store.insert_all(mentions, [(trace_row, one) for one in self._found][:MAX_MENTIONS])
 
     def see_parents(self, bundle: Bundle) -> None:
-        """Note those that its document names. An older fork may name them in its first line."""
+        """Collect the parents named in the document or, by an older fork, in its first line."""
         parents = list(bundle.trace.metadata.inherits or ())
         for name in (name for name in bundle.names() if "/" not in name):
             first_line = next(bundle.chunks(name), b"")[:HEADER_BYTES].partition(b"\n")[0]
@@ -66,7 +66,7 @@ class Mentions:
                 self._reading_calls.add(call.id)
 
     def _see_command(self, command: str) -> bool:
-        """Note the arguments of wind's reading commands in it, and say whether it has any."""
+        """Collect the arguments of wind's reading commands, and return whether it had any."""
         found = _READING.findall(command) if "wind" in command else []
         for arguments in found:
             for argument in _ARGUMENT.findall(arguments):
@@ -90,7 +90,7 @@ def remove(store: Store, trace_row: int) -> None:
 
 
 def turn_keys(turn_hash: str | None, time: str | None, prompt: str) -> list[str]:
-    """Name a turn as its copy in a fork is named. Agents keep either its id or its time."""
+    """Return the keys that match a turn to its copy in a fork, which keeps its id or time."""
     by_time = [hashed(f"{time} {prompt[:PROMPT_LENGTH]}")] if time else []
     by_id = [hashed(f"{turn_hash} {prompt[:PROMPT_LENGTH]}")] if turn_hash else []
     return [*by_time, *by_id]

@@ -1,4 +1,4 @@
-"""Projects, and for how long each keeps what it is sent. `retention.py` enforces that."""
+"""Projects and their retention periods, which `lifecycle/retention.py` enforces."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -15,7 +15,10 @@ NO_CONTENT = 0  # As `retain_days`: counts are kept for good, and no text at all
 
 
 def listing(store: Store, caller: Caller) -> list[Project]:
-    """One that has only others' private sessions is not listed, unless it has a setting."""
+    """List the projects in which the caller sees a session.
+
+    An admin also sees any that has a retention period, even if all its sessions are private.
+    """
     seen = projects.id.in_(sessions.select(sessions.project_id).where(listed_for(caller)))
     query = projects.select(projects.name, projects.retain_days).where(
         projects.organization_id == caller.organization_id,
@@ -25,7 +28,7 @@ def listing(store: Store, caller: Caller) -> list[Project]:
 
 
 def set_retention(store: Store, caller: Caller, name: str, days: int | None) -> None:
-    """Store a setting, with no question asked: people's go through `retention.check` first."""
+    """Store a retention period unconfirmed. Pass a person's through `retention.check` first."""
     require_valid(caller, name, days)
     with revocations.writing(store, "projects"):
         which = projects.id == ensure(store, caller, name)
@@ -69,5 +72,5 @@ def retain_days(store: Store, which: Any) -> int | None:
 
 
 def cutoff(days: int) -> str:
-    """A date: what is from before it has expired. By the day, so that it is deleted in one go."""
+    """Return the date before which data has expired: whole days, so it is deleted in one go."""
     return (datetime.now(UTC) - timedelta(days)).date().isoformat()

@@ -1,7 +1,7 @@
 """The revocation log: what was forgotten, revoked, removed or made private, as ids and hashes.
 
 An entry is written in the transaction of its change, and then published apart from the database.
-So whichever copy of the database comes back, `replay.py` can tell what that copy lacks.
+So whichever copy of the database comes back, `lifecycle/replay.py` can tell what it lacks.
 """
 
 import io
@@ -29,12 +29,12 @@ _ENTRY_FILE = re.compile(r"[0-9]{17}-[0-9a-f]{8}\.json")
 
 
 class Entry(Struct, frozen=True):
-    """docs/server.md says what each kind's `subject` and `value` are."""
+    """One log entry. docs/server.md says what each kind's `subject` and `value` are."""
 
     kind: Kind
     subject: str
     value: str | int | None = None
-    sessions: tuple[str, ...] | None = None  # Where an admin forgot it. Its owner reaches all.
+    sessions: tuple[str, ...] | None = None  # Where an admin forgot it; None means everywhere.
     version: Literal[1] = 1
 
 
@@ -66,7 +66,7 @@ def writing(store: Store, scope: str) -> Iterator[None]:
 
 
 def record(store: Store, entry: Entry) -> str:
-    """Add an entry and return its name, which is after every other even if the clock is not."""
+    """Add an entry and return its name, which sorts last even if the clock went back."""
     last = store.rows(revocations.select(fn.MAX(revocations.name).alias("name")))[0]["name"]
     moment = max(time.time_ns() // 1000, int((last or "0").partition("-")[0]) + 1)
     name = f"{moment:017}-{os.urandom(4).hex()}"

@@ -5,7 +5,7 @@ from typing import Any
 from peewee import Table
 
 
-def _table(name: str, columns: str) -> Any:  # A Table's columns are attributes that it makes up.
+def _table(name: str, columns: str) -> Any:  # Any, since a Table's columns are dynamic.
     return Table(name, columns.split())
 
 

@@ -80,12 +80,15 @@ def get(store: Store, caller: Caller, uid: str) -> SessionInfo:
 
 
 def get_listed(store: Store, caller: Caller, uid: str) -> SessionInfo:
-    """As `get`, but also another's private session that holds traces of the caller's."""
+    """Get a visible session, or another's private one that holds traces of the caller's."""
     return with_notes(store, caller, _find(store, listed_for(caller), uid))
 
 
 def as_agent_of(store: Store, caller: Caller, uid: str, visibility: str) -> Caller:
-    """`caller`, held to what that session's readers may read. Of two visibilities, the wider."""
+    """Return `caller` as an agent, limited to what that session's readers may read.
+
+    Where `visibility` differs from the stored one, the wider counts.
+    """
     row = store.row(visible(caller).where(sessions.uid == uid))
     private = visibility == "private" and (row is None or row["visibility"] == "private")
     return msgspec.structs.replace(caller, agent=True, shared_only=not private)
@@ -114,7 +117,7 @@ def retains_content(store: Store, session_row: int) -> bool:
 
 
 def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
-    """The row of the session that `caller` may write into, or None if it is theirs to create."""
+    """Check that `caller` may write to a session. Return its row id, or None if it is new."""
     if wanted.account not in (None, caller.email):
         raise Refused(
             f"this session was connected as {wanted.account}, not as {caller.email}",
@@ -141,7 +144,7 @@ def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
 
 
 def enter(store: Store, caller: Caller, wanted: Descriptor) -> int:
-    """As `admit`, but it creates the session if need be. Call it inside a transaction."""
+    """Admit `caller` to a session, creating it if need be. Call it inside a transaction."""
     row = admit(store, caller, wanted)
     if row is None:
         new = sessions.insert(
@@ -163,7 +166,7 @@ def enter(store: Store, caller: Caller, wanted: Descriptor) -> int:
 
 
 def _require_nothing_forgotten(store: Store, session_row: int) -> None:
-    """An admin's forgetting leaves private copies, and sharing one would bring it back."""
+    """Refuse to share a session that holds a private copy of what an admin has forgotten."""
     for table in (traces, searching_turns):
         same_owner = tombstones.owner_id == table.owner_id
         same = same_owner & (tombstones.conversation_hash == table.conversation_hash)
@@ -176,7 +179,7 @@ def _require_nothing_forgotten(store: Store, session_row: int) -> None:
 
 
 def _first_visibility(store: Store, caller: Caller, wanted: Descriptor) -> Visibility:
-    """Keep private a session that was made so, and then lost by restoring an older backup."""
+    """Choose a new session's visibility: private if it was made so before a restore lost it."""
     subject = revocations.subject(caller.organization, wanted.id)
     changes = revocations.about(store, "visibility", subject)
     return "private" if changes and changes[-1].value == "private" else wanted.visibility

@@ -1,4 +1,4 @@
-"""What was deleted, so that no late copy brings it back. Only hashes are kept."""
+"""Records of what was deleted, so that no late copy brings it back. Only hashes are kept."""
 
 from typing import Any
 
@@ -18,15 +18,15 @@ def add(store: Store, owner_id: int, conversation_hash: str) -> None:
 
 
 def among(store: Store, owner_id: int, hashes: list[str]) -> set[str]:
-    buried = tombstones.select(tombstones.conversation_hash).where(
+    barred = tombstones.select(tombstones.conversation_hash).where(
         tombstones.owner_id == owner_id, tombstones.conversation_hash.in_(hashes)
     )
-    return {row["conversation_hash"] for row in store.rows(buried)}
+    return {row["conversation_hash"] for row in store.rows(barred)}
 
 
 def of(store: Store, owner_id: int) -> set[str]:
-    buried = tombstones.select(tombstones.conversation_hash).where(tombstones.owner_id == owner_id)
-    return {row["conversation_hash"] for row in store.rows(buried)}
+    barred = tombstones.select(tombstones.conversation_hash).where(tombstones.owner_id == owner_id)
+    return {row["conversation_hash"] for row in store.rows(barred)}
 
 
 def covers(store: Store, owner_id: int, conversation_hash: str) -> bool:
@@ -43,7 +43,10 @@ def add_deleted(store: Store, key: Key, ended_at: str | None, *, for_good: bool)
 
 
 def was_deleted(store: Store, key: Key, ended_at: str | None) -> bool:
-    """Tell a late copy from new work. On another machine, that starts at revision 1 again."""
+    """Tell whether this is a late copy of a deleted trace, and not new work.
+
+    The end time counts too, since new work on another machine starts at revision 1 again.
+    """
     query = deleted_traces.select().where(_named_by(key), deleted_traces.revision >= key.revision)
     return any(
         row["revision"] == LAST_REVISION

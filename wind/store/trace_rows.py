@@ -1,4 +1,4 @@
-"""What the tables say of a trace, apart from its index."""
+"""Builds a trace's rows, apart from its index."""
 
 import msgspec
 
@@ -42,12 +42,12 @@ def columns(bundle: Bundle, key: Key) -> Row:
 
 
 def ended_at(trace: Trace) -> str:
-    """A clock that is ahead must not keep a trace on top of every list, or past its time."""
+    """Return the end time, at most now: a fast clock must not top lists or delay retention."""
     return min(records.utc(trace.metadata.ended_at) or now(), now())
 
 
 def without_content(row: Row) -> Row:
-    """The columns that change. Read as a Trace, a document loses any field that wind lacks."""
+    """Return the column values that strip a trace's content, and any field unknown to wind."""
     trace = msgspec.json.decode(row["document"], type=Trace)
     whole = trace.metadata
     trace.metadata = records.Metadata(

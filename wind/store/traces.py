@@ -1,4 +1,4 @@
-"""Reading traces."""
+"""Finds and reads the traces that the caller may see."""
 
 import re
 from typing import IO, Any
@@ -48,7 +48,7 @@ def turn(store: Store, caller: Caller, reference: str, number: int, page: int) -
 
 
 def held(store: Store, caller: Caller, hashes: list[str]) -> set[str]:
-    """Which of the caller's own conversations the store has, or has forgotten."""
+    """Return those of the caller's own conversations that the store has, or has forgotten."""
     theirs = traces.select(traces.conversation_hash).where(
         traces.owner_id == caller.id, traces.conversation_hash.in_(hashes)
     )
@@ -76,7 +76,7 @@ def _visible(caller: Caller) -> Any:
 
 
 def find(store: Store, caller: Caller, reference: str) -> Row:
-    """By its id, the start of its id, or the agent's own id for the conversation."""
+    """Find a trace by its id, a prefix of that, or the agent's id for the conversation."""
     rows = []
     if re.fullmatch(f"[0-9a-f]{{{SHORTEST_PREFIX},32}}", reference):
         starts_so = traces.uid.between(reference, reference.ljust(32, "f"))

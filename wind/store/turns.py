@@ -50,7 +50,7 @@ def add_search(
 
 
 def add_record(store: Store, caller: Caller, record: TurnRecord) -> str:
-    """The turn's id. Its first record stands, so sending one twice changes nothing."""
+    """Store a turn record and return the turn's id. The first stands, so resending is safe."""
     with store.writing(record.session_id):
         _refuse_if_forgotten(store, caller, record.session_id)
         turn = _find(store, caller, record.session_id, record.turn_id)
@@ -69,7 +69,7 @@ def add_record(store: Store, caller: Caller, record: TurnRecord) -> str:
 
 
 def index_record(store: Store, turn: Row) -> None:
-    """Makes the conclusion searchable until the turn's own trace arrives."""
+    """Make a turn record's conclusion searchable until the turn's own trace arrives."""
     record = msgspec.json.decode(turn["record"], type=TurnRecord)
     texts: list[Item] = [("prompt", record.user_text or ""), ("answer", record.final_text or "")]
     items = [item for item in texts if item[1]]
@@ -88,7 +88,7 @@ def index_record(store: Store, turn: Row) -> None:
 
 
 def page(store: Store, caller: Caller, *, prefix: str, limit: int) -> list[SearchingTurn]:
-    """Newest first."""
+    """List the turns that searched whose ids start with `prefix`, newest first."""
     if not re.fullmatch("[0-9a-f]*", prefix):
         return []
     names = ("id", "uid", "time", "record", "conversation_hash")
@@ -137,7 +137,7 @@ def _find(store: Store, caller: Caller, conversation_hash: str, turn_hash: str) 
 
 
 def _may_keep_text(store: Store, session_row: int, turn_row: int) -> bool:
-    """If so, the turn is marked, for the day that its project stops keeping any."""
+    """Tell whether the project keeps text. If so, flag the turn, in case that changes."""
     if retained := sessions.retains_content(store, session_row):
         store.run(searching_turns.update(has_text=True).where(searching_turns.id == turn_row))
     return retained

@@ -17,12 +17,12 @@ CODE_LIFE = timedelta(minutes=5)
 
 
 def begin(store: Store, caller: Caller) -> str:
-    """The secret for a cookie."""
+    """Create a login and return the secret for its cookie."""
     return _add(store, caller, LOGIN_LIFE, once=False)
 
 
 def find(store: Store, secret: str) -> Caller | None:
-    """LOCAL_PERSON for a login to the viewer, which a team's server must not accept."""
+    """Return a login's caller. A viewer's gives LOCAL_PERSON, which a server must refuse."""
     return _caller(store, _live(secret, once=False))
 
 
@@ -32,7 +32,7 @@ def end(store: Store, secret: str) -> None:
 
 
 def make_code(store: Store, caller: Caller) -> str:
-    """A secret for a link, which works once."""
+    """Create a one-time secret for a sign-in link."""
     return _add(store, caller, CODE_LIFE, once=True)
 
 

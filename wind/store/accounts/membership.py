@@ -19,7 +19,10 @@ _present = users.removed_at.is_null() & (users.id != LOCAL_PERSON.id)
 
 
 def add_user(store: Store, email: str, organization: str | None, *, admin: bool) -> str:
-    """For whoever runs the server. A new token; for someone who is or was a member, one more."""
+    """Add a user as the server's operator, and return a new token.
+
+    Someone who is or was a member gets one more token.
+    """
     email = _address(email)
     if organization is not None and not re.fullmatch(r"\w[\w .&'-]{0,99}", organization):
         raise Refused(f"{organization!r} cannot name an organization", hint="use plain words")
@@ -33,7 +36,10 @@ def add_user(store: Store, email: str, organization: str | None, *, admin: bool)
 
 
 def add_member(store: Store, caller: Caller, email: str, *, admin: bool) -> str:
-    """Their first token. An admin gets no later one, since it would open their private sessions."""
+    """Add a member as an admin, and return their first token.
+
+    An admin gets no later one, since it would open the member's private sessions.
+    """
     require_admin(caller)
     email = _address(email)
     with revocations.writing(store, _SCOPE):
@@ -57,7 +63,7 @@ def set_admin(store: Store, caller: Caller, email: str, *, admin: bool) -> None:
 
 
 def remove_member(store: Store, caller: Caller, email: str) -> None:
-    """Their tokens stop working. What they delivered stays, and what was private stays so."""
+    """Remove a member and revoke their tokens. Their data stays, as private as it was."""
     with revocations.writing(store, _SCOPE):
         member = _to_change(store, caller, email, stays_admin=False)
         _set_role(store, member["id"], "removed")
@@ -65,7 +71,7 @@ def remove_member(store: Store, caller: Caller, email: str) -> None:
 
 
 def operators(store: Store, organization: str | None = None) -> list[Caller]:
-    """Whoever runs the server, as an admin of each organization, or of the one that is named."""
+    """Return the server's operator as an admin of the named organization, or of each."""
     teams = organizations.select().where(organizations.id != LOCAL_PERSON.organization_id)
     rows = store.rows(teams.order_by(organizations.name))
     found = [row for row in rows if organization in (None, row["name"])]

@@ -17,7 +17,7 @@ from wind.store.schema import organizations, tokens, users
 from wind.util.errors import NotFound, Refused, Unavailable
 
 MAX_LABEL_LENGTH = 100
-MAX_TOKENS = 100  # That one member makes for themselves.
+MAX_TOKENS = 100  # The most that one member can make for themselves.
 
 _valid = tokens.revoked_at.is_null()
 _public_id = fn.SUBSTR(tokens.sha256, 1, TOKEN_ID_LENGTH)
@@ -28,7 +28,7 @@ def authenticate(store: Store, token: str) -> Caller | None:
 
 
 def holder(store: Store, which: Any) -> Caller | None:
-    """Who has the valid token that fits `which`."""
+    """Return the owner of the valid token that matches `which`."""
     columns = (users.id, users.organization_id, users.email, users.admin, tokens.used_on)
     names = (organizations.name.alias("organization"), tokens.id.alias("token_id"))
     query = _with_users(*columns, *names)
@@ -38,7 +38,7 @@ def holder(store: Store, which: Any) -> Caller | None:
     if row is None:
         return None
     if row["used_on"] != (today := now()[:10]):  # By the day, so that reads are not writes.
-        # With a full disk, reading still works.
+        # A full disk must not stop reading.
         with suppress(Unavailable), store.writing(f"token {row['token_id']}"):
             store.run(tokens.update(used_on=today).where(tokens.id == row["token_id"]))
     return msgspec.convert(row, Caller, strict=False)
@@ -51,7 +51,7 @@ def issue(store: Store, user_id: int, label: str) -> str:
 
 
 def add(store: Store, caller: Caller, label: str) -> str:
-    """One more of the caller's own."""
+    """Issue another token to the caller."""
     require_person(caller)
     if caller.id == LOCAL_PERSON.id:
         raise Refused("the local store has no tokens", hint="`wind open` signs you in to it")
@@ -62,7 +62,7 @@ def add(store: Store, caller: Caller, label: str) -> str:
 
 
 def listing(store: Store, caller: Caller) -> list[TokenInfo]:
-    """The caller's own; for an admin, all of the organization's."""
+    """List the caller's tokens or, for an admin, all of the organization's."""
     columns = (tokens.label, tokens.created_at, tokens.used_on, users.email.alias("owner"))
     query = _with_users(_public_id.alias("id"), tokens.id.alias("row"), *columns)
     rows = store.rows(query.where(_managed_by(caller)).order_by(users.email, tokens.id))
@@ -70,7 +70,7 @@ def listing(store: Store, caller: Caller) -> list[TokenInfo]:
 
 
 def revoke(store: Store, caller: Caller, token_id: str) -> None:
-    """With it go the browsers that it signed in."""
+    """Revoke a token, which also signs out the browsers that it signed in."""
     which = _with_users(tokens.id).where(_managed_by(caller), _public_id == token_id)
     with revocations.writing(store, "revoking"):
         if not _revoke(store, tokens.id.in_(which)):
@@ -78,7 +78,7 @@ def revoke(store: Store, caller: Caller, token_id: str) -> None:
 
 
 def revoke_all(store: Store, user_id: int) -> None:
-    """Call it in `revocations.writing`."""
+    """Revoke all of a user's tokens. Call it inside `revocations.writing`."""
     _revoke(store, tokens.user_id == user_id)
 
 

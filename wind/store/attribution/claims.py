@@ -1,4 +1,4 @@
-"""Which traces, of those that the caller may see, made these commits or wrote these lines."""
+"""Finds the traces, visible to the caller, that made given commits or wrote given lines."""
 
 from typing import Any
 
@@ -67,7 +67,7 @@ def _written_by_anyone(store: Store, fingerprints: list[str]) -> list[int]:
 
 
 def _head(store: Store, caller: Caller, trace: str, turn: int) -> TurnHead:
-    """The prompt is the last that a person typed: a turn can begin with a background result."""
+    """Return a turn's model and last typed prompt, since a background result can start one."""
     row = traces.select(traces.id).where(
         traces.organization_id == caller.organization_id, traces.uid == trace
     )

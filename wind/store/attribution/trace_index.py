@@ -1,4 +1,4 @@
-"""What a trace did, row by row: its responses, its commits, and the lines that it wrote."""
+"""The rows derived from a trace: its responses, its commits and the lines that it wrote."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ MAX_LINES = 500_000  # For one trace.
 
 
 class TraceIndexer:
-    """Fills up as a conversation passes through `tap`, so that the index reads it only once."""
+    """A collector of a trace's rows, fed through `tap` so that indexing reads it only once."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
@@ -52,7 +52,7 @@ class TraceIndexer:
             yield event
 
     def save(self, store: Store, trace: Row) -> None:
-        """Without its content, a trace keeps only its counts."""
+        """Replace the trace's rows. One whose content is not retained keeps only its counts."""
         remove(store, trace["id"])
         add_responses(store, trace, self._responses)
         if trace["retained"]:
@@ -73,7 +73,7 @@ class TraceIndexer:
             self._put_back.update(map(str.strip, [*written.added, *written.copied]))
 
     def _line_rows(self, trace_row: int) -> list[tuple[int, ...]]:
-        """A line that was taken out in one place and put into another was moved, not removed."""
+        """Build the rows of written and removed lines. A moved line does not count as removed."""
         gone = {
             fingerprints.of_removed(x): self._removed[x]
             for x in self._removed.keys() - self._put_back
@@ -85,7 +85,7 @@ class TraceIndexer:
 def add_responses(
     store: Store, trace: Row, answers: dict[tuple[bool, str], events.Response]
 ) -> None:
-    """Add a row for each. `answers` are keyed by whether a subagent got them, and by their ids."""
+    """Insert a row for each response. `answers` is keyed by (went to a subagent, id)."""
     rows = [
         (
             trace["id"],
@@ -107,12 +107,15 @@ def remove(store: Store, trace_row: int) -> None:
 
 
 def plausible(count: int | None) -> int | None:
-    """None for a count that would overflow a column, or a sum of them."""
+    """Return `count`, or None if it could overflow a column or a sum of them."""
     return count if count is not None and 0 <= count < 2**31 else None
 
 
 def response_key(harness: str, response: events.Response) -> int:
-    """The same in every trace that carries it. Some gateways reuse ids, hence the time."""
+    """Hash a response to a key that is the same in every trace that carries it.
+
+    The time is part of it, since some gateways reuse ids.
+    """
     name = f"{harness} {response.model} {response.id} {response.time}".encode(errors="replace")
     return int(hashlib.blake2b(name, digest_size=7).hexdigest(), 16)
 

@@ -19,23 +19,23 @@ class Engine(Protocol):
     database: peewee.Database
 
     def connected(self) -> AbstractContextManager[None]:
-        """Statements inside it share one connection, and its failures are WindErrors."""
+        """Share one connection among the statements inside, and raise failures as WindError."""
 
     def transaction(self, scope: str) -> AbstractContextManager[None]:
-        """No two with the same `scope` run at once."""
+        """Open a transaction that never overlaps another with the same `scope`."""
 
     def holding(self, kind: str, name: str, *, wait: bool) -> AbstractContextManager[bool]:
-        """A lock across processes and machines, which a crash releases."""
+        """Hold a lock across processes and machines. A crash releases it."""
 
     def insert(self, table: Any, row: Row) -> int: ...
 
     def insert_all(self, table: Any, rows: Sequence[tuple[object, ...]]) -> None: ...
 
     def first_of_each(self, query: Any, key: Any, order: Any) -> Any:
-        """`query`, with only the row that is lowest in `order` for each `key`."""
+        """Narrow `query` to the row that is lowest in `order` for each `key`."""
 
     def count_on_from_highest(self, table: Any) -> None:
-        """After rows were put in with ids of their own."""
+        """Move the id sequence past rows that were inserted with explicit ids."""
 
     def erase_deleted(self) -> None: ...
 

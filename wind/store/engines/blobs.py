@@ -29,13 +29,13 @@ class Blobs(Protocol):
     name: str
 
     def put(self, path: str, source: IO[bytes]) -> None:
-        """Returns only once it is durable."""
+        """Write a blob, and return only once it is durable."""
 
     def open(self, path: str) -> IO[bytes]:
-        """A file that can seek, or FileNotFoundError."""
+        """Open a blob as a seekable file, or raise FileNotFoundError."""
 
     def clear(self, folder: str, *, keep: str | None = None) -> None:
-        """Deletes all that is in it, but for the path `keep`."""
+        """Delete everything in `folder` except the path `keep`."""
 
 
 class Folder:
@@ -46,7 +46,7 @@ class Folder:
         source.seek(0)
         with files.replacing(self._root / path) as out:
             shutil.copyfileobj(source, out, files.BLOCK_BYTES)
-        for folder in (self._root / path).parents[1 : path.count("/") + 2]:  # They may be new too.
+        for folder in (self._root / path).parents[1 : path.count("/") + 2]:  # These may be new too.
             files.sync(folder)
 
     def open(self, path: str) -> IO[bytes]:

@@ -13,7 +13,7 @@ class LogStorage(Protocol):
     name: str
 
     def put(self, path: str, source: IO[bytes]) -> None:
-        """Return only once it is durable."""
+        """Write a file, and return only once it is durable."""
 
     def open(self, path: str) -> IO[bytes]: ...
 

@@ -1,4 +1,4 @@
-"""The engine that any number of servers can share."""
+"""The PostgreSQL engine, which any number of servers can share."""
 
 import hashlib
 import select
@@ -41,7 +41,7 @@ class _Text(StrDumperUnknown):
 
 class _Pool(PooledPostgresqlDatabase):
     def _is_closed(self, conn: Any) -> bool:
-        """An idle connection has something to read only if the server has hung up."""
+        """Detect a dropped connection: an idle one is readable only if the server hung up."""
         if not conn.closed:
             watch = select.poll()
             watch.register(conn.fileno(), select.POLLIN)
@@ -50,7 +50,7 @@ class _Pool(PooledPostgresqlDatabase):
         return bool(conn.closed)
 
     def _initialize_connection(self, conn: Any) -> None:
-        if conn.prepare_threshold is not None:  # It is new.
+        if conn.prepare_threshold is not None:  # The connection is new.
             conn.prepare_threshold = None  # A search's best plan depends on its words.
             conn.execute("; ".join(_SETTINGS))
 
@@ -137,13 +137,13 @@ class Postgres:
         self._value(f"SELECT setval({counter}, greatest(max(id), 1)) FROM {name}")
 
     def erase_deleted(self) -> None:
-        """That is left to its vacuum."""
+        """Do nothing: PostgreSQL's vacuum erases deleted rows."""
 
     def _value(self, statement: str, *parameters: object) -> Any:
         return self.database.execute_sql(statement, parameters).fetchone()[0]
 
     def _explained(self, error: Exception) -> WindError:
-        """A statement's own error can quote its values, so only its type is given."""
+        """Translate a database error, giving only a statement's error type: it can quote values."""
         kind = type(error).__name__
         if isinstance(error, psycopg.DataError | psycopg.errors.ProgramLimitExceeded):
             return Refused(f"the database cannot hold this ({kind})", hint="shorten its names")

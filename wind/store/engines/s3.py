@@ -21,7 +21,7 @@ _DIRECT: Any = {"proxy_url": "http://127.0.0.1:1", "proxy_excludes": "*,0.0.0.0/
 
 class Bucket:
     def __init__(self, url: str) -> None:
-        """Keys, region and endpoint come from the usual AWS_ variables."""
+        """Connect with the keys, region and endpoint in the usual AWS_ variables."""
         self.name = url
         endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
         with self._translating():

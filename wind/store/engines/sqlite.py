@@ -1,4 +1,4 @@
-"""The engine of the local store, and of a server that is one machine."""
+"""The SQLite engine, for the local store and for a server on one machine."""
 
 import os
 import weakref
@@ -33,7 +33,7 @@ class Sqlite:
         path = files.private_dir(folder) / "wind.db"
         self.name, self._locks = str(path), folder / "locks"
         self._path = path
-        self._unlocked_since: int | None = None  # The file's time, if it is read without a lock.
+        self._unlocked_since: int | None = None  # The file's mtime, if it is read without a lock.
         database = peewee.SqliteDatabase(self._uri(), uri=True, pragmas=_PRAGMAS, timeout=60)
         database.register_function(_holds, "holds", 2)
         self.database: peewee.Database = database
@@ -44,7 +44,7 @@ class Sqlite:
                 database.execute_sql("PRAGMA journal_mode = wal").fetchall()
 
     def _uri(self) -> str:
-        """Open it only to read where its folder cannot be written, as in an agent's sandbox."""
+        """Build the database's URI: read-only if its folder is, as in an agent's sandbox."""
         uri = self._path.absolute().as_uri()
         if os.access(self._path.parent, os.W_OK) or not self._path.exists():
             return uri
@@ -92,14 +92,14 @@ class Sqlite:
         self.database.cursor().executemany(insert_statement(table, table._columns, "?"), rows)
 
     def first_of_each(self, query: Any, key: Any, order: Any) -> Any:
-        """Beside MIN, SQLite takes the other columns from the row that has it."""
+        """Group by `key`: beside MIN, SQLite takes the other columns from the lowest row."""
         return query.select_extend(peewee.fn.MIN(order)).group_by(key)
 
     def count_on_from_highest(self, table: Any) -> None:
-        """SQLite does by itself."""
+        """Do nothing: SQLite moves its id sequence by itself."""
 
     def erase_deleted(self) -> None:
-        """Deleted text stays in the write-ahead log until this."""
+        """Truncate the write-ahead log, which still holds deleted text."""
         self.database.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 

@@ -1,4 +1,4 @@
-"""A store as one zip, which suits both engines. `restore.py` reads it.
+"""Writes a store as one zip, which either engine can load. `restore.py` reads it.
 
 No transaction is held, so the server goes on. Rows are copied before those that they refer to, and
 those are never deleted, so whatever arrives meanwhile cannot leave a reference dangling.
@@ -71,7 +71,7 @@ class Written(Struct):
 
 
 def write(store: Store, path: Path) -> Written:
-    """Only a whole backup replaces `path`. Any other is left at `incomplete(path)`."""
+    """Write a backup to `path` if it is whole, or else leave it at `incomplete(path)`."""
     if is_empty(store):
         raise WindError(
             f"{store.engine.name} is empty, so nothing was written",
@@ -147,7 +147,7 @@ def _traces(store: Store, archive: zipfile.ZipFile, written: Written) -> Iterato
             if newer and (newer["sha256"], newer["retained"]) == (row["sha256"], row["retained"]):
                 written.damaged.append(row["uid"])
                 newer = None
-            row = newer  # It was replaced or deleted just now.
+            row = newer  # The trace was just replaced or deleted.
         if row:
             removed = store.rows(redactions.select().where(redactions.trace_id == row["id"]))
             counts = responses.select().where(responses.trace_id == row["id"])

@@ -46,9 +46,9 @@ def forget(store: Store, caller: Caller, reference: str) -> None:
 def remove_conversation(
     store: Store, owner: int, conversation: str, reach: Any | None
 ) -> tuple[str, ...]:
-    """Bar it everywhere, and delete it in the sessions that fit `reach`, or else in all.
+    """Bar a conversation everywhere, and delete it in the sessions matching `reach`, or all.
 
-    Return the ids of the sessions that held any of it. Call it as `remove_trace`.
+    Return the ids of the sessions that held any of it. It needs the same locks as `remove_trace`.
     """
     tombstones.add(store, owner, conversation)
     its_traces = (traces.owner_id == owner) & (traces.conversation_hash == conversation)
@@ -68,7 +68,7 @@ def remove_conversation(
 
 
 def finish_forgetting(store: Store, owner: int, conversation: str) -> None:
-    """Bar a conversation that was forgotten by its trace's id alone, and take its shared turns."""
+    """Bar a conversation that was forgotten by trace id alone, and delete its shared turns."""
     shared = sessions.select(sessions.id).where(sessions.visibility == "organization")
     with store.writing(conversation):
         tombstones.add(store, owner, conversation)
@@ -78,8 +78,11 @@ def finish_forgetting(store: Store, owner: int, conversation: str) -> None:
 
 
 def remove_trace(store: Store, trace: Row, *, for_good: bool) -> None:
-    """Call it, and `drop_content`, in `loose_blobs.changing` and then a transaction."""
-    # By its sender's clock, which its late copies will have too.
+    """Delete a trace and its index rows, and bar late copies of it.
+
+    Call this and `drop_content` inside `loose_blobs.changing` and then a transaction.
+    """
+    # Use the sender's clock, as its late copies will.
     ended_at = utc(msgspec.json.decode(trace["document"], type=Trace).metadata.ended_at)
     tombstones.add_deleted(store, trace_store.key_of(trace), ended_at, for_good=for_good)
     index.remove(store, passages.trace_id == trace["id"])
@@ -100,7 +103,7 @@ def drop_content(store: Store, trace: Row) -> None:
 
 
 def untitle_empty(store: Store, session_ids: Any) -> int:
-    """A session itself stays, so that a later delivery still finds who may read it."""
+    """Clear empty sessions' titles. Their rows stay, to say who may read a later delivery."""
     empty = sessions.update(title="").where(sessions.id.in_(session_ids), sessions.title != "")
     for table in (traces, searching_turns, notes):
         left = table.select(table.session_id).where(table.session_id == sessions.id)
@@ -109,6 +112,6 @@ def untitle_empty(store: Store, session_ids: Any) -> int:
 
 
 def erase(store: Store) -> None:
-    """Takes what was deleted off the disk too, as far as the engine can."""
+    """Erase deleted data from the disk too, as far as the engine can."""
     backend.of(store).purge_removed(store)
     store.erase_deleted()

@@ -34,7 +34,7 @@ _is_unscanned = traces.id.in_(unscanned_traces.select(unscanned_traces.trace_id)
 
 
 def find(store: Store, caller: Caller, reference: str) -> list[QuotingTrace]:
-    """List those that the caller may read, newest first."""
+    """List the traces that quote a conversation and that the caller may read, newest first."""
     row = trace_store.find_conversation(store, caller, reference)
     owner, conversation = row["owner_id"], row["conversation_hash"]
     is_copy = (traces.owner_id == owner) & (traces.conversation_hash == conversation)
@@ -77,7 +77,7 @@ def _prefixes(rows: list[Row]) -> set[str]:
 
 
 def _turn_keys(store: Store, trace_rows: list[int]) -> set[str]:
-    """Name its first turns, for the forks that do not name their parent."""
+    """Return the keys of these traces' first turns, to find forks that name no parent."""
     starts = (
         passages.select(fn.MIN(passages.id))
         .where(passages.trace_id.in_(trace_rows), passages.number <= TURNS_COMPARED)

@@ -27,7 +27,7 @@ def catch_up(store: Store) -> Fetched:
 
 
 def apply(store: Store, entries: dict[str, Entry]) -> None:
-    """Call it in a transaction, and then settle the loose blobs."""
+    """Apply the new entries. Call it in a transaction, and then settle the loose blobs."""
     new = [entries[name] for name in sorted(entries) if revocations.add(store, name, entries[name])]
     rows = _Rows(store)
     for entry in new:
@@ -41,7 +41,7 @@ def apply(store: Store, entries: dict[str, Entry]) -> None:
 
 
 class _Rows:
-    """Each subject's row. One that is newer than the database has none."""
+    """Row ids by log subject. A subject that is newer than the database has none."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -81,6 +81,6 @@ def _set(store: Store, rows: _Rows, entry: Entry) -> None:
         case "visibility", "private":
             session = sessions.id == rows.sessions.get(entry.subject)
             store.run(sessions.update(visibility="private").where(session))
-        case "retention", int() | None:  # A longer one too, or the old one would delete.
+        case "retention", int() | None:  # Apply a longer period too, or the old one would delete.
             project = projects.id == rows.projects.get(entry.subject)
             store.run(projects.update(retain_days=entry.value).where(project))

@@ -49,7 +49,7 @@ class Plan(Struct):
 
 
 def plan(store: Store, path: Path, log: str | None = None) -> Plan:
-    """Look for the backup's log at `log`, in this store's place, and where the backup says."""
+    """Plan a restore, seeking the log at `log`, in this store, and where the backup says."""
     _require_empty(store)
     with _opened(path) as (archive, head):
         made = Plan(
@@ -77,7 +77,7 @@ def plan(store: Store, path: Path, log: str | None = None) -> Plan:
 
 
 def load(store: Store, path: Path, *, with_local: bool, planned: Plan | None = None) -> Loaded:
-    """Load it and replay its log. Without `with_local`, the local stream's part is left out."""
+    """Load a backup and replay its log. Only `with_local` loads the local stream's part."""
     later = (planned or plan(store, path)).later.entries
     with _opened(path) as (archive, head), revocations.writing(store, "accounts"):
         _require_empty(store)
@@ -157,7 +157,7 @@ def _load_tables(store: Store, archive: zipfile.ZipFile, with_local: bool) -> No
 
 
 def _load_traces(store: Store, archive: zipfile.ZipFile, with_local: bool) -> int:
-    """Load their rows, and return how many were left out."""
+    """Load the traces' rows, and return how many were left out."""
     left_out = 0
     for stored in _read(archive, traces, StoredTrace):
         if _is_local(stored.row) and not with_local:

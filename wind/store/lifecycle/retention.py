@@ -25,7 +25,7 @@ def rules(store: Store) -> list[Row]:
 
 
 def check(store: Store, caller: Caller, project: str, days: int | None, *, new: bool) -> bool:
-    """Refuse a name that is no project, unless it is `new`. Say whether the setting needs a yes."""
+    """Refuse an unknown project unless `new`, and return whether the change needs confirming."""
     project_store.require_valid(caller, project, days)
     known = project_store.names(store, caller)
     if project not in known and not new:
@@ -40,7 +40,7 @@ def check(store: Store, caller: Caller, project: str, days: int | None, *, new: 
 
 
 def traces_at_stake(store: Store, caller: Caller, project: str, days: int | None) -> int:
-    """How many would lose their text to that setting. Only an operator counts private ones."""
+    """Count the traces that would lose their text. Only an operator counts private ones."""
     if days is None:
         return 0
     named = projects.select(projects.id).where(project_store.named(caller, project))
@@ -52,7 +52,7 @@ def traces_at_stake(store: Store, caller: Caller, project: str, days: int | None
 
 
 def enforce(store: Store) -> int:
-    """How many traces it deleted, or took the text of."""
+    """Apply every retention period, and return how many traces were deleted or lost text."""
     changed = changes = 0
     for rule in rules(store):
         days = rule["retain_days"]

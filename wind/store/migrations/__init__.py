@@ -21,7 +21,7 @@ def version(database: Database) -> int:
 
 
 def migrate(database: Database, dialect: Dialect) -> None:
-    """Call it inside a write transaction, so that a crash or a rival leaves nothing half done."""
+    """Run pending migrations. Call it in a write transaction, against crashes and races."""
     done = version(database)
     for migration in MIGRATIONS[done:]:
         execute(database, dialect, migration.schema)

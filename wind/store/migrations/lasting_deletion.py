@@ -48,7 +48,7 @@ _BOTH = [
     "INSERT INTO unscanned_traces SELECT id FROM traces WHERE retained",
 ]
 
-# These rows tell no conversation. `tombstones.py` looks for it among the sessions of that time.
+# These rows name no conversation. `tombstones.py` looks for it among the sessions of that time.
 _BOUND_FORGOTTEN = """UPDATE deleted_traces SET last_session_id = (SELECT max(id) FROM sessions)
     WHERE revision = 2147483647"""
 

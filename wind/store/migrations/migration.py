@@ -1,4 +1,4 @@
-"""One step in the history of the tables, written once for both engines."""
+"""One migration of the tables, written once for both engines."""
 
 from typing import Literal
 
@@ -28,7 +28,7 @@ _WORDS: dict[Dialect, dict[str, str]] = {
 
 
 class Migration(Struct):
-    """Statements for each engine. A word in braces stands for that engine's own."""
+    """Statements for each engine. A word in braces stands for that engine's SQL in `_WORDS`."""
 
     schema: dict[Dialect, list[str]]
     backfill: dict[Dialect, list[str]] = {}  # Also run on the rows of an older backup.

@@ -1,1 +1,1 @@
-"""The search index, and questions to it."""
+"""The search index and its queries."""

@@ -37,7 +37,7 @@ def clear(store: Store) -> None:
 
 
 def purge_removed(store: Store) -> None:
-    """Removed terms stay on disk until their segment is merged. In steps, so that others write."""
+    """Merge FTS5's segments to erase removed terms, in steps so that others can write."""
     changes = Select((), [fn.total_changes().alias("n")])
     pages = -MERGED_AT_ONCE  # The sign starts a merge of every segment.
     while True:
@@ -47,7 +47,7 @@ def purge_removed(store: Store) -> None:
             if store.rows(changes)[0]["n"] - before < 2:
                 return
         pages = MERGED_AT_ONCE
-        time.sleep(0.002)  # The lock is not handed to whoever waits.
+        time.sleep(0.002)  # Give a waiting writer time to take the lock.
 
 
 def matching(store: Store, match: Match, conditions: list[Any], *, alone: bool) -> list[Row]:
@@ -73,7 +73,7 @@ def matching(store: Store, match: Match, conditions: list[Any], *, alone: bool) 
 
 
 def _add_rank(store: Store, phrase: Any, rows: dict[int, Row]) -> None:
-    """As a share of the best, from which the phrase's rarity in the whole store cancels out."""
+    """Add a phrase's score as a share of the best, which cancels its store-wide rarity."""
     among = (_table.rowid >= min(rows)) & (_table.rowid + 0).in_(list(rows))
     scores = store.rows(_table.select(_table.rowid, _RANK.alias("rank")).where(phrase, among))
     best = min((score["rank"] for score in scores), default=0)

@@ -1,4 +1,4 @@
-"""What the index asks of an engine's full-text search."""
+"""The protocol that each engine's full-text search implements."""
 
 from typing import Any, Literal, Protocol, get_args
 
@@ -9,7 +9,7 @@ from wind.search import terms
 from wind.search.terms import Word
 from wind.store.database import Row, Store
 
-RANKED_AT_MOST = 2000  # Of the newest matches. Ranking every match of a common word is slow.
+RANKED_AT_MOST = 2000  # Only the newest matches: ranking all of a common word's is slow.
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 FOUND = ("id", "trace_id", "number")
@@ -24,7 +24,7 @@ class Match(Struct):
     unfinished: bool = False  # Each word may be the start of a longer one.
 
     def runs(self) -> list[list[tuple[list[str], bool]]]:
-        """For each word, its spellings: a run of terms, and whether its last may go on."""
+        """List each word's spellings: a run of terms, and whether the last is a prefix."""
         if self.need == "phrase":
             return [[([term for word in self.words for term in word.spellings[0]], False)]]
         return [
@@ -35,22 +35,22 @@ class Match(Struct):
 
 class FullText(Protocol):
     def columns(self, items: list[Item]) -> Columns:
-        """The slow part of adding, which needs no transaction."""
+        """Prepare a passage's columns: the slow part of adding, which needs no transaction."""
 
     def add(self, store: Store, passage: int, content: Columns) -> None: ...
 
     def remove(self, store: Store, passage: int) -> None:
-        """Call it while the passage still has its text."""
+        """Remove a passage's terms. Call it while the passage still has its text."""
 
     def clear(self, store: Store) -> None: ...
 
     def purge_removed(self, store: Store) -> None:
-        """Call it outside any transaction."""
+        """Erase removed terms from the disk. Call it outside any transaction."""
 
     def matching(
         self, store: Store, match: Match, conditions: list[Any], *, alone: bool
     ) -> list[Row]:
-        """FOUND of the newest passages that match, each with a `rank`: lower is better.
+        """Return the newest matching passages' FOUND columns and `rank`: lower is better.
 
         `conditions` are on `passages` and `sessions`. Unless the caller is `alone` in reading the
         store, a rank must not tell how common a word is in what they may not read.

@@ -21,15 +21,15 @@ DONE = "done"
 
 
 def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
-    """Replaces the trace's passages and ledger. Only at the end is `indexed` DONE."""
+    """Replace the trace's passages and attribution rows, setting `indexed` to DONE last."""
     from wind.store.attribution.trace_index import TraceIndexer
 
     claim = os.urandom(8).hex()  # A later indexer of the same trace takes over from this one.
     this_revision = (traces.id == trace_row) & (traces.revision == bundle.trace.revision)
     trace = None
-    ledger, columns = TraceIndexer(bundle), backend.of(store).columns
+    indexer, columns = TraceIndexer(bundle), backend.of(store).columns
     retained = store.row(traces.select(traces.id).where(this_revision, traces.retained))
-    for batch, is_last in _batches(bundle, ledger, with_text=retained is not None):
+    for batch, is_last in _batches(bundle, indexer, with_text=retained is not None):
         prepared = [(one, texts.packed(one.items), columns(one.items)) for one in batch]
         with store.writing(messages.hashed(bundle.trace.conversation)):
             ours = this_revision & (traces.indexed == claim) if trace else this_revision
@@ -49,7 +49,7 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
                     remove(store, same_turn(row) & passages.trace_id.is_null())
                 _insert(store, row, packed, content)
             if is_last:
-                ledger.save(store, trace)
+                indexer.save(store, trace)
 
 
 def add(store: Store, row: Row, items: list[Item]) -> None:
@@ -96,7 +96,7 @@ def _row(trace: Row, passage: "Passage") -> Row:
 
 
 def _batches(
-    bundle: "Bundle", ledger: "TraceIndexer", *, with_text: bool
+    bundle: "Bundle", indexer: "TraceIndexer", *, with_text: bool
 ) -> Iterator[tuple[list["Passage"], bool]]:
     from wind.agents import registry
     from wind.model.events import Response, Thread
@@ -104,7 +104,7 @@ def _batches(
 
     agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
     read = agent.read(bundle) if agent else ()
-    found = of(ledger.tap(x for x in read if with_text or isinstance(x, (Thread, Response))))
+    found = of(indexer.tap(x for x in read if with_text or isinstance(x, (Thread, Response))))
     batch: list[Passage] = []
     length = 0
     # A transcript that stops making sense is searchable up to there.

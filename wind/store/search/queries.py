@@ -60,7 +60,7 @@ def search(store: Store, caller: Caller, query: Query) -> Found:
 
 
 def turn_text(store: Store, trace_row: int, number: int, page: int) -> TurnText:
-    """Prompts and answers whole, and tools' text by its two ends, a page at a time."""
+    """Return a page of a turn: prompts and answers whole, long tool text by its two ends."""
     which = (passages.trace_id == trace_row) & (passages.number == number)
     rows = store.rows(passages.select(passages.id).where(which).order_by(passages.id))
     if not rows:
@@ -86,7 +86,7 @@ def _keep_one_a_turn(best: dict[object, Row], rows: list[Row]) -> None:
 
 def _permitted(store: Store, caller: Caller, query: Query) -> list[Any]:
     conditions = [readable(caller, passages), *_conditions(store, caller, query.filters)]
-    if query.call:  # The turn that is asking.
+    if query.call:  # Leave out the turn that is searching.
         own = index.same_turn(
             {
                 "owner_id": caller.id,

@@ -22,7 +22,7 @@ from wind.store.schema import passages, sessions
 from wind.store.search import fulltext
 from wind.store.search.fulltext import FOUND, RANKED_AT_MOST, Columns, Match
 
-PHRASES_TRIED = 10_000  # In so many of the newest passages that have all their terms.
+PHRASES_TRIED = 10_000  # A phrase is sought in this many of the newest that have its terms.
 LONGEST_TERM = 100
 MAX_VECTOR_BYTES = 900_000  # PostgreSQL refuses a megabyte.
 
@@ -34,7 +34,7 @@ _PLACES = {
     for n, (kind, weight) in enumerate(_WEIGHTS.items())
 }
 _ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
-_own = threading.local()  # A stemmer is not for sharing.
+_own = threading.local()  # A stemmer is not thread-safe.
 
 
 def columns(items: list[Item]) -> Columns:
@@ -61,13 +61,13 @@ def remove(store: Store, passage: int) -> None:
 
 
 def clear(store: Store) -> None:
-    """Every other writer of the index waits until this transaction ends."""
+    """Empty the index, blocking its other writers until this transaction ends."""
     store.run(SQL("LOCK TABLE traces, searching_turns IN EXCLUSIVE MODE"))
     store.run(_table.delete())
 
 
 def purge_removed(store: Store) -> None:
-    """That is left to its vacuum."""
+    """Do nothing: PostgreSQL's vacuum erases removed terms."""
 
 
 def matching(store: Store, match: Match, conditions: list[Any], *, alone: bool) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Whether the store takes a trace at all."""
+"""Decides whether the store accepts a trace at all."""
 
 from wind.model import messages
 from wind.model.records import Descriptor, Trace, utc
@@ -9,11 +9,11 @@ from wind.store.engines.blobs import Key
 from wind.store.lifecycle import deleting
 from wind.util.errors import Forgotten, Refused
 
-MAX_PARENTS = 100  # That are looked up for one fork.
+MAX_PARENTS = 100  # The most that are looked up for one fork.
 
 
 def admit(store: Store, caller: Caller, session: Descriptor, trace: Trace, key: Key) -> bool:
-    """Raise if it is refused; otherwise say whether its project keeps content."""
+    """Raise if the trace is refused; otherwise return whether its project keeps content."""
     harness = trace.metadata.provenance.harness.name
     if _is_forgotten(store, caller, harness, trace.conversation):
         raise Forgotten("its conversation was forgotten", hint="no copy of it can be stored")

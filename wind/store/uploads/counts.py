@@ -20,7 +20,7 @@ Responses = dict[tuple[bool, str], events.Response]  # By whether a subagent got
 
 
 def responses_of(bundle: Bundle) -> Responses:
-    """Read its own responses. A transcript that stops making sense is counted up to there."""
+    """Read a bundle's responses but for inherited ones, up to any damage in the transcript."""
     found: Responses = {}
 
     def read() -> None:
@@ -33,7 +33,7 @@ def responses_of(bundle: Bundle) -> Responses:
 
 
 def save(store: Store, trace: Row, answers: Responses, *, adding: bool) -> None:
-    """Store the responses, beside the trace's others or in the place of all that it had."""
+    """Store the responses: beside the trace's others if `adding`, or else replacing its rows."""
     if not adding:
         index.remove(store, passages.trace_id == trace["id"])
         trace_index.remove(store, trace["id"])
@@ -41,7 +41,7 @@ def save(store: Store, trace: Row, answers: Responses, *, adding: bool) -> None:
 
 
 def compare(store: Store, held: Row, bundle: Bundle) -> tuple[Responses, bool]:
-    """Give the responses that only the bundle has, and whether it also has all the stored ones."""
+    """Return the responses that only the bundle has, and whether it has all the stored ones."""
     rows = store.rows(responses.select(responses.key).where(responses.trace_id == held["id"]))
     stored = {row["key"] for row in rows}
     brought = responses_of(bundle)

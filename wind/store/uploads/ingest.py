@@ -40,13 +40,13 @@ class _State(Struct):
 
     @property
     def basis(self) -> object:
-        """All that a merge with it depends on."""
+        """Return everything that a merge depends on, to detect a change meanwhile."""
         held = self.held or {}
         return self.retained, held.get("sha256"), held.get("retained")
 
 
 class _Overtaken(Exception):
-    """The trace, or its project's retention, changed while an upload was being merged with it."""
+    """A change to the trace, or to its project's retention, while an upload was being merged."""
 
 
 def put(
@@ -83,7 +83,7 @@ def put(
 
 
 def _index(store: Store, held: Row, stored: Bundle | None, up_to: int) -> None:
-    """Index the row's bundle, which is `stored` if that is at hand."""
+    """Index the row's bundle, opening it from the blobs unless it is given as `stored`."""
     try:
         with ExitStack() as opened:
             path = trace_store.key_of(held).path
@@ -97,13 +97,13 @@ def _index(store: Store, held: Row, stored: Bundle | None, up_to: int) -> None:
 
 
 def _store(store: Store, upload: _Upload, draft: IO[bytes]) -> tuple[Row, Bundle | None]:
-    """Give the trace's row, once it has all that the upload does, and its bundle if at hand.
+    """Merge and save an upload. Return the trace's row, and its bundle if that is at hand.
 
     Unpacking and merging can take long, so they are done before any lock is taken.
     """
     state = _admit(store, upload)
     if state.held and state.held["sha256"] == upload.key.sha256:
-        with loose_blobs.changing(store, state.held["conversation_hash"]):  # Clears up a crash.
+        with loose_blobs.changing(store, state.held["conversation_hash"]):  # Crash clean-up.
             return state.held, upload.bundle
     upload.bundle.verify(LineLimit())
     revision = Revision(upload.bundle)

@@ -25,7 +25,10 @@ class Revision(Struct):
 def following(
     store: Store, held: Row, upload: Bundle, draft: IO[bytes], *, retained: bool
 ) -> Revision | None:
-    """None if the upload adds nothing. `retained` is whether the project now keeps content."""
+    """Build the next revision, or return None if the upload adds nothing.
+
+    `retained` is whether the project now keeps content.
+    """
     stored = msgspec.json.decode(held["document"], type=Trace)
     revision = documents.next_revision(stored, upload.trace)
     if held["retained"]:

@@ -34,7 +34,7 @@ def test_a_member_and_an_organization_each_leave_a_worker_for_the_others(monkeyp
 
     async def occupy(who):
         try:
-            async with workers._place("test", who):
+            async with workers._worker_slot("test", who):
                 outcomes.append("runs")
                 await anyio.sleep_forever()
         except Busy:

@@ -1,1 +1,1 @@
-"""The HTTP face of a store."""
+"""A team's server: a store, served over HTTP."""

@@ -1,4 +1,4 @@
-"""Members, their tokens, and projects' settings."""
+"""API routes for members, their tokens, and projects' settings."""
 
 from typing import Annotated
 

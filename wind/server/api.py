@@ -1,4 +1,4 @@
-"""The routes of docs/api.md."""
+"""The route table of docs/api.md, with authentication and error responses."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -104,7 +104,7 @@ def failure(error: Exception) -> Response:
             if isinstance(error, Busy):
                 headers["Retry-After"] = str(error.seconds)
             return answer(Failure(str(error), error.hint), status, headers)
-    logs.failure("request failed", error)  # Its paths are for the admin, not the caller.
+    logs.failure("request failed", error)  # The details are for the admin, not the caller.
     hint = "tell its admin, who should read its log; then run: wind flush"
     if isinstance(error, WindError | OSError):
         return answer(Failure("the server cannot use its store just now", hint), 503)

@@ -27,7 +27,7 @@ def create(store: Store) -> Starlette:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(upkeep.run, store)
             yield
-            tasks.cancel_scope.cancel()  # Whoever starts next takes its work up again.
+            tasks.cancel_scope.cancel()  # The next server to start resumes the upkeep.
 
     app = Starlette(
         routes=[

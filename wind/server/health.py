@@ -1,4 +1,4 @@
-"""Whether this replica can reach its database and its blobs."""
+"""The health check: whether this replica can reach its database and its blobs."""
 
 import threading
 
@@ -18,7 +18,7 @@ ANSWER_SECONDS = 3
 class Health:
     def __init__(self, store: Store) -> None:
         self._store = store
-        # However often it is asked, a store that hangs holds one thread, and none of a request's.
+        # However often it is checked, a hung store blocks one thread, and none that requests use.
         self._threads = anyio.CapacityLimiter(4)
         self._checking = threading.Lock()
 

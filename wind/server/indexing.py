@@ -16,7 +16,7 @@ from wind.util.errors import WindError
 AT_ONCE_OF_A_MEMBER = 2
 AT_ONCE_OF_AN_ORGANIZATION = 3
 AT_ONCE = 4
-LONGEST_REST_SECONDS = 3600  # Between tries at a trace that fails.
+LONGEST_REST_SECONDS = 3600  # The longest backoff for a trace that fails.
 
 Owner = tuple[int, int]  # A member's organization, and the member.
 
@@ -27,9 +27,9 @@ class Indexer:
         self._queues: dict[Owner, deque[int]] = {}
         self._tasks_of: Counter[Owner] = Counter()
         self._taken: set[int] = set()
-        self._failed: dict[int, tuple[float, float]] = {}  # When, and how long it is left alone.
-        self._places = anyio.Semaphore(AT_ONCE)
-        self._places_of: dict[int, anyio.Semaphore] = defaultdict(
+        self._failed: dict[int, tuple[float, float]] = {}  # When it failed, and the backoff.
+        self._slots = anyio.Semaphore(AT_ONCE)
+        self._slots_of: dict[int, anyio.Semaphore] = defaultdict(
             lambda: anyio.Semaphore(AT_ONCE_OF_AN_ORGANIZATION)
         )
 
@@ -45,16 +45,16 @@ class Indexer:
         for owner in self._queues:
             while self._tasks_of[owner] < AT_ONCE_OF_A_MEMBER:
                 self._tasks_of[owner] += 1
-                self._tasks.start_soon(self._work_off, owner)
+                self._tasks.start_soon(self._drain_queue, owner)
 
     def _is_due(self, row: int) -> bool:
         when, rest = self._failed.get(row, (0, 0))
         return row not in self._taken and time.monotonic() >= when + rest
 
-    async def _work_off(self, owner: Owner) -> None:
+    async def _drain_queue(self, owner: Owner) -> None:
         while queue := self._queues.get(owner):
             self._taken.add(row := queue.popleft())
-            async with self._places_of[owner[0]], self._places:
+            async with self._slots_of[owner[0]], self._slots:
                 await self._index(row)
             self._taken.remove(row)
         self._tasks_of[owner] -= 1

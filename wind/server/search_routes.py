@@ -1,4 +1,4 @@
-"""What is derived from traces: search, turns, links to commits, and usage."""
+"""API routes for what is derived from traces: search, turns, links to commits, and usage."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Sessions and traces."""
+"""API routes for sessions and traces."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What a server does unasked: it indexes the backlog, enforces retention and keeps its log."""
+"""A server's background work: indexing the backlog, retention and the revocation log."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -22,7 +22,7 @@ async def run(store: Store) -> None:
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_for_ever, Indexer(store, tasks).round)
         tasks.start_soon(_for_ever, _Sweeping(store).round)
-        tasks.start_soon(_for_ever, _Logging(store).round)
+        tasks.start_soon(_for_ever, _RevocationSync(store).round)
         tasks.start_soon(_for_ever, partial(_scan_earlier_traces, store))
 
 
@@ -42,8 +42,8 @@ class _Sweeping:
             self._rules, self._due = rules, time.monotonic() + AGAIN_SECONDS
 
 
-class _Logging:
-    """Publishes what an outage held back, and replays what a failover of the database lost."""
+class _RevocationSync:
+    """A task that publishes entries an outage held back, and replays those a failover lost."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

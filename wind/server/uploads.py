@@ -1,4 +1,4 @@
-"""Receiving a bundle: to disk as it comes, and from there into the store by a worker."""
+"""Receives a bundle: streams it to disk, then has a worker put it into the store."""
 
 import hashlib
 import os
@@ -20,7 +20,7 @@ from wind.store.uploads import ingest
 from wind.util import files
 from wind.util.errors import Refused
 
-# The receipt waits for the index up to these: a few seconds, even for text that is all noise.
+# Up to these sizes the receipt waits for indexing: a few seconds, even for random text.
 SMALL_UNPACKED_BYTES = 16_000_000
 SMALL_PACKED_BYTES = 2_000_000
 
@@ -47,7 +47,7 @@ async def upload(request: Request, store: Store, caller: Caller) -> object:
 
 
 def clear_abandoned(store: Store) -> None:
-    """What killed servers were receiving. A live one holds its drafts' locks."""
+    """Delete the partial uploads of killed servers. A live server keeps its own locked."""
     for path in _incoming(store).iterdir():
         with suppress(FileNotFoundError), path.open("rb") as draft:
             if os.fstat(draft.fileno()).st_size and files.acquire(draft.fileno(), 0):
@@ -57,7 +57,7 @@ def clear_abandoned(store: Store) -> None:
 def _take_small(
     store: Store, caller: Caller, path: Path, sha256: str, trace_id: str
 ) -> Receipt | None:
-    """Return None if it unpacks to more than its request's header said."""
+    """Ingest and index a small upload. Return None if it unpacks to more than it declared."""
     with path.open("rb") as source:
         if sum(map(abs, bundle.Bundle(source).sizes.values())) > SMALL_UNPACKED_BYTES:
             return None

@@ -1,4 +1,4 @@
-"""Heavy work runs in other processes, at a low priority, so that it starves no request."""
+"""Runs heavy work in other processes, at a low priority, so that it starves no request."""
 
 import functools
 import os
@@ -35,7 +35,7 @@ class Overdue(Refused):
 
 
 def prepare() -> None:
-    """Call it before serving."""
+    """Set the workers' environment and validate their count. Call it before serving."""
     os.environ["PYTHONSAFEPATH"] = "1"  # A worker must import nothing from where it was started.
     count()
 
@@ -45,27 +45,27 @@ def count() -> int:
 
 
 async def run(job: Job[P, T], caller: Caller, *arguments: P.args, **options: P.kwargs) -> T:
-    """Run a request that is soon done. `job` gets the worker's own store, then `caller`."""
-    async with _place("quick", caller):
+    """Run a quick job in a worker. `job` gets the worker's own store, then `caller`."""
+    async with _worker_slot("quick", caller):
         return cast(T, await _submit(QUICK_SECONDS, job, (caller, *arguments), options))
 
 
 async def run_long(job: Job[P, T], caller: Caller, *arguments: P.args, **options: P.kwargs) -> T:
-    """Run a request that quick ones must not wait behind."""
-    async with _place("long", caller):
+    """Run a long job in a separate lane, so that quick ones do not wait behind it."""
+    async with _worker_slot("long", caller):
         return cast(T, await _submit(LONG_SECONDS, job, (caller, *arguments), options))
 
 
 async def run_apart(
     job: Callable[Concatenate[Store, P], T], *arguments: P.args, **options: P.kwargs
 ) -> T:
-    """Run upkeep, which takes no request's place."""
+    """Run an upkeep job in a worker, without taking a slot from requests."""
     return cast(T, await _submit(UPKEEP_SECONDS, job, arguments, options))
 
 
 @asynccontextmanager
-async def _place(lane: str, caller: Caller) -> AsyncIterator[None]:
-    """Wait for a worker. A member leaves one for the organization, and that leaves one too."""
+async def _worker_slot(lane: str, caller: Caller) -> AsyncIterator[None]:
+    """Wait for a worker slot. A member, and an organization, each leave one for others."""
     groups = (f"member {caller.id}", f"organization {caller.organization_id}", "everyone")
     async with AsyncExitStack() as held:
         with anyio.move_on_after(QUEUE_SECONDS) as waiting:
@@ -87,7 +87,7 @@ async def _submit(
     arguments: tuple[object, ...],
     options: dict[str, object],
 ) -> object:
-    """Kill a worker that takes longer than `seconds`. The store is safe against that."""
+    """Run a job in a worker, and kill it after `seconds`, which is safe for the store."""
     work = functools.partial(_work, job, arguments, options)
     with anyio.move_on_after(seconds):
         try:
@@ -113,14 +113,14 @@ def _work(
 
 @functools.cache
 def _own_store() -> Store:
-    for stop in (signal.SIGINT, signal.SIGTERM):  # It ends with the server, once that has drained.
+    for stop in (signal.SIGINT, signal.SIGTERM):  # Exit only with the server, once it has drained.
         signal.signal(stop, signal.SIG_IGN)
-    threading.Thread(target=_follow, args=[os.getppid()], daemon=True).start()
+    threading.Thread(target=_exit_with_server, args=[os.getppid()], daemon=True).start()
     os.nice(NICENESS)
     return configured.open_store()
 
 
-def _follow(server: int) -> None:
+def _exit_with_server(server: int) -> None:
     while os.getppid() == server:
         time.sleep(0.5)
     os._exit(1)

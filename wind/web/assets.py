@@ -9,7 +9,7 @@ from starlette.responses import Response
 from wind.util import paths
 from wind.web import browser_security
 
-# Each is its parts joined, so that a page needs one request for it and no build step.
+# Each asset is its parts joined, so that it takes one request and no build step.
 _ASSETS = {
     "wind.css": ("text/css", ("base.css", "parts.css", "transcript.css", "charts.css")),
     "wind.js": ("text/javascript", ("wind.js",)),
@@ -18,7 +18,7 @@ _ASSETS = {
 
 
 def path(name: str) -> str:
-    """It changes with the content, so a browser may keep what it got."""
+    """Return an asset's URL path, versioned by its content so that a browser may cache it."""
     return f"/static/{name}?v={_load(name)[1]}"
 
 

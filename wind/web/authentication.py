@@ -1,4 +1,4 @@
-"""Who comes in: members at a team's server, and the local person alone at the viewer."""
+"""The authenticators: a team's server accepts members, and the viewer only the local person."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ class Authenticator:
 
     @property
     def guest_cookie(self) -> str:
-        """Ties the sign-in form to a browser that has no login yet."""
+        """Name the cookie that ties the sign-in form to a browser with no login yet."""
         return f"{self.cookie}_form"
 
     def let_in(self, caller: Caller | None) -> Caller | None:

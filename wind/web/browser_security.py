@@ -1,4 +1,4 @@
-"""What keeps other sites, and a transcript's own text, from acting as the reader."""
+"""CSRF tokens and the CSP, which keep other sites and transcripts from acting as the reader."""
 
 import hashlib
 import hmac
@@ -35,7 +35,7 @@ def local_path(typed: str) -> str:
 
 
 def form_key(secret: str) -> str:
-    """What a form must carry. It follows from a cookie, so no replica has to remember it."""
+    """Derive a form's CSRF token from a cookie, so that no replica has to store it."""
     return hmac.new(secret.encode(errors="replace"), b"form", hashlib.sha256).hexdigest()
 
 
@@ -44,7 +44,7 @@ def same(given: str, wanted: str) -> bool:
 
 
 async def form(request: Request, secret: str) -> dict[str, str]:
-    """The fields of a form that one of these pages made, for the browser that has `secret`."""
+    """Read a form's fields, refusing it unless its CSRF token matches the cookie `secret`."""
     received = bytearray()
     async for piece in request.stream():
         received += piece
@@ -54,7 +54,7 @@ async def form(request: Request, secret: str) -> dict[str, str]:
         fields = dict(parse_qsl(received.decode(errors="replace"), max_num_fields=MAX_FORM_FIELDS))
     except ValueError:
         raise Refused("that form has too many fields", hint="go back and reload") from None
-    # A neighbouring port or subdomain can plant a cookie, and so know its key.
+    # A neighbouring port or subdomain can plant a cookie, and so know its CSRF token.
     ours = request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
     if not (ours and secret and same(fields.get("key", ""), form_key(secret))):
         raise Forbidden("that form has expired", hint="go back, reload the page and try again")

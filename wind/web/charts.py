@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 MAX_BARS = 100
 LABELS = 8
-BAR_SHARE = 0.72  # Of the room that each has.
+BAR_SHARE = 0.72  # A bar's width, as a share of its space.
 WIDEST_BAR = 6
 
 
@@ -37,7 +37,7 @@ class Chart:
 
 
 def stacked(values: Mapping[tuple[date, int], int], first: date, last: date) -> Chart:
-    """`values` has one for each day and series. Over a long time, a bar is a week or several."""
+    """Lay out `values`, keyed by day and series. Over a long time, a bar is one or more weeks."""
     days = (last - first).days + 1
     days_a_bar = 1 if days <= MAX_BARS else 7 * math.ceil(days / MAX_BARS / 7)
     stacks = [Counter[int]() for _ in range(math.ceil(days / days_a_bar))]
@@ -66,6 +66,6 @@ def _slices(stack: Counter[int], top: int) -> list[Slice]:
 
 
 def _round_step(highest: int) -> int:
-    """1, 2 or 5 with zeros after it, so that there are at most five."""
+    """Choose a gridline step of 1, 2 or 5 times a power of ten, for at most five steps."""
     power: int = 10 ** max(len(str(highest)) - 2, 0)
     return next(power * n for n in (1, 2, 5, 10, 20) if power * n * 5 >= highest)

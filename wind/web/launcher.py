@@ -14,7 +14,7 @@ from wind.util.errors import WindError
 
 
 class Running(Struct):
-    """The viewer holds a lock on this file, and stops when it is deleted or replaced."""
+    """The viewer's state file. It holds a lock on it, and stops if it is deleted or replaced."""
 
     url: str
     pid: int
@@ -26,7 +26,7 @@ def state_path() -> Path:
 
 
 def ensure() -> str:
-    """The viewer's URL, with its secret prefix."""
+    """Start the viewer if need be, and return its URL with the secret prefix."""
     with files.holding(paths.home() / ".viewer.lock"):
         running = _running()
         if running is None or running.wind != wind.__version__:
@@ -44,7 +44,7 @@ def stop() -> bool:
 
 
 def _running() -> Running | None:
-    """By the lock, since a dead viewer's port may be anyone's by now."""
+    """Find the running viewer by its lock, since a dead one's port may be anyone's by now."""
     with suppress(FileNotFoundError, msgspec.MsgspecError), state_path().open("rb") as state:
         if not files.acquire(state.fileno(), 0):
             os.utime(state.fileno())  # It counts as a visit, so the viewer does not exit just now.
@@ -64,4 +64,4 @@ def _start() -> None:
     )
     assert process.stdout
     with process.stdout:
-        process.stdout.readline()  # Once it listens, or has died.
+        process.stdout.readline()  # Returns once it listens, or has died.

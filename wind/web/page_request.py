@@ -1,4 +1,4 @@
-"""One request, as a page sees it, and the ways of answering it."""
+"""A page request, with helpers for reading it and for building the response."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,12 +21,12 @@ ROWS = 30  # On a page of a list.
 
 @dataclass
 class PageRequest:
-    """Anyone, signed in or not."""
+    """A page request from anyone, signed in or not."""
 
     request: Request
     store: Store
     authenticator: Authenticator
-    secret: str = ""  # The cookie that this browser's forms are tied to.
+    secret: str = ""  # The cookie from which this browser's CSRF token is derived.
     form: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -46,7 +46,7 @@ class PageRequest:
         return browser_security.form_key(self.secret)
 
     def asked(self, name: str, length: int = MAX_VALUE_LENGTH) -> str:
-        """A form's field after a POST, and otherwise the query's."""
+        """Return a form field after a POST, and otherwise a query parameter."""
         source = self.form if self.request.method == "POST" else self.request.query_params
         return source.get(name, "").replace("\0", "").strip()[:length]  # PostgreSQL takes no NUL.
 
@@ -64,7 +64,7 @@ class PageRequest:
 
     @property
     def window(self) -> dict[str, int]:
-        """One row more than a page shows, which tells whether there is another."""
+        """Return this page's limit and offset, with an extra row to tell if more follow."""
         return {"limit": ROWS + 1, "offset": (self.page_number - 1) * ROWS}
 
     def url(self, path: str, **query: object) -> str:
@@ -72,7 +72,7 @@ class PageRequest:
         return f"{self.root}{path}?{given}" if given else f"{self.root}{path}"
 
     def again(self, **changes: object) -> str:
-        """This page, with its query changed."""
+        """Return this page's URL with its query changed."""
         kept = {name: value for name, value in self.request.query_params.items() if name != "done"}
         given = urlencode({name: value for name, value in (kept | changes).items() if value})
         return f"{self.root}{self.path}?{given}".removesuffix("?")
@@ -99,13 +99,13 @@ class PageRequest:
 
 @dataclass(kw_only=True)
 class MemberRequest(PageRequest):
-    """Someone who is signed in."""
+    """A page request from someone who is signed in."""
 
     caller: Caller
 
     @property
     def id(self) -> str:
-        """What the path names."""
+        """Return the id in the URL's path."""
         named = str(self.request.path_params["id"])
         if not (named.isprintable() and len(named) <= MAX_VALUE_LENGTH):
             raise missing()

@@ -1,4 +1,4 @@
-"""The table of pages."""
+"""The route table of the pages."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""What happens around every page: the login, the form's key, errors, and the headers."""
+"""The wrapper around every page: authentication, rate limits, CSRF, errors and headers."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -32,20 +32,20 @@ Page = Callable[[Any], Response]
 
 class Site:
     def __init__(self, store: Store, limiter: RateLimiter, authenticator: Authenticator) -> None:
-        self._store, self._gate, self._door = store, limiter, authenticator
+        self._store, self._rate_limiter, self._authenticator = store, limiter, authenticator
         self._readers = CapacityLimiter(TRANSCRIPTS_AT_ONCE)
 
     def endpoint(
         self, page: Page, *, public: bool, heavy: bool
     ) -> Callable[[Request], Awaitable[Response]]:
         async def answer(request: Request) -> Response:
-            secret = request.cookies.get(self._door.guest_cookie, "")
-            guest = PageRequest(request, self._store, self._door, secret)
+            secret = request.cookies.get(self._authenticator.guest_cookie, "")
+            guest = PageRequest(request, self._store, self._authenticator, secret)
             try:
                 if not public:
-                    guest = await to_thread.run_sync(self._recognise, guest)
+                    guest = await to_thread.run_sync(self._authenticate, guest)
                 if isinstance(guest, MemberRequest):
-                    self._gate.admit(guest.caller)
+                    self._rate_limiter.admit(guest.caller)
                 elif not public:
                     return _to_sign_in(guest)
                 if request.method == "POST":
@@ -64,13 +64,13 @@ class Site:
 
         return guarded
 
-    def _recognise(self, guest: PageRequest) -> PageRequest:
-        secret = guest.request.cookies.get(self._door.cookie)
-        caller = self._door.let_in(logins.find(self._store, secret)) if secret else None
+    def _authenticate(self, guest: PageRequest) -> PageRequest:
+        secret = guest.request.cookies.get(self._authenticator.cookie)
+        caller = self._authenticator.let_in(logins.find(self._store, secret)) if secret else None
         if not (secret and caller):
             return guest
         guest.request.state.caller = caller
-        return MemberRequest(guest.request, self._store, self._door, secret, caller=caller)
+        return MemberRequest(guest.request, self._store, self._authenticator, secret, caller=caller)
 
 
 def _to_sign_in(guest: PageRequest) -> Response:
@@ -84,7 +84,7 @@ def _failure(guest: PageRequest, error: Exception) -> Response:
     if isinstance(error, WindError) and (status or not isinstance(error, Unavailable)):
         status, problem, hint = status or 400, str(error), error.hint
     else:
-        logs.failure("page failed", error)  # Its paths are for the admin, not the reader.
+        logs.failure("page failed", error)  # The details are for the admin, not the reader.
         status = 503 if isinstance(error, Unavailable | OSError) else 500
         problem, hint = "the server could not make this page", "try again, then tell its admin"
     response = guest.show("error.html", status, code=status, problem=problem, hint=hint)

@@ -1,4 +1,4 @@
-"""The pages of the local store, for the local person, on loopback, for as long as they are used."""
+"""The viewer: serves the local store's pages to the local person on loopback, until idle."""
 
 import os
 import secrets
@@ -35,7 +35,7 @@ class _Viewer:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            # Another name for this address is a site that has pointed its DNS here.
+            # Any other Host is DNS rebinding: a site that has pointed its name here.
             ours = dict(scope["headers"]).get(b"host") == self.host
             if not (ours and browser_security.same(scope["path"][: len(self.prefix)], self.prefix)):
                 refusal = Response(

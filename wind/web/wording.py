@@ -61,19 +61,19 @@ def ago(time: datetime) -> str:
 
 
 def repository(name: str) -> str:
-    """Without its host. One that has no remote is named by its root commit."""
+    """Shorten a repository's name: drop its host, or abbreviate the root commit that names it."""
     if re.fullmatch("[0-9a-f]{40,64}", name):
         return name[:10]
     return name.partition("/")[2] or name
 
 
 def gist(text: str) -> str:
-    """Markdown, where it is shown as a line of plain text."""
+    """Strip backticks from Markdown that is shown as a line of plain text."""
     return text.replace("`", "")
 
 
 def sentence(text: str) -> str:
-    """An error's text, which is written to follow `error:`."""
+    """Capitalize an error's text, which is written to follow `error:`."""
     return text if text.startswith("wind") else text[:1].upper() + text[1:]
 
 

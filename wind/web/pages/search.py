@@ -1,4 +1,4 @@
-"""Search, what agents' searches led to, and the secrets that were removed."""
+"""Pages for search, what agents' searches led to, and the secrets that were removed."""
 
 from starlette.responses import Response
 

@@ -1,4 +1,4 @@
-"""The list of sessions, one session, and who may see it."""
+"""Pages for the list of sessions, one session, and who may see it."""
 
 import msgspec
 from starlette.responses import Response

@@ -1,4 +1,4 @@
-"""Members, tokens and projects. The store decides who may change them."""
+"""Pages for members, tokens and projects. The store decides who may change them."""
 
 from starlette.responses import Response
 

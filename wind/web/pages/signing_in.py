@@ -1,4 +1,4 @@
-"""Signing in, with a token or a one-time link, and out."""
+"""Pages for signing in, with a token or a one-time link, and for signing out."""
 
 import secrets
 

@@ -1,4 +1,4 @@
-"""What the filters offer to complete."""
+"""Autocomplete suggestions for the filters."""
 
 from wind.store import projects
 from wind.store.accounts import membership

@@ -1,4 +1,4 @@
-"""A trace: its transcript, the whole of a text that was cut there, and forgetting it."""
+"""Pages for a trace: its transcript, the whole of a truncated text, and forgetting it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -112,7 +112,7 @@ def _forgettable(visit: MemberRequest) -> Listed:
 def _opened(
     visit: MemberRequest, listed: Listed, place: Place, *, side_file_bytes: int | None
 ) -> Iterator[Page]:
-    """The bundle stays open, since a result is read only when it is shown."""
+    """Yield a transcript page with its bundle open, since a result is read only when shown."""
     agent = registry.for_harness(listed.document["metadata"]["provenance"]["harness"]["name"])
     if not (agent and listed.retained):
         if place.subagent:

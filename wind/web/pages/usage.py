@@ -1,4 +1,4 @@
-"""Tokens: their totals, a chart by day, and a table."""
+"""The usage page: token totals, a chart by day, and a table."""
 
 from collections import Counter
 from datetime import date, datetime, timedelta
@@ -28,7 +28,7 @@ MEASURES = {
     "cache_read": "Cache read",
 }
 PERIODS = {"7": "7 days", "30": "30 days", "90": "90 days", "all": "All time"}
-SERIES = 5  # The rest share one more.
+SERIES = 5  # Chart series of their own; the rest share one more.
 TABLE_ROWS = 100
 _LAST_QUARTER_HOUR = 2**33 // QUARTER_HOUR
 
@@ -84,6 +84,6 @@ def _chart(daily: Counter[tuple[date, int]], until_today_from: str | None) -> ch
 
 
 def _day(row: UsageRow) -> date:
-    """In the server's time zone. The time is a client's word, and may be any number."""
+    """Return a row's day in the server's time zone, clamped since a client can send any time."""
     quarter = min(max(int(row.keys["day"] or 0), 0), _LAST_QUARTER_HOUR)
     return datetime.fromtimestamp(quarter * QUARTER_HOUR).date()

@@ -1,9 +1,9 @@
-"""The processor time that one page may spend on making text pretty."""
+"""The processor time that one page may spend on Markdown and syntax highlighting."""
 
 import time
 
 SECONDS = 1.0
-CODE_SHARE = 0.5  # Code gives way first: without colour it reads better than prose without form.
+CODE_SHARE = 0.5  # Highlighting stops first: plain code reads better than unrendered Markdown.
 
 
 class Budget:

@@ -69,7 +69,7 @@ _CLASSES = {
 
 
 class _Cpp(CppLexer):
-    """Without the patterns that find a function, which stall on a page of blanks."""
+    """A C++ lexer without the patterns that find a function, which stall on a page of blanks."""
 
     tokens = {"root": [include("whitespace"), include("statements")]}  # noqa: RUF012
 
@@ -83,7 +83,7 @@ def block(code: str, language: str, budget: Budget) -> Markup:
 
 
 def lines(code: str, language: str, budget: Budget) -> list[Markup]:
-    """One for each line of `code`. What is too long, or comes too late, is left plain."""
+    """Highlight each line of `code`, or leave it plain if it is too long or time has run out."""
     code = printable(code)
     name, plain = _NAMED.get(language.lower()), code.split("\n")
     too_long = len(code) > MAX_LENGTH or max(map(len, plain)) > MAX_LINE_LENGTH
@@ -97,7 +97,7 @@ def lines(code: str, language: str, budget: Budget) -> list[Markup]:
 
 
 def _pieces(code: str, lexer: Lexer, budget: Budget) -> Iterator[tuple[str, str]]:
-    """Cut from `code` itself, so that no lexer can drop or change any of it."""
+    """Yield (CSS class, text), sliced from `code` so that no lexer can drop or change any."""
     masked = MARKER.sub(lambda found: "x" * len(found[0]), code)  # A marker stays one token.
     start = 0
     for _, kind, text in lexer.get_tokens_unprocessed(masked + "\n"):

@@ -19,7 +19,7 @@ def marked(text: str) -> Markup:
 
 
 def with_words(text: str, words: Sequence[str]) -> Markup:
-    """Search matches by stem, so a word is marked in its other forms too."""
+    """Highlight `words` in `text`, in their other forms too, since search matches by stem."""
     stems = sorted({_ENDING.sub("", word) for word in words if word}, key=len, reverse=True)
     if not stems:
         return marked(text)
@@ -34,7 +34,7 @@ def with_words(text: str, words: Sequence[str]) -> Markup:
 
 
 def head(text: str, length: int, lines: int) -> str:
-    """The start of `text`, ending on a line where that costs little."""
+    """Return the start of `text`, ending at a line break where that loses little."""
     start = "\n".join(text[:length].split("\n")[:lines])
     if len(start) == length < len(text) and (end := start.rfind("\n", length // 2)) > 0:
         return start[:end]

@@ -61,7 +61,7 @@ def _link(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
 
 
 def _image(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    """Loading it would tell its host who read this, and when."""
+    """Render an image as a link, since loading it would tell its host who read this, and when."""
     image = tokens[index]
     url, label = str(image.attrs["src"]), marked(f"[image: {image.content or 'untitled'}]")
     return f"{_LINK.format(url)}{label}</a>" if _ALLOWED_LINK.match(url) else str(label)

@@ -42,7 +42,7 @@ def of(tool: tools.Tool, budget: Budget) -> Iterator[Edit]:
 
 
 def _in_command(command: str) -> list[Edit]:
-    """Codex may give a patch as a shell command."""
+    """Extract the edits from a patch that is given as a shell command, as Codex may do."""
     starts_so = command.startswith(("apply_patch", "*** Begin Patch"))
     patch = tools.IS_PATCH.search(command) if starts_so else None
     return _patch(command[patch.start() :], "") if patch else []
@@ -64,7 +64,7 @@ def _compared(path: str, old: str, new: str, budget: Budget) -> Edit:
 
 
 def _patch(text: str, path: str) -> list[Edit]:
-    """A unified diff, or the kind that `apply_patch` takes."""
+    """Parse a unified diff, or the kind of patch that `apply_patch` takes."""
     found = [Edit(path)]
     lines = _lines(text)
     for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):

@@ -1,4 +1,4 @@
-"""Steps as the page shows them: each cut to a size, and saying whether it was."""
+"""Lays out steps for the page, truncating each and recording whether it was cut."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ SUBJECT_LENGTH = 200
 PAGE_LENGTH = 1_000_000  # Once a page has this much text, each further step gets a tenth as much.
 MAX_FIELDS = 20
 MAX_FILES = 20
-UNFOLDED_LINES = 24  # A diff this short is worth more than the room that it takes.
+UNFOLDED_LINES = 24  # A diff this short is shown unfolded.
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Call:
 
 
 class Layout:
-    """For one page. Paths within `cwd` are shown from there."""
+    """The layout of one page. Paths within `cwd` are shown relative to it."""
 
     def __init__(self, cwd: str | None = None) -> None:
         self._root = f"{cwd}/" if cwd else ""
@@ -97,7 +97,7 @@ class Layout:
     def _add_fields(self, call: Call, arguments: Json) -> None:
         call.cut |= len(arguments) > MAX_FIELDS
         for name, value in islice(arguments.items(), MAX_FIELDS):
-            text = self._cut(call, _spelt(value), share=min(len(arguments), MAX_FIELDS))
+            text = self._cut(call, _as_text(value), share=min(len(arguments), MAX_FIELDS))
             html = code.block(text, "" if isinstance(value, str) else "json", self._budget)
             call.fields.append((name[:SUBJECT_LENGTH], html))
             call.subject = call.subject or self._short(f"{name}: {text}")
@@ -118,10 +118,10 @@ class Layout:
 
 def whole_call(event: events.ToolCall) -> Iterator[str]:
     for name, value in event.tool().fields.items():
-        yield f"{name}:\n{_spelt(value)}\n"
+        yield f"{name}:\n{_as_text(value)}\n"
 
 
-def _spelt(value: object) -> str:
+def _as_text(value: object) -> str:
     if isinstance(value, str):
         return value
     try:

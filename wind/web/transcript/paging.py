@@ -32,7 +32,7 @@ Shown = (
 
 @dataclass(frozen=True)
 class Place:
-    """The page that has the start of `turn`, or else page `page`. Past the end, the last."""
+    """The page to find: where `turn` starts, or else number `page`. Past the end, the last."""
 
     page: int = 1
     turn: int | None = None
@@ -126,7 +126,7 @@ class _Finder:
         return True
 
     def _follow(self, turn: int, event: events.Event) -> bool:
-        """Takes an event of the thread that is being paged. False once the page is whole."""
+        """Add an event of the thread being paged. Return False once the page is complete."""
         page = self.page
         if page.more or isinstance(event, events.Summary):
             return False
@@ -171,7 +171,7 @@ class _Finder:
         return self.page.turns[-1].number >= self._place.turn
 
     def _nest(self, thread: events.Thread) -> Subagent | None:
-        """Its place on this page, if it has one."""
+        """Attach a subagent to this page and return it, or None if it does not belong here."""
         page, launcher = self.page, thread.launched_by or ""
         if thread.subagent is None or self._subagents >= MAX_SUBAGENTS:
             return None

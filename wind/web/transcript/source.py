@@ -23,7 +23,7 @@ class Source:
         return self._lines(name, self._skips)
 
     def skip(self) -> None:
-        """Ends every file that is being read, so that the reader goes on to its next thread."""
+        """End every file that is being read, so that the reader goes on to its next thread."""
         self._skips += 1
 
     def _lines(self, name: str, skips: int) -> Iterator[bytes]:

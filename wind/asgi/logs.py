@@ -1,4 +1,4 @@
-"""One JSON object a line, on stderr: routes, ids, counts and error types, and never content."""
+"""The log, as JSON lines on stderr: routes, ids, counts and error types, and never content."""
 
 import json
 import logging
@@ -27,7 +27,7 @@ def failure(event: str, error: Exception) -> None:
 
 
 class Libraries(logging.Handler):
-    """Their messages' fixed part only: the arguments and tracebacks can quote a request."""
+    """A handler for libraries' logs. It drops arguments and tracebacks: they can quote requests."""
 
     def emit(self, record: logging.LogRecord) -> None:
         kind = (
@@ -38,7 +38,7 @@ class Libraries(logging.Handler):
 
 
 class Requests:
-    """Logs each by its route, since a URL can hold a search or a sign-in code."""
+    """Middleware that logs each request by route: a URL can hold a search or a sign-in code."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -48,13 +48,13 @@ class Requests:
             return await self._app(scope, receive, send)
         started, status = time.monotonic(), 500
 
-        async def noting(message: Message) -> None:
+        async def send_and_keep_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
         try:
-            await self._app(scope, receive, noting)
+            await self._app(scope, receive, send_and_keep_status)
         except Exception as error:
             failure("request failed", error)
             raise

@@ -1,4 +1,4 @@
-"""Lets go of a client that sends or reads too slowly, so that it holds nobody's place."""
+"""Disconnects a client that sends or reads too slowly, so that it blocks nobody else."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ IDLE_SECONDS = 80  # Longer than a connection is kept alive between requests.
 
 
 class Paced:
-    """Tells the app that a client has gone once its request's body falls behind the least rate."""
+    """Middleware that reports a disconnect once a request's body falls below the minimum rate."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -39,7 +39,7 @@ class Paced:
 
 
 class Connection(H11Protocol):
-    """Closes itself if a request's headers never end, or if its answer is not being read."""
+    """A connection that closes if a request's headers never end, or its response goes unread."""
 
     _drained = 0  # How often the client has read all that was waiting for it.
 
@@ -56,7 +56,7 @@ class Connection(H11Protocol):
         super().resume_writing()
 
     def _waiting_on_client(self) -> object:
-        """What it is waiting for, which changes whenever the client gets on; None if nothing."""
+        """Return a value that changes as the client makes progress; None if not waiting on it."""
         is_idle = self.cycle is None or self.cycle.response_complete
         return (self.cycle, self._drained) if is_idle or self.flow.write_paused else None
 

@@ -1,4 +1,4 @@
-"""How much one member, and everyone together, may ask of one replica."""
+"""The rate limiter: how much one member, and everyone together, may ask of one replica."""
 
 import math
 import os
@@ -20,12 +20,12 @@ UPLOADS = 192
 class RateLimiter:
     def __init__(self) -> None:
         self._interval = 60 / setting("WIND_RATE_LIMIT", REQUESTS_A_MINUTE)
-        self._paid_off: dict[int, float] = {}  # When each member's allowance is whole again.
+        self._paid_off: dict[int, float] = {}  # When each member's quota is full again.
         self._uploads: Counter[tuple[str, int]] = Counter()
         self._lock = threading.Lock()
 
     def admit(self, caller: Caller) -> None:
-        """A minute's allowance may be used at once, and comes back evenly."""
+        """Count a request, or raise Busy. A minute's quota may go at once, and refills evenly."""
         with self._lock:
             now = time.monotonic()
             owed = max(self._paid_off.get(caller.id, now) - now, 0) + self._interval

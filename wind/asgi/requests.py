@@ -1,4 +1,4 @@
-"""Reading a request's parts, refusing what is malformed or too large."""
+"""Reads a request's parts, refusing what is malformed or too large."""
 
 from typing import TypeVar
 

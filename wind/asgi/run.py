@@ -26,7 +26,7 @@ class _Server(uvicorn.Server):
 
 
 def serve(app: ASGIApp, host: str, port: int, ready: Callable[[str], None]) -> None:
-    """`ready` gets the URL, with the port that the system chose if `port` is 0."""
+    """Serve `app` until stopped. `ready` gets the URL, with the chosen port if `port` is 0."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=1024)

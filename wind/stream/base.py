@@ -21,19 +21,19 @@ PAGE = 200  # The most traces that one call lists.
 
 
 class Stream(Protocol):
-    """A trace's `reference` is its id, the start of its id, or its conversation's id."""
+    """A place to keep traces. A `reference` is a trace's id, its prefix, or a conversation's id."""
 
     name: str
 
     def deliver(self, source: IO[bytes], bundle: "Bundle", sha256: str) -> Receipt:
-        """Returns only once the bundle in `source` is durable."""
+        """Store the bundle in `source`, and return only once it is durable."""
 
     def add_note(self, note: Note) -> None: ...
 
     def session(self, session: str) -> SessionInfo: ...
 
     def traces(self, *, session: str | None, limit: int, offset: int) -> list[Listed]:
-        """Newest first."""
+        """List traces, newest first."""
 
     def trace(self, reference: str) -> Listed: ...
 
@@ -42,13 +42,13 @@ class Stream(Protocol):
     def forget(self, reference: str) -> None: ...
 
     def quoting(self, reference: str) -> list[QuotingTrace]:
-        """The traces that quote its conversation. Ask before forgetting it."""
+        """List the traces that quote this one's conversation. Call it before forgetting."""
 
     def held(self, hashes: list[str]) -> set[str]:
-        """Which of the caller's conversations, by hashed id, it has or has forgotten."""
+        """Return the hashes of the caller's conversations that it has, or has forgotten."""
 
     def forgotten(self) -> set[str]:
-        """The hashed ids of the caller's conversations that they or an admin forgot."""
+        """Return the hashed ids of the caller's conversations that they or an admin forgot."""
 
     def search(self, query: Query) -> Found: ...
 

@@ -1,4 +1,4 @@
-"""Which stream a command means, and opening it."""
+"""Chooses and opens the stream that a command means."""
 
 from typing import TYPE_CHECKING
 
@@ -33,8 +33,8 @@ def open_stream(
     timeout: float | None = None,
     agent_of: Descriptor | None = None,
 ) -> Stream:
-    """With `account`, only as that account. Each kind is slow to import, so only one is."""
-    if name == LOCAL:  # It has one reader, so an agent can be shown all of it.
+    """Open a stream, only as `account` if given. Each kind is slow to import, so only one is."""
+    if name == LOCAL:  # The local store has one reader, so an agent can be shown all of it.
         from wind.stream.local import LocalStream
 
         return LocalStream(paths.store())

@@ -27,7 +27,7 @@ from wind.util.errors import (
 
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 20
-PAUSE_SECONDS = 4  # Someone is waiting for anything but a delivery, and it may be an agent.
+PAUSE_SECONDS = 4  # The longest Retry-After wait, deliveries aside: a person or agent is waiting.
 MAX_JSON_BYTES = 256_000_000
 
 _REFUSALS = {403: Refused, 404: NotFound, 409: Refused, 410: Forgotten, 413: TooLarge, 500: Refused}
@@ -36,7 +36,7 @@ T = TypeVar("T")
 
 
 class NoSuchRoute(Refused):
-    """The server may be an older wind."""
+    """A route that the server lacks, perhaps because it is an older wind."""
 
 
 class Client:
@@ -68,7 +68,7 @@ class Client:
         return self._http.headers
 
     def limits(self, work_seconds: float = 0) -> httpx.Timeout:
-        """For a request that the server may work on for that long before it answers."""
+        """Build the timeouts for a request that the server may work on for `work_seconds`."""
         silence = self.timeout + work_seconds
         return httpx.Timeout(self.timeout, read=silence, connect=min(CONNECT_SECONDS, silence))
 
@@ -83,7 +83,7 @@ class Client:
     def request(
         self, method: str, path: str, *, pause: float = PAUSE_SECONDS, **options: Any
     ) -> Iterator[httpx.Response]:
-        """`pause` is how long it waits, in all, where the server asks it to."""
+        """Send a request, waiting up to `pause` seconds in all where the server asks for that."""
         deadline = time.monotonic() + min(pause, self.timeout)
         try:
             while True:
@@ -125,7 +125,7 @@ class Client:
         try:
             failure = msgspec.json.decode(_read(response), type=Failure)
         except ValueError:
-            # Only wind's own word counts: a proxy's 410 must not make us drop a trace.
+            # Trust only wind's own errors: a proxy's 410 must not make us drop a trace.
             if status == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
                 hint = "raise the upload limit of the proxy in front of it, then run: wind flush"
                 return TooLarge(f"{self.name} refused it as too large (413)", hint=hint)
@@ -157,7 +157,7 @@ def _read(response: httpx.Response) -> bytearray:
 
 
 def _is_untrusted(error: BaseException | None) -> bool:
-    """Go by the cause's type, since each system words it differently."""
+    """Detect a certificate failure by its cause's type, since each system words it differently."""
     while error and not isinstance(error, ssl.SSLCertVerificationError):
         error = error.__cause__ or error.__context__
     return error is not None

@@ -161,11 +161,11 @@ class HttpStream:
         self._client.call(dict[str, str], "DELETE", f"/v1/tokens/{_segment(token_id)}")
 
     def sign_in_code(self) -> str:
-        """It signs a browser in, once."""
+        """Fetch a one-time code that signs a browser in."""
         return self._client.call(dict[str, str], "POST", "/v1/sign-in-codes").get("code", "")
 
     def read_for(self, session: Descriptor) -> None:
-        """From now on, get only what that session's readers may read."""
+        """Limit all later requests to what that session's readers may read."""
         self._client.headers["Wind-Agent-Of"] = f"{session.id} {session.visibility}"
 
     def _post(self, kind: type[T], path: str, body: object) -> T:
@@ -181,5 +181,5 @@ def _trace_path(reference: str) -> str:
 
 
 def _segment(text: str) -> str:
-    """No id holds anything else, and a slash or a dot would change the route."""
+    """Make an id safe as a path segment, where a slash or a dot would change the route."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", text) or "_"

@@ -88,7 +88,7 @@ class LocalStream:
 
 
 def _as_local(session: Descriptor) -> Descriptor:
-    """After a disconnect it is a server's session, which is new to this store."""
+    """Adapt a session to the local store. After a disconnect it is a server's, and new here."""
     joined = session.joined and session.stream == LOCAL
     return msgspec.structs.replace(
         session, visibility="private", account=None, organization=None, joined=joined

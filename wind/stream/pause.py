@@ -1,4 +1,4 @@
-"""A server's Retry-After, which every wind process of this person's then keeps to."""
+"""A server's Retry-After, which all of this person's wind processes then obey."""
 
 import math
 import os
@@ -14,14 +14,14 @@ LONGEST_SECONDS = 3600
 
 
 class Pause:
-    """It ends at the modification time of an empty file."""
+    """A pause in requests, whose end is stored as the modification time of an empty file."""
 
     def __init__(self, url: str, token: str) -> None:
         self._url, self._until = url, 0.0
         self._path = paths.cache() / "pauses" / hashed(f"{url} {token}")[:16]
 
     def begin(self, retry_after: str) -> bool:
-        """False if that is neither seconds nor a date."""
+        """Start a pause. Return False if `retry_after` is neither seconds nor a date."""
         from email.utils import parsedate_to_datetime
 
         try:
@@ -38,7 +38,7 @@ class Pause:
         return True
 
     def sit_out(self, deadline: float) -> None:
-        """Raises at once if it would end after `deadline`, a monotonic time."""
+        """Sleep until the pause ends, or raise at once if that is past the monotonic `deadline`."""
         with suppress(OSError):
             self._until = max(self._until, self._path.stat().st_mtime)
         left = self._until - time.time()

@@ -20,7 +20,7 @@ MAX_BODY_BYTES = 2 * files.MAX_TRACE_BYTES  # So that an endless answer ends too
 
 
 class Transport(httpx.HTTPTransport):
-    """Adds a deadline to httpx's limits, which start again with every byte that moves.
+    """A transport with a deadline, since httpx's timeouts restart with every byte that moves.
 
     A request has the time to connect and to be answered, and earns more for each byte of a body.
     """
@@ -57,7 +57,7 @@ class Transport(httpx.HTTPTransport):
 
 
 class _Deadline:
-    """Calls `interrupt` from a thread of its own, unless it is cancelled in time."""
+    """A timer that calls `interrupt` from its own thread, unless it is cancelled in time."""
 
     def __init__(self, seconds: float, interrupt: Callable[[], None]) -> None:
         self._ends_at = time.monotonic() + seconds
@@ -74,7 +74,7 @@ class _Deadline:
 
     @contextmanager
     def enforced(self) -> Iterator[None]:
-        """Raise a timeout once it has passed: a connection that was cut can look like an end."""
+        """Raise a timeout past the deadline, since a cut connection can look like a normal end."""
         try:
             yield
         except Exception:
@@ -92,7 +92,7 @@ class _Deadline:
 
 
 class _TimedBody(httpx.SyncByteStream):
-    """A request's or a response's body. httpx closes only the response's, which ends the wait."""
+    """A body that extends the deadline. httpx closes only a response's, which cancels it."""
 
     def __init__(self, body: object, deadline: _Deadline) -> None:
         assert isinstance(body, httpx.SyncByteStream)

@@ -10,7 +10,7 @@ _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
 def moment(typed: str | None, *, end_of_day: bool = False) -> str | None:
-    """A date or time, local unless it says otherwise, or an age such as 3d."""
+    """Parse a date or time, local unless it says otherwise, or an age such as 3d."""
     if typed is None:
         return None
     try:

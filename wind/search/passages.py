@@ -54,7 +54,7 @@ def of(conversation: Iterable[events.Event]) -> Iterator[Passage]:
 
 
 def _item(event: events.Event, *, in_subagent: bool) -> Item:
-    """Reasoning is left out, and what a subagent says ranks as its tool's output."""
+    """Return an event's kind and text. Reasoning is left out; a subagent's text is tool output."""
     match event:
         case events.ToolResult(text=text):
             return "output", _without_hits(_COLOUR.sub("", text()))
@@ -84,6 +84,6 @@ def _strings(value: object) -> Iterator[str]:
 
 
 def _without_hits(text: str) -> str:
-    """Earlier searches' results would echo through every later search, and outlive a `forget`."""
+    """Remove quoted search results, which would echo in later searches and outlive a `forget`."""
     kept, *quoted = text.split(messages.QUOTE_OPENS)
     return kept + "".join(part.partition(messages.QUOTE_CLOSES)[2] for part in quoted)

@@ -1,4 +1,4 @@
-"""History as text for a terminal or an agent: bounded, disarmed, and marked as quotation."""
+"""Formats history for a terminal or an agent: bounded, escaped, and marked as quotation."""
 
 import re
 import shlex
@@ -6,7 +6,7 @@ from datetime import datetime
 
 from wind.model.messages import QUOTE_CLOSES, QUOTE_OPENS, Found, Hit, TurnText
 
-# Colour codes are common in tool output, and only noise once disarmed.
+# Colour codes are common in tool output, and only noise once escaped.
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}m")
 # C0 but for tab and newline, DEL, C1, line separators, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -40,7 +40,7 @@ def command_for(hit: Hit, stream: str | None = None) -> str:
 
 
 def hit_lines(number: int, hit: Hit, stream: str | None = None) -> list[str]:
-    """Who and when, the snippet, how the turn ended, and the command that opens the turn."""
+    """Format a hit: who and when, the snippet, the conclusion, and the command that opens it."""
     repository = hit.repository[:10] if re.fullmatch("[0-9a-f]{40,64}", hit.repository) else None
     place = repository or hit.repository.rpartition("/")[2]
     about = " · ".join(filter(None, [hit.who, local_time(hit.time), place, hit.branch]))
@@ -60,7 +60,7 @@ def hits(found: Found) -> str:
 
 
 def turn(text: TurnText, page: int) -> str:
-    """Each quoted line has a bar before it, so that none can pass for the end of the quotation."""
+    """Quote a turn with a bar before each line, so that none can pass for the quotation's end."""
     blocks = [
         f"{kind}:\n| " + printable(body).strip().replace("\n", "\n| ") for kind, body in text.items
     ]

@@ -34,7 +34,7 @@ def best(items: list[Item], words: list[Word]) -> Item:
 
 
 def _needles(word: Word) -> list[str]:
-    """From the word as typed down to a rough stem, since the index matched it by its stem."""
+    """List a word's forms, from as typed down to a rough stem, since the index matches stems."""
     longest = max((term.lower() for term in word.spellings[-1]), key=len)
     stem = re.sub(r"(?<=...)(ations?|ing|ies|ied|ed|es|ly|[sye])$", "", longest)
     return [word.typed, longest, stem, stem[: max(4, len(stem) - 2)]]

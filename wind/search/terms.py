@@ -38,7 +38,7 @@ class Word(Struct):
 
 
 def for_index(text: str) -> str:
-    """`text`, followed by the parts of its camelCase identifiers."""
+    """Return `text`, followed by the parts of its camelCase identifiers."""
     data = text.encode()
     # Byte tables, since a pattern that looks at each character would take most of indexing's time.
     beyond_ascii = "" if text.isascii() else data.translate(None, _ASCII).decode()
@@ -54,7 +54,7 @@ def for_index(text: str) -> str:
 
 
 def words(query: str) -> list[Word]:
-    """Punctuation only ever separates terms, so no query is a syntax error."""
+    """Split a query into words. Punctuation only separates terms, so none is a syntax error."""
     found = []
     for typed in query.split():
         spaced = _spaced(typed)

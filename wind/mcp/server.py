@@ -1,4 +1,4 @@
-"""The protocol: JSON-RPC lines on stdio, with a handshake or without.
+"""The MCP protocol: JSON-RPC lines on stdio, with a handshake or without.
 
 The official SDK takes a second to import. Agents start this wherever they run and wait for it, and
 Codex goes on without its tools after one second. The tests speak to it with the SDK's client.
@@ -23,7 +23,7 @@ _CAPABILITIES: Json = {"tools": {}}
 
 
 def serve(agent: str | None, worktree: Path | None) -> None:
-    """`worktree` is None in a directory that is not connected: there it offers no tools."""
+    """Answer requests on stdio. In an unconnected directory `worktree` is None: no tools."""
     for line in filter(bytes.strip, sys.stdin.buffer):
         try:
             message = json.loads(line)
@@ -78,7 +78,7 @@ def _call(params: Json, agent: str | None, worktree: Path) -> tuple[str, bool]:
     from wind.capture.searches import callers
     from wind.mcp import tools
 
-    try:  # Who is asking is settled anew each time: the worktree may have been disconnected.
+    try:  # Identify the caller anew each time: the worktree may have been disconnected.
         who = callers.in_mcp(agent, worktree, _object(params.get("_meta")))
         return tools.call(who, str(params.get("name")), _object(params.get("arguments"))), False
     except Exception as error:

@@ -48,7 +48,7 @@ TOOLS: dict[str, type[Search] | type[ReadTurn]] = {"search": Search, "read_turn"
 
 
 def listed() -> list[Json]:
-    """As `tools/list` gives them."""
+    """Describe the tools, as `tools/list` returns them."""
     found = []
     for name, kind in TOOLS.items():
         schema = msgspec.json.schema_components([kind])[1][kind.__name__]

@@ -1,4 +1,4 @@
-"""Which conversation is behind a commit, or behind one line."""
+"""Finds the conversations behind a commit, or behind one line."""
 
 import re
 from functools import partial
@@ -41,7 +41,7 @@ class Answer(Struct):
 
 
 def of_commit(linker: Linker, directory: Path, sha: str) -> Answer:
-    """For a merge, the conversations behind the commits that it brought in."""
+    """Find the conversations behind a commit or, for a merge, behind those that it brought in."""
     [change] = linker.read([sha])
     behind = [change]
     if len(change.parents) > 1:
@@ -63,7 +63,7 @@ def of_line(linker: Linker, path: Path, number: int) -> Answer:
     sha = change.sha or None
     own = linking.telling_lines(change)
     key = fingerprints.of(text) or ""
-    # A brace or an import cannot tell, so the nearest lines that can, on both sides, speak for it.
+    # A brace or an import says nothing, so go by the nearest distinctive line on each side.
     sides = lines[: number - 1][: -NEIGHBOURS - 1 : -1], lines[number : number + NEIGHBOURS]
     nearest = (next((x for x in map(fingerprints.of, side) if x in own), None) for side in sides)
     witnesses = [key] if key in own else [one for one in nearest if one]
@@ -102,7 +102,7 @@ def match(linker: Linker, link: Link, commit: str | None) -> Match:
 
 
 def _origin(linker: Linker, path: Path, number: int, lines: list[str]) -> Change:
-    """The commit that brought the line in, through any moves; else the pending change."""
+    """Find the commit that added the line, through any moves, or else the uncommitted change."""
     options = ("--porcelain", "-w", "-M", "-C", f"-L{number},{number}")
     blame = partial(git.ask, path.parent, "blame", *options)
     # blame.ignoreRevsFile is often set for all repositories, and git fails where there is none.

@@ -1,4 +1,4 @@
-"""How much a line says about who wrote it. Boilerplate says nothing."""
+"""Weighs how much a line says about who wrote it. Boilerplate weighs nothing."""
 
 import re
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ _EVERYDAY = re.compile(
 
 
 def weight(lines: Iterable[str]) -> int:
-    """How many different out-of-the-ordinary names they have, a long or numbered one as two."""
+    """Count the different unusual names in the lines. A long or numbered one counts as two."""
     names = {name for line in lines if can_tell(line) for name in _NAME.findall(line)}
     rare = filter(_is_rare, names)
     return sum(2 if len(name) >= 12 or re.search(r"\D\d|\d\D", name) else 1 for name in rare)

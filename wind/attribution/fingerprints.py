@@ -7,7 +7,7 @@ LONGEST = 1000
 
 
 def of(line: str) -> str | None:
-    """The same however the line is spaced. None if it is too slight to tell, or was scrubbed."""
+    """Hash a line, ignoring its spacing. Return None if it is too short, too long or scrubbed."""
     bare = "".join(line.split())
     if not SHORTEST <= len(bare) <= LONGEST or "[REDACTED:" in bare:
         return None

@@ -33,7 +33,7 @@ class Written(Struct):
 
 
 class Authorship:
-    """Give it one thread's events in order, and it gives back what each call wrote."""
+    """A tracker of what each tool call wrote. It takes one thread's events, in order."""
 
     def __init__(self) -> None:
         self._calls: dict[str, tuple[list[Written], bool, bool]] = {}
@@ -58,7 +58,7 @@ class Authorship:
         return written if ran else []
 
     def unanswered(self) -> list[Written]:
-        """What calls with no result wrote: some transcripts record none."""
+        """Return what the calls with no result wrote, since some transcripts record no results."""
         calls, self._calls = self._calls, {}
         return [one for written, _, _ in calls.values() for one in written]
 
@@ -75,7 +75,7 @@ class Authorship:
 
 
 def _line_hashes(text: str) -> Iterator[int]:
-    """One for each line, whatever its spacing, its line number or its sign in a diff."""
+    """Hash each line, ignoring its spacing, its line number and its sign in a diff."""
     lines = text.encode(errors="replace").translate(None, b" \t\r").split(b"\n")
     return map(hash, map(bytes.lstrip, lines, repeat(_PREFIXES)))
 

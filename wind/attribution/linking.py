@@ -21,14 +21,14 @@ from wind.model.records import Listed, Trace
 Evidence = Literal["commit", "patch", "lines"]
 
 ENOUGH = 6  # The weight that links a commit, whatever else is in it.
-ENOUGH_FOR_MOST = 2  # The weight that does where the lines are at least half of the commit's.
+ENOUGH_FOR_MOST = 2  # The weight that links it if the lines are at least half of the commit's.
 CLOCK_SLACK_SECONDS = 2
 LINES_OF_A_COMMIT = 4000
 LINES_LOOKED_UP = 300
 
 
 class ClaimSource(Protocol):
-    """A stream, as far as attribution needs one."""
+    """The part of a stream that attribution needs."""
 
     def claims(self, question: Question) -> Claims: ...
 
@@ -38,7 +38,7 @@ class Link(Struct):
     trace: Trace
     evidence: Evidence
     turn: int
-    lines: dict[str, int]  # The commit's telling lines that it wrote, each with its turn.
+    lines: dict[str, int]  # The commit's distinctive lines that it wrote, each with its turn.
 
 
 class Linker:
@@ -50,7 +50,7 @@ class Linker:
         self._traces: dict[str, tuple[Listed, Trace]] = {}
 
     def read(self, shas: Sequence[str]) -> list[Change]:
-        """The commits, with the stream's claims on them fetched."""
+        """Read the commits, and fetch the stream's claims on them."""
         found = list(changes.read(self._directory, shas, self._scrub))
         batch: list[Change] = []
         lines: set[str] = set()
@@ -66,7 +66,7 @@ class Linker:
         return found
 
     def uncommitted(self, lines: list[str], committed_text: str) -> Change:
-        """A file's pending change, as if it were a commit."""
+        """Describe a file's uncommitted change as if it were a commit, and fetch its claims."""
         clean, old = set(self._scrub("\n".join(lines)).split("\n")), committed_text.split("\n")
         now = int(time.time())
         head = git.commit(self._directory, "HEAD")
@@ -101,7 +101,7 @@ class Linker:
         return next(heads, TurnHead(trace, turn, None, None))
 
     def links(self, change: Change) -> list[Link]:
-        """Strongest first. Each line is credited to one conversation."""
+        """Link a commit to conversations, strongest first, crediting each line to only one."""
         lines = telling_lines(change)
         wrote = self.writers(change, lines)
         found: list[Link] = []
@@ -120,7 +120,7 @@ class Linker:
             weights = {
                 t: distinctiveness.weight(lines[x] for x in wrote[t].keys() - taken) for t in wrote
             }
-            # Of two that wrote the same, the later: the earlier attempt was given up.
+            # If two wrote the same lines, prefer the later: the earlier attempt was given up.
             best = max(
                 wrote, key=lambda t: (weights[t], self._traces[t][1].metadata.started_at or "")
             )
@@ -131,7 +131,7 @@ class Linker:
         return found
 
     def writers(self, change: Change, lines: dict[str, str]) -> dict[str, dict[str, int]]:
-        """For each trace that could be behind the commit: which lines it wrote, in which turn."""
+        """Map each trace that could be behind the commit to the lines it wrote and their turns."""
         claimed = {line: self._writers[line] for line in lines if self._writers.get(line)}
         if claimed and change.parents and set(change.added) & set(lines.values()):
             copied = self._already_in(change.parents[0], [lines[line] for line in claimed])
@@ -153,11 +153,11 @@ class Linker:
         same = [claim for claim in self._claims.commits if claim.sha == change.sha]
         if same:
             return [(claim, "commit") for claim in same]
-        # Anyone can make a slight patch again. A rebase or a cherry-pick keeps the author's time.
+        # Anyone can make a small patch again. A rebase or a cherry-pick keeps the author's time.
         ids = {change.patch_id, change.edit_id} - {None}
         patches = [claim for claim in self._claims.commits if claim.patch_id in ids]
         kept = [claim for claim in patches if _seconds(claim.authored_at) == change.authored]
-        later = [  # A squash of one commit has a new time, and its subject.
+        later = [  # A squash of one commit has a new time, but keeps its subject.
             claim
             for claim in patches
             if _seconds(claim.authored_at) < change.authored
@@ -169,7 +169,7 @@ class Linker:
     def _older_than(
         self, trace: str, change: Change, lines: dict[str, str], claimed: dict[str, list[LineClaim]]
     ) -> Collection[str | None]:
-        """The lines that were there before that conversation. History tells better than clocks."""
+        """Find the lines that predate the conversation, trusting git's history over clocks."""
         metadata = self._traces[trace][1].metadata
         began = _seconds(metadata.started_at) - CLOCK_SLACK_SECONDS
         base = metadata.base_commit and git.commit(self._directory, metadata.base_commit)
@@ -183,7 +183,7 @@ class Linker:
         return self._already_in(base, [lines[line] for line in whole]) if base else whole
 
     def _repeats(self, claim: LineClaim, rivals: list[LineClaim]) -> bool:
-        """Whether an earlier conversation in the same session had written that line."""
+        """Tell whether an earlier conversation in the same session had written that line."""
         trace = self._traces[claim.trace][1]
         began = _seconds(trace.metadata.started_at)
         others = (self._traces[rival.trace][1] for rival in rivals if rival.trace != claim.trace)
@@ -193,7 +193,7 @@ class Linker:
         )
 
     def _already_in(self, commit: str, lines: list[str]) -> set[str | None]:
-        """A line that the repository already had was copied, and says nothing of who did."""
+        """Fingerprint the lines that `commit` already has, since a copied line shows no author."""
         texts = [line.strip() for line in lines[:LINES_LOOKED_UP] if "\0" not in line]
         patterns = [word for text in texts for word in ("-e", text)]
         options = ("-h", "-I", "-F", "--no-color", "--no-line-number", "--no-column")
@@ -204,7 +204,7 @@ class Linker:
 
 
 def telling_lines(change: Change) -> dict[str, str]:
-    """By fingerprint: the lines that it brought in, or if it only takes away, those it removed."""
+    """Map fingerprints to the distinctive lines a change added or, if it only deletes, removed."""
     added, removed = (
         {fingerprints.of(line) or "": line for line in lines if distinctiveness.can_tell(line)}
         for lines in (
@@ -220,7 +220,7 @@ def telling_lines(change: Change) -> dict[str, str]:
 
 
 def _names(directory: Path) -> list[str]:
-    """All that a trace might call this repository, in this clone or in a fork's."""
+    """List the names that a trace might have for this repository, in this clone or a fork's."""
     urls = (git.ask(directory, "config", "--get-regexp", r"^remote\..*\.url$") or "").split("\n")
     addresses = [git.host_and_path(line.partition(" ")[2]) for line in urls if line]
     roots = git.ask(directory, "rev-list", "--max-parents=0", "HEAD", "--") or ""

@@ -96,7 +96,7 @@ def look(worktree: Path, runs: Sequence[Run], earlier: Log, scrub: Callable[[str
 
 
 def _reflog(worktree: Path, *arguments: str) -> list[_Entry]:
-    """Oldest first."""
+    """Read reflog entries, oldest first."""
     format_ = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gD %gs")
     listing = git.ask(worktree, "log", *format_, *arguments, "--") or ""
     entries: list[_Entry] = []
@@ -110,7 +110,10 @@ def _reflog(worktree: Path, *arguments: str) -> list[_Entry]:
 
 
 def _other_reflogs(worktree: Path, runs: Sequence[Run]) -> list[_Entry]:
-    """What happened in the clone during the runs. A branch's reflog outlasts its worktree's."""
+    """Read the clone's reflog entries from the time of the runs.
+
+    Branches' reflogs are included, since they outlast their worktrees'.
+    """
     periods = [
         (run.events[0].time - 1, run.last_heard if run.events[-1].kind == "end" else time.time())
         for run in runs
@@ -125,7 +128,10 @@ def _other_reflogs(worktree: Path, runs: Sequence[Run]) -> list[_Entry]:
 
 
 def made(log: Log, conversation: Iterable[events.Event]) -> list[MadeCommit]:
-    """A wrong answer is worse than none, so each commit must be tied to one command."""
+    """List the commits that the conversation made.
+
+    Each must be tied to one command, since a wrong answer is worse than none.
+    """
     free = {one.sha: one for one in log.created}
     ours: dict[str, MadeCommit] = {}
     staged_by_others = False
@@ -148,7 +154,7 @@ def made(log: Log, conversation: Iterable[events.Event]) -> list[MadeCommit]:
 
 
 def _span(worktree: Path, run: Run, times: list[int]) -> tuple[int, int]:
-    """Which of the reflog's entries came during the run: by its size, where it is a file."""
+    """Find the range of reflog entries made during the run, by size if the reflog is a file."""
     first, last = run.events[0], run.events[-1]
     path = Checkout.require(worktree).git_dir / locations.REFLOG
     text = path.read_bytes() if path.is_file() else b""
@@ -175,7 +181,10 @@ def _commands(conversation: Iterable[events.Event]) -> list[Command]:
 
 
 def _created_anywhere(command: Command, free: list[Created], began: float) -> list[Created]:
-    """Other people and agents commit elsewhere too, so there the command must name its commit."""
+    """Find the commits that the command created, in this worktree or else in another.
+
+    Other people and agents commit in the others too, so there the command must name its commit.
+    """
     if here := _created_by(command, [one for one in free if not one.elsewhere], began):
         return here
     return [
@@ -194,7 +203,7 @@ def _created_by(command: Command, free: list[Created], conversation_began: float
     announced = [one for one in free if one.sha.startswith(tuple(command.announced))]
     if announced or not commits:
         return [one for one in announced if commits or one in meanwhile]
-    if not (command.ok or "&&" in command.text[commits.end() :]):  # A later step's failure.
+    if not (command.ok or "&&" in command.text[commits.end() :]):  # A later step may fail.
         return []
     # Some transcripts give no times, or those of another clock.
     is_timed = conversation_began - 1 <= began <= ended <= time.time() + 1
@@ -204,14 +213,14 @@ def _created_by(command: Command, free: list[Created], conversation_began: float
     named = [
         one for one in candidates if len(one.subject) > 2 and _quotes(command.text, one.subject)
     ]
-    if named:  # Of two with the same words, either could be the person's.
+    if named:  # If two have the same subject, either could be the person's.
         return [one for one in named if sum(x.subject == one.subject for x in named) == 1]
     unnamed = command.ok and (is_timed or amending) and not _LITERAL_MESSAGE.search(command.text)
     return candidates if unnamed and len(candidates) == 1 else []
 
 
 def _quotes(command: str, subject: str) -> bool:
-    """Whether the subject stands in the command as a whole message, or as its first line."""
+    """Tell whether the command has the subject as a whole message, or as its first line."""
     plain = re.sub(r"""['"\\]""", "\0", command)
     body = "\0*".join(map(re.escape, re.sub(r"""['"\\]""", "", subject)))
     return bool(re.search(rf"(?:[\0\n=]|m +){body}(?:[\0\n;&]|$| +[-&;])", plain))

@@ -30,7 +30,7 @@ def _handle(agent: str, parent: int, payload: bytes) -> None:
     reader: HookReader = __import__(f"wind.agents.{agent}.hook", fromlist=["parse"])
     pid = reader.agent_pid() or parent
     launched_in = reader.launch_directory()
-    if launched_in and not _is_followed(pid, launched_in):  # It need not even parse its payload.
+    if launched_in and not _is_followed(pid, launched_in):  # Skip even parsing the payload.
         return
     try:
         fields = fastjson.loads(payload)
@@ -60,7 +60,10 @@ def _handle(agent: str, parent: int, payload: bytes) -> None:
 
 
 def _is_followed(pid: int, directory: str) -> bool:
-    """A process that began connected is followed to its end, even if its worktree is removed."""
+    """Tell whether to record the process: it is connected, or was when it began.
+
+    One that began connected is followed to its end, even if its worktree is removed.
+    """
     return _connected(directory) or os.path.exists(f"{locations.home()}/{locations.RUNNING}/{pid}")
 
 

@@ -1,1 +1,1 @@
-"""From a hook's event to a delivered trace."""
+"""Everything from a hook event to a delivered trace."""

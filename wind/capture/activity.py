@@ -36,36 +36,36 @@ class Activity(Struct):
 
 
 class _Counted(Struct):
-    sizes: list[int]  # Of the files as they were when counted.
+    sizes: list[int]  # The number of events and the files' sizes, when counted.
     tokens: Tokens
     version: int = 1
 
 
-class _Heard(Struct):
+class _RunState(Struct):
     state: State
     time: float
     agent: str
 
 
 def of(session: str, root: Path, catalog: Catalog) -> Activity:
-    """Of the conversations in the checkout at `root`. A live one speaks before any that ended."""
+    """Summarise the session's conversations at `root`. A live one's state wins over the rest."""
     resting = _resting_in(session, root, catalog)
     opened = recordings_of(session, root, catalog.awake)
-    # The latest may be of an agent whose process outlives its runs.
+    # Open the latest too: its agent's process may outlive its runs.
     latest = max(resting, key=lambda name: resting[name].last_heard, default=None)
     for name in [name for name, one in resting.items() if one.tokens is None or name == latest]:
         del resting[name]
         opened.append(recordings.named(name))
-    heard = [
-        _heard(recording, runs, run)
+    states = [
+        _run_state(recording, runs, run)
         for recording in opened
         for runs in [recording.runs()]
         for run in runs
     ]
-    if not (heard or resting):
+    if not (states or resting):
         return Activity()
-    live = [one for one in heard if one.state in _URGENCY]
-    newest = max(heard, key=lambda one: one.time, default=_Heard("ended", 0, ""))
+    live = [one for one in states if one.state in _URGENCY]
+    newest = max(states, key=lambda one: one.time, default=_RunState("ended", 0, ""))
     shown = min(live, key=lambda one: _URGENCY.index(one.state), default=newest)
 
     counts = {recording: _tokens(recording) for recording in opened}
@@ -95,12 +95,15 @@ def _resting_in(session: str, root: Path, catalog: Catalog) -> dict[str, Summary
     }
 
 
-def _heard(recording: Recording, runs: list[Run], run: Run) -> _Heard:
-    return _Heard(_state(recording, runs, run), run.last_heard, recording.agent_name)
+def _run_state(recording: Recording, runs: list[Run], run: Run) -> _RunState:
+    return _RunState(_state(recording, runs, run), run.last_heard, recording.agent_name)
 
 
 def recordings_of(session: str, root: Path, among: Iterable[Recording]) -> list[Recording]:
-    """A session can be joined in several checkouts, and a checkout can be moved."""
+    """Pick the session's recordings that ran at `root`, or in a checkout that is gone.
+
+    A session can be joined in several checkouts, and a checkout can be moved.
+    """
     sessions = session, session + locations.BACKGROUND
     return [
         recording
@@ -122,7 +125,7 @@ def live_runs(recording: Recording) -> list[Run]:
 
 
 def is_running(pid: int, seen_at: float) -> bool:
-    """Whether the process that had `pid` at that time still has it."""
+    """Tell whether the process that had `pid` at `seen_at` is still running."""
     return _is_live(Run([HookEvent(recordings.VERSION, "start", seen_at, pid)]))
 
 
@@ -140,11 +143,11 @@ def _state(recording: Recording, runs: list[Run], run: Run) -> State:
         return "idle"  # For this agent every stop ends a run, though the process goes on.
     if not _is_live(run):
         return "lost" if run.end_reason == LOST else "ended"
-    turn_marks = [event.kind for event in run.events if event.kind in ("prompt", "stop")]
+    turn_edges = [event.kind for event in run.events if event.kind in ("prompt", "stop")]
     attention = log.best_effort(
         "a transcript's tail", lambda: recording.agent.live.attention(runs, run)
     )
-    if turn_marks[-1:] == ["prompt"]:
+    if turn_edges[-1:] == ["prompt"]:
         return attention or "working"
     return "waiting" if attention == "waiting" else "idle"  # A subagent can ask after the turn.
 
@@ -155,7 +158,7 @@ def _is_uncaptured(recording: Recording) -> bool:
 
 
 def _tokens(recording: Recording) -> Tokens | None:
-    """Counted as a capture would count them now, and again only when a file has grown."""
+    """Count tokens as a capture would now, reusing the last count until a file grows."""
     path, runs = recording.folder / _COUNTED, recording.runs()
     if recording.is_at_rest() and (captured := recording.progress().tokens):
         return captured

@@ -25,7 +25,7 @@ OBSERVER_SECONDS = 30
 
 
 def capture(recording: Recording, timeout: float) -> None:
-    """Capture it, unless another process is still at that after `timeout` seconds.
+    """Capture a recording, unless another process is still doing so after `timeout` seconds.
 
     After a failure the recording stays, and the cause is recorded.
     """
@@ -45,7 +45,7 @@ def capture(recording: Recording, timeout: float) -> None:
 
 
 def capture_again(recording: Recording, unfit: spool.Entry) -> None:
-    """Capture all of it anew, in place of an entry that cannot be sent."""
+    """Capture the whole recording again, to replace a spool entry that cannot be sent."""
     with recording.locked("capture"):
         recording.wake()
         recording.save_progress(
@@ -56,9 +56,9 @@ def capture_again(recording: Recording, unfit: spool.Entry) -> None:
 
 
 def waive_missing_values(recording: Recording) -> None:
-    """Let it be captured with the secret values that are known, at the person's word."""
+    """Allow a capture with only the secret values that are known, when the person asks for it."""
     selection = so_far(recording)[1]
-    for one in _kin(recording, selection):
+    for one in _related_recordings(recording, selection):
         known_values.discard_unreadable(one)
         observations.waive(one.folder, time.time())
     agent_keys.waive(recording)
@@ -69,13 +69,13 @@ def select(recording: Recording, runs: list[Run]) -> Selection | None:
 
 
 def so_far(recording: Recording) -> tuple[list[Run], Selection | None]:
-    """The runs, and what they have written, as if they all ended now."""
+    """Return the runs and what they have written, as if they all ended now."""
     runs = [msgspec.structs.replace(run, ended=True) for run in recording.runs()]
     return runs, select(recording, runs)
 
 
 def informed_scrubber(recording: Recording) -> Scrubber:
-    """For text taken from a running conversation: it knows every secret that the trace would."""
+    """Build a scrubber for text from a running conversation, with all its trace's secrets."""
     selection = so_far(recording)[1]
     scrubber = _scrubber(recording, selection)
     _require_saved_values(recording, selection, time.time())
@@ -90,7 +90,7 @@ def write(
     scrubber = _scrubber(recording, selection)
     known = provenance.load(recording)
     if worktree := recording.worktree():
-        # A scrubber of its own: what is in a diff was not removed from the trace.
+        # Use a separate scrubber, so that secrets in a diff do not count as the trace's redactions.
         known = provenance.with_git(known, worktree, runs, _scrubber(recording, selection))
     known.repository = known.repository or recording.manifest.project
     ended = [run for run in runs if run.ended]
@@ -117,7 +117,7 @@ def write(
 
 
 def keys_in(related: list[Recording]) -> set[str]:
-    """The agent's keys that those conversations' transcripts are known to hold."""
+    """Recover the agent's keys that those recordings' transcripts are known to hold."""
     return {key for one in related for key in agent_keys.recover(one, partial(written, one))}
 
 
@@ -125,7 +125,7 @@ def written(recording: Recording) -> Selection | None:
     return so_far(recording)[1]
 
 
-def _kin(recording: Recording, selection: Selection | None) -> list[Recording]:
+def _related_recordings(recording: Recording, selection: Selection | None) -> list[Recording]:
     """List the recording and those whose secrets its conversation may repeat.
 
     A fork repeats its parents' lines, and a resume in another session remembers them.
@@ -136,7 +136,7 @@ def _kin(recording: Recording, selection: Selection | None) -> list[Recording]:
 
 
 def _scrubber(recording: Recording, selection: Selection | None) -> Scrubber:
-    kin = _kin(recording, selection)
+    kin = _related_recordings(recording, selection)
     related = [*kin, *known_values.readable(recording.siblings())]
     return known_values.scrubber(
         recording.worktree(), recording, related=related, keys=keys_in(kin)
@@ -173,7 +173,7 @@ def _capture(recording: Recording) -> None:
 def _why_excluded(recording: Recording, runs: list[Run], selection: Selection) -> str | None:
     if exclusions.has(recording.conversation, exclusions.FORGOTTEN):
         return "its conversation was forgotten"
-    # Moving a conversation to the background forks it, in a daemon that never saw the switch.
+    # Backgrounding a conversation forks it, in a daemon that never saw WIND_TRACE=off.
     in_background = all(any(event.background for event in run.events) for run in runs)
     if in_background and any(exclusions.has(one, exclusions.OFF) for one in selection.ancestors):
         exclusions.add(recording.conversation, exclusions.OFF)
@@ -183,7 +183,7 @@ def _why_excluded(recording: Recording, runs: list[Run], selection: Selection) -
 
 def _require_saved_values(recording: Recording, selection: Selection | None, until: float) -> None:
     """Hold the text back if it may have a secret that the scrubber can no longer know."""
-    for one in _kin(recording, selection):
+    for one in _related_recordings(recording, selection):
         if gap := observations.missing(one.folder, one.worktree(), until):
             raise WindError(f"{gap}, so it may hold a secret", hint=_waiver(recording))
 
@@ -206,7 +206,7 @@ def _spool(recording: Recording, runs: list[Run], selection: Selection, progress
     spooled = [entry.revision for entry in spool.entries(recording.trace_id)]
     progress.revision = max([progress.revision, *spooled]) + 1
     recording.save_progress(progress)
-    for draft in recording.folder.glob(f".{recording.trace_id}.*.draft"):  # A killed worker's.
+    for draft in recording.folder.glob(f".{recording.trace_id}.*.draft"):  # Left by a kill.
         draft.unlink()
     with spool.adding(recording.trace_id, progress.revision, drafts=recording.folder) as out:
         trace, scrubber = write(out, recording, runs, selection, progress.revision)

@@ -1,4 +1,4 @@
-"""Sends spooled traces to their streams. An entry goes only once its stream has confirmed it."""
+"""Sends spooled traces to their streams, and deletes each only once its stream confirms it."""
 
 import hashlib
 import os
@@ -27,14 +27,14 @@ _HERE: Route = (LOCAL, None)
 
 
 class _RepeatsForgotten(WindError):
-    """A fork holds the lines of a conversation that was forgotten after its capture."""
+    """An error: a fork holds lines of a conversation that was forgotten after its capture."""
 
 
 class Sender:
     """One round of deliveries. A stream that is down is tried once, not once for each trace."""
 
     def __init__(self, timeout: float = 0, *, to_local: bool = False) -> None:
-        """`timeout` is how long to wait for an entry that another process is sending."""
+        """Set up a round that waits `timeout` seconds for an entry another process is sending."""
         self.delivered: list[str] = []
         self.dropped: list[str] = []
         self.timeout = timeout
@@ -45,7 +45,10 @@ class Sender:
         self._down: dict[Route, Unavailable] = {}
 
     def start(self) -> None:
-        """Send what it has not tried yet. A slow upload goes on in the background."""
+        """Send the entries that have not been tried yet.
+
+        A slow upload goes on in the background.
+        """
         for entry in sorted(spool.entries(), key=_priority):
             if entry.path not in self._taken:
                 self._jobs.start(entry.trace_id, partial(self.deliver, entry))
@@ -101,12 +104,12 @@ class Sender:
         self._require_not_forgotten(bundle, route, related)
         with self._stream(route) as stream:
             with suppress(OSError):
-                os.utime(entry.path)  # Should this one upset the stream, others go first next time.
+                os.utime(entry.path)  # If this one breaks the stream, others go first next time.
             source.seek(0)
             sha256 = hashlib.file_digest(source, "sha256").hexdigest()
             try:
                 receipt = stream.deliver(source, bundle, sha256)
-            except Forgotten:  # Or it has expired, which bars nothing else.
+            except Forgotten:  # It may only have expired, so ask what was really forgotten.
                 log.best_effort("what was forgotten", partial(forgetting.learn_from, stream))
                 raise
             if (receipt.id, receipt.sha256) != (entry.trace_id, sha256):
@@ -120,7 +123,10 @@ class Sender:
     def _require_not_forgotten(
         self, bundle: Bundle, route: Route, related: list[Recording]
     ) -> None:
-        """A stream refuses only what was forgotten there, and only under its own id."""
+        """Raise if the conversation, or one that it repeats, was forgotten.
+
+        A stream itself refuses only what was forgotten there, and only under its own id.
+        """
         inherits = bundle.trace.metadata.inherits or []
         if inherits:
             self._learn_forgotten(route)
@@ -153,7 +159,7 @@ class Sender:
 
 
 def _priority(entry: Entry) -> tuple[bool, float]:
-    """Small ones first, and of those the one that has waited longest for a try."""
+    """Return a sort key: small entries first, then whichever has waited longest for a try."""
     try:
         status = entry.path.stat()
     except OSError:

@@ -48,7 +48,7 @@ def _path(conversation_hash: str, reason: str) -> str:
 
 
 def _hashed(conversation: str) -> str:
-    """The same as `messages.hashed`, which is too slow for a hook to import."""
+    """Hash an id as `messages.hashed` does, since that is too slow for a hook to import."""
     import hashlib
 
     return hashlib.sha256(conversation.encode(errors="replace")).hexdigest()

@@ -1,4 +1,4 @@
-"""Bringing captures and deliveries to an end while a person waits."""
+"""Finishes captures and deliveries while a person waits."""
 
 import subprocess
 import time

@@ -1,4 +1,4 @@
-"""This machine's part in forgetting a conversation."""
+"""Forgets a conversation on this machine."""
 
 import shutil
 
@@ -9,7 +9,7 @@ from wind.util import files, locations, paths
 
 
 def learn_from(stream: Stream) -> None:
-    """Forget here what was forgotten there, by an admin or from another machine."""
+    """Forget here what the stream has forgotten, at an admin's or another machine's request."""
     for conversation_hash in stream.forgotten():
         if not exclusions.has_hash(conversation_hash, exclusions.FORGOTTEN):
             forget_here_by_hash(conversation_hash)
@@ -20,7 +20,7 @@ def forget_here(conversation: str) -> None:
 
 
 def forget_here_by_hash(conversation_hash: str) -> None:
-    """Bar it from every stream, and delete wind's own copies. The agent's files are the agent's."""
+    """Bar a conversation from every stream, and delete wind's copies but not the agent's."""
     exclusions.add_hash(conversation_hash, exclusions.FORGOTTEN)
     files.sync(paths.home() / locations.EXCLUDED)
     for recording in recordings.find():

@@ -1,4 +1,4 @@
-"""Takes in conversations from before wind was there."""
+"""Imports conversations from before wind was installed."""
 
 import shutil
 import uuid
@@ -53,7 +53,7 @@ class Outcome(Struct):
 def find(
     only: Checkout | None, stream: str, account: str | None, visibility: Visibility
 ) -> list[Candidate]:
-    """The conversations of that repository, or of every repository, oldest first."""
+    """List the conversations of one repository, or of every repository, oldest first."""
     named = cache(lambda common_dir: log.best_effort("remote", lambda: git.repository(common_dir)))
     organization = credentials.require(stream).organization if account else None
     found = {}
@@ -97,7 +97,7 @@ def learn_forgotten(destination: str) -> None:
 
 
 def excluded_for(candidate: Candidate) -> str | None:
-    """Say why it must stay out, if it must."""
+    """Return why the conversation must not be imported, or None if it may be."""
     conversation = candidate.earlier.conversation
     reasons = (exclusions.FORGOTTEN, exclusions.OFF)
     reason = next((one for one in reasons if exclusions.has(conversation, one)), None)
@@ -105,13 +105,16 @@ def excluded_for(candidate: Candidate) -> str | None:
 
 
 def _is_kept_from(session: Descriptor, conversation: str) -> bool:
-    """Tell whether that is a server's, and a daemon that hid WIND_TRACE ran the conversation."""
+    """Tell whether a conversation must stay off the session's server, if it has one.
+
+    It must if a daemon that hid WIND_TRACE ran it.
+    """
     related = recordings.find(conversation=conversation) if session.stream != LOCAL else ()
     return any(recording.session.endswith(locations.BACKGROUND) for recording in related)
 
 
 def missing_from(stream: Stream, candidates: list[Candidate]) -> list[Candidate]:
-    """Less those that it holds or has forgotten, and those that a capture is bringing to it."""
+    """Pick the candidates that the stream lacks, has not forgotten, and is not about to get."""
     hashes = [hashed(candidate.earlier.conversation) for candidate in candidates]
     skipped = stream.held(hashes)
     for recording in recordings.find():
@@ -122,7 +125,7 @@ def missing_from(stream: Stream, candidates: list[Candidate]) -> list[Candidate]
 
 
 def take(candidates: list[Candidate]) -> Iterator[tuple[Candidate, Outcome]]:
-    """Each goes through the spool, so an interrupt loses nothing and a second run goes on."""
+    """Import the candidates through the spool, so that an interrupted import can be resumed."""
     with files.holding(paths.home() / ".import.lock"):
         shutil.rmtree(_drafts(), ignore_errors=True)  # What a killed import left.
         for index, outcome in parallel.in_processes(_take_share, candidates):
@@ -208,7 +211,7 @@ def _checkout_of(cwd: Path) -> Checkout | None:
 
 
 def _former_home(cwd: Path) -> Checkout | None:
-    """The repository of a directory that is gone: one around it, or one beside `worktrees/`."""
+    """Find a removed directory's repository: one around it, or one beside `worktrees/`."""
     if cwd.exists():
         return None
     for place in [cwd, *cwd.parents]:

@@ -12,7 +12,7 @@ from wind.util.errors import TooLarge
 
 
 def spool(manifest: Manifest, worktree: Path | None, text: str) -> Path:
-    """Scrubbed and durable on return. Call it while the worktree and its .env still exist."""
+    """Scrub a note and save it durably in the spool. Call it while the worktree's .env exists."""
     scrubber = known_values.scrubber(worktree)
     clean = scrubber.text(text.encode(errors="replace").decode())
     if len(clean) > MAX_NOTE_LENGTH:

@@ -74,7 +74,7 @@ def pack(
 
 
 def _take_in(entry: spool.Entry, out: IO[bytes], scrubber: Scrubber) -> Trace | None:
-    """Merge a waiting entry into `out`. None if it has just been delivered, or is damaged."""
+    """Merge a spool entry into `out`. Return None if it was just delivered, or is damaged."""
     new = Bundle(out)
     with ExitStack() as opened:
         try:
@@ -92,7 +92,7 @@ def _take_in(entry: spool.Entry, out: IO[bytes], scrubber: Scrubber) -> Trace | 
 
 
 class _Rescrubber:
-    """Cuts what this capture knows to be secret from what an earlier one wrote."""
+    """A scrubber that removes this capture's known secrets from an earlier capture."""
 
     def __init__(self, scrubber: Scrubber) -> None:
         self._scrubber = scrubber

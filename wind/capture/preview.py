@@ -1,4 +1,4 @@
-"""What a conversation's trace would hold if it ended now. Nothing is kept or sent."""
+"""Previews what a conversation's trace would hold if it ended now. Nothing is kept or sent."""
 
 import tempfile
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from wind.util.errors import NotFound
 
 
 def latest(session: str, conversation: str | None) -> Recording:
-    """The conversation that is running, else the one that was last heard of."""
+    """Find the recording of the running conversation, or else the most recently active one."""
     candidates = [
         recording
         for name in (session, session + locations.BACKGROUND)

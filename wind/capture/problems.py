@@ -1,4 +1,4 @@
-"""Why a trace is held up. Workers have no terminal, so they leave word here for the next start."""
+"""Records why a trace is held up, to show at the next start, since workers have no terminal."""
 
 import time
 from pathlib import Path
@@ -30,7 +30,7 @@ class FailedHook(Struct):
     record: Path
 
 
-_unwritten: dict[Path, Problem] = {}  # On a full disk, this process can still tell of them.
+_unwritten: dict[Path, Problem] = {}  # Kept in memory, to report even on a full disk.
 
 
 def record(trace_id: str, stage: Stage, error: WindError) -> None:
@@ -39,7 +39,7 @@ def record(trace_id: str, stage: Stage, error: WindError) -> None:
 
 
 def record_stuck(trace_id: str) -> None:
-    """For this process alone to tell of: the capture may yet finish."""
+    """Record a slow capture as a problem in this process only, since it may yet finish."""
     why, hint = "its capture is still going on, or is stuck", "later, run: wind flush"
     _unwritten[_path(trace_id, "capture")] = Problem(trace_id, "capture", why, hint)
 
@@ -55,7 +55,7 @@ def current() -> list[Problem]:
 
 
 def held_up() -> list[Problem]:
-    """Every trace that is not yet in its stream, with the reason where one is known."""
+    """List every trace that is not yet in its stream, with the reason where one is known."""
     waiting = spool.waiting()
     known = [p for p in current() if p.stage == "capture" or p.trace_id in waiting]
     unexplained = sorted(waiting - {problem.trace_id for problem in known})
@@ -84,7 +84,7 @@ def record_dropped(trace_id: str, why: str) -> None:
 
 
 def take_dropped() -> list[Problem]:
-    """The traces dropped since the last call, so that each is told of once."""
+    """Return the traces dropped since the last call, so that each is reported once."""
     dropped = []
     for path in sorted(paths.problems().glob("*.dropped")):
         dropped.append(_read(path))

@@ -76,7 +76,7 @@ def with_git(facts: Saved, worktree: Path, runs: Sequence[Run], scrubber: "Scrub
 
 
 def with_surroundings(facts: Saved, recording: Recording) -> Saved:
-    """Only for a process that has the hook's environment."""
+    """Add billing and environment details. Call it only with the hook's environment."""
     runs = recording.runs()
     billing = log.best_effort("billing", lambda: recording.agent.billing(runs)) or facts.billing
     if billing and facts.billing and _has_login(facts.billing) and not _has_login(billing):
@@ -97,7 +97,7 @@ def save(recording: Recording, facts: Saved, scrubber: "Scrubber") -> None:
 
 
 def scrubbed(record: object, scrubber: "Scrubber") -> object:
-    """`record` as plain JSON values, with every string scrubbed and made valid Unicode."""
+    """Convert `record` to plain JSON values, with every string scrubbed and made valid Unicode."""
     match record:
         case str():
             return scrubber.text(record.encode(errors="replace").decode())
@@ -132,7 +132,7 @@ def _environment() -> Environment:
 def metadata(
     harness: str, totals: Totals | None, runs: Sequence[Run], facts: Saved, *, partial: bool
 ) -> Metadata:
-    """`totals` is None where the transcript could not be read; its fields are then left out."""
+    """Build a trace's metadata, without totals if the transcript was unreadable (`None`)."""
     runs = [run for run in runs if not run.idle] or runs
     recorded = [event for run in runs for event in run.events]
     summary = (totals or Totals()).summary

@@ -28,7 +28,7 @@ _PROGRESS = "progress.json"
 
 class Progress(Struct):
     version: int = VERSION
-    revision: int = 0  # The last one handed out, whether or not its capture finished.
+    revision: int = 0  # The last one assigned, whether or not its capture finished.
     handled: int = 0  # How many events of ended runs the last capture covered.
     contents: str = ""  # A digest of its files' names and sizes.
     redactions: dict[str, int] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class Recording:
 
     @cached_property
     def manifest(self) -> Manifest:
-        """The copy that the first hook made. If that is damaged, the worktree's replaces it."""
+        """Read the manifest that the first hook copied. If damaged, restore the worktree's."""
         path = self.folder / locations.RECORDING_MANIFEST
         try:
             if found := manifest.read(path, hint=self._mend_hint):
@@ -78,13 +78,13 @@ class Recording:
         return events_size(str(self.folder))
 
     def _unwritten(self) -> list[str]:
-        """The events that a full disk took only as the names of empty files."""
+        """List the events that a full disk could store only as the names of empty files."""
         names = sorted(os.listdir(self.folder)) if self.folder.is_dir() else []
         prefix = locations.UNWRITTEN
         return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 
     def wake(self) -> None:
-        """Make sweeps look at it again."""
+        """Make sweeps open this recording again, by growing its events file."""
         files.append(self.folder / locations.RECORDING_EVENTS, b"\n")
 
     def runs(self) -> list[Run]:
@@ -106,7 +106,7 @@ class Recording:
         return self.folder / "kept"
 
     def _with_kept(self, events: list[HookEvent]) -> list[HookEvent]:
-        """Point the events at wind's link, once the agent has deleted its own."""
+        """Point the events at wind's hard link, once the agent has deleted the transcript."""
         links = {path.name: path for path in self.kept.glob("*") if path.stat().st_nlink == 1}
         return [
             msgspec.structs.replace(event, transcript=str(link))
@@ -131,12 +131,15 @@ class Recording:
         self.sync()
 
     def sync(self) -> None:
-        """Hooks leave this to the worker, so that the agent never waits on the disk."""
+        """Flush the recording to disk. Hooks leave this to the worker, so the agent never waits."""
         for name in (locations.RECORDING_MANIFEST, locations.RECORDING_EVENTS, ".", ".."):
             files.sync(self.folder / name)
 
     def progress(self) -> Progress:
-        """Without it, all is captured again, and the stream keeps each line once."""
+        """Read the capture's progress, or start afresh if it is lost.
+
+        All is then captured again, and the stream keeps each line once.
+        """
         read = partial(formats.read_json, self.folder / _PROGRESS, Progress, hint=self._mend_hint)
         return log.best_effort("a recording's progress", read) or Progress()
 
@@ -154,7 +157,7 @@ class Recording:
         return Path(roots[-1]) if roots else None
 
     def worktree(self) -> Path | None:
-        """Where it last ran, if that is still a checkout."""
+        """Return the directory where it last ran, if that is still a checkout."""
         root = self.last_root()
         checkout = root and Checkout.find(root)
         return root if checkout and checkout.root == root else None
@@ -173,7 +176,7 @@ class Recording:
 
 
 class SiblingRuns(Sequence[Sequence[Run]]):
-    """The runs of a session's other conversations. There may be thousands, and few need them."""
+    """The runs of a session's other conversations, loaded lazily as there may be thousands."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
@@ -210,7 +213,7 @@ def events_size(folder: str) -> int:
 
 
 def names() -> list[str]:
-    """The folder of every recording, as SESSION.AGENT.CONVERSATION."""
+    """List the folder name of every recording, as SESSION.AGENT.CONVERSATION."""
     found = os.listdir(paths.sessions()) if paths.sessions().is_dir() else []
     return [
         name

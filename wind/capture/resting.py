@@ -42,7 +42,7 @@ class _Saved(Struct):
 
 
 class Catalog:
-    """Every recording, as a summary if it is at rest."""
+    """All recordings: summaries of those at rest, and the others in full."""
 
     def __init__(self) -> None:
         saved, sessions = _load(), str(paths.sessions())

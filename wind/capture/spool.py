@@ -34,7 +34,7 @@ def notes(prefix: str = "") -> list[Path]:
 
 
 def waiting() -> set[str]:
-    """The ids of the traces and the closing notes that are in the spool."""
+    """Return the ids of the traces and the notes that are in the spool."""
     return {entry.trace_id for entry in entries()} | {path.stem for path in notes()}
 
 
@@ -52,7 +52,7 @@ def adding(trace_id: str, revision: int, *, drafts: Path) -> Iterator[IO[bytes]]
 
 @contextmanager
 def claimed(entry: Entry, timeout: float) -> Iterator[BufferedReader | None]:
-    """The open entry; None if it has gone, or another process is still sending it."""
+    """Open and lock an entry. Yield None if it is gone, or another process is still sending it."""
     try:
         source = entry.path.open("rb")
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""Finds conversations that have ended, with or without a word, and captures them."""
+"""Finds conversations that have ended, with or without an end hook, and captures them."""
 
 import os
 import shutil
@@ -25,7 +25,7 @@ SPENT_AFTER_SECONDS = 24 * 3600  # Long after any worker that could still be usi
 
 
 class Sweep:
-    """One round of captures. `timeout` is how long to wait for another process's."""
+    """One round of captures. It waits `timeout` seconds for another process's capture."""
 
     def __init__(self, timeout: float = 0) -> None:
         self._deadline = time.monotonic() + timeout
@@ -69,7 +69,10 @@ def is_alive(run: Run) -> bool:
 
 
 def record_deaths(recording: Recording, just_exited: int | None = None) -> None:
-    """`just_exited` is a process seen to exit this instant: all that is on disk is its own."""
+    """End the runs whose processes have died.
+
+    `just_exited` is a process seen to exit this instant, so all that is on disk is its own.
+    """
     for run in recording.runs():
         if run.ended:
             continue
@@ -81,7 +84,7 @@ def record_deaths(recording: Recording, just_exited: int | None = None) -> None:
 
 
 def tidy(catalog: resting.Catalog) -> None:
-    """Clear up after a round of captures. It reads the agents' folders, so it too may stick."""
+    """Clean up after a round of captures, with a time limit: reading agents' folders can hang."""
     jobs = Jobs(STUCK_SECONDS)
     jobs.start("tidying", partial(log.best_effort, "tidying", partial(_tidy, catalog)))
     jobs.finish()
@@ -89,8 +92,8 @@ def tidy(catalog: resting.Catalog) -> None:
 
 def _tidy(catalog: resting.Catalog) -> None:
     _clear_settled_problems(catalog.awake)
-    for marked in filter(searched_turns.waiting, catalog.awake):
-        log.best_effort("turn records", partial(_report_lost_turns, marked))
+    for searched in filter(searched_turns.waiting, catalog.awake):
+        log.best_effort("turn records", partial(_report_lost_turns, searched))
     _remove_leftovers()
     spent = [recordings.named(name) for name, one in catalog.resting.items() if one.may_be_spent()]
     for recording in [*catalog.awake, *spent]:
@@ -108,7 +111,7 @@ def _put_to_rest(recording: Recording, catalog: resting.Catalog) -> None:
 
 
 def _discard_if_spent(recording: Recording) -> None:
-    """A recording lasts as long as its transcript, which a resume could still add to."""
+    """Delete a recording once its transcript is gone. Until then, a resume could add to it."""
     from wind.capture.secrets import known_values
 
     events = recording.events()
@@ -141,7 +144,7 @@ def _remove_leftovers() -> None:
 
 
 def _clear_settled_problems(awake: list[Recording]) -> None:
-    """The person may have given up on a trace by deleting its recording or its entry."""
+    """Clear problems that are over, as when the person deleted the recording or spool entry."""
     current = problems.current()
     recorded = {recording.trace_id: recording for recording in awake} if current else {}
     for problem in current:
@@ -153,7 +156,7 @@ def _clear_settled_problems(awake: list[Recording]) -> None:
 
 
 def _report_lost_turns(recording: Recording) -> None:
-    """A process that died fires no further hook, which would have reported its last turn."""
+    """Report the last turn that searched of a process that died, since no hook will."""
     from wind.capture.searches import turn_records
 
     runs = recording.runs()

@@ -1,1 +1,1 @@
-"""From a hook to its worker. All but `worker` run while the agent waits."""
+"""The steps from a hook to its worker. All but `worker` run while the agent waits."""

@@ -1,4 +1,4 @@
-"""Writes a hook's event into its recording, and starts the worker. It imports next to nothing.
+"""Writes a hook event into its recording, and starts the worker. It imports next to nothing.
 
 A full disk still takes an empty file, so what must not go missing is put in a file's name.
 """
@@ -43,7 +43,7 @@ def record(name: str, event: "dict[str, Any]", pid: int, *, is_first: bool) -> N
     # Both locks pass to the child. The first holds a capture back until the secrets are known.
     observing = _share_lock(f"{recording}/{locations.RECORDING_OBSERVING_LOCK}")
     _share_lock(f"{locations.home()}/{locations.WORKERS_LOCK}")
-    if observe:  # The worker removes it, once it has saved them.
+    if observe:  # The worker removes this marker once it has saved the secrets.
         _touch(f"{recording}/{locations.UNOBSERVED}{pid}-{event['time']}")
     _append(recording, event)
     # Read now: the worktree may be gone by the time the child has its imports.
@@ -62,7 +62,7 @@ def record(name: str, event: "dict[str, Any]", pid: int, *, is_first: bool) -> N
 
 
 def record_failure(agent: str, error: Exception) -> None:
-    """Leave word for `wind doctor`. Only the error's type is kept: a message can quote a secret."""
+    """Record a hook's failure for `wind doctor`, without the message, which can quote a secret."""
     folder = f"{locations.home()}/{locations.PROBLEMS}"
     os.makedirs(folder, exist_ok=True)
     number = getattr(error, "errno", None)
@@ -91,7 +91,7 @@ def _append(recording: str, event: "dict[str, Any]") -> None:
         essentials = fastjson.dumps({key: event.get(key) for key in _ESSENTIALS})
         _touch(f"{recording}/{locations.UNWRITTEN}{essentials.decode().replace('/', '_')}")
         if os.path.exists(resting := f"{locations.home()}/{locations.RESTING}"):
-            os.unlink(resting)  # It would go on saying that nothing has happened.
+            os.unlink(resting)  # The cache would still list this recording as at rest.
 
 
 def _detach() -> None:
@@ -108,7 +108,7 @@ def _detach() -> None:
 
 
 def _has_nothing_new(recording: str, event: "dict[str, Any]") -> bool:
-    """Spare most prompts the worker, whose imports take ten times as long as this check."""
+    """Tell whether a prompt can skip the worker, whose imports take ten times as long as this."""
     from wind.capture.secrets import observations
 
     # A turn that searched may have ended with no hook to report it.

@@ -1,4 +1,4 @@
-"""Whether a hook's event is recorded, in which session, and what the person is told at the start.
+"""Decides whether to record a hook event, in which session, and what to tell the person.
 
 It runs inside the hook, so it imports next to nothing.
 """
@@ -76,8 +76,8 @@ def handle(
     else:
         for_model, for_person = _record(run, switch, event, *checkout)
     # Another client's "off" can come in the middle of a conversation, long after its start.
-    tells = starting or (is_off and switch == "off" and event["kind"] == "prompt")
-    if tells and (for_model or for_person):
+    replies = starting or (is_off and switch == "off" and event["kind"] == "prompt")
+    if replies and (for_model or for_person):
         for_person = "" if event.get("source") == "compact" else for_person
         os.write(1, reader.reply(for_model, for_person).encode())
 
@@ -97,7 +97,10 @@ def _was_ever_off(run: _Run) -> bool:
 
 
 def _was_started_off(pid: int) -> bool:
-    """An agent's settings can set WIND_TRACE for its hooks, over the shell's. Any "off" wins."""
+    """Tell whether the agent's process itself was started with WIND_TRACE=off.
+
+    An agent's settings can override the shell's value for its hooks, and any "off" wins.
+    """
     if "WIND_TRACE" not in os.environ:
         return False
     import psutil  # Slow, and seldom reached.
@@ -115,7 +118,7 @@ def _keep_out(run: _Run, switch: "Switch") -> str:
     exclusions.add(run.conversation, exclusions.OFF)
     if switch == "own":
         return ""
-    if run.recording:  # The daemon may live for weeks, and what it wrote until now is due.
+    if run.recording:  # End the run so that it is captured now: the daemon may live for weeks.
         run.record(run.recording, {"kind": "end", "reason": "other"})
     return OFF_IN_DAEMON
 
@@ -130,15 +133,15 @@ def _record(
         if run.recording and event["kind"] != "start":  # Its recording has a copy of the manifest.
             run.record(run.recording, event)
         return "", BROKEN_MANIFEST
-    told = []
+    notices = []
     if _is_kept_local(run, switch, session):
         session = _local_stand_in(run, session)
-        told.append(KEPT_LOCAL)
+        notices.append(KEPT_LOCAL)
     elif switch == "hidden":
         place = "your local store" if session["stream"] == "local" else session["stream"]
-        told.append(SENT_ANYWAY.format(place=place))
+        notices.append(SENT_ANYWAY.format(place=place))
     if switch != "own" and event.get("earlier_turns") and _was_ever_off(run):
-        del event["earlier_turns"]  # A daemon repeats those of all its clients.
+        del event["earlier_turns"]  # A daemon repeats the turns of all its clients.
     event["worktree"] = root
     event["connected_at"] = os.path.getmtime(f"{git_dir}/{locations.MANIFEST}")
     event["background"] = 1 if switch == "hidden" else None
@@ -149,9 +152,9 @@ def _record(
     run.record(recording, event)
     if event["kind"] == "start" and (count := recorder.count_problems()):
         traces = "1 trace has" if count == 1 else f"{count} traces have"
-        told.append(f"wind: {traces} not been delivered yet. `wind flush` says why.")
+        notices.append(f"wind: {traces} not been delivered yet. `wind flush` says why.")
     title = str(session.get("title"))[:200]
-    return INTRODUCTION.format(title=title, id=session["id"]), "\n".join(told)
+    return INTRODUCTION.format(title=title, id=session["id"]), "\n".join(notices)
 
 
 def _session(root: str, git_dir: str) -> "dict[str, Any]":
@@ -168,7 +171,10 @@ def _session(root: str, git_dir: str) -> "dict[str, Any]":
 
 
 def _is_kept_local(run: _Run, switch: "Switch", session: "dict[str, Any]") -> bool:
-    """Where WIND_TRACE cannot be seen, nothing leaves unless the worktree allows it."""
+    """Tell whether the run goes only to the local store.
+
+    It does where WIND_TRACE is hidden, unless the worktree allows background runs.
+    """
     if run.recording.startswith(session["id"]):  # A run stays where it began.
         return run.recording.endswith(locations.BACKGROUND + run.suffix)
     is_allowed = session["stream"] == "local" or session.get("allow_background") is True
@@ -176,7 +182,7 @@ def _is_kept_local(run: _Run, switch: "Switch", session: "dict[str, Any]") -> bo
 
 
 def _local_stand_in(run: _Run, session: "dict[str, Any]") -> "dict[str, Any]":
-    """A session of its own, so that no resume or fork takes these turns to the server."""
+    """Make a separate local session, so that no resume or fork takes these turns to the server."""
     from wind.capture import exclusions
 
     exclusions.add(run.conversation, exclusions.ELSEWHERE)

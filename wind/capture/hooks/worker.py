@@ -1,4 +1,4 @@
-"""The detached process that a hook leaves behind."""
+"""The worker: the detached process that a hook starts for its slow work."""
 
 import json
 import os
@@ -33,7 +33,10 @@ def take_over(
     content: Json,
     journal: Json | None,
 ) -> None:
-    """Runs in the hook's child: saves what only this moment and this environment can tell."""
+    """Finish handling a hook event in the hook's child process.
+
+    It first saves what can be learned only at this moment, and in this environment.
+    """
     recording, kind = Recording(Path(folder)), event["kind"]
     log.best_effort("syncing a recording", recording.sync)
     if observe:

@@ -1,4 +1,4 @@
-"""Who is reading history: a person, or an agent whose transcript will hold whatever it reads."""
+"""Identifies the caller: a person, or an agent whose transcript will hold whatever it reads."""
 
 import os
 import re
@@ -20,7 +20,7 @@ from wind.util.errors import Refused, Unavailable, WindError, explain
 if TYPE_CHECKING:
     from wind.capture.recordings import Recording
 
-# Claude Code's, Codex's and Cursor's.
+# Set in the sandboxes of Claude Code, Codex and Cursor.
 _SANDBOX_VARIABLES = (
     "SANDBOX_RUNTIME",
     "CODEX_SANDBOX",
@@ -33,7 +33,7 @@ class Caller(Struct):
     checkout: Checkout | None
     session: Manifest | None = None  # Set for an agent whose conversation is connected.
     recording: "Recording | None" = None
-    meta: Json | None = None  # An MCP call's; None from the shell.
+    meta: Json | None = None  # An MCP call's `_meta`; None from the shell.
 
     def open_stream(self, typed: str | None = None) -> Stream:
         if self.session is None:
@@ -88,7 +88,7 @@ def in_mcp(agent: str | None, launched_in: Path, meta: Json) -> Caller:
     )
     if (
         caller.recording is None
-    ):  # A variable is as old as this server; the agent may have moved on.
+    ):  # The variable dates from this server's start; the agent may have moved on.
         caller = _agent(checkout, _recordings_of_parent(), meta)
     if caller.recording is None and caller.session and agent and not any(named):
         caller = _agent(checkout, _only_one_in_a_turn(caller.session.id, agent), meta)
@@ -96,7 +96,7 @@ def in_mcp(agent: str | None, launched_in: Path, meta: Json) -> Caller:
 
 
 def _agent(checkout: Checkout | None, candidates: list["Recording"], meta: Json | None) -> Caller:
-    """Its conversation decides, not the directory that it has wandered to."""
+    """Build an agent's `Caller` from its running conversation, not its current directory."""
     going_on = [
         recording for recording in candidates if any(not run.ended for run in recording.runs())
     ]

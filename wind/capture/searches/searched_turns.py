@@ -1,4 +1,4 @@
-"""Marks: which turns have searched, and so are to be reported when they end."""
+"""Tracks the turns that searched, so that each is reported when it ends."""
 
 import time
 from pathlib import Path
@@ -28,7 +28,7 @@ def add(recording: Recording, turn: str, call: str | None, *, by_subagent: bool)
 
 
 def waiting(recording: Recording) -> list[Path]:
-    """One file for each marked turn."""
+    """List a file for each turn that searched and has not been reported yet."""
     return sorted((recording.folder / locations.RECORDING_SEARCHES).glob("*.waiting"))
 
 
@@ -40,7 +40,7 @@ def read(path: Path) -> list[Search]:
 
 
 def claim(path: Path) -> bool:
-    """True for exactly one caller, ever: a turn is reported once."""
+    """Claim a turn for reporting. Only the first claim succeeds, so it is reported once."""
     try:
         path.with_suffix(".done").touch(mode=0o600, exist_ok=False)
         return True

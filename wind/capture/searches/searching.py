@@ -1,4 +1,4 @@
-"""A search, from the asker's side: what may leave with it, and the mark that it leaves."""
+"""Runs a caller's search: scrubs what is sent with it, and records that the turn searched."""
 
 import time
 from typing import TYPE_CHECKING
@@ -81,7 +81,10 @@ def _ask_server(caller: Caller, stream: Stream, query: Query) -> Found:
 
 
 def _text_before(recording: "Recording", place: "SearchOrigin") -> str | None:
-    """Once the call is on disk, so is all that came before it. A subagent's own text never goes."""
+    """Return the main thread's text in the turn before the search, never a subagent's.
+
+    It waits briefly for the call to reach the disk, since all earlier text is then there too.
+    """
     from wind.model import events
 
     if place.said_before is not None:
@@ -89,12 +92,12 @@ def _text_before(recording: "Recording", place: "SearchOrigin") -> str | None:
     anchor = place.launched_by if place.by_subagent else place.call
     deadline = time.monotonic() + TEXT_SECONDS
     while anchor:
-        said: list[str] = []
+        texts: list[str] = []
         for event in recording.agent.live.read(recording.runs(), place.turn):
             if isinstance(event, events.ToolCall) and event.id == anchor:
-                return "\n\n".join(said)
+                return "\n\n".join(texts)
             if isinstance(event, events.AssistantText):
-                said.append(event.text)
+                texts.append(event.text)
         if time.monotonic() >= deadline:
             break
         time.sleep(0.02)

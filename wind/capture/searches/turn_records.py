@@ -38,7 +38,7 @@ def is_on_for(manifest: Manifest) -> bool:
         return False
     try:
         return credentials.server_url(miner.router_url) == manifest.stream
-    except WindError:  # `wind doctor` names it.
+    except WindError:  # `wind doctor` reports this.
         return False
 
 
@@ -48,7 +48,7 @@ def _may_report(recording: Recording) -> bool:
 
 
 def write_due(recording: Recording, hook_event: HookEvent, content: Json) -> Iterator[Path]:
-    """A file for each marked turn that the event `hook_event` shows to be over."""
+    """Write a turn record for each turn that searched and that `hook_event` shows to be over."""
     runs = recording.runs()
     for path in searched_turns.waiting(recording):
         made = searched_turns.read(path)
@@ -72,7 +72,7 @@ def write_due(recording: Recording, hook_event: HookEvent, content: Json) -> Ite
 
 
 def send(path: Path) -> None:
-    """The file goes first, so that nothing, not even a kill, leads to a second try."""
+    """Send a turn record. Its file is deleted first, so that not even a kill leads to a retry."""
     if path.parent != paths.sessions() or not path.match("turn-*.json"):
         raise WindError(f"{path} is not a turn record", hint="wind's hooks run this; you need not")
     try:
@@ -107,7 +107,7 @@ def _ending(
     hook_event: HookEvent,
     content: Json,
 ) -> tuple[Status, list[Event]] | None:
-    """None while the turn is not over, or its time to be reported has not come."""
+    """Return the turn's status and events, or None if it is not over or not yet due."""
     turns, turn_id = recording.agent.live, made[0].turn
     if hook_event.kind == "stop" and hook_event.turn == turn_id:
         turn = turns.await_end(runs, hook_event, content)
@@ -125,7 +125,7 @@ def _ending(
         if hook_event.kind == "stop":
             return "completed", turn
         if stops or _status(turn) == "interrupted":
-            return None  # A late turn waits for the next turn's end.
+            return None  # A turn whose subagent searched late waits for the next turn's end.
     return _status(turn), turn
 
 
@@ -147,7 +147,8 @@ def _record(
     turn: list[Event],
     scrubber: Scrubber,
 ) -> TurnRecord:
-    def clean(text: str) -> str:  # Before any cut, which could leave half a secret unrecognised.
+    # Scrub before truncating, which could leave half a secret unrecognised.
+    def clean(text: str) -> str:
         return scrubber.text(text.encode(errors="replace").decode())
 
     counted = totals.add_up(turn).main

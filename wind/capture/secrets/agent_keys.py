@@ -1,8 +1,8 @@
-"""Finds the agent's own key again, though it is never written down.
+"""Finds the agent's own key again at capture time, without ever saving it.
 
-A key with no shape of its own goes only by its value, and the process that captures a killed or
-resumed conversation may not have that. So a worker that has it records where the transcript holds
-it, and the capture reads it from there.
+A key that matches no scrub rule can be removed only by its value, and the process that captures a
+killed or resumed conversation may not have that. So a worker that has it records where the
+transcript holds it, and the capture reads it from there.
 """
 
 import hashlib
@@ -18,11 +18,11 @@ from wind.util import files, formats, paths
 
 _SAVED = "key-places.json"
 _SHORTEST = 4
-_TELLING_BYTES = 100
+_IDENTIFYING_BYTES = 100
 
 
 class _Place(Struct, frozen=True):
-    """A stretch of one line. Its number changes with what is captured, so a digest names it."""
+    """A key's position in a line. A digest names the line, as its number varies by capture."""
 
     line: str
     start: int
@@ -81,7 +81,7 @@ def missing(recording: Recording, selection: Selection) -> str | None:
 
 
 def waive(recording: Recording) -> None:
-    """Keep the places that are known, and stop answering for the rest."""
+    """Keep the keys' known places, and stop holding the capture back for the other keys."""
     path = recording.folder / _SAVED
     if path.exists():
         formats.write_json(path, _Saved(places=_load(recording).places))
@@ -107,9 +107,14 @@ def _lines(selection: Selection) -> Iterator[tuple[str, bytes]]:
 
 
 def _name(position: str, beginning: bytes) -> str:
-    """Plain output can begin with the key. It is captured whole, so its position holds."""
-    telling = beginning if len(beginning) >= _TELLING_BYTES else position.encode(errors="replace")
-    return hashlib.sha256(telling).hexdigest()
+    """Hash a line's identity: its text before the key or, if that is short, its position.
+
+    Plain output can begin with the key, but it is captured whole, so its position is stable.
+    """
+    identifier = (
+        beginning if len(beginning) >= _IDENTIFYING_BYTES else position.encode(errors="replace")
+    )
+    return hashlib.sha256(identifier).hexdigest()
 
 
 def _load(recording: Recording) -> _Saved:

@@ -35,15 +35,16 @@ class _Saved(Struct):
     version: int = 1
     met: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # Those that the captured transcript holds.
-    removed: dict[str, int] = field(default_factory=dict)  # From the journal, as it was written.
+    # Redactions from the journal, as it was written.
+    removed: dict[str, int] = field(default_factory=dict)
 
 
 class Unreadable(WindError):
-    """A recording's saved values are damaged."""
+    """An error: a recording's saved values are damaged."""
 
 
 def gather(recording: Recording, event: Json, env_files: Iterable[bytes]) -> None:
-    """Save the values that are at hand at a hook. It runs with the hook's environment."""
+    """Save the secret values that are visible at a hook. It runs with the hook's environment."""
     # These are saved before the walk of the worktree, which can take a while.
     at_hand = [pair for data in env_files for pair in known.in_env_file(data)]
     at_hand += known.in_environment(os.environ)
@@ -66,9 +67,10 @@ def scrubber(
     related: Iterable[Recording] = (),
     keys: Iterable[str] = (),
 ) -> "Scrubber":
-    """The one way to get a scrubber. It raises if a setting is unreadable, so nothing ships.
+    """Build a scrubber from the settings. It raises if one is unreadable, so nothing is sent.
 
     It knows the saved values of `recording` and those `related`, and `keys` whatever their shape.
+    Get every scrubber for outgoing text from here.
     """
     from wind.scrub.scrubber import Scrubber
 
@@ -97,7 +99,7 @@ def scrubber(
 
 
 def readable(among: Iterable[Recording]) -> list[Recording]:
-    """Pick those that have saved values. A damaged file must not hold up other conversations."""
+    """Pick the recordings with readable saved values, so a damaged file holds up no others."""
     saving = (one for one in among if (one.folder / SAVED).exists())
     return [one for one in saving if log.best_effort("saved values", partial(_load, one))]
 
@@ -120,7 +122,7 @@ def check_patterns(source: Path | None, patterns: list[str]) -> None:
 
 
 def settings_problem(worktree: Path | None) -> WindError | None:
-    """What would keep a capture there from being scrubbed, or is not doing what it seems to."""
+    """Find a setting that would stop a capture from being scrubbed, or that is ignored."""
     try:
         check_patterns(paths.config(), config.load().scrub.patterns)
         if worktree:
@@ -137,7 +139,10 @@ def settings_problem(worktree: Path | None) -> WindError | None:
 
 
 def stopgap_scrubber(recording: Recording) -> "Scrubber":
-    """Needs no settings, so it cannot fail on them. Only for what is scrubbed again to leave."""
+    """Build a scrubber that needs no settings, and so cannot fail on them.
+
+    Use it only for text that is scrubbed again before it is sent.
+    """
     from wind.scrub.scrubber import Scrubber
 
     saved = _load(recording)
@@ -152,7 +157,7 @@ def scrubbed_session(session: Descriptor, scrubber: "Scrubber") -> Descriptor:
 
 
 def remember_removed(recording: Recording, scrubber: "Scrubber") -> None:
-    """The capture will find only markers where this scrubber has been."""
+    """Save what this scrubber removed, since the capture will find only its markers."""
     if scrubber.redactions:
         # A value with no shape of its own must still go where the transcript has it bare.
         unaware = stopgap_scrubber(recording)
@@ -182,7 +187,7 @@ def forget_unheld(recording: Recording) -> None:
     """Drop the values that the transcript does not hold, once no capture is due."""
     if not recording.is_at_rest():
         return
-    with recording.locked("known"), suppress(Unreadable):  # The next capture names it.
+    with recording.locked("known"), suppress(Unreadable):  # The next capture reports it.
         observations.reset(recording.folder)  # First, so that a hook that comes now gathers again.
         saved, last = _load(recording), max((event.time for event in recording.events()), default=0)
         if recording.is_at_rest():

@@ -1,8 +1,8 @@
 """Tells whether the secret values at every hook were saved, or can still be gathered.
 
-A hook leaves an empty file, and its worker removes that once the values are saved. One that stays
-is made good by a later look, if the same process's variables have been saved and no .env file has
-changed since. Most prompts need only this module, so it imports little.
+A hook leaves an empty marker file, and its worker removes that once the values are saved. A later
+worker can clear a leftover marker, if the same process's variables have been saved and no .env file
+has changed since. Most prompts need only this module, so it imports little.
 """
 
 import json
@@ -22,7 +22,7 @@ EnvFiles = dict[str, float]  # When each last changed.
 
 
 class Observed(NamedTuple):
-    processes: list[int]  # Those whose variables are saved.
+    processes: list[int]  # The processes whose variables are saved.
     env_files: EnvFiles  # As they were when their values were last saved.
     changed_at: float  # No .env file is known to have changed, come or gone after this.
     version: int = 1
@@ -37,7 +37,7 @@ def env_files(worktree: Path) -> EnvFiles:
 
 
 def settle_if_unchanged(folder: str, event: dict[str, Any]) -> bool:
-    """Settle this event if its values are saved already, and say whether they are."""
+    """Tell whether the event's values are saved already, and if so remove its marker."""
     observed = _load(Path(folder))
     if event["pid"] not in observed.processes or "worktree" not in event:
         return False
@@ -49,7 +49,7 @@ def settle_if_unchanged(folder: str, event: dict[str, Any]) -> bool:
 
 
 def settle(folder: Path, event: dict[str, Any], present: EnvFiles | None) -> None:
-    """Call it once the event's values are saved. `present` is None if its worktree is gone."""
+    """Record that the event's values are saved. `present` is None if its worktree is gone."""
     before = _load(folder)
     after = before._replace(processes=sorted({*before.processes, event["pid"]}))
     if present is not None:
@@ -63,7 +63,7 @@ def settle(folder: Path, event: dict[str, Any], present: EnvFiles | None) -> Non
 
 
 def missing(folder: Path, worktree: Path | None, until: float) -> str | None:
-    """Say which values up to that time can no longer be gathered, if any."""
+    """Describe the values up to `until` that can no longer be gathered, if there are any."""
     if not _markers(folder, until):
         return None
     gaps = _gaps(folder, env_files(worktree) if worktree else None, until)
@@ -71,12 +71,12 @@ def missing(folder: Path, worktree: Path | None, until: float) -> str | None:
 
 
 def reset(folder: Path) -> None:
-    """Start afresh, as when the saved values have been dropped."""
+    """Clear the record of what is saved, as when the saved values have been dropped."""
     (folder / _SAVED).unlink(missing_ok=True)
 
 
 def waive(folder: Path, until: float) -> None:
-    """Stop answering for the hooks up to that time."""
+    """Remove the markers of the hooks up to `until`, so that they hold back no capture."""
     for marker, _, _ in _markers(folder, until):
         marker.unlink(missing_ok=True)
 

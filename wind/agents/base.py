@@ -16,7 +16,10 @@ Runs = Sequence[Run]  # Of one conversation.
 
 @dataclass(frozen=True, kw_only=True)
 class Agent:
-    """`AGENT` in `wind.agents.<name>.adapter`. Hooks skip it, and import `<name>.hook` alone."""
+    """An agent's adapter: `AGENT` in `wind.agents.<name>.adapter`.
+
+    Hooks skip it, and import `<name>.hook` alone.
+    """
 
     name: str  # As typed after --agent.
     harness: str  # As written in provenance.
@@ -34,7 +37,7 @@ class Agent:
     # These three are called with the hook's environment. A key's value is never written down.
     key_variables: Callable[[], tuple[str, ...]]
     billing: Callable[[Runs], Billing]
-    environment_is_own: Callable[[Run], bool] = lambda run: True  # And not a daemon's.
+    environment_is_own: Callable[[Run], bool] = lambda run: True  # False for a daemon's.
 
     transcripts: Callable[[Runs], list[Path]]  # What hooks named, wherever it has moved since.
     shares_transcript: bool = False  # Whether that file holds other conversations too.

@@ -29,7 +29,7 @@ def ungrouped_command(agent: str) -> str:
 
 
 def is_ours(handler: object) -> bool:
-    """By the command alone: agents drop the keys they do not know when they save their settings."""
+    """Tell whether a hook is wind's, by its command alone: agents drop unknown keys on saving."""
     text = handler.get("command") if isinstance(handler, dict) else None
     return isinstance(text, str) and f"{locations.OWN_PROGRAM}' hook " in text
 
@@ -62,7 +62,7 @@ def set_mcp_server(
 
 
 def load(path: Path, *, comments: bool = False) -> Json:
-    """`comments` says whether the agent allows them in that file."""
+    """Read a JSON settings file. `comments` says whether the agent allows them in it."""
     text = formats.read_text(path) or ""
     text = jsonc.without_comments(text) if comments else text
     try:
@@ -112,13 +112,13 @@ class Variable(Struct):
 
 
 def variable_problems(variables: Mapping[str, Variable]) -> Iterator[WindError]:
-    """Name those that stop capture, or that send it where this wind does not look."""
+    """Report the variables that stop capture, or that send it where this wind does not look."""
     if trace := variables.get("WIND_TRACE"):
         if locations.means_off(trace.value):
             yield trace.problem("WIND_TRACE", "turns capture off")
         else:
-            said = f"WIND_TRACE in {trace.source} overrides a shell's WIND_TRACE=off"
-            yield Harmless(said, hint="remove that setting")
+            message = f"WIND_TRACE in {trace.source} overrides a shell's WIND_TRACE=off"
+            yield Harmless(message, hint="remove that setting")
     if (name := _home_variable(variables)) and _wind_home(variables) != _resolved(locations.home()):
         effect = f"sends traces to {_wind_home(variables)}, and this wind uses {locations.home()}"
         yield variables[name].problem(name, effect)

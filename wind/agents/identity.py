@@ -8,7 +8,7 @@ from wind.agents.transcripts import TranscriptFiles
 
 
 class Identity(Struct, frozen=True, gc=False):
-    """What scrubbing leaves alone in one line."""
+    """The parts of one line that identify it, and that scrubbing leaves alone."""
 
     id: str | None = None  # The agent's own. A line with none is known by its text.
     time: str | None = None  # Sorts as text, within one file.
@@ -21,10 +21,10 @@ ANONYMOUS = Identity()
 
 
 class LineFormat:
-    """Knows lines by their text alone. Each agent's `reader.FORMAT` knows them better."""
+    """The default format, which identifies lines by their text. Each `reader.FORMAT` refines it."""
 
     def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
-        """Yield one for each line of the JSON Lines file `name`."""
+        """Yield an identity for each line of the JSON Lines file `name`."""
         return (ANONYMOUS for _ in transcript.lines(name))
 
     def gaps(self, transcript: TranscriptFiles) -> set[str]:
@@ -32,13 +32,13 @@ class LineFormat:
         return set()
 
     def is_rewritten(self, name: str) -> bool:
-        """Whether the side file is a record that changes in place, so that the later is right."""
+        """Tell whether the side file changes in place, so that its later version is right."""
         return False
 
     def inherited_lines(self, transcript: TranscriptFiles, name: str) -> int:
-        """How many of the file's first lines are a fork's copies, where a side file says so."""
+        """Return how many of the file's first lines a fork copied, where a side file says so."""
         return 0
 
     def inheritance_record(self, name: str, count: int) -> dict[str, bytes]:
-        """Make that side file, by its name."""
+        """Build the side file that records that count, keyed by its name."""
         return {}

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def of(is_program: "Callable[[str], bool]") -> "Iterator[Process]":
-    """Yield this user's processes of the program that has such a file name."""
+    """Yield this user's processes whose program's file name passes `is_program`."""
     if not os.path.isdir("/proc/self"):
         yield from _from_psutil(is_program)
         return

@@ -27,7 +27,7 @@ class HookReader(Protocol):
     def switch(self, worktree: str) -> Switch: ...
 
     def parse(self, payload: Json) -> tuple[str, dict[str, Any]] | None:
-        """The conversation's id and the fields of a `runs.HookEvent`; None to pass the event over.
+        """Return the conversation's id and the fields of a `runs.HookEvent`; None to skip it.
 
         Two more fields are dicts, and are not recorded. `content` goes to `Live.await_end`.
         `journal` is for what the transcript lacks: it is scrubbed and added to the run's journal.
@@ -36,10 +36,10 @@ class HookReader(Protocol):
         """
 
     def reply(self, for_model: str, for_person: str) -> str:
-        """What a start hook prints. Either text may be empty."""
+        """Build what a start hook prints. Either text may be empty."""
 
     def conversation_in_shell(self) -> str | None:
-        """If this agent ran the present process as a command: its id, or "" if it gives none."""
+        """Return the conversation's id ("" if it gives none) if this agent ran this command."""
 
 
 class Canary(Struct):
@@ -53,7 +53,7 @@ class Settings(Protocol):
     """The module `wind.agents.<name>.settings`: wind's entries in the agent's own settings."""
 
     def config_dir(self) -> Path:
-        """The agent's own folder, which shows that it has been used here."""
+        """Return the agent's own folder, which exists if it has been used here."""
 
     def settings_path(self) -> Path: ...
 
@@ -64,18 +64,18 @@ class Settings(Protocol):
         """Add or update `wind mcp` among its servers; False if nothing was written."""
 
     def remove(self) -> bool:
-        """The hooks and the MCP server."""
+        """Remove wind's hooks and MCP server."""
 
     def installed_command(self) -> str | None: ...
 
     def problems(self, worktree: Path | None) -> list[WindError]:
-        """Whatever would keep the hooks from running there. A `Harmless` one loses no trace."""
+        """List what would keep the hooks from running there. A `Harmless` one loses no trace."""
 
     def canary(self, worktree: Path, scratch: Path, text: str) -> Canary: ...
 
 
 class SearchOrigin(Struct):
-    """Where in a conversation a search is being made."""
+    """The place in a conversation where a search is being made."""
 
     turn: str
     call: str | None
@@ -94,13 +94,13 @@ class Live(Protocol):
         """Tell from the transcript's tail what `run` is doing in a turn that no hook has closed."""
 
     def conversation_in_mcp(self, meta: Json) -> str | None:
-        """From a tool call's `_meta`, or from this MCP server's environment."""
+        """Find the conversation's id in a call's `_meta`, or in this MCP server's environment."""
 
     def locate(self, runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
-        """`meta` is None for a search from the shell. None if the search marks no turn."""
+        """Find the turn that is searching, if any. `meta` is None for a search from the shell."""
 
     def read(self, runs: Sequence[Run], turn: str) -> list[Event]:
-        """The turn's main thread as far as it is on disk, from its prompt on."""
+        """Read the turn's main thread as far as it is on disk, from its prompt on."""
 
     def await_end(self, runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event] | None:
-        """The turn that `stop` closed, once it is on disk; None if it went on after all."""
+        """Wait until the turn that `stop` closed is on disk, and return it; None if it went on."""

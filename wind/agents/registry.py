@@ -21,7 +21,7 @@ def get(name: str) -> "Agent":
 
 
 def hook_reader(name: str) -> "HookReader":
-    """Quick to import, unlike the adapter."""
+    """Import an agent's hook module, which is much quicker than importing its adapter."""
     return cast("HookReader", importlib.import_module(f"wind.agents.{name}.hook"))
 
 

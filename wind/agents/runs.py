@@ -1,4 +1,4 @@
-"""What hooks recorded about a conversation, grouped into runs: one process's time in it."""
+"""A conversation's hook events, grouped into runs. A run is one process's time in it."""
 
 import os
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ class HookEvent(Struct, omit_defaults=True):
     worktree: str | None = None
     transcript: str | None = None
     size: int | None = None  # Of the transcript at that moment; None if it did not exist.
-    reflog: int | None = None  # The size of the worktree's, which dates its commits exactly.
+    reflog: int | None = None  # The size of the worktree's reflog, which dates its commits exactly.
     modified: float | None = None  # The transcript's last change.
     connected_at: float | None = None  # When the worktree's manifest was written.
     background: int = 0  # Whether a daemon ran the hook, and hid the person's WIND_TRACE.
@@ -56,7 +56,7 @@ class HookEvent(Struct, omit_defaults=True):
 
 class Run(Struct):
     events: list[HookEvent]
-    adopted: bool = False  # First heard of in its middle, and to be taken from its start.
+    adopted: bool = False  # Its first event came mid-run, and it is to be captured from its start.
     ended: bool = False
     conversation: str = ""
     sole_writer: bool = True  # No hook has seen an unconnected process in the conversation.
@@ -69,7 +69,7 @@ class Run(Struct):
 
     @property
     def source(self) -> str | None:
-        """How it began; None if that was not recorded."""
+        """Return how the run began, or None if that was not recorded."""
         first = self.events[0]
         return (first.source or "startup") if first.begins_run else None
 
@@ -83,7 +83,7 @@ class Run(Struct):
 
     @property
     def repeated_turns(self) -> set[str]:
-        """The turns that a later hook named again, if they began while connected."""
+        """Return the turns that a later hook named again, if they began while connected."""
         return {
             turn
             for event in self.events
@@ -123,12 +123,15 @@ class Run(Struct):
 
     @property
     def idle(self) -> bool:
-        """Whether it only started and vanished."""
+        """Tell whether it only started and vanished."""
         return all(event.kind in ("start", "gone") for event in self.events)
 
 
 def group(events: Iterable[HookEvent], *, from_start: bool) -> list[Run]:
-    """A run that was going on at a disconnect is dropped, and so is all until the next consent."""
+    """Group hook events into runs.
+
+    A disconnect drops the runs that were going on, and every event until the next consent.
+    """
     runs: list[Run] = []
     latest: dict[int, Run] = {}
     connected, may_adopt = True, from_start
@@ -156,7 +159,7 @@ def group(events: Iterable[HookEvent], *, from_start: bool) -> list[Run]:
 
 
 def _continues(run: Run | None, event: HookEvent) -> bool:
-    """Where each stop ends a run, the next prompt begins another."""
+    """Tell whether the event belongs to `run`. Where stops end runs, a prompt begins another."""
     return run is not None and not (event.kind == "prompt" and any(e.ends for e in run.events))
 
 

@@ -22,14 +22,14 @@ _EDITING = {*_PATHS, *_WHOLE_TEXTS, *_PAIRS, *_PAIRS.values(), *_PATCHES, *_SEVE
 _RENAMES = {"source": "destination", "old_path": "new_path"}
 _SUBJECTS = ("command", "file_path", "pattern", "query", "url", "path", "description", "prompt")
 
-# These are told by name, in lower case and without underscores: their arguments say too little.
+# Recognised by name, in lower case and without underscores: their arguments say too little.
 _READS = ("read", "readfile", "viewimage")
 _WEB_SEARCHES = ("websearch",)
 _DELEGATES = ("agent", "task", "spawnagent")
 
 
 def typed(name: str, arguments: Callable[[], Json]) -> Callable[[], Tool]:
-    """Put off the decoding, since most readers of a transcript only count its calls."""
+    """Return a function that classifies the call later, since most readers only count calls."""
     return lambda: classify(name, arguments())
 
 

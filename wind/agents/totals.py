@@ -78,7 +78,7 @@ class Totals:
         )
 
     def _server_names(self, configured: set[str]) -> list[str]:
-        """Tool names spell a server's name without its punctuation; hooks give it as configured."""
+        """Name the MCP servers used, as configured: tool names drop a name's punctuation."""
         spelled = {
             re.sub(r"[^\w-]", "_", name, flags=re.ASCII): name for name in sorted(configured)
         }

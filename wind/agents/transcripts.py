@@ -57,7 +57,7 @@ class Importable(Struct):
 class TranscriptFiles(Protocol):
     @property
     def only_counted(self) -> bool:
-        """Whether the reader may leave tools' results out."""
+        """Tell whether the reader may leave tools' results out."""
 
     def names(self) -> list[str]: ...
     def lines(self, name: str) -> Iterator[bytes]: ...

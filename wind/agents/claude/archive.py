@@ -31,7 +31,7 @@ def importable() -> Iterator[Importable]:
 
 
 def _head(path: Path) -> tuple[str, Line] | None:
-    """The first time in the file, which for a fork is the fork's own, and the first message."""
+    """Read the file's first timestamp, which for a fork is its own, and its first message."""
     born = None
     with path.open("rb") as source:
         for line in map(lines.parse, source):
@@ -44,7 +44,7 @@ def _head(path: Path) -> tuple[str, Line] | None:
 def _select(
     path: Path, elders: list[Path], relatives: set[str], is_excluded: Callable[[str], bool]
 ) -> Selection | None:
-    # Only where the version marks nothing: among marked files, age may not show who is the parent.
+    # Go by age only if this version labels no inherited lines: age may not show who is the parent.
     head = _head(path)
     unmarked = elders if head and head[1].turn_prompt_id is None and not head[1].forked_from else []
     scanned = (line for e in unmarked for _, line in lines.scan(e, (0, e.stat().st_size)))

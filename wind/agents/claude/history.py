@@ -1,4 +1,4 @@
-"""Which bytes of a Claude Code transcript were written by which run.
+"""Finds which bytes of a Claude Code transcript were written by which run.
 
 Hooks give sizes, and sizes are not enough: a kill leaves no last size, a turn's end is recorded
 before it is on disk, and a fork's file begins with lines that another conversation wrote.
@@ -16,7 +16,7 @@ from wind.util.files import Span
 
 
 def transcript_of(runs: Sequence[Run]) -> Path | None:
-    """The latest path that exists. Entering a worktree moves the file, and fires no hook."""
+    """Find the latest path that exists. Entering a worktree moves the file, and fires no hook."""
     named = [event.transcript for run in runs for event in run.events if event.transcript]
     latest_first = list(dict.fromkeys(reversed(named)))
     candidates = chain(latest_first, map(hook.moved, latest_first))
@@ -35,12 +35,12 @@ def first_byte(path: Path, run: Run, size: int) -> int:
     if early[-1].kind != "start" and all(event.size is None for event in early):
         return 0  # The file did not exist yet, so all of it came later.
     recorded = next((event.size for event in run.events if event.size is not None), size)
-    heard_from = line_start(path, recorded, size)
-    return heard_from if run.source else _unheard_start(path, run, heard_from, size)
+    hooked_from = line_start(path, recorded, size)
+    return hooked_from if run.source else _missed_start(path, run, hooked_from, size)
 
 
-def _unheard_start(path: Path, run: Run, heard_from: int, size: int) -> int:
-    """Go back over the turns that came before the first hook that was heard of a run."""
+def _missed_start(path: Path, run: Run, hooked_from: int, size: int) -> int:
+    """Find where a run began if its start hook was missed, by going back over earlier turns."""
     inputs = [(span[0], line) for span, line in lines.scan(path, (0, size)) if line.starts_input]
     named = run.turns
     visited = {line.cwd for _, line in inputs if line.prompt_id in named}
@@ -50,16 +50,16 @@ def _unheard_start(path: Path, run: Run, heard_from: int, size: int) -> int:
         in_time = run.adopted or run.was_connected_at(line.timestamp)
         return in_time and (line.prompt_id in named or run.presumably_wrote(directory))
 
-    earlier = [(offset, is_its_own(line)) for offset, line in inputs if offset < heard_from]
+    earlier = [(offset, is_its_own(line)) for offset, line in inputs if offset < hooked_from]
     if run.adopted and not earlier:
         return 0
     own = reversed(earlier) if run.adopted else takewhile(lambda one: one[1], reversed(earlier))
-    start = min((offset for offset, is_own in own if is_own), default=heard_from)
+    start = min((offset for offset, is_own in own if is_own), default=hooked_from)
     return 0 if earlier and start == earlier[0][0] else start
 
 
 def written_by(path: Path, runs: Sequence[Run], size: int) -> list[Span]:
-    """One span for each run, in the order given."""
+    """Return the span of bytes that each run wrote, in the order given."""
     starts = [first_byte(path, run, size) for run in runs]
     spans = []
     for index, (run, start) in enumerate(zip(runs, starts, strict=True)):
@@ -71,13 +71,15 @@ def written_by(path: Path, runs: Sequence[Run], size: int) -> list[Span]:
 
 
 def _last_byte(path: Path, run: Run, unknown: Span) -> int:
-    """How far into `unknown` the run went on: up to the first input that no hook announced."""
-    heard = [event for event in run.events if event.kind != "gone"]
+    """Find where in `unknown` the run's lines end: before the first input with no hook event."""
+    hook_events = [event for event in run.events if event.kind != "gone"]
     turns = run.turns
-    in_turn = heard[-1].kind in ("prompt", "call", "tool") or heard[-1].source == "compact"
-    unnamed_prompt = heard[-1].kind == "prompt" and not heard[-1].turn
+    in_turn = (
+        hook_events[-1].kind in ("prompt", "call", "tool") or hook_events[-1].source == "compact"
+    )
+    unnamed_prompt = hook_events[-1].kind == "prompt" and not hook_events[-1].turn
     # With only a start recorded, a typed prompt shows that the prompt hook is not running at all.
-    unhooked = len(heard) == 1 and run.source in FRESH_SOURCES
+    unhooked = len(hook_events) == 1 and run.source in FRESH_SOURCES
     launched_in = None
     own_end = unknown[0]
     for (_, end), line in lines.scan(path, unknown):
@@ -110,10 +112,10 @@ def own_start(
     turns: Collection[str] = (),
     inherited_ids: Collection[str] = (),
 ) -> int:
-    """Where a fork's own lines begin; 0 if it inherited nothing.
+    """Find where a fork's own lines begin; 0 if it inherited nothing.
 
-    Version 2.1.196 marks nothing, so it takes the ids of all the fork's own prompts (`turns`), or
-    those of its parent's lines.
+    Version 2.1.196 does not label inherited lines, so this takes the ids of all the fork's own
+    prompts (`turns`), or those of its parent's lines.
     """
     start: int | None = 0
     for (offset, _), line in lines.scan(path, (0, size)):
@@ -146,7 +148,7 @@ def _is_inherited(line: Line, conversation: str, turns: Collection[str]) -> bool
 
 
 def line_start(path: Path, offset: int, size: int) -> int:
-    """The first line's start at or after `offset`: a hook can look while a line is written."""
+    """Find the first line start at or after `offset`, since a hook can see a half-written line."""
     if not 0 < offset < size:
         return min(offset, size)
     with path.open("rb") as source:

@@ -31,7 +31,7 @@ def agent_pid() -> int | None:
 
 
 def switch(worktree: str) -> "Switch":
-    """A background conversation has the environment of whoever started the daemon."""
+    """Say whether WIND_TRACE is visible. In the background, the environment is the daemon's."""
     return "hidden" if os.environ.get("CLAUDE_JOB_DIR") else "own"
 
 

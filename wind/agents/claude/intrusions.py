@@ -24,7 +24,7 @@ class _Turn(Struct, eq=False):
     id: str
     offset: int
     directory: str | None
-    is_prompt: bool  # As against a `!` command.
+    is_prompt: bool  # False for a `!` command.
     is_linked: bool  # Whether it names the line that it follows.
     follows: "_Turn | None"
 
@@ -60,7 +60,7 @@ def _has_unnamed_turns(run: Run) -> bool:
 
 
 def _prompt_ids(path: Path, spans: list[Span]) -> set[str]:
-    """Much quicker than parsing, and most transcripts need no more."""
+    """Find the prompt ids without parsing, which is much quicker and enough for most files."""
     blocks = files.line_blocks(files.read_spans(path, spans))
     return {one.decode(errors="replace") for block in blocks for one in _PROMPT_ID.findall(block)}
 
@@ -104,11 +104,11 @@ def _own_turns(run: Run, during: list[_Turn]) -> set[_Turn]:
     named = run.turns
     announced = [turn for turn in during if turn.id in named]
     own = _with_predecessors(announced) & set(during)
-    first_heard = run.events[0].size or 0
-    last_heard = max(event.size or 0 for event in run.events)
+    first_size = run.events[0].size or 0
+    last_size = max(event.size or 0 for event in run.events)
     for turn in during:
-        # What lies outside its hooks was weighed when the run's bounds were set.
-        is_between_hooks = first_heard <= turn.offset < last_heard
+        # Turns outside its hooks were already judged when the run's bounds were set.
+        is_between_hooks = first_size <= turn.offset < last_size
         if not is_between_hooks or (
             not _was_passed_over(turn, run, announced) and _is_in_place(turn, run, announced)
         ):

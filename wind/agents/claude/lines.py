@@ -90,7 +90,7 @@ class Line(Struct, rename="camel", gc=False):
 
     @property
     def is_answer(self) -> bool:
-        """Whether a model wrote it."""
+        """Tell whether a model wrote it."""
         model = self.message.model if self.message else None
         return self.type == "assistant" and model not in (None, SYNTHETIC_MODEL)
 
@@ -114,7 +114,7 @@ class Line(Struct, rename="camel", gc=False):
 
     @property
     def starts_input(self) -> bool:
-        """Like `opens_turn`, but a `!` command counts from the line that was typed."""
+        """Tell whether it opens a turn, counting a `!` command from the line that was typed."""
         return self.opens_turn or (self.type == "user" and self.text.startswith(SHELL_INPUT))
 
 
@@ -123,7 +123,7 @@ _UNREADABLE = Line()
 
 
 def parse(raw: bytes) -> Line:
-    """A line that cannot be read has no type."""
+    """Parse a line. One that cannot be read comes back with no type."""
     if not may_be_record(raw):
         return _UNREADABLE
     try:
@@ -138,7 +138,7 @@ def parse(raw: bytes) -> Line:
 
 
 def mended(raw: bytes) -> bytes:
-    """Agents write half an emoji now and then, which `json` reads and msgspec does not."""
+    """Replace invalid Unicode, such as half an emoji, which `json` reads and msgspec does not."""
     value = json.loads(raw.decode("utf-8-sig", "replace"))
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 

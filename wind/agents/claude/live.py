@@ -40,7 +40,7 @@ def conversation_in_mcp(meta: Json) -> str | None:
 
 
 def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
-    """No variable names the call, so it is found among those that the hook saw begin."""
+    """Find the searching call among those that hooks saw begin, since no variable names it."""
     path = history.transcript_of(runs)
     recorded = [event for run in runs if not run.ended for event in run.events]
     named = (meta or {}).get("claudecode/toolUseId")
@@ -85,9 +85,11 @@ def _running_calls(recorded: list[HookEvent]) -> list[HookEvent]:
     current = next(
         (e.turn for e in reversed(recorded) if e.kind in ("prompt", "call", "stop")), None
     )
-    marks = [index for index, event in enumerate(recorded) if event.kind == "stop"]
-    # An interrupted call is never finished, so the agent's own count only in the turn under way.
-    own = [e for e in recorded[max(marks, default=0) :] if e.turn == current and not e.subagent]
+    stop_indexes = [index for index, event in enumerate(recorded) if event.kind == "stop"]
+    # An interrupted call never finishes, so the main thread's calls count only in the current turn.
+    own = [
+        e for e in recorded[max(stop_indexes, default=0) :] if e.turn == current and not e.subagent
+    ]
     begun = [e for e in recorded if e.kind == "call" and (e.subagent or e in own)]
     running = [event for event in begun if event.call not in finished]
     in_background = [event for event in begun if event.searching and not event.subagent]
@@ -95,7 +97,7 @@ def _running_calls(recorded: list[HookEvent]) -> list[HookEvent]:
 
 
 def _mentions(main: Path, call: HookEvent, query: str) -> bool:
-    """Whether that call's line in the transcript has the query's words."""
+    """Tell whether that call's line in the transcript has the query's words."""
     path = _subagent_file(main, call.subagent) if call.subagent else main
     if path is None or call.call is None:
         return False
@@ -111,7 +113,10 @@ def _escaped(word: str) -> bytes:
 
 
 def _of_subagent(main: Path, call: HookEvent) -> SearchOrigin | None:
-    """A background subagent's hooks name whichever turn is current; its own file knows better."""
+    """Find the turn that launched a searching subagent, from the subagent's own file.
+
+    A background subagent's hooks name whichever turn is current.
+    """
     agent, launched_by, seen = call.subagent, None, set()
     path = None
     while agent and agent not in seen and (found := _subagent_file(main, agent)):
@@ -148,7 +153,10 @@ def _lines_of(runs: Sequence[Run], turn: str) -> list[bytes]:
 
 
 def _turn_in(raw_lines: Iterator[bytes], turn: str) -> list[bytes]:
-    """The last that has this id: a fork gives its first prompt's id to all that it inherited."""
+    """Return the lines of the last turn with this id.
+
+    A fork gives its first prompt's id to all the turns that it inherited.
+    """
     found: list[bytes] = []
     for raw in raw_lines:
         line = lines.parse(raw)
@@ -169,12 +177,12 @@ def _is_whole(turn: list[Event], status: str | None, text: str | None) -> bool:
     if status == "failed":
         return any(isinstance(e, events.Notice) and e.kind == "failed" for e in turn)
     responses = [event for event in turn if isinstance(event, events.Response)]
-    said = [event.text.strip() for event in turn if isinstance(event, events.AssistantText)]
-    return bool(responses and responses[-1].final) and (not text or said[-1:] == [text.strip()])
+    texts = [event.text.strip() for event in turn if isinstance(event, events.AssistantText)]
+    return bool(responses and responses[-1].final) and (not text or texts[-1:] == [text.strip()])
 
 
 def _after_stop(raw_lines: list[bytes], runs: Sequence[Run], stop: HookEvent) -> tuple[bool, bool]:
-    """Whether a hook blocked this stop, and whether all hooks have had their say."""
+    """Tell whether a hook blocked this stop, and whether all Stop hooks have finished."""
     stops = [e for run in runs for e in run.events if e.kind == "stop" and e.turn == stop.turn]
     number = sum(event.time <= stop.time for event in stops)
     parsed = list(map(lines.parse, raw_lines))

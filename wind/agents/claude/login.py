@@ -1,4 +1,4 @@
-"""Billing context from Claude Code's login state. That file holds secrets: named keys only."""
+"""Reads billing context from Claude Code's login state: named keys only, as it holds secrets."""
 
 import json
 import os

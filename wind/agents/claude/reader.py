@@ -49,13 +49,13 @@ def fork_file(name: str) -> str:
 
 
 def inherited_lines(transcript: TranscriptFiles, name: str) -> int:
-    """How many of the file's first lines a fork copied from its parent."""
+    """Return how many of the file's first lines a fork copied from its parent."""
     count = _side_record(transcript, fork_file(name)).get("inherited_lines")
     return count if isinstance(count, int) and count > 0 else 0
 
 
 def _without_results(raw_lines: Iterable[bytes]) -> Iterator[bytes]:
-    """They are most of a transcript's bytes. The last stays, since its time may be the end's."""
+    """Skip tool results, the bulk of a transcript, but keep the last: it may date the end."""
     last = b""
     for raw in raw_lines:
         if _RESULT_LINE.match(raw):
@@ -66,7 +66,7 @@ def _without_results(raw_lines: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _subagents(transcript: TranscriptFiles) -> list[tuple[events.Thread, str]]:
-    """Each comes after the one that launched it."""
+    """List the subagents' threads and files, each after the one that launched it."""
     found = []
     for name in transcript.names():
         if match := SUBAGENT_FILE.fullmatch(name):
@@ -79,7 +79,7 @@ def _subagents(transcript: TranscriptFiles) -> list[tuple[events.Thread, str]]:
 
 class Reader:
     def __init__(self, transcript: TranscriptFiles | None = None) -> None:
-        """With `transcript`, a result that was spilled to a side file is read from there."""
+        """Set up a reader. With `transcript`, it reads spilled results from their side files."""
         self._spills = Spills(transcript)
         self.version: str | None = None
         self.started_at: str | None = None
@@ -202,7 +202,7 @@ def _tag(text: str, name: str) -> str:
 
 
 def _mcp_server(tool: str) -> str | None:
-    """As the tool's name spells it. A server's name may itself hold `__`."""
+    """Return the MCP server's name as the tool's name spells it. It may itself hold `__`."""
     return tool.removeprefix("mcp__").rpartition("__")[0] if tool.startswith("mcp__") else None
 
 

@@ -31,14 +31,16 @@ def select(
     written = list(zip(runs, history.written_by(path, runs, size), strict=True))
     own_start = _own_start(path, conversation, runs, others, size)
     own = _own_spans(path, written, own_start, size)
-    if not any(_speaks(line) for span in own for _, line in lines.scan(path, span)):
+    if not any(_is_conversation(line) for span in own for _, line in lines.scan(path, span)):
         return None
     parents = _connected_parents(path, own_start, others) if written[0][1][0] == 0 else []
     inherited = [(0, own_start)] if parents else []
     running = [span for run, span in written if not run.ended]
 
     unconnected = gaps(merged([*inherited, *own, *running]), size)
-    is_partial = any(_speaks(line) for gap in unconnected for _, line in lines.scan(path, gap))
+    is_partial = any(
+        _is_conversation(line) for gap in unconnected for _, line in lines.scan(path, gap)
+    )
     kept = merged([*inherited, *own])
     if is_partial:
         kept = _without_quotes(path, kept)
@@ -55,11 +57,11 @@ def select(
 def everything(
     path: Path, inherited_ids: set[str], relatives: set[str], is_excluded: Callable[[str], bool]
 ) -> Selection | None:
-    """For an import. `inherited_ids` are lines of the `relatives` that it may have forked."""
+    """Select a conversation to import. `inherited_ids` are lines of `relatives` it may fork."""
     size = path.stat().st_size
     bundle.check_transcript(path)
     own_start = history.own_start(path, path.stem, size, inherited_ids=inherited_ids)
-    if not any(_speaks(line) for _, line in lines.scan(path, (own_start, size))):
+    if not any(_is_conversation(line) for _, line in lines.scan(path, (own_start, size))):
         return None
     named = history.ancestors(path, path.stem, own_start)
     if own_start and any(map(is_excluded, named | relatives)):
@@ -72,7 +74,7 @@ def everything(
 def _own_spans(
     path: Path, written: list[tuple[Run, Span]], own_start: int, size: int
 ) -> list[Span]:
-    """What the ended runs wrote, less what they inherited and what another process put between."""
+    """Find what the ended runs wrote, less inherited lines and those of another process."""
     own = [(run, (max(start, own_start), end)) for run, (start, end) in written]
     outside = gaps(merged(span for run, span in own if run.ended), size)
     return gaps(merged([*outside, *intrusions.find(path, own)]), size)
@@ -121,7 +123,7 @@ def _connected_parents(path: Path, own_start: int, others: Sequence[Sequence[Run
 
 
 def _connected_ids(runs: Sequence[Run], others: Sequence[Sequence[Run]]) -> set[str]:
-    """The lines that a conversation wrote itself while connected."""
+    """Return the ids of the lines that a conversation wrote itself while connected."""
     path = history.transcript_of(runs)
     if path is None:
         return set()
@@ -136,12 +138,14 @@ def _connected_ids(runs: Sequence[Run], others: Sequence[Sequence[Run]]) -> set[
 
 
 def _ids(path: Path, spans: Iterable[Span]) -> set[str]:
-    spoken = (line for span in spans for _, line in lines.scan(path, span) if _speaks(line))
-    return {line.uuid or "" for line in spoken}
+    messages = (
+        line for span in spans for _, line in lines.scan(path, span) if _is_conversation(line)
+    )
+    return {line.uuid or "" for line in messages}
 
 
-def _speaks(line: Line) -> bool:
-    """Whether it is conversation, as against bookkeeping."""
+def _is_conversation(line: Line) -> bool:
+    """Tell whether the line is conversation, not bookkeeping."""
     if line.type == "user":
         return not line.is_built_in_command
     return line.is_answer

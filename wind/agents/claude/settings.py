@@ -96,8 +96,8 @@ def _scoped_sources(worktree: Path | None) -> list[tuple[Scope, Path]]:
 
 def _layer_problems(worktree: Path | None) -> Iterator[WindError]:
     if mistake := _mistake(hook_settings.load(settings_path())):
-        said = f"Claude Code ignores all of {settings_path()}, hooks included: {mistake}"
-        yield WindError(said, hint="mend that value; `claude doctor` lists any others")
+        problem = f"Claude Code ignores all of {settings_path()}, hooks included: {mistake}"
+        yield WindError(problem, hint="mend that value; `claude doctor` lists any others")
     layers = list(_layers(worktree))
     if lock := _disabled_by(layers) or _restricted_by(layers):
         key, layer = lock
@@ -129,7 +129,7 @@ def _managed_paths() -> Iterator[Path]:
 
 
 def _layers(worktree: Path | None) -> Iterator[Layer]:
-    """Yield those that Claude Code uses. It passes over a file that it cannot read or accept."""
+    """Yield the settings that Claude Code uses. It skips a file that it cannot read or accept."""
     with suppress(WindError, OSError):  # Of the login state, only this key.
         state = login.state_path()
         yield Layer("user", state, {"env": hook_settings.load(state).get("env")})
@@ -184,7 +184,7 @@ def _restricted_by(layers: list[Layer]) -> tuple[str, Layer] | None:
 
 
 def _is_on(layer: Layer, key: str) -> bool:
-    """In a policy, Claude Code takes a value of the wrong type as on, except for "false"."""
+    """Tell whether a key is on. In a policy, any value of the wrong type is, but for "false"."""
     return layer.settings.get(key) not in (None, False, "false")
 
 
@@ -241,8 +241,8 @@ def _outdated() -> list[WindError]:
     working = (_wanted(state, command) for state in (True, False) for command in commands)
     if any(_with(settings, wanted) == settings for wanted in working):
         state = "on" if turn_end else "off"
-        said = f"the hooks are not yet updated for this wind, with turn_end being {state}"
-        return [Harmless(said, hint=hint)]
+        problem = f"the hooks are not yet updated for this wind, with turn_end being {state}"
+        return [Harmless(problem, hint=hint)]
     state = "are out of date" if installed_command() else "are not installed"
     return [WindError(f"wind's hooks {state}", hint=hint)]
 
@@ -283,7 +283,7 @@ def _set(wanted: dict[str, Json]) -> bool:
 
 
 def _with(settings: Json, wanted: dict[str, Json]) -> Json:
-    """A copy in which wind's groups are exactly `wanted`."""
+    """Return a copy of the settings in which wind's groups are exactly `wanted`."""
     settings = deepcopy(settings)
     hooks = _hooks(settings)
     had_hooks = bool(hooks)

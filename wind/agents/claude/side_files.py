@@ -13,7 +13,7 @@ _END_OF_TIME = "9999"
 
 
 def select(main: Path, kept: list[Span] | None) -> Iterator[tuple[str, Path, list[Span]]]:
-    """Each file's name, path and spans. With `kept`, only what goes with those bytes of `main`."""
+    """Yield each side file's name, path and spans; with `kept`, only what goes with those bytes."""
     folder = main.with_suffix("")
     found = {
         path: [(0, path.stat().st_size)]
@@ -50,7 +50,7 @@ def _belonging(
 
 
 def _periods(main: Path, kept: list[Span]) -> list[tuple[str, str]]:
-    """The times at which the kept lines were being written, by the transcript's own clock."""
+    """Find the periods in which the kept lines were written, by the transcript's own clock."""
     withheld = gaps(kept, main.stat().st_size)
     times = [(time, True) for span in kept for time in _times(main, span)]
     times += [(time, False) for span in withheld for time in _times(main, span)]
@@ -79,7 +79,10 @@ def _turns(path: Path, spans: list[Span]) -> set[str]:
 def _written_during(
     path: Path, whole: Span, periods: list[tuple[str, str]], withheld_turns: set[str]
 ) -> Iterator[Span]:
-    """Time alone would let in the subagent of another process that works at the same time."""
+    """Yield a subagent's lines that were written in `periods`, outside the withheld turns.
+
+    Time alone would let in the subagent of another process that works at the same time.
+    """
     inside, turn = False, None
     for span, line in lines.scan(path, whole):
         turn = line.prompt_id or turn

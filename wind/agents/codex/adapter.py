@@ -17,7 +17,10 @@ _CHOOSE_A_SERVER = (_OWN_PROCESS, "--remote", "--cloud")
 
 
 def _arguments(arguments: list[str], resume: str | None) -> list[str]:
-    """Under the daemon, hooks get another terminal's environment, and the end comes late."""
+    """Build Codex's arguments, with `--no-daemon` unless they choose a server.
+
+    Under the daemon, hooks get another terminal's environment, and the end hook comes late.
+    """
     if resume and arguments[:1] in (["exec"], ["e"]):  # Else `exec` would be the prompt.
         arguments = ["exec", "resume", resume, *arguments[1:]]
     elif resume:

@@ -56,7 +56,7 @@ def agent_pid() -> int | None:
 
 def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
     name, path = payload["hook_event_name"], payload.get("transcript_path")
-    if name not in KINDS or not path:  # Under --ephemeral nothing is written down.
+    if name not in KINDS or not path:  # Under --ephemeral there is no rollout.
         return None
     thread = payload["session_id"]
     common = {"turn": payload.get("turn_id"), "launched_in": resumed_from(path, thread)}
@@ -76,7 +76,7 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
 
 
 def _about_end(path: str, thread: str) -> "dict[str, Any]":
-    """How long the thread was open, since opening it fires no hook."""
+    """Describe an ending thread, with how long it was open, since opening it fires no hook."""
     import time
 
     opened = opened_at(path, thread)
@@ -108,7 +108,7 @@ def under_daemon() -> bool:
 
 
 def opened_at(transcript: str, thread: str) -> float | None:
-    """Codex makes the thread's lock then."""
+    """Return when the thread was opened, which is when Codex made its lock file."""
     home = transcript.rpartition("/sessions/")[0]
     try:
         return os.path.getmtime(f"{home}/thread-writer-locks/{thread}.lock")
@@ -117,7 +117,7 @@ def opened_at(transcript: str, thread: str) -> float | None:
 
 
 def resumed_from(transcript: str, thread: str) -> str | None:
-    """Where Codex was launched: a resume goes back to the thread's directory, and reports that."""
+    """Find where Codex was launched for a resume, whose payload gives the thread's directory."""
     try:
         born = int(thread[:13].replace("-", ""), 16) / 1000  # A version 7 UUID's clock.
         if (opened_at(transcript, thread) or 0) < born + _AT_BIRTH_SECONDS:
@@ -140,7 +140,10 @@ def _process(pid: int) -> tuple[list[str], str]:
 
 
 def switch(worktree: str) -> "Switch":
-    """Any "off" among the clients in that worktree wins. With none there, all are asked."""
+    """Read WIND_TRACE from the daemon's clients, if a daemon runs the hook.
+
+    Any "off" among the clients in that worktree wins. With none there, all clients count.
+    """
     if not under_daemon():
         return "own"
     clients = [one for one in processes.of(_is_codex) if _is_client(one[0])]
@@ -168,7 +171,7 @@ def _roams(arguments: list[str]) -> bool:
 
 
 def _operands(arguments: list[str]) -> list[str]:
-    """Leave out the options, which may come before the subcommand."""
+    """Return the arguments without the options, which may come before the subcommand."""
     pairs = zip(["", *arguments], arguments, strict=False)
     return [word for before, word in pairs if before not in _TAKE_A_VALUE and word[:1] not in "-"]
 

@@ -53,7 +53,7 @@ class Usage(Struct, gc=False):
 
 
 class Base(Struct, gc=False):
-    """Where a rollout's history continues from."""
+    """The place that a rollout's history continues from."""
 
     thread_id: str  # In truth a rollout's id: the end of its file's name.
     end_ordinal_exclusive: int | None = None
@@ -84,7 +84,7 @@ class Header(Struct, omit_defaults=True, gc=False):
 
     @property
     def is_subagent(self) -> bool:
-        """Not so for Codex's housekeeping threads, which quote whole conversations."""
+        """Tell whether it is a subagent, not a housekeeping thread that quotes conversations."""
         match self.source:
             case {"subagent": "review" | {"thread_spawn": _}}:
                 return True
@@ -138,14 +138,14 @@ class Line(Struct, gc=False):
 
     @property
     def kind(self) -> str:
-        """The most exact of its types."""
+        """Return the most specific of the line's types."""
         if self.type == "event_msg" and self.payload.type == "item_completed":
             return self.payload.item.type
         return self.payload.type if self.type in ("event_msg", "response_item") else self.type
 
     @property
     def is_about_thread(self) -> bool:
-        """Settings, names and goals, which belong to no turn."""
+        """Tell whether it holds the thread's settings, name or goal, which belong to no turn."""
         return self.type == "session_meta" or self.kind.startswith("thread_")
 
     @property
@@ -163,7 +163,7 @@ _UNREADABLE = Line()
 
 
 def parse(raw: bytes) -> Line:
-    """A line that cannot be read has no type. A legacy event comes as the item that replaced it."""
+    """Parse a line, turning a legacy event into its item. An unreadable line has no type."""
     if not may_be_record(raw):
         return _UNREADABLE
     try:
@@ -245,14 +245,14 @@ def _modernised(event: dict[str, Any]) -> Item:
 
 
 def is_older(one: str | None, other: str) -> bool:
-    """Whether Codex made the id `one` first. False where the ids do not say."""
+    """Tell whether Codex made the id `one` before `other`. False where the ids do not say."""
     if not (one and one[14:15] == other[14:15] == "7"):
         return False
     return one[:_CLOCK_DIGITS] < other[:_CLOCK_DIGITS]
 
 
 class Inheritance:
-    """Give it each line after the header, in order."""
+    """A tracker of which lines are inherited. It takes each line after the header, in order."""
 
     def __init__(self, header: Header) -> None:
         self._header = header

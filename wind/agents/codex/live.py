@@ -19,7 +19,7 @@ REPORTS_INTERRUPTED = True
 TEXT_SECONDS = 0.3
 FLUSH_SECONDS = 5
 OTHER_HOOKS_SECONDS = 90
-STRAGGLER_SECONDS = 0.5  # A command that an interrupt kills is written down after the turn's end.
+STRAGGLER_SECONDS = 0.5  # A command that an interrupt kills is logged after the turn's end.
 POLL_SECONDS = 0.02
 
 
@@ -32,7 +32,7 @@ def conversation_in_mcp(meta: Json) -> str | None:
 
 
 def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
-    """A subagent has turns of its own, so its search marks none."""
+    """Find the turn and call that are searching; None for a subagent, which has its own turns."""
     if meta is None:
         session, thread = os.environ.get("CODEX_SESSION_ID"), os.environ.get("CODEX_THREAD_ID")
         turn, call, request = _turn_under_way(runs), os.environ.get("CODEX_TOOL_CALL_ID"), None
@@ -49,10 +49,10 @@ def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin |
         if time.monotonic() >= deadline:
             break
         time.sleep(POLL_SECONDS)
-    said = [
+    texts = [
         event.text for event in _events(before or []) if isinstance(event, events.AssistantText)
     ]
-    return SearchOrigin(turn, call, said_before="\n\n".join(said))
+    return SearchOrigin(turn, call, said_before="\n\n".join(texts))
 
 
 def read(runs: Sequence[Run], turn: str) -> list[Event]:
@@ -60,7 +60,10 @@ def read(runs: Sequence[Run], turn: str) -> list[Event]:
 
 
 def await_end(runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event] | None:
-    """Codex writes a turn's end only after its hooks, any of which can send the model back."""
+    """Wait for the turn to end on disk, and return its events; None if it went on.
+
+    Codex writes a turn's end only after its hooks, any of which can send the model back to work.
+    """
     turn, began = stop.turn or "", time.monotonic()
     may_go_on = stop.status == "completed" and settings.others_hook_stop(stop.worktree)
     while (status := _ending(found := _lines_of(runs, turn))) is None:
@@ -85,7 +88,10 @@ def _about_turn(meta: Json) -> Json:
 
 
 def _turn_under_way(runs: Sequence[Run]) -> str | None:
-    """No variable names it. A turn that Codex began by itself is known only to the rollout."""
+    """Find the current turn's id, which no variable gives.
+
+    A turn that Codex began by itself fires no hook, so it is found in the rollout.
+    """
     rollout = rollouts.latest(runs)
     on_disk = None
     for line in rollouts.last_lines(rollout.path) if rollout else ():
@@ -103,7 +109,7 @@ def _turn_under_way(runs: Sequence[Run]) -> str | None:
 
 
 def _before(turn: list[Line], call: str | None, request: object) -> list[Line] | None:
-    """The lines ahead of a call, or of the script that it is nested in; None if not on disk."""
+    """Return the lines before a call, or before the script it is nested in; None if not on disk."""
     running: dict[str | None, int] = {}
     for index, line in enumerate(turn):
         payload = line.payload
@@ -132,7 +138,7 @@ def _lines_of(runs: Sequence[Run], turn: str) -> list[Line]:
 
 
 def _turn_in(path: Path, start: int, turn: str) -> Iterator[Line]:
-    """From its start to the next turn's, and after that the commands that outlived it."""
+    """Yield a turn's lines up to the next turn, and after that the commands that outlived it."""
     mark = turn.encode()
     inside = begun = False
     for raw in rollouts.raw_lines(path, start):
@@ -154,7 +160,7 @@ def _events(turn: list[Line]) -> list[Event]:
 
 
 def _as_begun(turn: list[Line]) -> list[Line]:
-    """A nested call is written down when it ends, which may be after the turn's last words."""
+    """Sort nested calls by their start: each is logged at its end, maybe after the final text."""
     direct = {line.payload.call_id for line in turn if line.kind in lines.CALLS}
     keyed, latest = [], 0
     for line in turn:
@@ -197,6 +203,9 @@ def attention(runs: Sequence[Run], run: Run) -> Attention:
 
 
 def _asks(request: Payload) -> bool:
-    """Codex writes no request for approval down, but the call that needs one says so."""
+    """Tell whether a call waits for the person.
+
+    Codex logs no request for approval, but the call that needs one says so.
+    """
     wording = lines.text_of(request.arguments, request.input)
     return request.name in _QUESTIONS or "require_escalated" in wording

@@ -1,4 +1,4 @@
-"""Billing context, from the rollout. Codex's auth.json holds its tokens, and is never opened."""
+"""Reads billing context from the rollout. Codex's auth.json holds tokens, and is never opened."""
 
 import os
 from collections.abc import Sequence
@@ -31,7 +31,10 @@ def billing(runs: Sequence[Run]) -> Billing:
 
 
 def environment_is_own(run: Run) -> bool:
-    """An app server, the daemon or an editor's, has the environment of whatever started it."""
+    """Tell whether the run has the person's own environment.
+
+    An app server, the daemon or an editor's, has that of whatever started it.
+    """
     import psutil
 
     if hook.under_daemon():
@@ -43,13 +46,13 @@ def environment_is_own(run: Run) -> bool:
 
 
 def _plan(rollout: Rollout) -> str | None:
-    """Only a ChatGPT login's rate limits name a plan."""
+    """Read the plan from the rollout's rate limits, which name one only for a ChatGPT login."""
     limits = (line.payload.rate_limits for line in rollouts.last_lines(rollout.path))
     return next(filter(None, (lines.string_in(one, "plan_type") for one in limits)), None)
 
 
 def _provider_keys() -> dict[str, str]:
-    with suppress(WindError, OSError):  # `wind doctor` names a broken file.
+    with suppress(WindError, OSError):  # `wind doctor` reports a broken file.
         providers = settings.table(settings.load_config(), "model_providers")
         named = {name: settings.table(providers, name).get("env_key") for name in providers}
         return {name: key for name, key in named.items() if isinstance(key, str)}

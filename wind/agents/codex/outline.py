@@ -1,4 +1,4 @@
-"""Which bytes of a rollout belong to which turn."""
+"""Finds which bytes of a rollout belong to which turn."""
 
 from datetime import datetime, timedelta
 from typing import Literal
@@ -70,7 +70,7 @@ class Outline:
             self.stretches.append(Stretch(start, self.size, role, turn))
 
     def _turn_of(self, line: Line) -> Turn | None:
-        """By its id where it has one: a slow command is written down turns later."""
+        """Find or begin the line's turn, by id if it has one: a slow command is logged late."""
         kind, named = line.kind, line.payload.turn_id
         if kind in ("task_complete", "thread_settings_applied"):  # A resume begins with the latter.
             self._completed_at = line.timestamp if kind == "task_complete" else None
@@ -113,7 +113,7 @@ def _is_at_once(earlier: str | None, later: str | None) -> bool:
 
 
 def _is_conversation(line: Line) -> bool:
-    """Older versions wrote no turns down, and their history must not pass for bookkeeping."""
+    """Tell whether the line is conversation, not bookkeeping. Older versions logged no turns."""
     if line.type == "response_item":
         return line.payload.role != "developer"
     return line.retells_history or bool(line.payload.item.type)

@@ -1,4 +1,4 @@
-"""Which run wrote each turn of a rollout.
+"""Finds which run wrote each turn of a rollout.
 
 Hooks name their turns, and that decides. Sizes settle the rest: a `!` command or a compaction
 fires no hook, and the start hook waits for the first prompt, by when its turn has begun.
@@ -18,7 +18,7 @@ _TERMINAL = ("codex-tui", "codex_exec")  # Originators. An editor has a server o
 
 
 def owners(outline: Outline, runs: Sequence[Run]) -> dict[Turn, Run]:
-    """A turn that is not in it was written while not connected."""
+    """Map each turn to the run that wrote it. Turns written while not connected are left out."""
     found = {turn: run for run in runs for turn in _unnamed(outline, run)}
     for run in runs:
         named = run.turns
@@ -31,7 +31,10 @@ def owners(outline: Outline, runs: Sequence[Run]) -> dict[Turn, Run]:
 
 
 def sizes(outline: Outline, run: Run) -> list[int]:
-    """Of this file, at each hook up to the run's end. A daemon's pid can end it again later."""
+    """List this file's size at each hook up to the run's first end.
+
+    A daemon's pid can end the run again later.
+    """
     found = []
     for event in run.events:
         if event.transcript and rollouts.name_of(event.transcript) == outline.rollout.name:
@@ -72,17 +75,18 @@ def _unnamed(outline: Outline, run: Run) -> Iterator[Turn]:
             yield turn
 
 
-def _had_its_hooks_missed(turn: Turn, run: Run, heard: Span) -> bool:
+def _had_its_hooks_missed(turn: Turn, run: Run, hooked: Span) -> bool:
     """Tell whether the run was there at the time, and no other process is known to have been."""
-    after_start = turn.start >= heard[0] or (
+    after_start = turn.start >= hooked[0] or (
         run.source is None and run.was_connected_at(turn.began)
     )
-    return after_start and turn.start < heard[1] and run.presumably_wrote(turn.cwd)
+    return after_start and turn.start < hooked[1] and run.presumably_wrote(turn.cwd)
 
 
 def _is_adopted(run: Run) -> bool:
-    """A resumed conversation can be reviewed, or closed again, before its start hook has fired.
+    """Tell whether the run was going on at the connect, and is to be taken from its start.
 
+    A resumed conversation can be reviewed, or closed again, before its start hook has fired.
     Neither alone shows that it was going on when the worktree was connected.
     """
     first = run.events[0]
@@ -94,7 +98,7 @@ def _is_adopted(run: Run) -> bool:
 
 
 def _was_open_at_connect(run: Run) -> bool:
-    """For a run of which only the end was heard."""
+    """Tell whether a run with only an end event was open when the worktree was connected."""
     end, rollout = run.events[0], rollouts.latest([Run(run.events[:1])])
     if not (rollout and end.connected_at and end.duration_ms):
         return False
@@ -112,10 +116,10 @@ def _is_elsewhere(turn: Turn, first_named: Turn | None, run: Run) -> bool:
 
 
 def _before_revert(outline: Outline, run: Run) -> Iterator[Turn]:
-    """Those of a file that the conversation had left for another when the run was first heard."""
-    for heard_in in map(rollouts.load, rollouts.named_by([run])[:1]):
-        if rollouts.age(outline.rollout.path) < rollouts.age(heard_in.path):
-            yield from (turn for turn in outline.turns if turn.cwd == heard_in.header.cwd)
+    """Yield the turns of a file that the conversation had left before the run's first hook."""
+    for hooked_in in map(rollouts.load, rollouts.named_by([run])[:1]):
+        if rollouts.age(outline.rollout.path) < rollouts.age(hooked_in.path):
+            yield from (turn for turn in outline.turns if turn.cwd == hooked_in.header.cwd)
 
 
 def _first_byte(outline: Outline, run: Run, size: int) -> int:

@@ -63,7 +63,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
         for inherited, stretch in groupby(parsed, Inheritance(header).covers):
             if header.is_main:
                 yield from reader.thread(events.Thread(inherited=inherited), stretch)
-            elif not inherited:  # A subagent's file replays its parent, who has been read.
+            elif not inherited:  # A subagent's file replays its parent, which was already read.
                 yield from reader.thread(reader.subagent(header), stretch)
     for thread, call in reader.launches.items():
         if thread not in reader.subagents:  # Its file is gone, and it still counts.
@@ -72,7 +72,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
 
 
 class Reader:
-    """What is known across a conversation's threads."""
+    """A reader that keeps the state shared by a conversation's threads."""
 
     def __init__(self) -> None:
         self.started_at: str | None = None
@@ -90,21 +90,21 @@ class Reader:
             yield thread
         if thread.subagent:
             self.subagents.add(thread.subagent)
-        story = _Story(self, thread)
+        thread_reader = _ThreadReader(self, thread)
         held: list[Event] = []
         for line in parsed:
-            held += story.add(line)
-            if story.calls.are_final:
+            held += thread_reader.add(line)
+            if thread_reader.calls.are_final:
                 yield from held
                 held = []
             if (time := line.timestamp) and not (thread.inherited or line.is_about_thread):
                 self.started_at = min(self.started_at or time, time)
                 self.ended_at = max(self.ended_at or time, time)
-        yield from chain(held, story.close())
+        yield from chain(held, thread_reader.close())
 
 
-class _Story:
-    """One thread, line by line."""
+class _ThreadReader:
+    """A reader that turns one thread's lines into events."""
 
     def __init__(self, reader: Reader, thread: events.Thread) -> None:
         self._typed = thread.subagent is None
@@ -197,12 +197,12 @@ class _Story:
         if interrupted:
             yield events.Notice("interrupted")
         elif error := line.payload.error:
-            said = error.get("message") if isinstance(error, dict) else error
-            yield events.Notice("failed", said if isinstance(said, str) else "")
+            message = error.get("message") if isinstance(error, dict) else error
+            yield events.Notice("failed", message if isinstance(message, str) else "")
 
 
 def _tokens(usage: Usage) -> Tokens:
-    """Codex's input includes both cache figures, and wind's includes neither."""
+    """Convert Codex's usage to wind's, whose input count leaves out both cache figures."""
     cached = (usage.cached_input_tokens or 0) + (usage.cache_write_input_tokens or 0)
     fresh = None if usage.input_tokens is None else max(usage.input_tokens - cached, 0)
     return Tokens(
@@ -221,12 +221,12 @@ class _Script(Struct):
 
 
 def is_script(request: Payload) -> bool:
-    """Code mode's `exec`, and the `wait` that collects what a slow one prints."""
+    """Tell whether it is code mode's `exec`, or the `wait` that collects a slow one's output."""
     return request.name in ("exec", "wait") and request.namespace in (None, "functions")
 
 
 class Calls:
-    """One thread's calls. `taken` holds the ids used so far: some providers repeat theirs."""
+    """One thread's tool calls. `taken` holds the ids used so far: some providers repeat theirs."""
 
     def __init__(self, taken: set[str], launches: dict[str, str]) -> None:
         self._taken = taken
@@ -237,7 +237,7 @@ class Calls:
 
     @property
     def are_final(self) -> bool:
-        """False while an item may yet correct a call that has been given out."""
+        """Tell whether the calls yielded so far are final, with no item left to correct them."""
         return all(direct.finished for direct in self._unanswered.values())
 
     def requested(self, request: Payload, time: str | None) -> Iterator[Event]:
@@ -290,7 +290,7 @@ class Calls:
             yield from _direct_result(direct, output.output, time)
 
     def abandoned(self) -> Iterator[Event]:
-        """At a turn's end: what is unanswered by then never will be."""
+        """Give up on the calls that are unanswered at a turn's end, since they never will be."""
         for script in self._scripts.values():
             if not script.has_items and (source := text_of(script.source)):
                 yield events.Notice("command", source)
@@ -314,14 +314,14 @@ def _direct_result(direct: _Direct, output: Raw, time: str | None) -> Iterator[E
     if line := direct.finished:
         if line.item.type not in _WITH_OUTPUT:
             yield _result(call, line, text)
-    elif _STILL_RUNNING.match(said := text()) and direct.call.name == "exec_command":
-        yield events.Notice("output", said)  # Its result comes with its item, if ever.
+    elif _STILL_RUNNING.match(message := text()) and direct.call.name == "exec_command":
+        yield events.Notice("output", message)  # Its result comes with its item, if ever.
     else:
-        yield events.ToolResult(call, not _FAILED.match(said), text, time=time)
+        yield events.ToolResult(call, not _FAILED.match(message), text, time=time)
 
 
 def _script_notices(script: _Script, output: Raw) -> Iterator[Event]:
-    """A script is shown only where no item tells what it did."""
+    """Yield a script and its output, but only if it failed or no item shows what it did."""
     if script.has_items and b"Script failed" not in bytes(memoryview(output)[:80]):
         return
     if source := text_of(script.source):
@@ -375,7 +375,7 @@ def _time(milliseconds: int | None) -> str | None:
 
 def _duration_ms(line: Payload) -> int | None:
     item, began, ended = line.item, line.started_at_ms, line.completed_at_ms
-    if item.status == "declined" or item.type == "SubAgentActivity":  # Neither times a run.
+    if item.status == "declined" or item.type == "SubAgentActivity":  # Neither has a run time.
         return None
     if began and ended:
         return ended - began

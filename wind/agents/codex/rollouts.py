@@ -17,7 +17,7 @@ COMPRESSED = ".zst"
 ARCHIVE = "archived_sessions"
 TAIL_BYTES = 1 << 20
 _ID = slice(28, 64)  # In rollout-<time>-<thread id>[_<rollout id>].jsonl
-_IDS_WITHIN_BYTES = 4096  # A header names its thread's kin ahead of its long instructions.
+_IDS_WITHIN_BYTES = 4096  # A header names related threads ahead of its long instructions.
 
 
 class Rollout(Struct):
@@ -41,7 +41,7 @@ def name_of(path: Path | str) -> str:
 
 
 def age(path: Path) -> str:
-    """Sorts the oldest first: by its ids, since the time in a name is local."""
+    """Return a key that sorts oldest first: by ids, since the time in a name is local."""
     return name_of(path)[_ID.start :]
 
 
@@ -56,19 +56,19 @@ def under(home: Path) -> list[Path]:
 
 
 def near(path: Path) -> list[Path]:
-    """Every rollout of the Codex home that `path` is in."""
+    """List every rollout of the Codex home that `path` is in."""
     return _distinct([*under(_home(path)), *path.parent.glob("rollout-*")])
 
 
 def named_by(runs: Sequence[Run]) -> list[Path]:
-    """The files that hooks named and that still exist, the latest last."""
+    """List the files that hooks named and that still exist, the latest last."""
     named = [event.transcript for run in runs for event in run.events if event.transcript]
     latest_first = (_present(Path(path)) for path in dict.fromkeys(reversed(named)))
     return [path for path in latest_first if path][::-1]
 
 
 def latest(runs: Sequence[Run]) -> Rollout | None:
-    """The file that the conversation goes on in. The prompt of a review names the reviewer's."""
+    """Load the latest main rollout, skipping the reviewer's file that a review's prompt names."""
     loaded = map(load, reversed(named_by(runs)))
     return next((rollout for rollout in loaded if rollout.header.is_main), None)
 
@@ -103,7 +103,7 @@ def chunks(path: Path, spans: Iterable[Span]) -> Iterator[bytes]:
 
 
 def raw_lines(path: Path, start: int = 0) -> Iterator[bytes]:
-    """Each with its newline, if it has one yet."""
+    """Yield the lines from byte `start`, each with its newline if it has one yet."""
     with _open(path) as source:
         source.seek(start)
         for block in files.line_blocks(files.chunks(source)):
@@ -114,7 +114,7 @@ def raw_lines(path: Path, start: int = 0) -> Iterator[bytes]:
 
 
 def last_lines(path: Path) -> Iterator[Line]:
-    """The newest first."""
+    """Parse the lines at the end of the file, newest first."""
     raws = list(raw_lines(path, max(path.stat().st_size - TAIL_BYTES, 0)))
     return map(lines.parse, reversed(raws))
 
@@ -139,7 +139,7 @@ def _present(path: Path) -> Path | None:
 
 
 def _distinct(paths: Iterable[Path]) -> list[Path]:
-    """One for each name, oldest first."""
+    """Keep one path for each rollout, oldest first."""
     by_name: dict[str, Path] = {}
     for path in sorted(paths, key=lambda path: path.suffix == COMPRESSED):
         if name_of(path).endswith(".jsonl"):

@@ -45,7 +45,7 @@ def select(
 
 
 def whole(family: Family, is_excluded: Callable[[str], bool]) -> Selection | None:
-    """For an import."""
+    """Select a whole conversation for an import."""
     mains = list(map(Outline, family.mains))
     if not any(turn.prompted or turn.asked_model for outline in mains for turn in outline.turns):
         return None
@@ -63,7 +63,7 @@ def _own_spans(outline: Outline) -> list[Span]:
 
 
 def _subagents(found: list[Rollout], mains: list[_File], runs: Sequence[Run]) -> Iterator[_File]:
-    """A subagent's turn goes with the turn that it works for, in whichever run that was."""
+    """Assign each subagent's turn to the run that wrote the turn that it works for."""
     run_of = {name: run for run in runs for name in run.turns}
     run_of |= {name: run for one in mains for turn, run in one.owners.items() for name in turn.ids}
     only_run = runs[-1] if all(file.is_connected for file in mains) else None
@@ -77,7 +77,7 @@ def _subagents(found: list[Rollout], mains: list[_File], runs: Sequence[Run]) ->
 
 
 def _ancestors(rollout: Rollout) -> Iterator[tuple[str, Rollout | None]]:
-    """Each thread that a fork continues from, the nearest first, with its file if that is there."""
+    """Yield each thread that a fork continues from, nearest first, with its file if present."""
     seen = set()
     child: Rollout | None = rollout
     while child and (parent := _source_of(child.header)) and records.is_id(parent):
@@ -148,7 +148,7 @@ def _kept(file: _File, *, partial: bool) -> Iterator[Span]:
 
 
 def _bare_header(header: Header) -> bytes:
-    """In place of one that tells where an unconnected run was: its folder, branch and remote."""
+    """Build a header without the folder, branch and remote, to replace an unconnected run's."""
     bare = Header(header.id, header.session_id, header.cli_version, source=header.source)
     return msgspec.json.encode({"type": "session_meta", "payload": bare}) + b"\n"
 

@@ -83,7 +83,7 @@ def load_config(source: Path | None = None) -> Json:
 
 
 def table(settings: Json, *keys: str) -> Json:
-    """Empty where there is none."""
+    """Return the nested table at `keys`, or an empty one if there is none."""
     for key in keys:
         inner = settings.get(key)
         settings = inner if isinstance(inner, dict) else {}
@@ -91,7 +91,7 @@ def table(settings: Json, *keys: str) -> Json:
 
 
 class Placed(Struct):
-    """A hook, where it stands in hooks.json. A grant holds for that place only."""
+    """A hook and its position in hooks.json. A grant of trust holds for that position only."""
 
     event: str
     group: int
@@ -149,7 +149,10 @@ def _switched_off_by(worktree: Path | None) -> str | None:
 
 
 def _is_trusted(worktree: Path) -> bool:
-    """Codex reads a project's settings only then. A worktree has its main checkout's trust."""
+    """Tell whether Codex trusts the project, since only then does it read its settings.
+
+    A worktree has its main checkout's trust.
+    """
     checkout, settings = Checkout.find(worktree), _load_layer(config_path())
     roots = [worktree, *([checkout.common_dir.parent] if checkout else [])]
     levels = (table(settings, "projects", str(root)).get("trust_level") for root in roots)
@@ -210,7 +213,7 @@ def _is_our_mcp(entry: object) -> bool:
 
 
 def _write_mcp(settings: Json, entry: Json | None) -> None:
-    """Saves the first draft that, read back, differs from the file by this entry alone."""
+    """Write wind's MCP entry, using the first draft that parses back with no other change."""
     import tomllib
 
     path = config_path()
@@ -307,7 +310,7 @@ def problems(worktree: Path | None) -> list[WindError]:
 
 
 def others_hook_stop(worktree: str | None) -> bool:
-    """Whether a hook that is not wind's could send the model back to work."""
+    """Tell whether there is a Stop hook, not wind's, that could send the model back to work."""
 
     def has_one(folder: Path) -> bool:
         files = hook_settings.load(folder / "hooks.json"), load_config(folder / "config.toml")
@@ -352,7 +355,7 @@ def _set(wanted: dict[str, Json]) -> bool:
 
 
 def _with(settings: Json, wanted: dict[str, Json]) -> Json:
-    """A copy in which wind's hooks are exactly `wanted`, and every other group is where it was."""
+    """Return a copy in which wind's hooks are exactly `wanted`, and no other group has moved."""
     settings = deepcopy(settings)
     hooks = hook_settings.events(settings, settings_path())
     missing, surplus = dict(wanted), []

@@ -23,7 +23,7 @@ def _arguments(arguments: list[str], resume: str | None) -> list[str]:
 
 
 def _billing(runs: Sequence[Run]) -> Billing:
-    """Its plan is kept beside its access token, so that stays unread."""
+    """Build billing context without the plan, which is stored beside the access token."""
     first = next(sources.lines_of(runs[0].journal), b"")
     email = sources.record(first).get("entry", {}).get("user_email")
     return Billing(

@@ -77,7 +77,7 @@ def is_search(payload: "dict[str, Any]") -> bool:
 
 
 def reply(for_model: str, for_person: str) -> str:
-    """Cursor has no way to tell the person; `wind up` and `wind doctor` do."""
+    """Build the reply for the model. Cursor cannot tell the person; `wind up` and `doctor` do."""
     from _json import encode_basestring_ascii as quote
 
     return f'{{"additional_context": {quote(for_model)}}}\n' if for_model else ""
@@ -92,7 +92,7 @@ def slug(path: str) -> str:
 
 
 def _usual_transcript(root: str, conversation: str) -> str:
-    """Older versions name no transcript, and keep it outside a folder of its own."""
+    """Guess the transcript's path. Older versions name none, and give it no folder of its own."""
     folder = os.path.expanduser(f"~/.cursor/projects/{slug(root)}/agent-transcripts")
     flat = f"{folder}/{conversation}.jsonl"
     return flat if os.path.isfile(flat) else f"{folder}/{conversation}/{conversation}.jsonl"

@@ -20,7 +20,7 @@ def conversation_in_mcp(meta: Json) -> str | None:
 
 
 def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
-    """No hook comes before a call, so a search is named by its number in the turn."""
+    """Name a search by its number in the turn, since no hook comes before a call."""
     recorded = [event for run in runs if not run.ended for event in run.events]
     turn = next((event.turn for event in reversed(recorded) if event.kind == "prompt"), None)
     earlier = sum(event.searching for event in recorded if event.turn == turn)
@@ -28,13 +28,13 @@ def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin |
 
 
 def read(runs: Sequence[Run], turn: str) -> list[Event]:
-    heard = _heard(runs, turn)
+    heard = _journal_turn(runs, turn)
     if heard is None:
         return []
     searches = [payload for payload in heard.of(*reader.TOOL_EVENTS) if hook.is_search(payload)]
     steps = [e for n, one in enumerate(searches) for e in reader.call(one, _search_name(turn, n))]
-    told = reader.turn(None, heard, "main")
-    others = [e for e in told if not isinstance(e, events.ToolCall | events.ToolResult)]
+    turn_events = reader.turn(None, heard, "main")
+    others = [e for e in turn_events if not isinstance(e, events.ToolCall | events.ToolResult)]
     return [*others[:1], *steps, *others[1:]]
 
 
@@ -44,7 +44,7 @@ def await_end(runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event
         return None  # An interrupt's second stop says `error`.
     deadline = time.monotonic() + JOURNAL_SECONDS
     while time.monotonic() < deadline:
-        heard = _heard(runs, str(stop.turn))
+        heard = _journal_turn(runs, str(stop.turn))
         if heard and len(heard.payloads) >= len(recorded):
             break
         time.sleep(0.05)
@@ -55,7 +55,7 @@ def attention(runs: Sequence[Run], run: Run) -> Attention:
     return "working"  # Cursor leaves no sign of a question, and an interrupt fires `stop`.
 
 
-def _heard(runs: Sequence[Run], turn: str) -> Heard | None:
+def _journal_turn(runs: Sequence[Run], turn: str) -> Heard | None:
     entries = sources.journal(sources.lines_of(runs[0].journal))
     return next((heard for heard in sources.heard(entries) if heard.id == turn), None)
 

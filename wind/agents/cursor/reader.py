@@ -47,17 +47,17 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
 
 
 def turn(written: Written | None, heard: Heard | None, thread: str) -> Iterator[Event]:
-    """The transcript gives the order, and the hooks give each call with its result."""
+    """Yield a turn's events: in the transcript's order, with calls and results from the hooks."""
     prompt = written.prompt if written else heard.prompt if heard else None
     if prompt is not None:
         ids = (heard.id, _time(heard.time)) if heard else (None, None)
         yield events.Prompt(prompt, thread == "main", *ids)
     calls = heard.of(*TOOL_EVENTS) if heard else []
     uses = [one for one in (written.blocks if written else ()) if one.get("type") == "tool_use"]
-    said = set()
+    texts = set()
     for number, block in enumerate(written.blocks if written else ()):
         if block.get("type") == "text" and isinstance(block.get("text"), str):
-            said.add(block["text"].strip())
+            texts.add(block["text"].strip())
             yield events.AssistantText(block["text"])
         elif block.get("type") == "tool_use" and (payload := _payload_of(block, calls, uses)):
             yield from call(payload)
@@ -68,7 +68,7 @@ def turn(written: Written | None, heard: Heard | None, thread: str) -> Iterator[
         yield from call(unplaced)
     for response in heard.of("afterAgentResponse") if heard else ():
         text = str(response.get("text") or "")
-        if text and not any(text.strip().endswith(one) for one in said if one):
+        if text and not any(text.strip().endswith(one) for one in texts if one):
             yield events.AssistantText(text, placed=False)
     yield from _ending(written, heard)
 
@@ -90,7 +90,10 @@ def _tool_call(call: str, name: str, arguments: object, server: object = None) -
 
 
 def _payload_of(use: Json, calls: list[Json], uses: list[Json]) -> Json | None:
-    """Takes it from `calls`. Some tools fire no hook, and some have another name in theirs."""
+    """Remove and return the payload in `calls` that matches a tool use, if one does.
+
+    Some tools fire no hook, and some have another name in their hook.
+    """
     uses.remove(use)
     later = [one.get("name") for one in uses]
     same = (one for one in calls if one.get("tool_name") == use.get("name"))
@@ -104,7 +107,10 @@ def _payload_of(use: Json, calls: list[Json], uses: list[Json]) -> Json | None:
 def _paired(
     all_written: list[Written], all_heard: list[Heard]
 ) -> Iterator[tuple[Written | None, Heard | None]]:
-    """Either account can lack a turn: a transcript lags, and a headless run announces no prompt."""
+    """Pair the transcript's turns with the journal's, with None for one that is missing.
+
+    Either can lack a turn: a transcript lags, and a headless run announces no prompt.
+    """
     for written in all_written:
         fitting = (n for n, heard in enumerate(all_heard) if heard.asked(written.prompt))
         # The transcript may spell a prompt in its own way. A turn that fits none goes by its place.
@@ -151,7 +157,7 @@ def _object(value: object) -> Json:
 
 
 def _text(output: object) -> str:
-    """A result comes as JSON in a string; its texts are what a person would have seen."""
+    """Extract the text that a person would have seen from a result, which is JSON in a string."""
     fields = sources.record(output.encode(errors="replace")) if isinstance(output, str) else output
     if isinstance(fields, dict) and fields:
         shown = [x if isinstance(x, str) else f"{k}: {json.dumps(x)}" for k, x in fields.items()]
@@ -180,7 +186,7 @@ class _Format(LineFormat):
 
 
 def _prompt_times(transcript: TranscriptFiles, name: str) -> list[str | None]:
-    """When each prompt was typed, if the journal says, the last first.
+    """List when each prompt was typed, if the journal says, the last first.
 
     They are paired from the end, since a transcript that restarted has only the latest turns.
     """

@@ -59,7 +59,7 @@ def select(
 
 
 def transcripts(runs: Sequence[Run]) -> list[Path]:
-    """The latest that exists; failing that, one of its name in another project's folder."""
+    """Find the latest transcript that exists, or else one of its name in another project."""
     named = [Path(event.transcript) for run in runs for event in run.events if event.transcript]
     elsewhere = (
         found
@@ -93,7 +93,7 @@ def _everything(path: Path, is_excluded: Callable[[str], bool]) -> Selection | N
 
 
 def _directory(parent: Path, slug: str) -> Path | None:
-    """The folder that has this slug. Punctuation is lost in one, so the disk must tell."""
+    """Find the folder that has this slug by searching the disk, as a slug loses punctuation."""
     try:
         children = [
             child
@@ -123,7 +123,7 @@ def _parts(conversation: str, path: Path, spans: list[Span], with_subagents: boo
 
 
 def _journal_of(runs: Sequence[Run]) -> tuple[list[Span], bool]:
-    """The spans of the journal that those runs wrote, and whether they tell of any turn."""
+    """Return the journal's spans that those runs wrote, and whether they hold any turn."""
     recorded = {event.time: event for run in runs for event in run.events}
     spans, offset, has_turns = [], 0, False
     for raw in sources.lines_of(runs[0].journal):
@@ -136,7 +136,7 @@ def _journal_of(runs: Sequence[Run]) -> tuple[list[Span], bool]:
 
 
 def _owners(turns: list[Written], runs: Sequence[Run]) -> dict[int, Run]:
-    """Which run wrote each turn of the transcript, by its index, where a connected one did."""
+    """Map each turn of the transcript, by index, to the connected run that wrote it, if any."""
     heard = {
         turn.id: turn for turn in sources.heard(sources.journal(sources.lines_of(runs[0].journal)))
     }
@@ -144,9 +144,11 @@ def _owners(turns: list[Written], runs: Sequence[Run]) -> dict[int, Run]:
     owners: dict[int, Run] = {}
     for run in runs:
         for prompt in (event for event in run.events if event.kind == "prompt"):
-            said = heard.get(str(prompt.turn))
+            journal_turn = heard.get(str(prompt.turn))
             free = range(max(owners, default=-1) + 1, len(turns))
-            same = [index for index in free if said and said.asked(turns[index].prompt)]
+            same = [
+                index for index in free if journal_turn and journal_turn.asked(turns[index].prompt)
+            ]
             # The same words may have been said before, unconnected: prefer what was written since.
             since = [index for index in same if turns[index].span[1] > (prompt.size or 0)]
             owners |= dict.fromkeys((since or (same if began_here else []))[:1], run)
@@ -156,14 +158,14 @@ def _owners(turns: list[Written], runs: Sequence[Run]) -> dict[int, Run]:
             index: run for index in _missed_between(turns, before, run) if index not in owners
         }
     stops = sum(event.kind == "stop" for run in runs for event in run.events)
-    heard_out = [run for run in runs if run.turns]
-    if began_here and heard_out and len(turns) <= max(stops, 1):  # Hooks accounted for them all.
-        owners = dict.fromkeys(range(len(turns)), heard_out[0]) | owners
+    with_turns = [run for run in runs if run.turns]
+    if began_here and with_turns and len(turns) <= max(stops, 1):  # Hooks accounted for them all.
+        owners = dict.fromkeys(range(len(turns)), with_turns[0]) | owners
     return owners
 
 
 def _missed_between(turns: list[Written], before: Run, run: Run) -> list[int]:
-    """The turns that came between two hooks of one process, with no other known to have run."""
+    """Find the turns between two hooks of one process, if no other is known to have run."""
     start, end = before.events[-1].size, run.events[0].size
     goes_on = before.events[-1].ends and before.pid == run.pid and run.source is None
     if start is None or end is None or not (goes_on and run.sole_writer):
@@ -174,7 +176,7 @@ def _missed_between(turns: list[Written], before: Run, run: Run) -> list[int]:
 
 
 def _written_during(turns: list[Written], run: Run) -> list[int]:
-    """By the sizes that its hooks saw. A headless run announces no prompt."""
+    """Find a run's turns by the sizes its hooks saw, since a headless run announces no prompt."""
     first, last = run.events[0], max(event.size or 0 for event in run.events)
     if not (run.turns or (run.source and run.events[-1].kind == "end")):
         return []

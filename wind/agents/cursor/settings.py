@@ -112,7 +112,7 @@ def _set(handler: Json | None) -> bool:
 
 
 def _with(settings: Json, handler: Json | None) -> Json:
-    """A copy in which each of wind's events has exactly that handler of wind's, or none."""
+    """Return a copy in which each of wind's events has just that handler of wind's, or none."""
     before = hook_settings.events(settings, settings_path())
     hooks = dict(before)
     for event in [*before, *KINDS]:

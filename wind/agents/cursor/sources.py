@@ -28,7 +28,7 @@ class Written:
 
 @dataclass
 class Heard:
-    """A turn as the hooks told it."""
+    """A turn as the journal of hook payloads has it."""
 
     id: str
     time: float
@@ -42,7 +42,7 @@ class Heard:
         return next((str(one.get("prompt", "")) for one in self.of("beforeSubmitPrompt")), None)
 
     def asked(self, prompt: str | None) -> bool:
-        """Whether that is its prompt, though one of the two may be scrubbed and the other not."""
+        """Tell whether `prompt` is this turn's, even if only one of the two is scrubbed."""
         if self.prompt is None or prompt is None:
             return False
         pieces = [re.escape(" ".join(piece.split())) for piece in _MARKER.split(self.prompt)]
@@ -53,7 +53,7 @@ class Heard:
 
 
 def record(raw: bytes) -> Json:
-    """A line that cannot be read is an empty record."""
+    """Parse a line. One that cannot be read gives an empty record."""
     if not may_be_record(raw):
         return {}
     try:
@@ -96,7 +96,7 @@ def written(raw_lines: Iterable[bytes]) -> list[Written]:
 
 
 def journal(raw_lines: Iterable[bytes]) -> list[tuple[float, Json]]:
-    """Each payload with its time, in order."""
+    """Parse the journal into payloads with their times, oldest first."""
     records = (record(raw) for raw in raw_lines)
     whole = (
         r for r in records if isinstance(r.get("entry"), dict) and isinstance(r.get("time"), float)

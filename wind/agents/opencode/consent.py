@@ -1,4 +1,4 @@
-"""Which messages were written by which run.
+"""Finds which messages were written by which run.
 
 Any opencode on the machine can add to a session, so neither position nor time can tell. A user
 message belongs to the run whose plugin named it, and an answer goes with the message it answers.
@@ -26,7 +26,7 @@ class Messages:
         self.openers = {header.id for openers in asked for header in openers}
 
     def written_by(self, runs: Sequence[Run]) -> set[str]:
-        """The ids of their user messages."""
+        """Return the ids of the user messages that those runs wrote."""
         recorded = [event for run in runs for event in run.events]
         announced = {event.turn for event in recorded if event.kind in ("prompt", "call")}
         announced = announced.union(*(run.repeated_turns for run in runs))
@@ -42,7 +42,7 @@ class Messages:
         return found
 
     def inherited_from(self, others: Sequence[Sequence[Run]]) -> dict[str, set[str]]:
-        """The copies whose originals those conversations wrote while connected, by conversation."""
+        """Find the inherited messages that others wrote while connected, by conversation."""
         found = {}
         for runs in others if self.inherited else ():
             named = (e.turn for run in runs for e in run.events if e.turn and not e.subagent)
@@ -64,9 +64,9 @@ class Messages:
         return sorted({one for names in holders for one in names})
 
     def messages(self, session: Json, kept: set[str]) -> list[Header]:
-        """All that goes with the `kept` user messages."""
+        """List the session's messages that go with the `kept` user messages."""
         found: list[Header] = []
-        strays: list[Header] = []  # Of a kind yet to come: kept unless next to what is withheld.
+        strays: list[Header] = []  # Of an unknown kind: kept unless next to what is withheld.
         after_kept = True
         for header in self.headers[session["id"]]:
             opener = header.id if header.id in self.openers else header.answers
@@ -79,7 +79,10 @@ class Messages:
         return [*found, *strays] if found else []
 
     def _is_opencodes_own(self, message: str, follows: str | None) -> bool:
-        """A typed prompt that no hook announced was typed elsewhere, unless it is a repeat."""
+        """Tell whether opencode added the message itself, or repeated it after an overflow.
+
+        Any other typed prompt that no hook announced was typed elsewhere.
+        """
         return self._opening(message) != "typed" or (
             follows is not None and self._opening(follows) == "overflow"
         )

@@ -57,7 +57,7 @@ class Database:
         self._connection = connection
 
     def restore(self, messages: Iterable[Saved]) -> None:
-        """Read these too. Temporary views hide the tables, for this connection alone."""
+        """Add saved messages to what is read, through temporary views on this connection only."""
         execute = self._connection.execute
         for table, columns in _RESTORED_COLUMNS.items():
             execute(f"CREATE TEMP TABLE saved_{table} (id TEXT PRIMARY KEY, {columns})")
@@ -79,7 +79,7 @@ class Database:
         return sorted(kept, key=lambda one: rows.number_at(one, "time_created") or 0)
 
     def family(self, conversation: str) -> list[Json]:
-        """Its session, then its subagents', each after the one that launched it."""
+        """List a conversation's session, then its subagents', each after its launcher's."""
         found = self.sessions("id", conversation)
         for session in found:
             found += [x for x in self.sessions("parent_id", session["id"]) if x not in found]
@@ -90,7 +90,7 @@ class Database:
         return None if found is None else str(found)
 
     def sessions_written_at(self, time: int) -> list[str]:
-        """Those that have a message of that time, and were there by then."""
+        """List the sessions that existed at `time` and have a message of that time."""
         query = (
             "SELECT DISTINCT session.id FROM session JOIN message ON session_id = session.id"
             " WHERE message.time_created = ?1 AND session.time_created <= ?1"
@@ -133,7 +133,7 @@ class Database:
 
 @contextmanager
 def reading(path: Path) -> Iterator[Database]:
-    """One snapshot, however much opencode writes meanwhile. A reader does not hold it up."""
+    """Open a read-only snapshot, which neither sees nor holds up opencode's later writes."""
     import sqlite3
 
     address = f"{path.absolute().as_uri()}?mode=ro"
@@ -150,14 +150,14 @@ def reading(path: Path) -> Iterator[Database]:
 
 
 def beside(named: Iterable[str]) -> list[Path]:
-    """Those that exist, then the ones that builds from other channels keep next to them."""
+    """List the named databases that exist, then those of other release channels beside them."""
     paths = [Path(name) for name in dict.fromkeys(named)]
     others = [other for path in paths for other in sorted(path.parent.glob("opencode-*.db"))]
     return [path for path in dict.fromkeys([*paths, *others]) if os.path.isfile(path)]
 
 
 def holding(runs: Sequence[Run], name: str) -> Path | None:
-    """The database with that session or message. It raises if that may be an unreadable one."""
+    """Find the database with that session or message. Raise if it may be an unreadable one."""
     failure = None
     for path in beside(e.transcript for run in reversed(runs) for e in run.events if e.transcript):
         try:
@@ -172,7 +172,10 @@ def holding(runs: Sequence[Run], name: str) -> Path | None:
 
 
 def undone_entry(path: str, session: str, first: str) -> Json:
-    """The messages from `first` on. Which of them may be captured is settled with the rest."""
+    """Build a journal entry of the undone messages, from `first` on.
+
+    Which of them may be captured is decided later, with the other messages.
+    """
     with reading(Path(path)) as source:
         headers = source.headers(session)
         start = next((index for index, one in enumerate(headers) if one.id == first), len(headers))

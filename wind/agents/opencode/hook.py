@@ -24,7 +24,7 @@ KINDS = {
     "idle": "stop",
     "dispose": "end",
 }
-BUILT_IN_TOOLS = ("apply_patch", "plan_enter", "plan_exit")  # Those that look like a server's.
+BUILT_IN_TOOLS = ("apply_patch", "plan_enter", "plan_exit")  # Named like an MCP server's tools.
 _PROGRAMS = ("opencode", "opencode.exe")
 
 
@@ -37,7 +37,10 @@ def agent_pid() -> int | None:
 
 
 def switch(worktree: str) -> "Switch":
-    """A server's hooks have its environment. Any "off" among the clients of its port wins."""
+    """Read WIND_TRACE from the clients of a server's port, where any "off" wins.
+
+    A server's hooks have only the server's environment.
+    """
     port = os.environ.get("WIND_OPENCODE_PORT")
     if not port:
         return "own"
@@ -105,7 +108,7 @@ def database_path() -> str:
 
 
 def server_of(tool: str, servers: "Iterable[str]") -> str | None:
-    """A server's tool is named `<server>_<tool>`, with odd characters replaced."""
+    """Find a tool's MCP server from its name: `<server>_<tool>`, with odd characters replaced."""
 
     def spelled(name: str) -> str:
         return "".join(x if x == "-" or (x.isascii() and x.isalnum()) else "_" for x in name)

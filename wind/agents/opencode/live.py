@@ -23,7 +23,11 @@ def conversation_in_mcp(meta: Json) -> str | None:
 
 
 def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
-    """The plugin names no turn to a subagent, and a `!` command's was never announced."""
+    """Find the turn that is searching, from the plugin's variables.
+
+    There is none for a subagent, to which the plugin names no turn, or for a `!` command, whose
+    turn was never announced.
+    """
     turn = os.environ.get("WIND_OPENCODE_TURN")
     recorded = (event for run in runs if not run.ended for event in run.events)
     if meta is None and turn and any(e.turn == turn and e.kind != "tool" for e in recorded):
@@ -36,7 +40,10 @@ def read(runs: Sequence[Run], turn: str) -> list[Event]:
 
 
 def await_end(runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event] | None:
-    """An interrupted or failed turn goes idle before its last message says so."""
+    """Wait for the turn's last message to be complete, and return the turn's events.
+
+    An interrupted or failed turn goes idle before its last message says so.
+    """
     deadline, before = time.monotonic() + FLUSH_SECONDS, None
     while time.monotonic() < deadline:
         session, messages = _stored(runs, stop.turn or "")
@@ -78,7 +85,7 @@ def _events(session: Json, messages: list[Message]) -> list[Event]:
 
 
 def _stored(runs: Sequence[Run], turn: str) -> tuple[Json, list[Message]]:
-    """Its session, and its messages, with those that carry it on past a compaction."""
+    """Read a turn's session and messages, including those that continue it past a compaction."""
     path = database.holding(runs, turn)
     if path is None:
         return {}, []

@@ -1,4 +1,4 @@
-"""Billing context from opencode's logins. That file holds secrets: only `type` is decoded."""
+"""Reads billing context from opencode's logins: only `type`, since that file holds secrets."""
 
 import os
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ class _Login(Struct):
 
 
 def billing(runs: Sequence[Run]) -> Billing:
-    """An `oauth` login may or may not be a subscription, and nothing on disk says which."""
+    """Build billing context, as "unknown": nothing says if an `oauth` login is a subscription."""
     providers = [event.provider for run in runs for event in run.events if event.provider]
     if not providers:
         return Billing("unknown")

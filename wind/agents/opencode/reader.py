@@ -42,7 +42,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
 
 class Reader:
     def __init__(self, transcript: TranscriptFiles | None = None) -> None:
-        """With `transcript`, a result that was spilled to a side file is read from there."""
+        """Set up a reader. With `transcript`, it reads spilled results from their side files."""
         self._spills = Spills(transcript)
         self._names = {x.rpartition("/")[2]: x for x in transcript.names()} if transcript else {}
         self.times: list[int] = []
@@ -171,7 +171,7 @@ def _outcome(message: Message, final: bool) -> Iterator[Event]:
 
 
 def _tokens(stored: object) -> Tokens:
-    """opencode counts reasoning apart from output, and stores zeros where it was told nothing."""
+    """Convert opencode's counts, adding reasoning to output. All zeros mean that none are known."""
     output, reasoning = number_at(stored, "output"), number_at(stored, "reasoning")
     counts = (
         number_at(stored, "input"),
@@ -183,7 +183,10 @@ def _tokens(stored: object) -> Tokens:
 
 
 def _is_ok(state: object) -> bool:
-    """A command that failed is `completed` too. One that was aborted has an `exit` of null."""
+    """Tell whether a call succeeded, which its status alone does not show.
+
+    A command that failed is `completed` too, and one that was aborted has an `exit` of null.
+    """
     metadata = at(state, "metadata")
     failed = isinstance(metadata, dict) and metadata.get("exit", 0) != 0
     return at(state, "status") == "completed" and not failed

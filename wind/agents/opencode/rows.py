@@ -1,4 +1,4 @@
-"""What opencode's messages and parts mean. Their shape is never taken on trust."""
+"""Interprets opencode's messages and parts, checking their shape as it goes."""
 
 import json
 from typing import Any, Literal
@@ -23,7 +23,7 @@ class Message(Struct):
 
 
 def decode(raw: bytes) -> Json | None:
-    """None unless it is a JSON object."""
+    """Decode a JSON object, or return None for anything else."""
     try:
         try:
             value = msgspec.json.decode(raw)
@@ -52,7 +52,7 @@ def number_at(value: Any, *keys: str) -> int | None:
 
 
 def is_inherited(created: int | None, session: Json) -> bool:
-    """Nothing marks a fork, but its copies keep the times of their originals."""
+    """Tell whether a message is a fork's copy, which shows only by being older than its session."""
     return created is not None and created < (number_at(session, "time_created") or 0)
 
 
@@ -72,21 +72,21 @@ def opening(parts: list[Json]) -> Opening:
 
 
 def typed_text(parts: list[Json]) -> str:
-    """What a person put in a message, without what opencode added to it."""
-    said, attached = [], []
+    """Return what a person put in a message, without what opencode added to it."""
+    texts, attached = [], []
     for part in parts:
         match part:
             case {"synthetic": True}:
                 pass
             case {"type": "text", "text": str(text)} | {"type": "subtask", "prompt": str(text)}:
-                said.append(text)
+                texts.append(text)
             case {"type": "file"}:
                 attached.append(f"[{text_at(part, 'filename') or 'file'}]")
-    return "\n".join(filter(None, said)) or " ".join(attached)
+    return "\n".join(filter(None, texts)) or " ".join(attached)
 
 
 def is_final(answer: Message) -> bool:
-    """Some providers say `stop` after a call too, and opencode goes on."""
+    """Tell whether an answer ends its turn. Some providers say `stop` after a tool call too."""
     calls = [part for part in answer.parts if part.get("type") == "tool"]
     goes_on = any(not at(call, "metadata", "providerExecuted") for call in calls)
     finished = text_at(answer.info, "finish") not in ("", "tool-calls", "unknown", "error")

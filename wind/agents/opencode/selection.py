@@ -90,7 +90,7 @@ def _everything(path: Path, session: Json, is_excluded: Callable[[str], bool]) -
 
 
 class _Export:
-    """Rows change, and a part is read twice, so they are copied to a file that has no name."""
+    """An export of rows to a temporary file, since rows change and each part is read twice."""
 
     def __init__(self, source: Database, servers: set[str]) -> None:
         self._source, self._servers = source, servers
@@ -144,5 +144,5 @@ class _Export:
 
 
 def _embedded(raw: bytes, decoded: Json | None) -> msgspec.Raw | str:
-    """Byte for byte, on one line. What is not an object is kept as a string."""
+    """Embed a JSON object byte for byte, on one line. Anything else is kept as a string."""
     return raw.decode(errors="replace") if decoded is None else msgspec.Raw(raw.replace(b"\n", b""))

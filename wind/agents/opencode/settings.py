@@ -40,7 +40,10 @@ def install() -> bool:
 
 
 def register_mcp(*, only_mend: bool) -> bool:
-    """Never: its MCP calls name no conversation or turn, and its shell has no sandbox."""
+    """Register nothing: opencode's MCP calls name no conversation or turn.
+
+    Its shell has no sandbox, so the command works there.
+    """
     return False
 
 
@@ -117,7 +120,7 @@ def mcp_servers(directory: str | None) -> set[str]:
 
 
 def _named_in(path: Path) -> list[str]:
-    """Only the keys: the values hold secrets."""
+    """List the MCP servers in a settings file: names only, since the values hold secrets."""
     text = formats.read_text(path) or "{}"
     for not_json in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):  # Comments, then trailing commas.
         text = re.sub(f"{_STRING}|{not_json}", r"\1", text, flags=re.S)

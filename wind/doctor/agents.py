@@ -50,12 +50,12 @@ def _version(agent: Agent) -> Check:
     if program is None:
         return Check(agent.name, "warn", f"{agent.title} is not on PATH", agent.how_to_install)
     try:
-        said = subprocess.run(
+        output = subprocess.run(
             [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=20
         ).stdout
     except (OSError, subprocess.TimeoutExpired):
-        said = b""
-    version = re.search(r"\d+(\.\d+)+", said.decode(errors="replace"))
+        output = b""
+    version = re.search(r"\d+(\.\d+)+", output.decode(errors="replace"))
     if version is None:
         return Check(agent.name, "warn", f"{agent.title} gives no version", agent.how_to_install)
     if tuple(map(int, version[0].split("."))) < agent.oldest_version:

@@ -1,4 +1,4 @@
-"""A made-up conversation with a made-up secret, sent the whole way in a scratch home."""
+"""Sends a made-up conversation with a made-up secret from hook to store, in a scratch home."""
 
 import json
 import os

@@ -150,7 +150,7 @@ def _spool() -> Iterator[Check]:
     causes = [(problem.stage, problem.problem, problem.hint) for problem in held_up]
     for stage, cause, hint in dict.fromkeys(causes):
         count = causes.count((stage, cause, hint))
-        # What is in the spool is safe; what is not captured yet is the agent's to delete.
+        # What is in the spool is safe, but the agent may delete what is not captured yet.
         if stage == "delivery":
             yield Check("spool", "warn", f"{count} waiting: {cause}", hint)
         else:

@@ -1,4 +1,4 @@
-"""A check's result, and the form of it that can be shown to strangers."""
+"""A check's result, and an anonymised form of it that is safe to share."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What `wind ls` shows. It reads only this machine, and changes no checkout."""
+"""Gathers the rows of `wind ls`. It reads only this machine, and changes no checkout."""
 
 import os
 import re
@@ -25,7 +25,7 @@ class Overlap(Struct):
 
 
 class Row(Struct):
-    """Its fields are the keys of `wind ls --json`."""
+    """One worktree's line on the board. Its fields are the keys of `wind ls --json`."""
 
     name: str
     path: str
@@ -51,17 +51,17 @@ class Row(Struct):
 
 
 def rows(repository: Repository) -> list[Row]:
-    """The worktrees that wind made, and any other checkout that is connected."""
+    """Make a row for each worktree that wind made, and any other checkout that is connected."""
     trees = [t for t in worktree.every(repository) if t.record or t.checkout.is_connected]
     if not trees:
         return []
     heads = worktree.heads(repository)
     merged.targets(repository, None)  # Reads the refs once, before the threads all ask for them.
-    trees.sort(key=lambda tree: (tree.record is not None, _natural(tree.name)))
+    trees.sort(key=lambda tree: (tree.record is not None, _natural_sort_key(tree.name)))
     listed = [_row(repository, tree, heads.get(tree.root, Head())) for tree in trees]
 
     def changes(row: Row, tree: Worktree) -> set[str]:
-        with _kept_to(row):
+        with _catching_problem(row):
             return _add_changes(row, repository, tree, heads.get(tree.root, Head()))
         return set()
 
@@ -69,7 +69,7 @@ def rows(repository: Repository) -> list[Row]:
         pending = pool.map(changes, listed, trees)
         catalog = Catalog()  # This part is done while git is busy.
         for row, tree in zip(listed, trees, strict=True):
-            with _kept_to(row):
+            with _catching_problem(row):
                 _add_activity(row, tree, catalog)
         catalog.save()
         changed = list(zip(listed, pending, strict=True))
@@ -79,14 +79,14 @@ def rows(repository: Repository) -> list[Row]:
     return listed
 
 
-def _natural(name: str) -> list[str]:
-    """So that issue-9 comes before issue-10."""
+def _natural_sort_key(name: str) -> list[str]:
+    """Make a sort key that orders numbers by value, so that issue-9 comes before issue-10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
 @contextmanager
-def _kept_to(row: Row) -> Iterator[None]:
-    """One broken worktree must not hide the others."""
+def _catching_problem(row: Row) -> Iterator[None]:
+    """Record a failure as the row's problem, so that one broken worktree hides no others."""
     try:
         yield
     except (WindError, OSError) as error:
@@ -116,7 +116,7 @@ def _add_activity(row: Row, tree: Worktree, catalog: Catalog) -> None:
         row.tokens, row.unsent = found.tokens, found.unsent
         row.state, row.agent = found.state or row.state, found.agent or row.agent
     if row.state in ("ended", "lost") and (launched := launch.running(tree)):
-        row.state, row.agent = "running", launched[0].agent  # No hook has said more.
+        row.state, row.agent = "running", launched[0].agent  # No hook event says more.
     if tree.missing:
         row.state = "missing"
         if tree.out_of_reach:
@@ -124,7 +124,7 @@ def _add_activity(row: Row, tree: Worktree, catalog: Catalog) -> None:
 
 
 def _add_changes(row: Row, repository: Repository, tree: Worktree, head: Head) -> set[str]:
-    """Gives the files that it has changed, and that are not merged yet."""
+    """Fill in the row's git status, and return the changed files that are not merged yet."""
     standing = quick_status.standing(repository, tree.checkout, head)
     row.base, row.ahead, row.behind = standing.base, standing.ahead, standing.behind
     row.merged = standing.merged_into is not None

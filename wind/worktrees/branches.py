@@ -1,4 +1,4 @@
-"""The mark on a branch that wind made.
+"""The record that wind keeps of each branch that it made.
 
 It lives in the branch's own section of git's config, so it outlasts the worktree, follows a rename,
 and goes when the branch is deleted: a later branch of the same name is not taken for wind's.
@@ -50,14 +50,17 @@ def set_up(
     branch_record: BranchRecord,
     upstream: tuple[str, str] | None,
 ) -> None:
-    """`upstream` is a remote, and a ref there."""
+    """Save a new branch's record and its `upstream` (a remote, and a ref there) in git's config."""
     values = dict(zip(("remote", "merge"), upstream or (), strict=False))
     for key, value in {**values, "wind": msgspec.json.encode(branch_record).decode()}.items():
         _configure(repository, f"branch.{branch}.{key}", value)
 
 
 def _configure(repository: Repository, key: str, value: str) -> None:
-    """git does not wait for its config's lock, which an agent's `git push -u` may hold."""
+    """Set a key in git's config, retrying while it is locked.
+
+    git does not wait for that lock, which an agent's `git push -u` may hold.
+    """
     deadline = time.monotonic() + _CONFIG_LOCK_SECONDS
     while True:
         try:
@@ -70,6 +73,9 @@ def _configure(repository: Repository, key: str, value: str) -> None:
 
 
 def delete(repository: Repository, branch: str, expected: str) -> bool:
-    """Only if it is still at the commit `expected`, and checked out nowhere."""
+    """Delete a branch if it is still at `expected` and checked out nowhere.
+
+    Tell whether it went.
+    """
     unmoved = git.commit(repository.root, f"refs/heads/{branch}") == expected
     return unmoved and repository.ask("branch", "-D", "--", branch) is not None

@@ -29,7 +29,7 @@ _MEND_HINT = (
 
 
 class Options(Struct):
-    """What the person asked for. None and False leave it to wind."""
+    """The connection options that the person gave. None and False leave the choice to wind."""
 
     stream: str | None = None
     session: str | None = None
@@ -51,7 +51,7 @@ Ask = Callable[[credentials.Login], bool]
 def plan(
     checkout: Checkout, title: str, options: Options, ask: Ask, *, from_start: bool = True
 ) -> Plan:
-    """Settles everything that could fail or need a question, before anything is made."""
+    """Plan a connection, settling all that could fail or need a question before making anything."""
     options = _with_defaults(options, checkout.clone_manifest())
     choice = _stream(checkout, options, ask)
     login = None if choice.stream == LOCAL else credentials.require(choice.stream)
@@ -82,7 +82,10 @@ def plan(
 
 
 def bind(checkout: Checkout, planned: Plan, *, by: str) -> None:
-    """`by` is the command; only `connect` takes in the earlier part of a running conversation."""
+    """Connect a checkout by writing its manifest, and reconnect the session's recordings.
+
+    `by` names the command; only `connect` takes in the earlier part of a running conversation.
+    """
     manifest.remember(checkout.common_dir, planned.remember)
     for recording in recordings.find(session=planned.manifest.id):
         if recording.disconnected:
@@ -114,14 +117,17 @@ def replan_clone(checkout: Checkout, existing: Manifest, options: Options) -> Pl
 
 
 def checkouts(common_dir: Path) -> list[Checkout]:
-    """The main one first. Where its root is not beside its git directory, that stands in."""
+    """List a clone's checkouts, the main one first.
+
+    Where the main one's root is not beside its git directory, that directory stands in for it.
+    """
     root = common_dir.parent if common_dir.name == ".git" else common_dir
     linked = [tree.checkout for tree in worktree.linked(common_dir)]
     return [Checkout(root, common_dir), *linked]
 
 
 def broken_manifests() -> list[WindError]:
-    """Look in every clone that has been connected: hooks capture nothing under such a manifest."""
+    """Find the broken manifests of every known clone, since hooks capture nothing under them."""
     here = Checkout.here()
     found = []
     for common_dir in dict.fromkeys([*known.common_dirs(), *([here.common_dir] if here else [])]):
@@ -164,7 +170,7 @@ def _require_same(existing: Manifest, options: Options) -> None:
 
 
 def disconnect(checkout: Checkout) -> int:
-    """Return how many undelivered traces were moved to the local store."""
+    """Disconnect a checkout. Return how many undelivered traces were moved to the local store."""
     if checkout.clone_manifest_path.exists():
         files.write(checkout.git_dir / locations.DISCONNECTED, b"")
     return _withdraw(_unbind(checkout, list(recordings.find())))
@@ -184,7 +190,7 @@ def disconnect_clone(checkout: Checkout) -> int:
 
 
 def _unbind(checkout: Checkout, every_recording: list[Recording]) -> list[Recording]:
-    """Remove its manifest, and return the recordings of its conversations."""
+    """Remove a checkout's manifest, and return the recordings of its conversations."""
     session = _id_in(checkout.manifest_path)
     checkout.manifest_path.unlink(missing_ok=True)
     sessions = (session, f"{session}{locations.BACKGROUND}")
@@ -231,7 +237,7 @@ def _withdraw(ours: list[Recording]) -> int:
 
 
 def _with_defaults(options: Options, clone: Manifest | None) -> Options:
-    """In a connected clone, what is not asked for is as `wind connect --repo` had it."""
+    """Fill in the options that were not given from those of `wind connect --repo`, if any."""
     if clone is None or options.session is not None:
         return options
     same_stream = options.stream is None or choose.named(options.stream) == clone.stream

@@ -52,7 +52,7 @@ def commits_since(repository: Repository, fork: str, target: str, paths: set[str
 
 
 def merged_tree(repository: Repository, ours: str, theirs: str) -> str | None:
-    """Merge on trial. None on a conflict, and with a git before 2.38, which cannot do it."""
+    """Return the tree of a trial merge, or None on a conflict or with a git before 2.38."""
     # A driver such as `merge=ours` drops the branch's side, which would pass for nothing to add.
     drivers = (k for k in repository.settings if k.startswith("merge.") and k.endswith(".driver"))
     by_line = [part for key in drivers for part in ("-c", f"{key}=git merge-file %A %O %B")]

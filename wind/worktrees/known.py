@@ -23,7 +23,10 @@ def add(common_dir: Path) -> None:
 
 
 def common_dirs() -> list[Path]:
-    """Those that are there now. The others stay listed: a disk may only be unplugged."""
+    """List the known git directories that exist now.
+
+    The others stay on record, since a disk may only be unplugged.
+    """
     entries = filter(None, map(_read, _folder().glob("*.json")))
     found = (Path(os.fsdecode(unquote_to_bytes(entry.git_dir))) for entry in entries)
     return sorted(path for path in found if (path / "HEAD").is_file())

@@ -1,4 +1,4 @@
-"""How a branch stands to those it is meant for: ahead, behind, and merged in any of three ways."""
+"""Compares a branch with its targets: ahead, behind, and merged by merge, squash or rebase."""
 
 import re
 
@@ -23,7 +23,10 @@ class Standing(Struct):
 
 
 def targets(repository: Repository, branch: str | None) -> list[str]:
-    """The refs that a branch is meant for; it is counted against the first."""
+    """List the refs that a branch is to be merged into.
+
+    Ahead and behind count against the first.
+    """
     branch_record = branches.record_of(repository, branch)
     refs = repository.default_refs
     if branch_record and branch_record.base:
@@ -41,7 +44,7 @@ def targets(repository: Repository, branch: str | None) -> list[str]:
 def standing(
     repository: Repository, tip: str | None, branch: str | None, earlier: Standing | None = None
 ) -> Standing:
-    """An `earlier` answer saves some work where only the target has moved."""
+    """Compare a branch with its targets. An `earlier` answer saves work if only a target moved."""
     refs = targets(repository, branch)
     if not (tip and refs):
         return Standing()
@@ -77,7 +80,7 @@ def standing(
 
 
 def _divergence(repository: Repository, tip: str, target: str) -> tuple[int, int, str | None]:
-    """Commits ahead, commits behind, and the merge base."""
+    """Return the commits ahead, the commits behind, and the merge base."""
     if tip == target:
         return 0, 0, tip
     listed = diffs.run(repository, "rev-list", "--left-right", "--boundary", f"{tip}...{target}")
@@ -93,7 +96,7 @@ def _had_commits(
     branch_record: BranchRecord | None,
     target: str,
 ) -> bool:
-    """For a branch that `target` contains: was it merged, or has it only kept up?"""
+    """Tell whether a branch that `target` contains was merged, or has only kept up with it."""
     if branch_record and branch_record.brought_commits:
         return True
     if tip != target:

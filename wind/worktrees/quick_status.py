@@ -1,4 +1,4 @@
-"""The board's quick look at a checkout. Nothing is ever removed on its word."""
+"""Reads a checkout's status quickly, for the board. No removal ever relies on it."""
 
 import json
 import os
@@ -32,7 +32,7 @@ class _Remembered(Struct):
 
 
 def standing(repository: Repository, checkout: Checkout, head: Head) -> Standing:
-    """Worked out again only when the branch or one of its targets has moved."""
+    """Compare a branch with its targets, cached until the branch or one of them has moved."""
     targets = [(ref, repository.refs[ref]) for ref in merged.targets(repository, head.branch)]
     question = repr((head, targets, branches.record_of(repository, head.branch)))
     path = checkout.git_dir / _CACHE / "standing.json"
@@ -56,10 +56,10 @@ def _read(path: Path) -> _Remembered | None:
 
 
 def uncommitted(tree: Worktree) -> list[str]:
-    """It never locks the checkout's index, which would fail a git command of the agent's.
+    """List the uncommitted files without locking the index, which would fail the agent's git.
 
-    git then cannot note which files it has found unchanged, and would read all of a new checkout
-    on every look. So it gets a copy of the index to keep such notes in.
+    Without the lock git cannot record which files it has found unchanged, and would read all of a
+    new checkout every time. So it gets a copy of the index to record that in.
     """
     checkout, listed = tree.checkout, None
     status = (*(tree.record.git_options if tree.record else ()), *STATUS)

@@ -1,4 +1,4 @@
-"""All that worktrees ask of the network."""
+"""Fetches branches and pull requests, which is all that worktrees need of the network."""
 
 import shlex
 from collections.abc import Iterable
@@ -22,12 +22,12 @@ class Refreshed(Struct):
 
 
 def refresh(repository: Repository, branches: Iterable[str] = ()) -> Refreshed:
-    """Brings the remote's default branch and `branches` up to date, as far as it has them."""
+    """Fetch the remote's default branch and `branches`, as far as it has them."""
     if repository.remote is None:
         return Refreshed()
     wanted = set(branches)
     try:
-        default, commits = _look(repository, wanted)
+        default, commits = _remote_heads(repository, wanted)
         if _stale(repository, commits) or default not in (None, repository.remote_default):
             with repository.locked():
                 repository.reread()  # Another wind may have fetched while this one waited.
@@ -38,7 +38,7 @@ def refresh(repository: Repository, branches: Iterable[str] = ()) -> Refreshed:
 
 
 def pull_request(repository: Repository, number: int) -> tuple[str, str, str]:
-    """Fetches it, and gives its commit, its remote and its ref there."""
+    """Fetch a pull request, and return its commit, its remote and its ref there."""
     if repository.remote is None:
         raise WindError("--pr needs a remote", hint="add one: git remote add origin URL")
     refs = [shape.format(number) for shape in _PULL_REQUEST_REFS]
@@ -62,8 +62,8 @@ def pull_request(repository: Repository, number: int) -> tuple[str, str, str]:
     return commit, remote, ref
 
 
-def _look(repository: Repository, wanted: set[str]) -> tuple[str | None, dict[str, str]]:
-    """The remote's default branch, and its commits for that and for those of `wanted` it has."""
+def _remote_heads(repository: Repository, wanted: set[str]) -> tuple[str | None, dict[str, str]]:
+    """Ask the remote for its default branch, and for the commits of that and of `wanted`."""
 
     def listing(option: str, names: set[str], *more: str) -> str:
         patterns = [*more, *(HEADS + name for name in names)]

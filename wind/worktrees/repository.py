@@ -22,7 +22,7 @@ def short(ref: str) -> str:
 
 
 class Repository:
-    """Settings and refs are read once; `reread` is for after they may have changed."""
+    """A git repository, with its settings and refs cached until `reread` is called."""
 
     def __init__(self, common_dir: Path, standing_in: Checkout | None = None) -> None:
         self.common_dir = common_dir.resolve()
@@ -132,12 +132,15 @@ class Repository:
             self.__dict__.pop(name, None)
 
     def locked(self) -> AbstractContextManager[bool]:
-        """git's commands trip over each other's config lock, and over a half-made worktree."""
+        """Hold the repository's lock, since parallel git commands fail on each other's work.
+
+        They trip over the config lock, and over a half-made worktree.
+        """
         return files.holding(self.common_dir / "wind/locks/repository", _GIT_SECONDS)
 
     @contextmanager
     def working_on(self, name: str, timeout: float) -> Iterator[None]:
-        """Keeps two commands from making, preparing or removing the same worktree."""
+        """Lock a worktree's name, so that no two commands make, prepare or remove it at once."""
         digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:32]
         with files.locked(self.common_dir / "wind/locks" / digest, timeout) as mine:
             if not mine:

@@ -18,7 +18,7 @@ _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=")
 
 
 class Record(Struct):
-    """Kept in the git directory of each worktree that wind made."""
+    """What wind records of a worktree that it made, kept in that worktree's git directory."""
 
     name: str
     port: int | None = None
@@ -31,7 +31,10 @@ class Record(Struct):
 
     @property
     def git_options(self) -> tuple[str, ...]:
-        """With husky and its like, the hooks are files of the checkout: a stranger's code."""
+        """Options that turn git's hooks off in an untrusted worktree.
+
+        With husky and its like, the hooks are files of the checkout: a stranger's code.
+        """
         return () if self.trusted else _NO_HOOKS
 
 
@@ -85,7 +88,7 @@ class Head(Struct):
 
 
 def linked(common_dir: Path) -> list[Worktree]:
-    """Read without running git, which makes it quick enough for completion."""
+    """List the linked worktrees without running git, which is quick enough for completion."""
     found = []
     for git_dir in sorted(common_dir.glob("worktrees/*")):
         try:
@@ -108,7 +111,7 @@ def made(repository: Repository) -> list[Worktree]:
 
 
 def find(repository: Repository, name: str) -> Worktree | None:
-    """By the name that wind made it under: the agent may have switched its branch since."""
+    """Find a worktree by the name that wind gave it: the agent may have switched its branch."""
     return next((one for one in made(repository) if one.name == name), None)
 
 
@@ -118,7 +121,7 @@ def here(repository: Repository) -> Worktree | None:
 
 
 def require(repository: Repository, name: str) -> Worktree:
-    """Any checkout, by its name, else its branch, else its folder."""
+    """Find any checkout by its name, else by its branch or its folder, or raise NotFound."""
     if found := find(repository, name):
         return found
     all_heads, folder = heads(repository), Path(name).resolve()
@@ -142,7 +145,7 @@ def require_record(worktree: Worktree) -> Record:
 
 
 def require_not_moved(repository: Repository, worktree: Worktree) -> None:
-    """A worktree that only seems deleted, since it or its repository was moved by hand."""
+    """Raise if a worktree only seems deleted, because it or its repository was moved by hand."""
     standing_in = repository.standing_in
     if not worktree.missing:
         return
@@ -173,5 +176,5 @@ def heads(repository: Repository) -> dict[Path, Head]:
 
 
 def log(git_dir: Path, *arguments: str) -> str:
-    """Runs git on a git directory alone, whose checkout may be gone."""
+    """Run git on a git directory alone, whose checkout may be gone."""
     return git.run(git_dir, "--git-dir=.", "--work-tree=.", *arguments)

@@ -36,12 +36,12 @@ def count(git_dir: Path, *revisions: str) -> int:
 
 
 def unshared(git_dir: Path, *tips: str) -> int:
-    """How many of their commits are on no branch or tag."""
+    """Count the commits of `tips` that are on no branch or tag."""
     return count(git_dir, *tips, "--not", *_SHARED_REFS) if tips else 0
 
 
 def stranded(git_dir: Path) -> list[str]:
-    """Tips other than HEAD that go with the git directory, and that no branch or tag holds."""
+    """List the tips, other than HEAD, that only this git directory holds, and no branch or tag."""
     tips = log(git_dir, "for-each-ref", "--format=%(objectname)", "refs/worktree").split()
     stashes = (git_dir / name for name in _AUTOSTASH_FILES)
     tips += [path.read_text().strip() for path in stashes if path.is_file()]
@@ -50,7 +50,7 @@ def stranded(git_dir: Path) -> list[str]:
 
 
 def submodule_dirs(git_dir: Path) -> Iterator[Path]:
-    """Those of submodules since removed or emptied too: their commits are still in there."""
+    """Yield the submodules' git directories. Removed or emptied ones still have commits there."""
     for folder, children, names in os.walk(git_dir / "modules"):
         if "HEAD" in names and "objects" in children:
             children[:] = ["modules"] if "modules" in children else []
@@ -58,7 +58,10 @@ def submodule_dirs(git_dir: Path) -> Iterator[Path]:
 
 
 def unpushed_in_submodule(git_dir: Path, twin: Path) -> int:
-    """`twin` is the same submodule in the main checkout; what it holds is not lost."""
+    """Count a submodule's unpushed commits, less those that `twin` holds too.
+
+    `twin` is the git directory of the same submodule in the main checkout.
+    """
     has_twin = (twin / "HEAD").is_file()
     own = ("HEAD", "--branches", "refs/stash", *(["--tags"] if has_twin else []))
     revisions = (*own, *_left_behind(git_dir), "--not", "--remotes")
@@ -81,7 +84,7 @@ def _reaches(git_dir: Path, commit: str) -> bool:
 
 
 def _left_behind(git_dir: Path) -> list[str]:
-    """Commits written on a detached HEAD, which then moved on. Only its reflog names them."""
+    """Find the commits made on a detached HEAD that then moved on. Only its reflog names them."""
     try:
         reflog = log(git_dir, "log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
     except git.GitFailed:  # Its branch has no commit yet.
@@ -109,7 +112,10 @@ def _left_behind(git_dir: Path) -> list[str]:
 
 
 def _detaches(git_dir: Path, target: str, commit: str) -> bool:
-    """Whether checking `target` out left no branch. A branch of that name may since have gone."""
+    """Tell whether checking `target` out detached HEAD.
+
+    A branch of that name may since have gone.
+    """
     if target == "HEAD" or commit.startswith(target) or set(target) & set("~^:"):
         return True
     names = (f"refs/heads/{target}", f"refs/tags/{target}", f"refs/remotes/{target}")

@@ -18,7 +18,10 @@ Inventory = dict[str, tuple[int, int, int]]
 
 
 def require_deletable(folder: Path) -> Inventory:
-    """Refuse a folder that could not be deleted to its end, or only with others' files."""
+    """List a folder's files, or raise if it cannot be deleted whole or has a volume mounted in it.
+
+    Deleting a mounted volume would take others' files.
+    """
     for mount in psutil.disk_partitions(all=True):
         if Path(mount.mountpoint).is_relative_to(folder):
             raise WindError(
@@ -81,7 +84,10 @@ def _deletable_files(folder: str) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def _may_empty(folder: str) -> bool:
-    """A read-only folder of one's own, as Go and Bazel leave them, can be made writable."""
+    """Tell whether a folder is writable, or one's own and read-only, as Go and Bazel leave them.
+
+    Such a folder can be made writable.
+    """
     facts = os.stat(folder)
     is_own_and_read_only = facts.st_uid == os.geteuid() and not facts.st_mode & stat.S_IWUSR
     return is_own_and_read_only or os.access(folder, os.W_OK)

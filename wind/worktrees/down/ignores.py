@@ -55,7 +55,7 @@ def _check_ignore(run: Callable[..., str], names: list[str]) -> list[str]:
         fed = (f"./{name}" for name in names)  # Or a leading colon would be pathspec magic.
         answer = run("check-ignore", "-z", "--stdin", "--no-index", feed=fed)
     except git.GitFailed as error:
-        if error.status != 1:  # Its way of saying that none is.
+        if error.status != 1:  # Status 1 means that none is ignored.
             raise
         return []
     return [name.removeprefix("./") for name in git.fields(answer)]

@@ -50,7 +50,7 @@ def empty(git_dir: Path) -> Iterator[Index]:
 
 @contextmanager
 def copy_of(git_dir: Path, root: Path | None) -> Iterator[Index]:
-    """Copy a checkout's index, and clear the marks that would hide an edit from git.
+    """Copy a checkout's index, and clear the flags that would hide an edit from git.
 
     `root` is None for a checkout whose folder is gone.
     """

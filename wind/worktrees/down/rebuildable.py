@@ -87,7 +87,7 @@ class Sorter:
         return bool(self._tools_folders(name.rpartition("/")[0]))
 
     def _tools_folders(self, folder: str) -> list[tuple[str, Evidence]]:
-        """List `folder` and those above it, as far as they seem to be a tool's."""
+        """List those of `folder` and its parents that seem to be a tool's, with their evidence."""
         if folder not in self._known:
             above = self._tools_folders(folder.rpartition("/")[0])
             evidence = None if folder in self._tracked_folders else self._evidence(folder)
@@ -95,7 +95,7 @@ class Sorter:
         return self._known[folder]
 
     def _evidence(self, folder: str) -> Evidence | None:
-        """None for a folder that does not seem to be a tool's."""
+        """Return a test of which files in `folder` a tool made, or None if it seems no tool's."""
         path = self._root / folder
         if (path / "pyvenv.cfg").is_file():
             return _installed_by_pip(path)
@@ -104,9 +104,9 @@ class Sorter:
         if not (_has_tool_name(folder) or path.name in OUTPUT_FOLDERS):
             return None
         layout = layouts.BY_FOLDER.get(path.suffix or path.name)
-        if layout and any(_is_mark(path / branch_record) for branch_record in layout.marks):
+        if layout and any(_is_marker_file(path / marker) for marker in layout.marks):
             return lambda name: layout.has(name) or _is_compiled_program(path / name)
-        is_tools = _has_tool_name(folder) or _is_mark(path / layouts.CACHE_TAG)
+        is_tools = _has_tool_name(folder) or _is_marker_file(path / layouts.CACHE_TAG)
         return _no_proof if is_tools or self._is_project(path.parent) else None
 
     def _is_project(self, folder: Path) -> bool:
@@ -125,7 +125,7 @@ def _no_proof(name: str) -> bool:
     return False
 
 
-def _is_mark(path: Path) -> bool:
+def _is_marker_file(path: Path) -> bool:
     if path.name == layouts.CACHE_TAG:
         return path.is_file() and path.read_bytes().startswith(_CACHE_SIGNATURE)
     return path.exists()

@@ -44,7 +44,7 @@ class Removed(Struct):
 
 
 def refresh(repository: Repository, trees: list[Worktree]) -> str | None:
-    """A merge may have happened on the remote. Gives the reason if that cannot be reached."""
+    """Fetch the branches on which a merge may have happened. Return why that failed, if it did."""
     heads = worktree.heads(repository)
     names = set()
     for head in (heads.get(tree.root, Head()) for tree in trees):
@@ -56,7 +56,7 @@ def refresh(repository: Repository, trees: list[Worktree]) -> str | None:
 
 
 def finished(repository: Repository) -> list[Worktree]:
-    """Those that are merged, or whose folder is gone."""
+    """List the worktrees that wind made and that are merged, or whose folder is gone."""
     heads = worktree.heads(repository)
 
     def is_merged(tree: Worktree) -> bool:
@@ -67,7 +67,10 @@ def finished(repository: Repository) -> list[Worktree]:
 
 
 def examine(repository: Repository, tree: Worktree) -> Examined:
-    """It also captures what has ended, while the worktree can still say what is secret."""
+    """Work out what removing a worktree would lose, and capture its ended conversations.
+
+    They are captured now, while the worktree can still say what is secret.
+    """
     risks.require_removable(repository, tree)
     manifest = tree.checkout.manifest()
     every_recording = list(recordings.find())
@@ -95,7 +98,7 @@ def examine(repository: Repository, tree: Worktree) -> Examined:
 
 
 def spool_note(tree: Worktree, text: str) -> str:
-    """Gives the note's id."""
+    """Put a note on the worktree's session in the spool, and return the note's id."""
     from wind.capture import notes
 
     manifest = tree.checkout.manifest()
@@ -122,7 +125,11 @@ def remove(repository: Repository, examined: Examined) -> Removed:
         detached = deletion.detach(root, examined.inventory, tree.git_dir, trash)
         repository.reread()
         names = dict.fromkeys(filter(None, [examined.head.branch, tree.name]))
-        settled = [_settle(repository, name) for name in names if HEADS + name in repository.refs]
+        settled = [
+            _delete_branch_if_safe(repository, name)
+            for name in names
+            if HEADS + name in repository.refs
+        ]
     return Removed(settled, [folder for folder in detached if not deletion.delete(folder)])
 
 
@@ -135,7 +142,10 @@ def _require_same_head(repository: Repository, examined: Examined) -> None:
 
 
 def deliver(ids: list[str]) -> None:
-    """Gives the stream a moment; a slow one gets the rest in the background."""
+    """Wait briefly for the traces and notes to be delivered.
+
+    A slow stream gets the rest in the background.
+    """
     deadline = time.monotonic() + flush.EXIT_TIMEOUT_SECONDS
     if undelivered(ids):
         flush.wait_for_workers(flush.EXIT_TIMEOUT_SECONDS)  # One may be sending them now.
@@ -148,7 +158,7 @@ def undelivered(ids: list[str]) -> set[str]:
     return spool.waiting() & set(ids)
 
 
-def _settle(repository: Repository, name: str) -> Branch:
+def _delete_branch_if_safe(repository: Repository, name: str) -> Branch:
     tip, branch_record = repository.refs[HEADS + name], branches.record_of(repository, name)
     if branch_record is None:
         return Branch(name, tip, False, "wind did not make it")
@@ -175,11 +185,11 @@ def _agents(tree: Worktree, ours: list[recordings.Recording]) -> list[tuple[str,
     for recording in ours:
         with suppress(WindError):  # A broken recording is named among the uncaptured.
             found |= {run.pid: recording.agent_name for run in activity.live_runs(recording)}
-    return [(agent, pid) for pid, agent in (found or _unannounced(tree.root)).items()]
+    return [(agent, pid) for pid, agent in (found or _agents_running_in(tree.root)).items()]
 
 
-def _unannounced(root: Path) -> dict[int, str]:
-    """Agents that were started by hand, and whose hooks are off."""
+def _agents_running_in(root: Path) -> dict[int, str]:
+    """Find the agents running under `root`, by pid. Some were started by hand, with hooks off."""
     programs = {agent.program: agent.name for agent in registry.every()}
     found = {}
     for process in psutil.process_iter():

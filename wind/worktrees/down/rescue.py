@@ -85,14 +85,14 @@ def _free_label(repository: Repository, name: str) -> str:
 
 
 def _free_name(repository: Repository, name: str) -> str:
-    """`wind up` would open what an earlier rescue left under the same name."""
+    """Choose an unused name for the recovery, or `wind up` would open an earlier rescue's."""
     taken = {*map(short, repository.refs), *(one.name for one in made(repository))}
     names = (f"{name}-recovered{f'-{number}' if number > 1 else ''}" for number in count(1))
     return next(one for one in names if one not in taken)
 
 
 def _save_submodule(tree: Worktree, submodule: Submodule, clone: Path) -> None:
-    """As an ordinary clone, which needs nothing of the worktree."""
+    """Save a submodule as an ordinary clone, which needs nothing of the worktree."""
     original = tree.root / submodule.path
     if (original / ".git").is_file():
         _copy(original, clone, without_git_links=True)
@@ -112,7 +112,7 @@ def _link(original: Path, target: Path) -> None:
 
 
 def _copy(original: Path, target: Path, *, without_git_links: bool = False) -> None:
-    """Durable, and for the owner alone."""
+    """Copy a file, link or folder durably, for the owner alone to read."""
     files.private_dir(target.parent)
     if original.is_symlink():
         target.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""All that removing a worktree would lose."""
+"""Works out all that removing a worktree would lose."""
 
 import shlex
 from collections.abc import Iterator
@@ -45,7 +45,10 @@ class Risks(Struct):
         )
 
     def __bool__(self) -> bool:
-        """Whether it takes --force. Likely build output and last copies are saved unasked."""
+        """Tell whether removal needs --force.
+
+        Likely build output and last copies do not count, since they are saved unasked.
+        """
         contents = self.contents
         files = contents.ignored or contents.stripped or contents.repositories or self.submodules
         activity = self.operation or self.agents or self.uncaptured
@@ -53,7 +56,7 @@ class Risks(Struct):
 
 
 def require_removable(repository: Repository, tree: Worktree) -> None:
-    """What not even --force overrides."""
+    """Raise if a worktree is not wind's, is moved or locked, or holds another, despite --force."""
     worktree.require_record(tree)
     worktree.require_not_moved(repository, tree)
     if (tree.git_dir / "locked").exists():
@@ -70,7 +73,7 @@ def require_removable(repository: Repository, tree: Worktree) -> None:
 
 
 def assess(repository: Repository, tree: Worktree, head: Head, standing: Standing) -> Risks:
-    """Those in files and commits; `remove.examine` adds the agents and the conversations."""
+    """Find the risks in files and commits; `remove.examine` adds the agents and conversations."""
     found = Risks(stranded=commits.stranded(tree.git_dir), out_of_reach=tree.out_of_reach)
     revisions = _revisions_with_ignore_rules(repository, head)
     if not tree.missing:
@@ -97,7 +100,7 @@ def assess(repository: Repository, tree: Worktree, head: Head, standing: Standin
 
 
 def _revisions_with_ignore_rules(repository: Repository, head: Head) -> set[str]:
-    """A rule still counts after an edit or a commit in the worktree has dropped it."""
+    """List the commits whose ignore rules count, even if the worktree has since dropped a rule."""
     branch_record = branches.record_of(repository, head.branch)
     start = git.commit(repository.root, branch_record.start) if branch_record else None
     meant_for = (repository.refs[ref] for ref in targets(repository, head.branch))
@@ -105,7 +108,7 @@ def _revisions_with_ignore_rules(repository: Repository, head: Head) -> set[str]
 
 
 def _account_for_copies(repository: Repository, tree: Worktree, found: Risks) -> None:
-    """Keep the files that wind copied out of git, and drop what the source has too."""
+    """Adjust `found`: files that wind copied stay out of git, and the source's own are no loss."""
     contents = found.contents
     exposed = include.copies_among(tree, contents.untracked)
     contents.untracked = sorted(set(contents.untracked) - set(exposed))
@@ -133,7 +136,7 @@ def _submodules(repository: Repository, tree: Worktree, contents: Contents) -> I
 
 
 def _checked_out(root: Path, contents: Contents) -> Iterator[tuple[Path, tuple[Path, list[str]]]]:
-    """Each submodule's git directory, with its root and its unsaved files, at any depth.
+    """Yield each submodule's git directory, with its root and its unsaved files, at any depth.
 
     Their likely build output is added to that of `contents`.
     """

@@ -16,7 +16,7 @@ _SUBMODULE_MODE = "160000"
 
 
 class Contents(Struct):
-    """Paths from the checkout's root. Rebuildable files are left out."""
+    """A checkout's unsaved files by kind, as paths from its root. Rebuildable ones are left out."""
 
     changed: list[str] = []
     private: list[str] = []  # Those of `changed` that must stay out of git.
@@ -29,7 +29,10 @@ class Contents(Struct):
 
 
 def inspect(checkout: Checkout, revisions: Iterable[str] = ()) -> Contents:
-    """Look thoroughly, as before a removal. What `revisions` ignore still counts as ignored."""
+    """List a checkout's unsaved files thoroughly.
+
+    What `revisions` ignore still counts as ignored.
+    """
     root, found = checkout.root, Contents()
     with index.copy_of(checkout.git_dir, root) as scratch:
         entries = [one.partition("\t") for one in git.fields(scratch.run("ls-files", "-z", "-s"))]
@@ -75,8 +78,11 @@ def _read_status(scratch: index.Index, found: Contents) -> list[str]:
 
 
 def _private_changes(scratch: index.Index, changed: list[str], private: set[str]) -> list[str]:
-    """Count an edit that was hidden from git too: that is how people keep a local password."""
-    is_sparse = (scratch.git_dir / "info/sparse-checkout").exists()  # Then git set the marks.
+    """Pick the changed files that must stay out of git.
+
+    An edit that was hidden from git counts too: that is how people keep a local password.
+    """
+    is_sparse = (scratch.git_dir / "info/sparse-checkout").exists()  # Then git set the flags.
     wanted = private if is_sparse else private.union(scratch.unhidden)
     return [name for name in changed if name in wanted and not _is_folder(scratch.root / name)]
 
@@ -106,7 +112,10 @@ def _is_folder(path: Path) -> bool:
 
 
 def _is_own_clone(folder: Path, *, in_tools_folder: bool) -> bool:
-    """Build tools clone their dependencies, which can be fetched again if nobody edited them."""
+    """Tell whether a folder is a clone to keep.
+
+    Build tools clone their dependencies, which can be fetched again if nobody edited them.
+    """
     if not os.path.lexists(folder / ".git"):
         return False
     if not in_tools_folder:

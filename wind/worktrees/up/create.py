@@ -23,7 +23,7 @@ from wind.worktrees.worktree import Record, Worktree
 def making(
     repository: Repository, name: str, start: Start, template: str, *, trust: bool
 ) -> Iterator[Worktree]:
-    """If the body fails, or git does, or a signal comes, all that was made is removed again."""
+    """Make a worktree and its branch, and undo both if git or the body fails, or a signal comes."""
     trusted = trust or not is_strangers(repository, name, start.branch_record)
     undo = ExitStack()
     with _signals_as_exits():
@@ -50,7 +50,7 @@ def making(
 
 
 def restore(worktree: Worktree, record: Record) -> None:
-    """Checks a folder that was deleted by hand out again. Its commits and staged changes return."""
+    """Check out again a worktree that was deleted by hand, with its commits and staged changes."""
     if worktree.root.exists() and any(worktree.root.iterdir()):
         raise WindError(
             f"{worktree.root} is no longer a checkout of this repository",

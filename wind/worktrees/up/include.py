@@ -53,7 +53,9 @@ def copy(source: Path, worktree: Worktree) -> Outcome:
     asked_for = set(re.findall(r"[\w.-]+", os.fsdecode(patterns.read_bytes()), re.ASCII))
     built = {name for name in named if rebuildable.is_named_like_output(name, checked_out)}
     named = [n for n in named if n not in built or asked_for.intersection(n.split("/")[:-1])]
-    wanted = [name for name in ignores.ignored(source, named) if _has_room(worktree.root, name)]
+    wanted = [
+        name for name in ignores.ignored(source, named) if _is_safe_target(worktree.root, name)
+    ]
     safe = ignores.ignored(worktree.root, wanted)
     record = _read(worktree)
     for name in safe:
@@ -66,7 +68,7 @@ def copy(source: Path, worktree: Worktree) -> Outcome:
 
 
 def without_copies(worktree: Worktree, names: list[str]) -> list[str]:
-    """Those of `names` that are not as wind copied them."""
+    """Pick the files that wind did not copy, or that have changed since it did."""
     fingerprints, copied = _read(worktree).fingerprints, set(copies_among(worktree, names))
     return [
         name
@@ -77,11 +79,13 @@ def without_copies(worktree: Worktree, names: list[str]) -> list[str]:
 
 def without_originals(worktree: Worktree, source: Path | None, names: list[str]) -> list[str]:
     """Pick the files that `source` lacks, or has with other contents."""
-    return [name for name in names if not (source and _has_twin(worktree.root, source, name))]
+    return [
+        name for name in names if not (source and _matches_original(worktree.root, source, name))
+    ]
 
 
 def copies_among(worktree: Worktree, names: list[str]) -> list[str]:
-    """Those of `names` that began as copies, whether or not they have changed."""
+    """Pick the files that wind copied in, whether or not they have changed since."""
     keys = {fingerprint.partition(":")[0] for fingerprint in _read(worktree).fingerprints}
     return [name for name in names if _key(name) in keys]
 
@@ -90,7 +94,7 @@ def _read(worktree: Worktree) -> _Copied:
     return formats.read_json(worktree.git_dir / _RECORD, _Copied, hint="delete it") or _Copied()
 
 
-def _has_twin(root: Path, source: Path, name: str) -> bool:
+def _matches_original(root: Path, source: Path, name: str) -> bool:
     ours, original = root / name, Path(os.path.realpath(source / name))
     try:
         if ours.is_symlink():
@@ -102,8 +106,8 @@ def _has_twin(root: Path, source: Path, name: str) -> bool:
         return False
 
 
-def _has_room(root: Path, name: str) -> bool:
-    """Nothing is overwritten, and nothing is written through a link that the branch holds."""
+def _is_safe_target(root: Path, name: str) -> bool:
+    """Tell whether a copy would overwrite nothing, and go through no link that the branch holds."""
     target = root / name
     return not os.path.lexists(target) and target.parent.resolve() == target.parent
 

@@ -39,7 +39,7 @@ def program(agent: Agent) -> str:
 
 
 def environment(repository: Repository, worktree: Worktree) -> dict[str, str]:
-    """For the agent and the setup command."""
+    """Build the environment variables for the agent and the setup command."""
     variables = {**os.environ, "PWD": str(worktree.root)}
     variables |= {"WIND_NAME": worktree.name, "WIND_MAIN": str(repository.root)}
     if worktree.record and worktree.record.port:
@@ -52,7 +52,7 @@ def environment(repository: Repository, worktree: Worktree) -> dict[str, str]:
 
 
 def running(worktree: Worktree) -> list[Launched]:
-    """The agents that `wind up` started here and that are still alive, hooks or no hooks."""
+    """List the live agents that `wind up` started here, whether or not their hooks run."""
     paths = sorted((worktree.git_dir / _LAUNCHES).glob("*.json"))
     if not paths:
         return []
@@ -63,7 +63,7 @@ def running(worktree: Worktree) -> list[Launched]:
 
 
 def _folder_with_wind() -> Path | None:
-    """The agent needs it for `wind search`."""
+    """Find the folder of the `wind` program, which the agent needs on PATH for `wind search`."""
     folders = (Path(sys.argv[0]).absolute().parent, Path(sys.executable).parent)
     return next((one for one in folders if shutil.which("wind", path=one)), None)
 
@@ -71,7 +71,10 @@ def _folder_with_wind() -> Path | None:
 def run(
     agent: Agent, command: Sequence[str], repository: Repository, worktree: Worktree
 ) -> tuple[int, int]:
-    """The agent's pid, and its exit status as a shell would give it."""
+    """Run the agent until it exits.
+
+    Return its pid, and its exit status as a shell would give it.
+    """
     child = subprocess.Popen(command, cwd=worktree.root, env=environment(repository, worktree))
     marker = worktree.git_dir / _LAUNCHES / f"{child.pid}.json"
     # The terminal sends Ctrl-C to the agent itself. We must outlive it, to capture what it left.

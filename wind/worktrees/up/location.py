@@ -33,7 +33,7 @@ def free_path(repository: Repository, template: str, name: str) -> Path:
 
 
 def hide_from_main(repository: Repository, path: Path) -> None:
-    """A worktree inside the main checkout must not show up there as untracked."""
+    """Exclude a worktree that lies inside the main checkout, so that it is not untracked there."""
     if repository.main and path.is_relative_to(repository.main):
         relative = path.relative_to(repository.main).as_posix()
         if not repository.ask("check-ignore", "--", f"./{relative}"):
@@ -42,7 +42,10 @@ def hide_from_main(repository: Repository, path: Path) -> None:
 
 
 def _anchor(repository: Repository) -> Path:
-    """Beside a submodule is inside its superproject, so the outermost checkout counts."""
+    """Return the folder that the location is relative to: the outermost checkout.
+
+    A folder beside a submodule would be inside its superproject.
+    """
     anchor = repository.root
     if "core.worktree" in repository.settings:
         while outer := git.ask(anchor, "rev-parse", "--show-superproject-working-tree"):

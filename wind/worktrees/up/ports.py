@@ -15,7 +15,7 @@ PORTS = range(20000, 30000)
 
 
 def choose(repository: Repository, name: str) -> int:
-    """The same name gets the same port again, if no server and no other worktree has it."""
+    """Pick a port that no server or worktree has, and the same one for the same name if it can."""
     promised: set[int | None] = set()
     for common_dir in {repository.common_dir, *known.common_dirs()}:
         with suppress(WindError, OSError):  # Another repository's trouble is not this one's.

@@ -24,13 +24,13 @@ class Person(Protocol):
     def withheld(self, name: str) -> None: ...
 
     def approves(self, command: str) -> bool | None:
-        """None if there is nobody to ask."""
+        """Ask whether the setup command may run. Return None if there is nobody to ask."""
 
     def setting_up(self, command: str) -> None: ...
 
 
 def prepare(repository: Repository, tree: Worktree, choices: Choices, person: Person) -> None:
-    """Does what has not been done yet, so that it also finishes an interrupted `wind up`."""
+    """Do the preparation that is still due, so that it also finishes an interrupted `wind up`."""
     record = worktree.require_record(tree)
     source = include.find_source(repository, tree)
     if choices.trust and not record.trusted:

@@ -8,16 +8,18 @@ from wind.util.errors import WindError
 
 
 def last_conversation(name: str, root: Path, session: str | None, agent: str | None) -> Recording:
-    """The session's latest; failing that, the latest in this folder, which `down` had removed."""
+    """Find the session's latest conversation, else this folder's latest from before a `down`."""
     every_recording = list(recordings.find())
     ours = activity.recordings_of(session, root, every_recording) if session else []
-    spoken = _spoken(ours, agent) or _spoken(activity.recordings_in(root, every_recording), agent)
-    if not spoken:
+    times = _last_turn_times(ours, agent) or _last_turn_times(
+        activity.recordings_in(root, every_recording), agent
+    )
+    if not times:
         raise WindError(
             f"{name} has no {f'{agent} ' if agent else ''}conversation to resume",
             hint="leave --resume out to start one",
         )
-    last = max(spoken, key=spoken.__getitem__)
+    last = max(times, key=times.__getitem__)
     if live := activity.live_runs(last):
         raise WindError(
             f"the last conversation in {name} is still open, in process {live[0].pid}",
@@ -26,8 +28,8 @@ def last_conversation(name: str, root: Path, session: str | None, agent: str | N
     return last
 
 
-def _spoken(candidates: list[Recording], agent: str | None) -> dict[Recording, float]:
-    """When each last had a turn. An agent keeps no conversation in which nothing was said."""
+def _last_turn_times(candidates: list[Recording], agent: str | None) -> dict[Recording, float]:
+    """Map each recording that had a turn to its last one's time. Agents keep no empty ones."""
     return {
         recording: event.time
         for recording in candidates

@@ -14,14 +14,14 @@ from wind.worktrees.repository import Repository
 
 
 class _Approved(Struct):
-    """Kept in the git directory, where no commit can put an approval."""
+    """The approved setup commands, kept in the git directory, where no commit can add one."""
 
     commands: list[str] = []
     version: int = 1
 
 
 def command(root: Path, source: Path | None) -> str:
-    """The worktree's own, else that of the main checkout, where it may not be committed yet."""
+    """Read the worktree's setup command, else the main checkout's, which may be uncommitted."""
     for folder in filter(None, (root, source)):
         if (folder / config.REPOSITORY_FILE).exists():
             return config.load_repository(folder / config.REPOSITORY_FILE).setup.command.strip()

@@ -12,7 +12,7 @@ from wind.worktrees.repository import HEADS, REMOTES, Repository, short
 
 
 class Start(Struct):
-    story: str  # One sentence, for the person.
+    story: str  # Tells the person where the branch comes from.
     branch_record: BranchRecord | None = None  # For the branch to make; None if it exists.
     upstream: tuple[str, str] | None = None
     warning: str | None = None
@@ -107,7 +107,7 @@ def _from_remote(repository: Repository, name: str, refreshed: remote.Refreshed)
 
 
 def _from_default(repository: Repository, refreshed: remote.Refreshed) -> Start:
-    """It gets no upstream, so that a push cannot land on the default branch."""
+    """Start a branch from the default one, with no upstream, so that a push cannot land there."""
     refs = repository.default_refs
     commit = repository.refs[refs[0]] if refs else git.commit(repository.root, "HEAD")
     if commit is None:

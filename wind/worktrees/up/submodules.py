@@ -6,7 +6,7 @@ from wind import git
 
 
 def fill(root: Path, source: Path | None, *, trusted: bool) -> None:
-    """They are cloned from `source`, which is quick and works offline.
+    """Clone a worktree's submodules from `source`, which is quick and works offline.
 
     With no checkout to follow, all are fetched, unless their URLs are a stranger's.
     """

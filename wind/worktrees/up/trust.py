@@ -6,7 +6,10 @@ from wind.worktrees.repository import HEADS, Repository, short
 
 
 def is_strangers(repository: Repository, branch: str, new: BranchRecord | None) -> bool:
-    """So is one that is built on a request. `new` is the mark of a branch yet to be made."""
+    """Tell whether a branch is a pull request, or is built on an untrusted one.
+
+    `new` is the record of a branch yet to be made.
+    """
     branch_record = new or branches.record_of(repository, branch)
     if branch_record and branch_record.pull_request:
         return True
@@ -22,12 +25,12 @@ def is_strangers(repository: Repository, branch: str, new: BranchRecord | None) 
 
 
 def _untrusted_requests(repository: Repository) -> dict[str, str]:
-    """The ref of each one's branch, and the commit that was fetched."""
+    """Map the branch of each untrusted pull request, by its ref, to the commit that was fetched."""
     trusted = {one.name for one in worktree.made(repository) if one.record and one.record.trusted}
     names = {short(ref) for ref in repository.refs if ref.startswith(HEADS)} - trusted
-    marks = {HEADS + name: branches.record_of(repository, name) for name in names}
+    records = {HEADS + name: branches.record_of(repository, name) for name in names}
     return {
         ref: branch_record.start
-        for ref, branch_record in marks.items()
+        for ref, branch_record in records.items()
         if branch_record and branch_record.pull_request
     }

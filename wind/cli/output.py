@@ -1,4 +1,4 @@
-"""All that reaches the terminal goes through here, so that no text can pass for a command to it."""
+"""Prints all terminal output, so that no text can pass for a command to the terminal."""
 
 import io
 import json
@@ -36,7 +36,7 @@ def prepare() -> None:
 
 
 def styled(text: str, **style: Any) -> str:
-    """click drops the colour again where the output is no terminal."""
+    """Make text printable and colour it. click drops the colour where the output is no terminal."""
     safe = printable(text)
     return click.style(safe, **style) if style and not os.environ.get("NO_COLOR") else safe
 
@@ -63,7 +63,7 @@ def emit_json(value: object) -> None:
 def table(
     columns: Sequence[str], rows: Iterable[Sequence[str]], *, right: Sequence[str] = ()
 ) -> None:
-    """The last column takes whatever width is left."""
+    """Print rows in aligned columns. The last column takes whatever width is left."""
     import shutil
 
     cells = [list(columns), *([one_line(cell) for cell in row] for row in rows)]
@@ -129,7 +129,7 @@ def confirm(question: str, *, without_terminal: Exception) -> bool:
 
 @contextmanager
 def progress(total: int, label: str) -> Iterator[Callable[[int], None]]:
-    """Gives the function that advances the bar. Without a terminal there is no bar."""
+    """Show a progress bar if there is a terminal, and yield the function that advances it."""
     hidden = not sys.stderr.isatty()
     with click.progressbar(length=total, label=label, file=sys.stderr, hidden=hidden) as bar:
         yield bar.update

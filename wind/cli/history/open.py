@@ -90,7 +90,7 @@ def _server_code(url: str) -> str:
 
 
 def _has_screen() -> bool:
-    """Without one, Python would start a text browser in this terminal."""
+    """Tell whether a browser can open a window. If not, Python would start one in this terminal."""
     named = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
     return sys.platform == "darwin" or any(map(os.environ.get, named))
 

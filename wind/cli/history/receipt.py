@@ -88,7 +88,7 @@ def _markdown(made: "Receipt") -> Iterator[str]:
         yield from (f"  - {_code(prompt)}" for prompt in _prompts(one))
     if made.models:
         yield "\n| Model | Input | Output | Cache write | Cache read |\n|---|--:|--:|--:|--:|"
-        # In a table even code gives way to a bar.
+        # In a Markdown table, a `|` ends the cell even inside code.
         rows = [
             (_code(str(one.keys["model"]).replace("|", "¦")), one.tokens) for one in made.models
         ]
@@ -106,7 +106,7 @@ def _markdown(made: "Receipt") -> Iterator[str]:
 
 
 def _code(text: str) -> str:
-    """Only inside code does a forge make no link, mention, image or emoji of someone's text."""
+    """Wrap text as Markdown code, where a forge makes no link, mention, image or emoji of it."""
     flat = quoting.one_line(text) or "(empty)"
     fence = "`" * (max(map(len, re.findall("`+", flat)), default=0) + 1)
     return f"{fence} {flat} {fence}" if "`" in flat else f"{fence}{flat}{fence}"

@@ -22,7 +22,7 @@ _READERS = {"private": "private", "organization": "visible to the organization"}
 
 
 def provenance(trace: Trace, session: SessionInfo | None) -> None:
-    """`session` is None for a trace that no stream has."""
+    """Print a trace's provenance. `session` is None for a trace that no stream has."""
     for label, value in _facts(trace, session):
         if value:
             click.echo(f"{output.styled(f'{label:<10}', dim=True)} {output.one_line(value)}")
@@ -79,7 +79,7 @@ def _print(event: events.Event, full: bool) -> None:
 
 
 def _block(first: str, text: str, whole: bool, *, rest: str | None = None, **style: Any) -> None:
-    """Every line is indented, so that no transcript can forge a heading or a prompt."""
+    """Print text with every line indented, so no transcript can forge a heading or a prompt."""
     lines = text.strip("\n").split("\n")
     if not whole:
         hidden = len(lines) - FOLDED_LINES

@@ -113,7 +113,7 @@ def _newest(source: Stream) -> Listed:
 
 
 def _removals(bundle: "Bundle") -> Iterator[dict[str, str]]:
-    """Each marker with the scrubbed text before it, once: transcripts repeat themselves."""
+    """Yield each redaction marker with the text before it, once, since transcripts repeat a lot."""
     seen = set()
     for name in bundle.names():
         for number, line in enumerate(bundle.lines(name), 1):

@@ -1,4 +1,4 @@
-"""`wind admin`: what runs beside a team's store."""
+"""`wind admin`: the commands that work directly on a team's store."""
 
 import re
 from pathlib import Path

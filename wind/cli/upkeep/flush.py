@@ -1,4 +1,4 @@
-"""`wind flush`, the hidden `wind worker`, and telling of traces that are held up."""
+"""`wind flush`, the hidden `wind worker`, and the warnings about traces that are held up."""
 
 import signal
 import sys
@@ -31,7 +31,7 @@ def flush(to_local: str | None, anyway: str | None) -> None:
     outcome = work.flush() if to_local is None else work.move_to_local(to_local)
     if outcome.delivered:
         output.say(f"Delivered {output.plural(outcome.delivered, 'trace')}.")
-    _tell_of_dropped()
+    _report_dropped()
     _name(outcome.left, "error", len(outcome.left))
     broken = connection.broken_manifests() if to_local is None else []
     for error in broken:
@@ -55,7 +55,7 @@ def worker(recording: str | None) -> None:
 
 
 def warn_of_held_up() -> bool:
-    _tell_of_dropped()
+    _report_dropped()
     held_up = problems.held_up()
     _name(held_up, "warning", NAMED_AT_MOST)
     return bool(held_up)
@@ -72,6 +72,6 @@ def _name(held_up: Sequence[Problem], label: str, at_most: int) -> None:
         output.problem(label, f"{output.plural(len(ids), noun)} {state} ({named}): {cause}", hint)
 
 
-def _tell_of_dropped() -> None:
+def _report_dropped() -> None:
     for dropped in problems.take_dropped():
         output.say(f"Dropped trace {dropped.trace_id}: {dropped.problem}.")

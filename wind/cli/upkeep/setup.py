@@ -47,7 +47,7 @@ def setup(names: tuple[str, ...], remove: bool) -> None:
 
 
 def _remove(agents: Sequence[Agent]) -> None:
-    """Go on past an agent whose settings are broken, so that the others still lose their hooks."""
+    """Remove the agents' hooks, going on past one whose settings are broken before raising."""
     chosen, failure = choices.chosen(), None
     for agent in agents:
         try:
@@ -64,7 +64,7 @@ def _remove(agents: Sequence[Agent]) -> None:
 
 
 def prepare_agents(checkout: Checkout, names: Sequence[str] = ()) -> None:
-    """Hook the named agents, or else the implied ones, and update the hooks that are there."""
+    """Install hooks for the named agents, or else the implied ones, and update existing hooks."""
     added = [registry.get(name) for name in names] or _implied_agents()
     for agent in registry.every():
         if agent in added or choices.is_hooked(agent):
@@ -88,7 +88,7 @@ def _ran_this_command(agent: Agent) -> bool:
 
 
 def _choose(present: list[Agent]) -> list[Agent]:
-    """Ask which of several agents. With no terminal, take only the one that `wind up` runs."""
+    """Ask which agents to capture. With no terminal, take only the one that `wind up` runs."""
     default = registry.get(config.load().agent)
     if len(present) < 2:
         return present or [default]
@@ -123,7 +123,7 @@ def install_hooks(agent: Agent) -> None:
         output.say(
             f"Installed {agent.title}'s hooks in {agent.settings.settings_path()}.", dim=True
         )
-        register_mcp(agent, only_mend=had_hooks)  # Someone who took it out is not overruled.
+        register_mcp(agent, only_mend=had_hooks)  # Not if the person removed it.
     choices.record(agent, wanted=True)
 
 

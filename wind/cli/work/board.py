@@ -39,7 +39,7 @@ def lines(rows: list[Row], *, by_repository: bool) -> list[str]:
 
 
 def fitted(drawn: list[str]) -> list[str]:
-    """As many as the screen holds, so that the heading stays in view."""
+    """Cut the lines down to as many as the screen holds, so that the heading stays in view."""
     height = max(shutil.get_terminal_size().lines, 2)
     if len(drawn) <= height:
         return drawn
@@ -73,7 +73,10 @@ def _tokens(row: Row) -> str:
 
 
 def _widths(rows: list[Row], room: int) -> dict[str, int]:
-    """BRANCH gets a column only where it says something new, and there is room."""
+    """Choose the columns' widths.
+
+    BRANCH gets one only if it says something new and there is room.
+    """
     table = [_cells(row) for row in rows]
     widths = {
         title: max(len(title), *(output.display_width(one[title]) for one in table))
@@ -118,7 +121,7 @@ def _line(cells: dict[str, str], widths: dict[str, int], lead: str = "  ") -> st
 
 
 def _overlaps(rows: list[Row], room: int) -> Iterator[str]:
-    """One line for each set of worktrees, so that a file that five have changed is said once."""
+    """Yield the files that several worktrees changed, a line for each set, so none is repeated."""
     changers: dict[str, dict[str, None]] = {}
     for row in rows:
         for overlap in row.overlaps:

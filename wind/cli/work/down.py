@@ -53,7 +53,7 @@ def down(name: str | None, note: str | None, force: bool) -> None:
                 hint=f"see to these, or have wind save the work first:\n       {again}",
             )
         notes = [remove.spool_note(tree, note)] if note else []
-        if notes and examined.risks.agents:  # It has had time to write more.
+        if notes and examined.risks.agents:  # A live agent may have written more meanwhile.
             examined = remove.examine(repository, tree)
         _remove(repository, examined)
     for agent, pid in examined.risks.agents:
@@ -77,7 +77,9 @@ def prune(yes: bool, dry_run: bool) -> None:
     repository = Repository.here()
     if trees := worktree.made(repository):
         _refresh(repository, trees)
-    ready = list(filter(None, (_clear(repository, t) for t in remove.finished(repository))))
+    ready = list(
+        filter(None, (_examine_if_safe(repository, t) for t in remove.finished(repository)))
+    )
     if not ready:
         output.say("Nothing to prune.")
         return
@@ -99,10 +101,10 @@ def prune(yes: bool, dry_run: bool) -> None:
 
 
 def _prune_one(repository: Repository, listed: "Examined") -> bool:
-    """It is looked at again: the question may have stood for hours."""
+    """Examine a worktree again and remove it, since the question may have stood for hours."""
     try:
         with repository.working_on(listed.tree.name, BUSY_SECONDS):
-            examined = _clear(repository, listed.tree)
+            examined = _examine_if_safe(repository, listed.tree)
             if examined and examined.head != listed.head:
                 output.say(f"Keeping {listed.tree.name}: it has changed since it was listed.")
             elif examined:
@@ -113,8 +115,8 @@ def _prune_one(repository: Repository, listed: "Examined") -> bool:
     return False
 
 
-def _clear(repository: Repository, tree: Worktree) -> "Examined | None":
-    """None, and a word on why, unless it can go without loss."""
+def _examine_if_safe(repository: Repository, tree: Worktree) -> "Examined | None":
+    """Examine a worktree. If removing it would lose something, say why and return None."""
     from wind.worktrees.down import remove
 
     try:
@@ -141,7 +143,7 @@ def _remove(repository: Repository, examined: "Examined") -> None:
 
     tree = examined.tree
     headline = f"Tidied {tree.name}, whose folder was gone." if tree.missing else None
-    _tell_of_saved(remove.save(repository, examined))
+    _report_saved(remove.save(repository, examined))
     removed = remove.remove(repository, examined)
     output.say(headline or f"Removed {tree.name}.", bold=True)
     for branch in removed.branches:
@@ -203,7 +205,7 @@ def _reasons(examined: "Examined") -> Iterator[str]:
         yield f"a conversation that could not be captured: {cause}"
 
 
-def _tell_of_saved(saved: "Saved") -> None:
+def _report_saved(saved: "Saved") -> None:
     """Print how to get the work back, before the removal, which could be interrupted."""
     if saved.ref:
         output.result("Saved its commits and changes in git. To get them back:")

@@ -64,7 +64,7 @@ def _every_repository() -> list[Row]:
 
 
 def _watch(read: Callable[[], list[Row]], everywhere: bool, as_json: bool) -> None:
-    """A terminal is redrawn. A pipe gets the board, or a line of JSON, whenever it has changed."""
+    """Redraw the board until Ctrl-C. A pipe gets it, or a line of JSON, whenever it has changed."""
     on_screen = sys.stdout.isatty() and not as_json
     shown = None
     try:

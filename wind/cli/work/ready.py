@@ -1,4 +1,4 @@
-"""What `wind up` says and asks while it makes a worktree ready: a `worktrees.ready.Person`."""
+"""What `wind up` says and asks while it readies a worktree: a `worktrees.up.ready.Person`."""
 
 import sys
 
@@ -31,20 +31,20 @@ def approves(command: str) -> bool | None:
         output.problem(
             "warning",
             "the setup command was not run, since you have not approved it",
-            f"run this in a terminal, or add {wording.command('--approve-setup', _exact(command))}",
+            f"run this in a terminal, or add {wording.command('--approve-setup', _shown(command))}",
         )
         return None
     output.say(f"This repository's {config.REPOSITORY_FILE} has a setup command:")
-    for line in _exact(command).split("\n"):
+    for line in _shown(command).split("\n"):
         output.say(f"    {line}", bold=True)
     return click.confirm("Run it, now and in each new worktree until it changes?", err=True)
 
 
 def setting_up(command: str) -> None:
-    first, *more = _exact(command).split("\n")
+    first, *more = _shown(command).split("\n")
     output.say(f"Setting up: {first}{' …' if more else ''}", dim=True)
 
 
-def _exact(command: str) -> str:
-    """With every invisible character spelled out, so that what is approved is what was seen."""
+def _shown(command: str) -> str:
+    """Escape every invisible character, so that what is approved is what was seen."""
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in command)

@@ -64,10 +64,10 @@ def cd(name: str | None, with_port: bool) -> None:
 
 
 def _completions(root: click.Command, line: str) -> Iterator[tuple[str, str]]:
-    """For the command line up to the cursor. click's own scripts would not quote what they add."""
+    """Yield completions for the line up to the cursor. click's own scripts would not quote them."""
     from click.shell_completion import ShellComplete, split_arg_string
 
-    # The last word may be empty, so it is given an end to be found by.
+    # A NUL is appended so that an empty last word survives the split.
     *before, typed = split_arg_string(line + "\0")
     arguments, typed = before[1:], typed.removesuffix("\0")
     if "--" in arguments:

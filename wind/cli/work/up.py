@@ -28,7 +28,7 @@ BUSY_SECONDS = 600  # Another `wind up` of the same name may be running a long s
 
 
 def _number(context: click.Context, option: click.Parameter, typed: str | None) -> int | None:
-    """Of an issue or a pull request, which people often write as #12."""
+    """Parse the number of an issue or a pull request, which people often write as #12."""
     if typed is None:
         return None
     if not re.fullmatch("[#!]?[1-9][0-9]{0,8}", typed):
@@ -38,7 +38,7 @@ def _number(context: click.Context, option: click.Parameter, typed: str | None) 
 
 class _Up(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """NAME may be left out, and click would then take the agent's first argument for it."""
+        """Split off the agent's arguments at `--`, or click could take the first for NAME."""
         cut = args.index("--") if "--" in args else len(args)
         rest = super().parse_args(ctx, args[:cut])
         ctx.params["arguments"] = (*(ctx.params.get("arguments") or ()), *args[cut + 1 :])
@@ -151,7 +151,7 @@ def up(
 
 
 def _default_agent(settings: config.Config, no_launch: bool) -> str:
-    """With none to run, one that the person chose goes before hooking another."""
+    """Pick the configured agent. With --no-launch, prefer a chosen one to hooking another."""
     chosen = [agent.name for agent in choices.chosen()] if no_launch else []
     return settings.agent if settings.agent in chosen or not chosen else chosen[0]
 

@@ -13,5 +13,5 @@ def some(names: Sequence[str], at_most: int = NAMED_AT_MOST) -> str:
 
 
 def command(*words: str | Path) -> str:
-    """Safe to paste."""
+    """Join words into a shell command that is safe to paste."""
     return shlex.join(map(str, words))

@@ -1,4 +1,4 @@
-"""What a branch took: its conversations, and its commits with and without one."""
+"""Builds a branch's receipt: its conversations, and its commits with and without one."""
 
 from collections import Counter
 from pathlib import Path
@@ -51,7 +51,7 @@ class Receipt(Struct):
 def make(
     linker: Linker, stream: Stream, directory: Path, typed: str | None, session: str | None
 ) -> Receipt:
-    """With `session`, its conversations count even if no commit came of them."""
+    """Build the receipt of a range. With `session`, its conversations count even with no commit."""
     name, shas = _range(directory, typed)
     found: dict[str, Listed] = {}
     turns: dict[str, set[int]] = {}
@@ -103,7 +103,10 @@ def _conversation(listed: Listed, trace: Trace, prompts: list[str]) -> Conversat
 
 
 def _range(directory: Path, typed: str | None) -> tuple[str, list[str]]:
-    """A range as given; else what a branch has that the default branch lacks; else one commit."""
+    """Resolve what was typed to a range's name and its commits.
+
+    That is a range as given; else what a branch has that the default branch lacks; else one commit.
+    """
     hint = "give a branch, a commit, or a range such as main..fix-login"
     name = typed or "HEAD"
     if ".." not in name:

@@ -1,4 +1,4 @@
-"""Usage as people read it: by their own days, with subagents included and shown apart."""
+"""Adds up usage by the person's own days, with subagents included and shown apart."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -33,7 +33,7 @@ class Sum(Struct):
 def measure(
     stream: Stream, by: Sequence[Dimension], filters: Filters, traces: list[str] | None = None
 ) -> tuple[Sum, list[Sum]]:
-    """The total and its rows: days in order, and otherwise the largest first."""
+    """Return the total usage and its rows: days in order, and otherwise the largest first."""
     rows = stream.usage(UsageQuery(list(dict.fromkeys(by)), filters, traces))
     total, sums = Sum(), dict[tuple[object, ...], Sum]()
     for row in rows:

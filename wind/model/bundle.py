@@ -53,12 +53,12 @@ def check_size(total: int) -> None:
 
 
 def is_json_lines(name: str) -> bool:
-    """Whether the file is read line by line, as against a tool's output or an image."""
+    """Tell whether the file is read line by line, as against a tool's output or an image."""
     return name.endswith(".jsonl")
 
 
 class LineLimit:
-    """Counts one trace's lines as they pass. Each costs time to read, however short it is."""
+    """A count of one trace's lines that raises past the limit, since even short ones cost time."""
 
     def __init__(self) -> None:
         self._left = files.MAX_LINES
@@ -107,7 +107,7 @@ class Files:
 
 
 class Writer(Files):
-    """Files can be read back as soon as they are added."""
+    """A bundle that is being written. Its files can be read back as soon as they are added."""
 
     def __init__(self, out: IO[bytes]) -> None:
         super().__init__(zipfile.ZipFile(out, "w"), {})
@@ -190,7 +190,7 @@ class Bundle(Files):
 
 
 def is_safe_name(name: str) -> bool:
-    """Whether it stays inside the folder that it is exported to."""
+    """Tell whether a file's name stays inside the folder that it is exported to."""
     parts = name.split("/")
     return name.isprintable() and name != "trace.json" and not {"", ".", ".."} & set(parts)
 

@@ -32,7 +32,7 @@ def _new_id() -> str:
 
 
 def _title(root: str, git_dir: str) -> str:
-    """The branch, or the folder's name where HEAD is detached or kept in a reftable."""
+    """Name a session after its branch, or its folder if HEAD is detached or kept in a reftable."""
     branch = (locations.read(f"{git_dir}/HEAD") or b"").partition(b"ref: refs/heads/")[2].strip()
     name = os.fsencode(os.path.basename(root)) if branch in (b"", b".invalid") else branch
     return name.decode(errors="replace")[:500]

@@ -55,7 +55,7 @@ def replace(url: str, login: Login | None) -> None:
 
 
 def server_url(typed: str) -> str:
-    """One spelling for each server, so that its token is found for it and for no other."""
+    """Normalize a server's URL, so that its token is found for it and for no other."""
     hint = "give it as https://wind.example.com, with no password or query"
     try:
         parts = urlsplit(typed.strip())

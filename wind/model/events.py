@@ -10,7 +10,7 @@ from wind.model.tools import Tool
 
 
 class Thread(Struct):
-    """All that follows, up to the next of these, belongs to this thread."""
+    """The start of a thread, to which all events belong until the next one starts."""
 
     subagent: str | None = None  # None for the main conversation.
     title: str = ""
@@ -19,7 +19,7 @@ class Thread(Struct):
 
 
 class Prompt(Struct):
-    """Opens a turn."""
+    """A message that opens a turn."""
 
     text: str
     typed: bool  # False where the agent started the turn by itself.
@@ -28,7 +28,7 @@ class Prompt(Struct):
 
 
 class Interjection(Struct):
-    """Typed into a turn that was already running."""
+    """A message typed into a turn that was already running."""
 
     text: str
 
@@ -77,7 +77,7 @@ class Notice(Struct):
 
 
 class Summary(Struct):
-    """Comes last."""
+    """Facts about the whole conversation. It is the last event."""
 
     harness_version: str | None
     started_at: str | None

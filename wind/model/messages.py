@@ -1,4 +1,4 @@
-"""What searches, turn records and questions about commits and usage say on the wire.
+"""The wire messages for searches, turn records, and questions about commits and usage.
 
 docs/turns.md lists what can leave.
 """
@@ -151,7 +151,7 @@ def hashed(identifier: str) -> str:
 
 
 class Question(Struct):
-    """Hashes only: no source leaves with it."""
+    """A request for the traces behind commits and lines. It holds hashes of them, and no source."""
 
     repositories: Annotated[list[Name], Meta(max_length=100)]
     commits: Annotated[list[Hex], Meta(max_length=MAX_COMMITS)]
@@ -196,7 +196,7 @@ class UsageQuery(Record):
 
 
 class UsageRow(Struct):
-    """`keys` has the values of each dimension; a day comes as a quarter hour since 1970."""
+    """One group's usage. `keys` has each dimension's value; a day is a quarter hour since 1970."""
 
     keys: dict[str, str | int | None]
     by_subagent: bool

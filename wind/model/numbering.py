@@ -9,7 +9,10 @@ INHERITED = 0
 
 
 def numbered(conversation: Iterable[Event]) -> Iterator[tuple[int, Thread, Event]]:
-    """A subagent's events have the number of the turn that launched it, or else of the last."""
+    """Yield each event with its turn's number and its thread.
+
+    A subagent's events have the number of the turn that launched it, or else of the last.
+    """
     thread, turns, number = Thread(), 0, 1
     turn_of_call: dict[str, int] = {}
     for event in conversation:

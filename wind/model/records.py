@@ -159,7 +159,7 @@ class Note(Struct):
 
 
 class Receipt(Struct):
-    """A stream's word that it durably holds this upload, or a later revision."""
+    """A stream's confirmation that it durably holds this upload, or a later revision."""
 
     id: str
     revision: int
@@ -222,7 +222,7 @@ class Listed(Struct):
     retained: bool = True
 
     def person(self) -> str:
-        """Who signed in; in the local store, who git says it was."""
+        """Name the trace's author: who signed in or, in the local store, who git says it was."""
         identity = self.document["metadata"]["provenance"].get("identity") or {}
         named = identity.get("email") or identity.get("name") or "you"
         return str(named) if self.owner == LOCAL else self.owner
@@ -250,7 +250,7 @@ def rfc3339(moment: datetime) -> str:
 
 
 def utc(text: str | None) -> str | None:
-    """A time in the one spelling that sorts; None if it is no time."""
+    """Normalize a time to RFC 3339 in UTC, which sorts. Return None if it is no time."""
     try:
         return rfc3339(datetime.fromisoformat(text or ""))
     except (ValueError, OverflowError):

@@ -38,7 +38,10 @@ Change = Replacement | NewText | Deletion | Patch
 
 
 class Tool(Struct, kw_only=True):
-    """`fields` and `details` are for showing and searching. Their names mean nothing to wind."""
+    """A tool call's arguments.
+
+    `fields` and `details` are for showing and searching. Their names mean nothing to wind.
+    """
 
     fields: Json  # Every argument.
     details: Json  # Those that no typed attribute holds.
@@ -75,7 +78,7 @@ class WebSearch(Tool):
 
 
 class Delegate(Tool):
-    """Starts a subagent."""
+    """A call that starts a subagent."""
 
     task: str
 

@@ -6,14 +6,14 @@ _longest_line = 0  # In bytes. A line is held whole, so it decides how much memo
 
 
 class WindError(Exception):
-    """Names what went wrong, and the next step. Neither may quote a transcript."""
+    """A failure that names what went wrong, and the next step. Neither may quote a transcript."""
 
     def __init__(self, problem: str, *, hint: str) -> None:
         super().__init__(problem)
         self.hint = hint
 
     def __reduce__(self) -> tuple[object, ...]:
-        """So that it can cross from a worker process, whatever its own `__init__` takes."""
+        """Pickle it without calling `__init__`, so that any subclass can leave a worker process."""
         return _rebuilt, (type(self), self.args), self.__dict__
 
 
@@ -22,23 +22,23 @@ def _rebuilt(kind: type[WindError], arguments: tuple[object, ...]) -> WindError:
 
 
 class Harmless(WindError):
-    """Worth mending, though no trace is lost to it."""
+    """A problem that is worth mending, though no trace is lost to it."""
 
 
 class TooLarge(WindError):
-    """Past a stated limit."""
+    """An input that is past a stated limit."""
 
 
 class NotFound(WindError):
-    """It does not exist, or the caller may not know that it does."""
+    """Something that does not exist, or that the caller may not know of."""
 
 
 class Refused(WindError):
-    """A stream will not do this one thing, though it may do others."""
+    """A stream's refusal of this one request, though it may take others."""
 
 
 class Forbidden(Refused):
-    """The caller may know of it, and may not change it."""
+    """A refusal to change something that the caller may know of."""
 
 
 class Forgotten(WindError):
@@ -50,7 +50,7 @@ class Unavailable(WindError):
 
 
 class Busy(Unavailable):
-    """Past a limit on how much may be asked at once."""
+    """A refusal because too much was asked at once."""
 
     def __init__(self, problem: str, *, seconds: int) -> None:
         super().__init__(problem, hint=f"try again in {seconds} s; no trace is lost meanwhile")
@@ -72,7 +72,10 @@ class WorkerFailed(Exception):
 
 
 def explain(error: Exception) -> WindError:
-    """Any failure as a WindError. An unforeseen one gives its type only: text can hold a secret."""
+    """Turn any failure into a WindError.
+
+    An unforeseen one gives its type only, since its text can hold a secret.
+    """
     if isinstance(error, WindError):
         return error
     if isinstance(error, MemoryError):
@@ -100,7 +103,7 @@ def _out_of_memory() -> TooLarge:
 
 
 def signature(error: Exception) -> str:
-    """Its type, and the last line of wind's that it passed through."""
+    """Name an error's type, and the last line of wind's that it passed through."""
     place, step = "", error.__traceback__
     while step:
         module = step.tb_frame.f_globals.get("__name__", "")

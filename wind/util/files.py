@@ -79,7 +79,7 @@ def write(path: Path, data: bytes, *, mode: int = 0o600) -> None:
 
 
 def append(path: Path, data: bytes) -> None:
-    """One write, so that writers never interleave."""
+    """Append to a file in one write, so that writers never interleave."""
     private_dir(path.parent)
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     try:
@@ -184,7 +184,7 @@ def _check_line(size: int) -> None:
 
 
 def lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """The lines of `line_blocks`, without their newlines. Only \\n ends a line."""
+    """Split the blocks of `line_blocks` into lines, without newlines. Only \\n ends a line."""
     return chain.from_iterable(map(_lines_of, blocks))
 
 

@@ -22,7 +22,7 @@ def read_text(path: Path) -> str | None:
 
 
 def read_json(path: Path, kind: type[T], *, hint: str, version: int = 1) -> T | None:
-    """None if there is no such file."""
+    """Read a JSON file as `kind`. Return None if there is no such file."""
     text = read_text(path)
     if text is None:
         return None

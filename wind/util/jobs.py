@@ -10,7 +10,7 @@ _BUSY_CPU_SECONDS = 0.2
 
 
 class Jobs:
-    """Each runs in a thread of its own, and handles its own failures.
+    """A queue of jobs, each of which runs in its own thread and handles its own failures.
 
     Waiting ends once this process has been idle for `timeout` seconds, since a disk that has
     stopped answering cannot be interrupted. A job that is left behind ends with the process.

@@ -26,7 +26,7 @@ def comments(text: str) -> list[str]:
 
 
 def without_comments(text: str) -> str:
-    """Put spaces in their place, so that offsets and line numbers stay true."""
+    """Replace comments with spaces, so that offsets and line numbers stay true."""
 
     def blanked(found: re.Match[str]) -> str:
         is_whole = found[1] and (found[1].startswith("//") or found[1][2:].endswith("*/"))

@@ -49,7 +49,7 @@ def tracing_is_off() -> bool:
 
 
 def checkout(start: str) -> tuple[str, str] | None:
-    """The root and the git directory of the checkout that holds `start`."""
+    """Find the root and the git directory of the checkout that holds `start`."""
     if not os.path.isdir(start):  # A removed worktree must not pass for the checkout around it.
         return None
     root = os.path.realpath(start)
@@ -67,7 +67,7 @@ def checkout(start: str) -> tuple[str, str] | None:
 
 
 def common_dir(git_dir: str) -> str:
-    """The git directory that all of a clone's worktrees share."""
+    """Find the git directory that all of a clone's worktrees share."""
     link = read(f"{git_dir}/commondir")
     if link is None:
         return git_dir
@@ -83,7 +83,7 @@ def is_connected(git_dir: str) -> bool:
 
 
 def read(path: str) -> bytes | None:
-    """None if there is no such file."""
+    """Read a file's bytes. Return None if there is no such file."""
     try:
         with open(path, "rb", buffering=0) as source:
             return source.read()
@@ -92,7 +92,7 @@ def read(path: str) -> bytes | None:
 
 
 def own_command(*arguments: str) -> list[str]:
-    """Runs this very wind, deaf to a project's PYTHONPATH and to a `wind.py` in its directory.
+    """Build the command that runs this wind, ignoring a project's PYTHONPATH and any `wind.py`.
 
     `-m` and older console scripts import enough to slow a hook by half.
     """

@@ -1,4 +1,4 @@
-"""What the workers did, bounded in size. Only ids, counts and error types go in."""
+"""The workers' log, bounded in size. Only ids, counts and error types go in."""
 
 import os
 import time
@@ -23,7 +23,10 @@ def write(message: str) -> None:
 
 
 def best_effort(what: str, probe: Callable[[], T]) -> T | None:
-    """For work whose failure must cost a field, never the trace. Not for scrubbing."""
+    """Run `probe`, and on any failure log it and return None.
+
+    It is for work whose failure must cost a field, never the trace. Not for scrubbing.
+    """
     try:
         return probe()
     except Exception as error:  # The type only: a message can quote a secret.

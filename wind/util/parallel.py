@@ -20,12 +20,14 @@ Result = TypeVar("Result")
 def in_processes(
     work: Callable[[Iterable[Item]], Iterator[Result]], items: Sequence[Item]
 ) -> Iterator[tuple[int, Result]]:
-    """Each result with its item's index. Have no database open: a fork must not inherit one."""
+    """Run `work` on `items` in forked processes, and yield each result with its item's index.
+
+    Have no database open: a fork must not inherit one.
+    """
     # One more than the cores, since each waits on the disk part of the time.
     count = min((os.cpu_count() or 1) + 1, MOST_PROCESSES, len(items))
-    if (
-        count < 2 or sys.platform == "darwin"
-    ):  # There, a forked interpreter may not look up proxies.
+    # On macOS, a forked interpreter may not look up proxies.
+    if count < 2 or sys.platform == "darwin":
         yield from enumerate(work(items))
         return
     context = multiprocessing.get_context("fork")

@@ -54,7 +54,7 @@ def cache() -> Path:
 
 
 def template(name: str) -> Path:
-    """A wheel has `templates/` inside the package; a checkout has it beside the package."""
+    """Return a template's path: inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).parents[1]
     folder = package / "templates"
     return (folder if folder.is_dir() else package.parent / "templates") / name

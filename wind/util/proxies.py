@@ -72,7 +72,7 @@ def _exempts(entry: str, host: str, port: int) -> bool:
 
 
 def _proxy_url(value: str, variable: str) -> str:
-    """No message quotes the value, since it can hold a password."""
+    """Check and normalize a proxy's URL. No message quotes it, since it can hold a password."""
     hint = "give it as http://HOST:PORT or socks5://HOST:PORT, with any password percent-encoded"
     scheme, _, rest = value.partition("://") if "://" in value else ("http", "", value)
     if scheme.lower() in ("socks4", "socks4a"):

@@ -44,7 +44,7 @@ def run(
     environment: Mapping[str, str] | None = None,
     timeout: float | None = None,
 ) -> str:
-    """`feed` goes to git's input, each item ended by NUL.
+    """Run git and return its output, or raise GitFailed. `feed` is its input, NUL after each item.
 
     With `timeout`, git gets that many seconds, and no terminal on which to ask for a password.
     """
@@ -88,7 +88,7 @@ def _start(
 def ask(
     directory: Path, *arguments: str, environment: Mapping[str, str] | None = None
 ) -> str | None:
-    """For questions to which git says no by failing."""
+    """Run git and return its output, or None if it has none or fails, which is how git says no."""
     try:
         return run(directory, *arguments, environment=environment) or None
     except GitFailed:
@@ -96,7 +96,7 @@ def ask(
 
 
 def fields(output: str) -> list[str]:
-    """The items of what git printed under -z."""
+    """Split what git printed under -z into its items."""
     return output.split("\0")[:-1]
 
 
@@ -125,7 +125,7 @@ def remote(directory: Path) -> str | None:
 
 
 def repository(directory: Path) -> str | None:
-    """The remote's host and path, else the root commit: the same in every teammate's clone."""
+    """Name a repository alike in every clone: its remote's host and path, else its root commit."""
     name = remote(directory)
     url = name and ask(directory, "remote", "get-url", "--", name)
     if url and (address := host_and_path(url)):
@@ -135,7 +135,7 @@ def repository(directory: Path) -> str | None:
 
 
 def host_and_path(url: str) -> str | None:
-    """None for a remote that is a local path."""
+    """Reduce a remote's URL to `host/path`. Return None for a remote that is a local path."""
     if "://" not in url:
         scp_style = re.fullmatch(r"(?:[^/]*@)?([^/:@]+):(.*)", url)
         if not scp_style:

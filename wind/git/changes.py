@@ -43,7 +43,10 @@ class Change(Struct):
 
 
 def read(directory: Path, shas: Sequence[str], scrub: Callable[[str], str]) -> Iterator[Change]:
-    """A hash of a secret can be guessed at, so nothing that holds one gets a hash."""
+    """Yield each commit's change.
+
+    Nothing with a secret is hashed: a hash lets it be guessed.
+    """
     for start in range(0, len(shas), AT_ONCE):
         batch = shas[start : start + AT_ONCE]
         found, patches = [], []
@@ -78,7 +81,7 @@ def is_shallow(directory: Path) -> bool:
 
 
 def _files(diff: str) -> Iterator[tuple[str, list[str]]]:
-    """Each file's heading, and the lines of its hunks with their signs."""
+    """Yield each file's heading in a diff, and the lines of its hunks with their signs."""
     for section in f"\n{diff}".split("\ndiff --git ")[1:]:
         heading, _, hunks = section.partition("\n@@")
         lines = hunks.split("\n")[1:]
@@ -86,7 +89,11 @@ def _files(diff: str) -> Iterator[tuple[str, list[str]]]:
 
 
 def _secret_lines(whole_files: str, scrub: Callable[[str], str]) -> set[str]:
-    """Each file is scrubbed as it was and as it is: what marks a secret may be far from it."""
+    """Find the lines that the scrubber would change.
+
+    Each file is scrubbed whole, as it was and as it is, since what gives a secret away may be far
+    from it.
+    """
     secret: set[str] = set()
     for _, lines in _files(whole_files):
         for other_side in "+-":
@@ -96,7 +103,7 @@ def _secret_lines(whole_files: str, scrub: Callable[[str], str]) -> set[str]:
 
 
 def _fill(change: Change, diff: str, secret: set[str]) -> bool:
-    """Whether the diff may be hashed as a whole."""
+    """Add the diff's secret-free lines to `change`, and tell whether it may be hashed whole."""
     edit, is_clean = hashlib.sha256(), bool(diff.strip())
     for heading, lines in _files(diff):
         edit.update(heading.encode())

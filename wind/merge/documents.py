@@ -24,7 +24,7 @@ _UNKNOWN = "unknown"  # Sorts after any time.
 
 
 def is_newer(new: Trace, held: Trace) -> bool:
-    """Go by the last message first, since each machine counts its own revisions."""
+    """Tell whether `new` is the later, by its last message first: revisions are per machine."""
     ends = [records.utc(one.metadata.ended_at) or _UNKNOWN for one in (new, held)]
     return (ends[0], new.revision) > (ends[1], held.revision)
 
@@ -133,7 +133,7 @@ def _turn_numbers(agent: Agent, transcript: TranscriptFiles) -> dict[object, int
 
 
 def _are_gaps_filled(sources: Iterable[Bundle], transcript: TranscriptFiles) -> bool:
-    """Whether each partial source shows what it left out, and the other had all of that."""
+    """Tell whether each partial source shows what it left out, and the other had all of that."""
     for source in sources:
         if _is_partial(source.trace.metadata):
             gaps = line_format(source.trace.metadata.provenance.harness.name).gaps

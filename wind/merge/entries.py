@@ -82,7 +82,7 @@ def drop_torn_line(entries: list[Entry], other: Iterable[bytes], scratch: Scratc
 
 
 def _head(text: bytes) -> bytes:
-    """Its first bytes, up to any marker and the quote that may have come with that."""
+    """Return a text's first bytes, up to any marker and the quote that may have come with that."""
     plain, marker, _ = text[: 2 * _HEAD_BYTES].partition(MARKER_START)
     return (plain[:-1] if marker else plain)[:_HEAD_BYTES]
 

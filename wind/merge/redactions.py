@@ -33,7 +33,7 @@ class _Copy:
         self._starts = [*self.markers, len(text)]
 
     def plain_length(self, at: int) -> int:
-        """How far it is to the next marker, or to the end."""
+        """Count the bytes from `at` to the next marker, or to the end."""
         return self._starts[bisect_left(self._starts, at)] - at
 
     def secret_ends(self, at: int, following: bytes) -> Iterator[int]:

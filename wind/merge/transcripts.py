@@ -49,7 +49,7 @@ class Transcript:
         return all(source in file.same_in for file in self.files.values())
 
     def exposed_by(self, bundles: Iterable[Bundle]) -> Secrets:
-        """The secrets that those bundles left in a line from which the other cut them."""
+        """Return the secrets that those bundles left in a line from which the other cut them."""
         exposed = (self._exposed[self.sources.index(one)] for one in bundles)
         return {secret: marker for secrets in exposed for secret, marker in secrets.items()}
 
@@ -96,7 +96,7 @@ class Transcript:
         return merged or _as_it_is(name, self.sources[0])
 
     def _merge_output(self, name: str) -> None:
-        """Keep another output that has the same name too, with a `~` after that name."""
+        """Merge two copies of a tool's output. If they differ, keep both, adding `~` to a name."""
         place, merged = name, self._extended(name)
         while not merged and place in self._held.sizes:
             if not (merged := self._combined(place, name)):
@@ -104,7 +104,7 @@ class Transcript:
         self.files[place] = merged or File(partial(self._new.chunks, name), [])
 
     def _extended(self, name: str) -> File | None:
-        """The longer copy, if it begins with the other. That is the usual case, and a cheap one."""
+        """Return the longer copy if it begins with the other, which is the usual and cheap case."""
         shorter, longer = sorted(self.sources, key=lambda one: one.sizes[name])
         if not _begins_with(longer.chunks(name), shorter.chunks(name)):
             return None

@@ -62,7 +62,7 @@ class CustomPatterns:
                         yield cut.moved(start + cut.start, start + cut.end)
 
     def _may_hide_a_match(self, text: bytes) -> bool:
-        """Decodes quickly, with no way back, since nearly all text holds no match."""
+        """Tell whether decoded `text` matches, keeping no offsets, since nearly none does."""
         for _ in range(_DEEPEST):
             text = text.replace(b"\\\\", b"\xff").replace(b'\\"', b"\xfe").replace(b'"', b"\n")
             text = text.replace(b"\\n", b"\n").replace(b"\\r", b"\r").replace(b"\\t", b"\t")

@@ -81,7 +81,7 @@ def _is_env_file(path: Path) -> bool:
 
 
 def _is_binary(path: Path) -> bool:
-    """Tell a texture or an archive that is named like an .env file. Text has no four NULs."""
+    """Tell whether a file named like a .env is a texture or an archive. Text has no four NULs."""
     with path.open("rb") as file:
         return path.stat().st_size > 1 << 20 and b"\0" * 4 in file.read(1 << 16)
 

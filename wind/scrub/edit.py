@@ -1,4 +1,4 @@
-"""Puts markers in the place of cuts."""
+"""Joins cuts, and replaces them with redaction markers."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ _CLOSES_VALUE = Pattern(rb"""\\*+["'][,}\] ]|[\n&@; ]|\\++n""")
 
 
 def merged(cuts: Iterable[Cut]) -> list[Cut]:
-    """In order, with overlaps joined. The widest names the whole; of equals, the first given."""
+    """Sort cuts and join overlaps. The widest gives its kind; of equals, the first given."""
     result: list[Cut] = []
     reached = -1
     for cut in sorted(cuts, key=lambda cut: (cut.start << 32) - cut.end):
@@ -35,7 +35,7 @@ def merged(cuts: Iterable[Cut]) -> list[Cut]:
 
 
 def uncovered(cuts: Iterable[Cut], spared: Iterable[Cut]) -> Iterator[Cut]:
-    """The `cuts` that do not lie wholly within something `spared`."""
+    """Yield the `cuts` that do not lie wholly within something `spared`."""
     spans = merged(spared)
     for cut in cuts:
         index = bisect_right(spans, cut.start, key=lambda span: span.start)
@@ -44,7 +44,7 @@ def uncovered(cuts: Iterable[Cut], spared: Iterable[Cut]) -> Iterator[Cut]:
 
 
 def outside_markers(text: bytes, cut: Cut) -> Iterator[Cut]:
-    """The parts of `cut` that are not markers already."""
+    """Yield the parts of `cut` that are not markers already."""
     at = cut.start
     for marker in _MARKER.compiled.finditer(text, max(0, at - 52), cut.end + 52):
         if marker.end() > at and marker.start() < cut.end:
@@ -56,7 +56,7 @@ def outside_markers(text: bytes, cut: Cut) -> Iterator[Cut]:
 
 
 def safe(block: bytes, cuts: Iterable[Cut]) -> list[Cut]:
-    """`cuts` in order, reshaped so that no line is lost and no JSON is broken."""
+    """Sort and reshape `cuts` so that no line is lost and no JSON is broken."""
     simple: list[Cut] = []
     others: list[Cut] = []
     for cut in merged(cuts):
@@ -78,7 +78,10 @@ def _reshaped(block: bytes, cuts: list[Cut]) -> Iterator[Cut]:
 
 
 def applied(block: bytes, cuts: list[Cut]) -> tuple[bytes, list[int]]:
-    """Put in the markers. Say where each ends or, of very many, each that touches other text."""
+    """Replace `cuts` with markers, and return the text and where each marker ends.
+
+    Of very many markers, only those that touch other text are listed.
+    """
     few = len(cuts) <= _FEW_MARKERS
     source = memoryview(block)
     pieces: list[bytes | memoryview] = []

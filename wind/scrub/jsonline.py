@@ -31,7 +31,7 @@ def is_json(data: bytes, start: int, end: int) -> bool:
 
 
 def fitted(data: bytes, start: int, end: int, cuts: Iterable[Cut]) -> Iterator[Cut]:
-    """The ordered `cuts` of one JSON line, as whole characters of strings, or whole numbers."""
+    """Fit the ordered `cuts` of one JSON line to whole characters of strings, or whole numbers."""
     first = last = start  # The token in hand.
     for cut in cuts:
         at = cut.start
@@ -55,7 +55,7 @@ def fitted(data: bytes, start: int, end: int, cuts: Iterable[Cut]) -> Iterator[C
 
 
 def _character(data: bytes, at: int) -> tuple[int, int]:
-    """The span of the character or escape that byte `at` of a string belongs to."""
+    """Find the span of the character or escape that byte `at` of a string belongs to."""
     slash = data.rfind(b"\\", max(0, at - 5), at + 1)
     if slash >= 0:
         if backslashes_before(data, slash) % 2:

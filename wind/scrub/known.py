@@ -47,7 +47,7 @@ _NOT_SECRET_VARIABLES = frozenset({"PWD", "OLDPWD", "STARSHIP_SESSION_KEY"})
 
 
 def in_env_file(data: bytes) -> Iterator[tuple[str, str]]:
-    """The names and values that are worth removing. One that is commented out may still work."""
+    """Yield a .env file's secret names and values, even commented out: those may still work."""
     encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     data = data.decode(encoding, errors="replace").encode().replace(b"\r\n", b"\n")
     found: dict[tuple[str, str], None] = {}
@@ -60,7 +60,7 @@ def in_env_file(data: bytes) -> Iterator[tuple[str, str]]:
 
 
 def in_environment(env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """The values of secret-named variables, and the passwords inside any other."""
+    """Yield the values of secret-named variables, and the passwords inside any other."""
     for name, value in env.items():
         if name not in _NOT_SECRET_VARIABLES:
             found = _secrets(os.fsencode(name), os.fsencode(value).strip(), unnamed=False)
@@ -68,7 +68,7 @@ def in_environment(env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
 
 
 def _readings(assignment: re.Match[bytes]) -> Iterator[bytes]:
-    """The value as programs would load it, and as it is written where that differs."""
+    """Yield the value as programs would load it, and as it is written where that differs."""
     if (double := assignment["double"]) is not None:
         yield _ESCAPE.compiled.sub(
             lambda escape: _ESCAPED.get(escape[1], escape[1]), double
@@ -81,7 +81,7 @@ def _readings(assignment: re.Match[bytes]) -> Iterator[bytes]:
 
 
 def _secrets(name: bytes, value: bytes, *, unnamed: bool) -> Iterator[bytes]:
-    """`unnamed` also takes a value whose name tells nothing."""
+    """Yield the secrets in one setting. With `unnamed`, even if its name tells nothing."""
     if default := _DEFAULT.fullmatch(value):
         value = default[1]
     inner = list(_inner_secrets(name, value))
@@ -93,7 +93,7 @@ def _secrets(name: bytes, value: bytes, *, unnamed: bool) -> Iterator[bytes]:
 
 
 def _inner_secrets(name: bytes, value: bytes) -> Iterator[bytes]:
-    """What is secret within a URL, a connection string, a list or a JSON document."""
+    """Yield the secrets within a URL, a connection string, a list or a JSON document."""
     for url in _URL_PASSWORD.compiled.finditer(value):
         password = url[1] or url[2]
         for spelling in (password, unquote(password.decode(errors="replace")).encode()):

@@ -138,7 +138,7 @@ class Literals:
                     yield span, needle, value
 
     def _is_worth_compiling(self, data: bytes) -> bool:
-        """Spare a search query the cost of compiling."""
+        """Tell whether `data` is worth compiling for, to spare a search query that cost."""
         if len(data) > _SHORT_TEXT or len(self._to_compile) > 1000:
             return True
         return any(spellings.may_hold(data, needle.text) for needle, _ in self._to_compile)

@@ -40,7 +40,7 @@ def compiled(expressions: Sequence[bytes], *, starts: bool) -> Matcher:
 
 
 def cached(expressions: Sequence[bytes], folder: Path | None, *, starts: bool) -> Matcher:
-    """Like `compiled`, but kept in `folder`. The cache only ever saves time."""
+    """Compile `expressions`, or load them from the cache in `folder`, which only saves time."""
     if folder is None:
         return compiled(expressions, starts=starts)
     system, version = os.uname(), hyperscan.__version__  # type: ignore[attr-defined]

@@ -112,7 +112,7 @@ _SECRET_KEYS = words("""
 
 
 def split(text: bytes) -> list[bytes]:
-    """The words of snake_case, camelCase or anything else, in lower case and without digits."""
+    """Split snake_case, camelCase or anything else into words, in lower case and without digits."""
     return b" ".join(_WORD.compiled.findall(text)).lower().split()
 
 
@@ -142,7 +142,7 @@ def classify(name: bytes) -> Name:
 
 
 def is_fact(name: bytes) -> bool:
-    """Whether it names something about a secret, such as its id."""
+    """Tell whether a name is of a fact about a secret, such as its id."""
     return not _FACTS.isdisjoint(split(name)[-1:])
 
 

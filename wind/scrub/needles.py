@@ -88,7 +88,7 @@ def _pieces(value: bytes) -> Iterable[bytes]:
 
 
 def _lines(value: bytes) -> Iterator[Needle]:
-    """A viewer may number the lines of a value, or show only some."""
+    """Make a needle of each distinctive line, since a viewer may number lines or show only some."""
     lines = map(bytes.strip, value.splitlines()) if b"\n" in value else ()
     return (Needle(line, Form.PART) for line in lines if b" " not in line and is_distinctive(line))
 
@@ -115,7 +115,7 @@ def _is_labelled_key(data: bytes, start: int, end: int) -> bool:
 
 
 def _stands_alone(data: bytes, start: int, end: int) -> bool:
-    """Whether a common value is a word of the text, and no part of the transcript's structure."""
+    """Tell whether a common value is a word of the text, and not the transcript's structure."""
     floor = max(0, start - 180)
     return not (
         not starts_word(data, start)

@@ -19,7 +19,10 @@ _PLAIN_ONLY = bytes(byte if byte in ALNUM + b"._-" else 0x20 for byte in range(2
 
 
 class NgramIndex:
-    """Each n-gram belongs to one value, and is in every spelling of it or of its base64."""
+    """An index from n-grams to values.
+
+    Each n-gram belongs to one value, and is in every spelling of it or of its base64.
+    """
 
     def __init__(self) -> None:
         self._tables: dict[int, dict[int, bytes]] = {size: {} for size in _FORMATS}
@@ -72,7 +75,7 @@ class NgramIndex:
         return dropped
 
     def _claim_all(self, ngrams: list[bytes], values: list[bytes]) -> list[bytes]:
-        """Return the `values` whose n-gram, or one of its encodings, belongs to another."""
+        """Index `values` by `ngrams`. Return those whose n-gram, or an encoding, is another's."""
         forms = [b"".join(ngrams)]
         for shift in range(3):  # Six bytes are eight characters, in one of three alignments.
             sixes = b"".join([ngram[shift : shift + 6] for ngram in ngrams])

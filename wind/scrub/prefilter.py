@@ -27,7 +27,10 @@ class _Part(NamedTuple):
 
 
 def required_part(pattern: str) -> str:
-    """Return it as an expression to match in either case, or "". `pattern` must be valid."""
+    """Return an expression for the part that every match of `pattern` holds, or "".
+
+    It is to be matched in either case. `pattern` must be valid.
+    """
     if _UNREAD.search(pattern):
         return ""
     found = _alternatives(_PIECE.finditer(pattern))[0]
@@ -35,7 +38,7 @@ def required_part(pattern: str) -> str:
 
 
 def _alternatives(pieces: Iterator[re.Match[str]]) -> tuple[_Part, re.Match[str] | None]:
-    """Reads to the end of the pattern, or to a group's closing piece, which it also returns."""
+    """Parse up to the pattern's end or a group's, and return the required part and the `)`."""
     branches: list[list[_Part]] = [[]]
     closing = None
     for piece in pieces:

@@ -23,7 +23,7 @@ class Cut(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """`read` is called at the start of each match of `trigger`, and decides.
+    """A trigger, and the function `read` that decides what to cut at the start of each match.
 
     Both hyperscan and RE2 must accept the trigger. It may match too much, never too little.
     Where `unless` matches right after the trigger, `read` would find nothing and is not called.

@@ -26,7 +26,7 @@ _REST_OF_VALUE = Pattern(rb"[\w+/=.~-]*+")
 
 
 class Scrubber:
-    """One for each trace: it remembers what it has seen. Any failure raises.
+    """The scrubber of one trace, which remembers what it has seen. Any failure raises.
 
     `known` values go wherever they appear. So do `keys`, which are certainly secret whatever their
     shape, and are never given out again. `patterns` are extra RE2 expressions, `allowed` values
@@ -108,7 +108,7 @@ class Scrubber:
         return scrubbed.decode(errors="surrogatepass")
 
     def _spellings(self, value: str) -> Iterator[bytes]:
-        """A value that is not UTF-8 has one spelling in a file, and another in `text`."""
+        """Yield a value's bytes, which differ between a file and `text` if it is not UTF-8."""
         for errors in ("surrogateescape", "surrogatepass") if not value.isascii() else ("strict",):
             with suppress(UnicodeEncodeError):
                 yield self._finder.view(value.encode(errors=errors).strip()).text
@@ -140,7 +140,7 @@ class Scrubber:
         return block
 
     def _recognise(self, view: View, window: Window, *, again: bool = False) -> list[Cut]:
-        """What the rules find in `view`. Distinctive values among it are learned."""
+        """Find what the rules cut in `view`, and learn the distinctive values among it."""
         text = view.text
         found = [*self._finder.cuts(text), *(() if again else self._custom.cuts(text))]
         cuts = []
@@ -158,7 +158,7 @@ class Scrubber:
         return cuts
 
     def _cuts(self, block: bytes, window: Window, *, again: bool = False) -> list[Cut]:
-        """All that must go from `window`, by its place in `block`."""
+        """Find all that must go from `window`, by its place in `block`."""
         cuts, replacements = (
             (None, None) if again else self._findings.get(_key(window), (None, None))
         )
@@ -183,7 +183,7 @@ class Scrubber:
         return self._permitted(text, cuts)
 
     def _permitted(self, text: bytes, cuts: list[Cut]) -> list[Cut]:
-        """`cuts`, apart from allowed values and markers that are already there."""
+        """Take allowed values, and markers that are already there, out of `cuts`."""
         if cuts and self._allowed:
             cuts = list(edit.uncovered(cuts, self._allowed.cuts(text)))
         if cuts and MARKER_START in text:
@@ -193,7 +193,7 @@ class Scrubber:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Spare the cycle collector the many small tuples of a log, which hold no cycle."""
+    """Pause the cycle collector, since the many small tuples of a log hold no cycle."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -16,7 +16,7 @@ BASE64 = ALNUM + b"+/"
 
 
 def possessive(body: bytes, count: bytes) -> bytes:
-    """`body` repeated, with no way back. Use this for anything wider than one character.
+    """Repeat `body` with no backtracking. Use this for anything wider than one character.
 
     Before Python 3.11.5, `re` keeps what a failed last repeat consumed; an empty branch resets it.
     """
@@ -77,7 +77,7 @@ def words(text: str) -> frozenset[bytes]:
 
 
 def run_start(data: bytes, end: int, alphabet: bytes, reach: int) -> int:
-    """Where the run of `alphabet` that ends at `end` begins, not counting the n of a \\n."""
+    """Find the start of the run of `alphabet` that ends at `end`, not counting the n of a \\n."""
     floor = max(0, end - reach)
     start = floor + len(data[floor:end].rstrip(alphabet))
     if data[start - 1 : start] == b"\\" and (escape := _ESCAPE_LETTERS.match(data, start, end)):
@@ -98,12 +98,12 @@ def backslashes_before(data: bytes, at: int) -> int:
 
 
 def quote_depth(backslashes: int) -> int:
-    """How many strings enclose a quote: each encoding doubles its backslashes and adds one."""
+    """Count the strings around a quote: each encoding doubles its backslashes and adds one."""
     return (~backslashes & (backslashes + 1)).bit_length() - 1
 
 
 def utf8_character(data: bytes, at: int) -> tuple[int, int]:
-    """The span of the character that holds byte `at`."""
+    """Find the span of the character that holds byte `at`."""
     start, end = at, at + 1
     while start > max(0, at - 3) and data[start] & 0xC0 == 0x80 and data[start - 1] >= 0x80:
         start -= 1
@@ -113,14 +113,14 @@ def utf8_character(data: bytes, at: int) -> tuple[int, int]:
 
 
 def base64_fragments(value: bytes) -> Iterator[bytes]:
-    """The characters that `value` alone decides in base64, for each of its three alignments."""
+    """Yield the characters that `value` alone decides in base64, for its three alignments."""
     for shift in range(3):
         encoded = binascii.b2a_base64(b"\0" * shift + value, newline=False)
         yield encoded[(8 * shift + 5) // 6 : 8 * (shift + len(value)) // 6]
 
 
 def unescaped(value: bytes) -> bytes:
-    """One spelling of `value`, whatever depth it was met at."""
+    """Undo the JSON escapes in `value`, so that it has one spelling at any depth."""
     if b"\\" not in value:
         return value
     text = _ESCAPE.compiled.sub(_unescape, value)

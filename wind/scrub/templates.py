@@ -38,7 +38,7 @@ class _Context(NamedTuple):
 
 
 class Templates:
-    """For one text."""
+    """The templates that are learned from one text, and their examples."""
 
     def __init__(self, text: bytes, rules: Sequence[Rule]) -> None:
         self._text, self._rules = text, rules

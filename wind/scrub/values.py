@@ -72,7 +72,7 @@ DIGIT_INSIDE = Pattern(rb"[A-Za-z]\d+[a-z]")
 
 @lru_cache(maxsize=4096)
 def is_random(value: bytes) -> bool:
-    """Whether it changes case, digits and letters more oddly than words and identifiers do."""
+    """Tell whether a value mixes case, digits and letters more oddly than words and names do."""
     value = value[:160]
     if len(value) < 8:
         return False
@@ -99,7 +99,7 @@ def _is_plainly_random(value: bytes) -> bool:
 
 
 def is_structural(value: bytes) -> bool:
-    """Whether a transcript could hold it as an id, a model, a version or a time."""
+    """Tell whether a transcript could hold the value as an id, a model, a version or a time."""
     return bool(_STRUCTURAL.fullmatch(value))
 
 
@@ -110,7 +110,7 @@ def is_location(value: bytes) -> bool:
 
 
 def is_placeholder(value: bytes) -> bool:
-    """A reference to a secret, a stand-in for one, or one that is already masked."""
+    """Tell whether a value refers to a secret, stands in for one, or is already masked."""
     if MARKER_START in value or _REFERENCE.match(value) or _DOCUMENTED.search(value):
         return True
     if _MASK.search(value) and not _LONG_RUN.search(_MASK.compiled.sub(b" ", value)):
@@ -125,13 +125,13 @@ def is_placeholder(value: bytes) -> bool:
 
 
 def is_public(value: bytes) -> bool:
-    """A public key, a certificate, a hash that says it is one, or ciphertext."""
+    """Tell whether a value is a public key, a certificate, a labelled hash, or ciphertext."""
     return bool(_PUBLIC.match(value))
 
 
 @lru_cache(maxsize=4096)
 def is_distinctive(value: bytes) -> bool:
-    """Whether it is unlikely to turn up anywhere by chance."""
+    """Tell whether a value is unlikely to turn up anywhere by chance."""
     if len(value) < 8 or (len(set(value[:6])) < 4 and len(set(value)) < 4):
         return False
     if not value.isalnum() and (MODEL.fullmatch(value) or TIME.fullmatch(value)):

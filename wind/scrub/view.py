@@ -34,11 +34,10 @@ _SHORT_ESCAPES = {b"\n": b"n", b"\r": b"r", b"\t": b"t"}
 
 class View:
     def __init__(self, source: bytes, replacements: Iterable[Replacement]) -> None:
-        """`swaps` are in order, and do not overlap."""
+        """Apply `replacements` to `source`. They must be in order, and must not overlap."""
         self._starts: list[int] = []
-        self._replacements: list[
-            tuple[int, int, int]
-        ] = []  # End here; start and end in the source.
+        # Each one's end in `text`, then its start and end in the source.
+        self._replacements: list[tuple[int, int, int]] = []
         pieces: list[bytes | memoryview] = []
         whole = memoryview(source)
         done = size = 0
@@ -63,7 +62,7 @@ class View:
 
 
 def normalizing(data: bytes, escapes: Matcher) -> Iterator[Replacement]:
-    """Yield what takes out colour codes, and spells needlessly escaped ASCII plainly."""
+    """Yield the replacements that drop colour codes and spell needlessly escaped ASCII plainly."""
     done = 0
     for start, end, which in sorted(escapes.hits(data), key=lambda hit: (hit[0] << 32) - hit[1]):
         if start < done:

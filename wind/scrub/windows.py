@@ -1,4 +1,4 @@
-"""Blocks as windows of bounded size, each with enough around it to see across its edges."""
+"""Splits blocks into windows of bounded size, each with enough context to see across its edges."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -32,7 +32,7 @@ def windowed(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, Iterator[Window]]
 
 
 def around(block: bytes, places: list[int]) -> Iterator[Window]:
-    """Small windows that answer for what is near the ordered `places`."""
+    """Yield small windows that cover what is near the ordered `places`."""
     first = 0
     for index, at in enumerate(places):
         following = places[index + 1] if index + 1 < len(places) else None
@@ -72,5 +72,5 @@ def _windows(before: bytes, block: bytes, after: bytes) -> Iterator[Window]:
 
 
 def _may_go_on(first: bytes, second: bytes) -> bool:
-    """No secret runs from one JSON record into the next."""
+    """Tell whether a secret could span two blocks. None runs from one JSON record into the next."""
     return not (first.endswith(b"}\n") and second.startswith(b'{"'))

@@ -140,7 +140,7 @@ def _read(data: bytes, at: int) -> list[Cut]:
 
 
 def colon_that_assigns_nothing(it: Assignment) -> Cuts:
-    """`a ? token : c`, or the middle of an ARN, a path or a tag."""
+    """Cut nothing after a colon in `a ? token : c`, or within an ARN, a path or a tag."""
     data, named, link, _ = it
     if link["sign"] != b":" or link["quote"]:
         return None
@@ -153,7 +153,7 @@ def colon_that_assigns_nothing(it: Assignment) -> Cuts:
 
 
 def unpacking(it: Assignment) -> Cuts:
-    """`user, password = "admin", "X"`"""
+    """Cut X in `user, password = "admin", "X"`."""
     data, last, link, at = it
     if not data.endswith(b", ", 0, last.start) or it.sign not in (b"=", b":=") or not link["after"]:
         return None
@@ -170,7 +170,7 @@ def unpacking(it: Assignment) -> Cuts:
 
 
 def comparison(it: Assignment) -> Cuts:
-    """`password == "X"`"""
+    """Cut X in `password == "X"`."""
     if not it.link["sign"].startswith((b"==", b"!=")):
         return None
     value = value_at(it.data, it.at)
@@ -178,7 +178,7 @@ def comparison(it: Assignment) -> Cuts:
 
 
 def value_below(it: Assignment) -> Cuts:
-    """A value on the next line, a list of them, or a YAML block scalar."""
+    """Cut a value on the next line, a list of them, or a YAML block scalar."""
     block = _BLOCK.match(it.data, it.at)
     if not block or not NEXT_LINE.match(it.data, block.end()):
         return None
@@ -186,13 +186,13 @@ def value_below(it: Assignment) -> Cuts:
 
 
 def list_of_values(it: Assignment) -> Cuts:
-    """`tokens = ["X", "Y"]`"""
+    """Cut X and Y in `tokens = ["X", "Y"]`."""
     opening = _LIST.match(it.data, it.at)
     return list(continued.items(it.data, opening.end(), it.named.name)) if opening else None
 
 
 def wrapped_value(it: Assignment) -> Cuts:
-    """`token = SecretStr("X")`, or a value after a YAML anchor or tag."""
+    """Cut X in `token = SecretStr("X")`, or a value after a YAML anchor or tag."""
     wrapper = _WRAPPER.match(it.data, it.at)
     value = value_at(it.data, wrapper.end()) if wrapper else None
     if not wrapper or not value or not (value.quoted or wrapper[0][0] in b"&!"):
@@ -201,13 +201,13 @@ def wrapped_value(it: Assignment) -> Cuts:
 
 
 def default_of_a_lookup(it: Assignment) -> Cuts:
-    """`token = getenv("NAME", "X")`"""
+    """Cut X in `token = getenv("NAME", "X")`."""
     lookup = _LOOKUP.match(it.data, it.at)
     return it.cut_if_secret(value_at(it.data, lookup.end()), Syntax.SAID) if lookup else None
 
 
 def query_parameter(it: Assignment) -> Cuts:
-    """`?key=X&page=2`"""
+    """Cut X in `?key=X&page=2`."""
     if it.link[0] != b"=" or it.before_name not in (b"?", b"&"):
         return None
     name = it.named.name
@@ -216,7 +216,7 @@ def query_parameter(it: Assignment) -> Cuts:
 
 
 def value_beside(it: Assignment) -> Cuts:
-    """One value right after the sign, or after `Bearer`."""
+    """Cut one value right after the sign, or after `Bearer`."""
     if scheme := _SCHEME.match(it.data, it.at):
         it = it._replace(at=scheme.end())
     if not (value := value_at(it.data, it.at)):
@@ -230,13 +230,13 @@ def value_beside(it: Assignment) -> Cuts:
 
 
 def signing_key_id(it: Assignment, value: Value) -> Cuts:
-    """Git's `user.signingkey` holds the id of a public key."""
+    """Keep git's `user.signingkey`, which holds the id of a public key."""
     named = it.named.text.lower().endswith(b"signingkey")
     return [] if named and _GPG_ID.fullmatch(it.data, it.at, value.end) else None
 
 
 def command_substitution(it: Assignment, value: Value) -> Cuts:
-    """The shell runs what is in backquotes."""
+    """Keep a shell variable's value in backquotes, which is a command that the shell runs."""
     return [] if value.quoted and it.data[value.start - 1] == ord("`") and it.is_env else None
 
 
@@ -248,7 +248,7 @@ def quoted_value(it: Assignment, value: Value) -> Cuts:
 
 
 def json_number(it: Assignment, value: Value) -> Cuts:
-    """`"pin": 4821`. Its marker needs quotes."""
+    """Cut the number in `"pin": 4821`, with quotes around its marker."""
     if not it.quote.endswith(b'"') or not it.data[value.start : value.end].isdigit():
         return None
     if not _NUMBER_END.match(it.data, value.end) or it.named.text == b"pass":
@@ -257,7 +257,7 @@ def json_number(it: Assignment, value: Value) -> Cuts:
 
 
 def generated_value_with_ampersand(it: Assignment, value: Value) -> Cuts:
-    """In an env file, what looks like the next setting may be more of a generated value."""
+    """Cut a generated value in an env file past an `&`, which only seems to start a setting."""
     data = it.data
     if not data.startswith(b"&", value.end) or not it.is_env or it.before_name in (b"&", b";"):
         return None
@@ -267,7 +267,7 @@ def generated_value_with_ampersand(it: Assignment, value: Value) -> Cuts:
 
 
 def unquoted_phrase(it: Assignment, value: Value) -> Cuts:
-    """Words that fill the line."""
+    """Cut a password of unquoted words that fill the line."""
     phrase = continued.phrase_at(it.data, it.at) if it.named.name.kind == "password" else None
     if not phrase:
         return None
@@ -277,7 +277,7 @@ def unquoted_phrase(it: Assignment, value: Value) -> Cuts:
 
 
 def variable_or_flag(it: Assignment, value: Value) -> Cuts:
-    """`NAME=X`, `--name=X`, or `;Name=X` in a connection string."""
+    """Cut X in `NAME=X`, `--name=X`, or `;Name=X` in a connection string."""
     if not it.is_tight:
         return None
     variable = it.is_env and not it.data.startswith((b",", b")"), value.end)
@@ -286,7 +286,7 @@ def variable_or_flag(it: Assignment, value: Value) -> Cuts:
 
 
 def entry_or_declaration(it: Assignment, value: Value) -> Cuts:
-    """`"name": X` or `name: str = X`, where a bare value is code."""
+    """Judge X as code in `"name": X` or `name: str = X`."""
     in_code = it.quote.endswith((b'"', b"'")) or len(it.sign) > 3
     return it.cut_if_secret(value, Syntax.CODE) if in_code else None
 
@@ -309,7 +309,7 @@ def yaml_entry(it: Assignment, value: Value) -> Cuts:
 
 
 def statement(it: Assignment, value: Value) -> Cuts:
-    """Code that assigns is indented, or sets an attribute or a `$variable`."""
+    """Judge the value as code if the name is indented, an attribute or a `$variable`."""
     indented = run_start(it.data, it.named.start, b" ", 2) == it.named.start - 2
     attribute = not it.is_tight and b"." in it.named.text
     in_code = indented or attribute or it.before_name in (b"$", b">", b"(")
@@ -348,13 +348,13 @@ VALUE_STEPS = (
 
 
 def _read_translated(data: bytes, at: int) -> Iterator[Cut]:
-    """Under the word for a password in another language, which more often labels a form."""
+    """Cut a value after "password" in another language, warily: that more often labels a form."""
     if (word := _TRANSLATED.match(data, at)) and (link := _LINK.match(data, word.end())):
         yield from secret_at(data, link.end(), names.PASSWORD, Syntax.NEAR, Syntax.NEAR)
 
 
 def _read_fallback(data: bytes, at: int) -> Iterator[Cut]:
-    """`process.env.KEY || "value"`, and the like."""
+    """Cut X in `process.env.KEY || "X"`, and the like."""
     if (named := name_at(data, at)) and (link := _FALLBACK.match(data, named.end)):
         yield from secret_at(data, link.end(), named.name, Syntax.QUOTED)
 

@@ -45,7 +45,7 @@ _KEY = Pattern(
 
 
 def _read_named(data: bytes, at: int) -> Iterator[Cut]:
-    """`define("DB_PASSWORD", "value")` and `setPassword("value")`."""
+    """Cut X in `define("DB_PASSWORD", "X")` and `setPassword("X")`."""
     if not (named := name_at(data, at)):
         return
     name = named.name
@@ -70,7 +70,7 @@ def _read_named(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_login(data: bytes, at: int) -> Iterator[Cut]:
-    """`auth=("user", "password")`."""
+    """Cut X in `auth=("user", "X")`."""
     if login := _LOGIN.match(data, at):
         yield from cut_if_secret(data, value_at(data, login.end()), names.PASSWORD, Syntax.CONFIG)
 

@@ -132,7 +132,7 @@ def _read_secure_string(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_user_and_password(data: bytes, at: int) -> Iterator[Cut]:
-    """`-u USER -p X`, for any program. To some, X is a port or a database."""
+    """Cut X in `-u USER -p X` for any program, warily: to some, X is a port or a database."""
     if (flags := _USER_THEN_PASSWORD.match(data, at)) and (value := value_at(data, flags.end())):
         text = data[value.start : value.end]
         if b":" not in text and (is_random(text) or not (text.islower() or text.isupper())):
@@ -140,14 +140,14 @@ def _read_user_and_password(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_login_command(data: bytes, at: int) -> Iterator[Cut]:
-    """`cargo login X`, for any program."""
+    """Cut X in `cargo login X`, for any program."""
     value = value_at(data, at + len(b" login "))
     if value and ends_line(data, value.after) and not is_structural(data[value.start : value.end]):
         yield from cut_if_secret(data, value, Name(Strength.MAYBE, "token"), Syntax.NEAR)
 
 
 def _read_list(flag: Pattern, read: _Read, data: bytes, at: int) -> Iterator[Cut]:
-    """A command as a list of its words is read as if spaces stood between them."""
+    """Read a command that is a list of its words as if spaces stood between them."""
     if words := _LISTED.match(data, at):
         gaps = _BETWEEN_WORDS.compiled.finditer(words[0])
         view = View(words[0], ((*gap.span(), b" ") for gap in gaps))

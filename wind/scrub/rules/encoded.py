@@ -1,4 +1,4 @@
-"""Base64 that decodes to text with a secret in it. All of it goes."""
+"""Finds base64 that decodes to text with a secret in it, and cuts all of it."""
 
 import binascii
 import re

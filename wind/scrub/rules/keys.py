@@ -67,7 +67,7 @@ def _cuts(data: bytes, lines: list[tuple[int, int]]) -> Iterator[Cut]:
 
 
 def lines_from(data: bytes, at: int, *, hexadecimal: bool = False) -> list[tuple[int, int]]:
-    """The lines of base64 that follow `at`, whatever stands before and after each."""
+    """Find the lines of base64 that follow `at`, whatever stands before and after each."""
     lines: list[tuple[int, int]] = []
     short: list[tuple[int, int]] = []
     last = at
@@ -106,7 +106,7 @@ def _is_torn_line(run: bytes) -> bool:
 
 
 def _lines_before(data: bytes, end: int) -> list[tuple[int, int]]:
-    """The lines of a key whose BEGIN is out of sight, as after `tail`."""
+    """Find the lines of a key whose BEGIN is out of sight, as after `tail`."""
     floor = max(0, end - _REACH)
     armour = data.rfind(b"-----", floor, end)
     if armour >= 0 and data.find(b"BEGIN", max(0, armour - 50), armour) >= 0:
@@ -121,7 +121,7 @@ def _lines_before(data: bytes, end: int) -> list[tuple[int, int]]:
 
 
 def _read_jwk(data: bytes, at: int) -> Iterator[Cut]:
-    """The private fields of a JSON Web Key, on either side of its type."""
+    """Cut the private fields of a JSON Web Key, on either side of its type."""
     floor, following = max(0, at - 4096), data.find(b"kty", at + 3, at + 4096)
     start, end = (
         max(floor, data.rfind(b"kty", floor, at)),
@@ -133,7 +133,7 @@ def _read_jwk(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_xml_key(data: bytes, at: int) -> Iterator[Cut]:
-    """The private fields of an RSA key, as .NET writes it."""
+    """Cut the private fields of an RSA key, as .NET writes it."""
     if (field := _XML_FIELD.match(data, at)) and is_random(field[1]):
         yield Cut(*field.span(1), KIND)
 

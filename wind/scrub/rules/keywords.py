@@ -51,7 +51,7 @@ def _read_keyword(keyword: Pattern, name: Name, data: bytes, at: int) -> Iterato
 
 
 def _read_path(keyword: Pattern, data: bytes, at: int) -> Iterator[Cut]:
-    """A link that signs its holder in, or lets them broadcast."""
+    """Cut the token in a link that signs its holder in, or lets them broadcast."""
     if (found := keyword.match(data, at)) and (
         value := bare_at(data, found.end(), _END_OF_SEGMENT)
     ):
@@ -70,7 +70,7 @@ def _read_user_secret(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_old_vault(data: bytes, at: int) -> Iterator[Cut]:
-    """Its prefix is also how code reaches into a variable called `s`."""
+    """Cut an old Vault token, `s.X`, if it is random: code also reaches into an `s` that way."""
     token = _OLD_VAULT.search(data, at, at + 36)
     if token and is_random(token[1]):
         yield Cut(*token.span(), "vault-token")

@@ -54,7 +54,7 @@ _BASE64_REST = Pattern(rb"[A-Za-z0-9+/=]*+")
 
 
 def _read_element(data: bytes, at: int) -> Iterator[Cut]:
-    """`<password>X</password>`, and `<key>Password</key><string>X</string>`."""
+    """Cut X in `<password>X</password>` and `<key>Password</key><string>X</string>`."""
     named = name_at(data, at)
     if not named or data.endswith(b"/", 0, named.start):
         return
@@ -68,7 +68,7 @@ def _read_element(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_record(data: bytes, at: int) -> Iterator[Cut]:
-    """`name: DB_PASSWORD` and then `value: X`."""
+    """Cut X in `name: DB_PASSWORD` followed by `value: X`."""
     named = name_at(data, at)
     if not named or not (field := _VALUE_FIELD.match(data, named.end)):
         return
@@ -82,7 +82,7 @@ def _read_record(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_reversed(data: bytes, at: int) -> Iterator[Cut]:
-    """`value="X" name="password"`, where the value opens its record."""
+    """Cut X in `value="X" name="password"`, where the value opens its record."""
     if (field := _FIRST_VALUE.match(data, at)) and (value := value_at(data, field.end())):
         opens = _RECORD_START.search(data, max(0, at - 200), at)
         if opens and (label := _THEN_NAME.match(data, value.after)):
@@ -90,14 +90,14 @@ def _read_reversed(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_storage_key(data: bytes, at: int) -> Iterator[Cut]:
-    """What Azure's `keys list` prints."""
+    """Cut the keys that Azure's `keys list` prints."""
     name = _KEY_NAME.match(data, at)
     if name and (field := _VALUE_FIELD.match(data, name.end())):
         yield from secret_at(data, field.end(), Name(Strength.MAYBE, "azure-key"), Syntax.CODE)
 
 
 def _read_kubernetes(data: bytes, at: int) -> Iterator[Cut]:
-    """Every entry of a Secret. kubectl sorts fields, so `data` may come before `kind`."""
+    """Cut every entry of a Secret. kubectl sorts fields, so `data` may come before `kind`."""
     after = _NEW_OBJECT.search(data, at + 6, at + _SECRET_REACH)
     end = after.start() if after else at + _SECRET_REACH
     start = max(0, at - _SECRET_REACH)
@@ -124,7 +124,7 @@ def _entries(data: bytes, at: int, *, encoded: bool) -> Iterator[Cut]:
 
 
 def _read_group(data: bytes, at: int) -> Iterator[Cut]:
-    """The entries under `secrets:` or `api_keys:`, whose own names say only whose they are."""
+    """Cut the entries under `secrets:` or `api_keys:`, whose own names say only whose they are."""
     named = name_at(data, at)
     if not named or not (opening := _GROUP.match(data, named.end)):
         return

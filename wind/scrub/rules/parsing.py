@@ -85,7 +85,7 @@ class Value(NamedTuple):
 
 
 def name_at(data: bytes, at: int) -> Named | None:
-    """The sensitive name that holds offset `at`."""
+    """Find the sensitive name that holds offset `at`."""
     if lead := _LEAD.match(data, at):
         at = lead.end()
     end = rest.end() if (rest := _NAME_REST.match(data, at)) else at
@@ -133,7 +133,7 @@ def ends_line(data: bytes, at: int) -> bool:
 
 
 def cut_if_secret(data: bytes, value: Value | None, name: Name, syntax: Syntax) -> Iterator[Cut]:
-    """A cut of `value`, if it is a secret."""
+    """Yield a cut of `value`, if it is a secret."""
     if value is None:
         return
     start, end = value.start, value.end

@@ -82,21 +82,21 @@ def _read_sentence(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_plain_words(data: bytes, at: int) -> Iterator[Cut]:
-    """`the password is walnut.`, but not `the password is wrong.`"""
+    """Cut the word in `the password is walnut.`, but not in `the password is wrong.`"""
     said = _PLAIN_WORDS.match(data, at)
     if said and is_chosen_words(said[1]):
         yield Cut(*said.span(1), "password")
 
 
 def _read_set_to(data: bytes, at: int) -> Iterator[Cut]:
-    """`set the password to walnut`, but not `send the password to walter`."""
+    """Cut the word in `set the password to walnut`, but not in `send the password to walter`."""
     said = _SET_TO.match(data, at)
     if said and _SETTING_IT.search(data, max(0, at - 70), at) and is_chosen_words(said[1]):
         yield Cut(*said.span(1), "password")
 
 
 def _read_in_commas(data: bytes, at: int) -> Iterator[Cut]:
-    """`the password, X, has to change`."""
+    """Cut X in `the password, X, has to change`."""
     if (word := _IN_COMMAS.match(data, at)) and _OWNED.search(data, max(0, at - 30), at):
         value = value_at(data, word.end())
         if value and data.startswith(b", ", value.after):
@@ -104,7 +104,10 @@ def _read_in_commas(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _in_prose(data: bytes, named: Named) -> Name:
-    """`pass` and `secret` are ordinary words in a sentence, unless the word before says more."""
+    """Classify a name in a sentence.
+
+    There, `pass` and `secret` are ordinary words, unless the word before says more.
+    """
     before = data[run_start(data, max(0, named.start - 1), ALNUM, 12) : named.end]
     if (
         named.text == b"pass"
@@ -120,7 +123,7 @@ def _in_prose(data: bytes, named: Named) -> Name:
 
 
 def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
-    """`--token X`, `ENV API_KEY X`, a line of .netrc, a row of a table, `PASSWORD 'X'`."""
+    """Cut X in `--token X`, `ENV API_KEY X`, `PASSWORD 'X'`, a line of .netrc or a table's row."""
     named = name_at(data, at)
     if not named or not (link := _SPACES.match(data, named.end)):
         return
@@ -152,7 +155,7 @@ def _read_directive(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_afterwards(data: bytes, at: int) -> Iterator[Cut]:
-    """`use X as the password`."""
+    """Cut X in `use X as the password`."""
     if not (phrase := _AFTERWARDS.match(data, at)):
         return
     if where := _WHERE.search(data, max(0, at - 70), at):  # "put X in the env as the key"
@@ -170,7 +173,7 @@ def _before(data: bytes, at: int, role: bytes) -> Iterator[Cut]:
 
 
 def _read_login(data: bytes, at: int) -> Iterator[Cut]:
-    """`the credentials are admin / X`."""
+    """Cut X in `the credentials are admin / X`."""
     if login := _LOGIN.match(data, at):
         yield from cut_if_secret(data, value_at(data, login.end()), names.PASSWORD, Syntax.NEAR)
 

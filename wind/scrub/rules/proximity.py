@@ -54,13 +54,13 @@ _CLOSING = Pattern(rb'\}?(?:\\*+"(?!,))?')
 
 
 def _read_words(data: bytes, at: int) -> Iterator[Cut]:
-    """`the token that you asked me about, X`"""
+    """Cut X in `the token that you asked me about, X`."""
     if (named := name_at(data, at)) and (gap := _WORDS.match(data, named.end)):
         yield from _beyond(data, gap[0], value_at(data, gap.end()), named, Strength.FAINT)
 
 
 def _read_literal(data: bytes, at: int) -> Iterator[Cut]:
-    """`secret: &[u8] = encoder.encode("X")`"""
+    """Cut X in `secret: &[u8] = encoder.encode("X")`."""
     if not (named := name_at(data, at)):
         return
     if gap := _REMARK.match(data, named.end) or _EXPRESSION.match(data, named.end):
@@ -72,7 +72,7 @@ def _read_literal(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_below(data: bytes, at: int) -> Iterator[Cut]:
-    """A line to itself, after `Your new token is:` or `echo $TOKEN`."""
+    """Cut a value on a line to itself, after `Your new token is:` or `echo $TOKEN`."""
     if not (named := name_at(data, at)):
         return
     gap = _INTRODUCTION.match(data, named.end)
@@ -88,7 +88,7 @@ def _read_below(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_written(data: bytes, at: int) -> Iterator[Cut]:
-    """`cat > token.txt <<EOF`, and a line with nothing but the value."""
+    """Cut a value on a line to itself, after `cat > token.txt <<EOF`."""
     if (command := _HEREDOC.match(data, at)) and (line := NEXT_LINE.match(data, command.end())):
         name = names.classify(command[1].removesuffix(b".txt"))
         value = value_at(data, line.end())
@@ -99,7 +99,7 @@ def _read_written(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_commented(data: bytes, at: int) -> Iterator[Cut]:
-    """`connect("X")  # API key`"""
+    """Cut X in `connect("X")  # API key`."""
     floor = max(0, at - 160)
     at = max(data.rfind(b'"', floor, at), data.rfind(b"'", floor, at))
     if at < 0 or not (comment := _COMMENT.match(data, at)) or names.has_label(comment[1]):

@@ -36,7 +36,7 @@ _ROW_CHARACTERS = ALNUM + b" _.,|-"
 
 
 def _read_pgpass(data: bytes, at: int) -> Iterator[Cut]:
-    """host:port:database:user:password"""
+    """Cut the password in a line of .pgpass: `host:port:database:user:password`."""
     at = max(0, run_start(data, at, b"0123456789", 5) - 1)
     host = data[run_start(data, at, _HOST_CHARACTERS, 200) : at]
     if host and not host.isdigit() and not _SOURCE_FILE.fullmatch(host):
@@ -51,7 +51,7 @@ def _read_pgpass(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_aws_pair(data: bytes, at: int) -> Iterator[Cut]:
-    """AWS's secret key has no prefix, but it travels next to its id."""
+    """Cut an AWS secret key, which has no prefix, where it follows its id."""
     if found := _AWS_ID.match(data, at):
         for secret in _AWS_SECRET.compiled.finditer(data, found.end(), found.end() + 200):
             text = secret[0]
@@ -60,7 +60,7 @@ def _read_aws_pair(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_column(data: bytes, at: int) -> Iterator[Cut]:
-    """The cells under a sensitive heading, in CSV, Markdown or a SQL client's output."""
+    """Cut the cells under a sensitive heading, in CSV, Markdown or a SQL client's output."""
     if not (rest := _REST_OF_ROW.match(data, at)) or not _ROW.match(data, rest.end()):
         return
     heading = data[run_start(data, at, _ROW_CHARACTERS, 300) : rest.end()]
@@ -96,7 +96,7 @@ def _read_column(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_insert(data: bytes, at: int) -> Iterator[Cut]:
-    """The values that an INSERT gives to sensitive columns."""
+    """Cut the values that an INSERT gives to sensitive columns."""
     if not (insert := _INSERT.match(data, at)):
         return
     classes, at = [names.classify(column) for column in insert[1].split(b",")], insert.end()

@@ -29,7 +29,7 @@ def _expanded(shape: str) -> bytes:
 
 
 def _opening(rest: str) -> bytes:
-    """The first stretch of `rest`: enough to make a trigger rare, and quick to compile."""
+    """Make an expression for the start of `rest`: enough for a rare trigger, quick to compile."""
     if rest.startswith("("):
         return b""
     characters, _, count = rest.partition("{")
@@ -65,7 +65,7 @@ def _read_token(kind: str, shape: Pattern, data: bytes, at: int) -> Iterator[Cut
 
 
 def _is_plain_filler(rest: bytes) -> bool:
-    """Not random, but no run of words either: the prefix has the last say."""
+    """Tell whether `rest`, though not random, is no run of words. Its prefix then decides."""
     parts = split(rest)
     wordy = sum(len(part) for part in parts if len(part) > 3 and part in COMMON) > len(rest) / 3
     digits = sum(map(rest.count, b"0123456789"))
@@ -77,7 +77,7 @@ def _is_stand_in(rest: bytes) -> bool:
 
 
 def _inside_noise(data: bytes, at: int) -> bool:
-    """Whether `at` is in the middle of an image or a ciphertext, where any prefix turns up."""
+    """Tell whether `at` is in the middle of an image or a ciphertext, where any prefix turns up."""
     start = run_start(data, at, BASE64 + b"_-", 48)
     before = data[start:at]
     return len(before) >= 40 and not before.islower() and (is_random(before) or b"AAA" in before)

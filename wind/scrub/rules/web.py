@@ -97,7 +97,7 @@ def _read_url(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_bare_login(data: bytes, at: int) -> Iterator[Cut]:
-    """user:password@host:port"""
+    """Cut the password in `user:password@host:port`."""
     at = data.rfind(b"@", max(0, at - 200), at)
     if at < 0 or not _HOST_AND_PORT.match(data, at):
         return
@@ -116,7 +116,7 @@ def is_url_password(password: bytes) -> bool:
 
 
 def _read_go_dsn(data: bytes, at: int) -> Iterator[Cut]:
-    """user:password@tcp(host)/database"""
+    """Cut the password in `user:password@tcp(host)/database`."""
     start = run_start(data, at, ALNUM + b"_.:!@#$%^&*+~{}<>?-", 260)
     if (dsn := _GO_DSN.match(data, start, at)) and is_url_password(dsn[1]):
         yield Cut(*dsn.span(1), "password")
@@ -153,7 +153,7 @@ def _read_bearer(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_bearer_below(data: bytes, at: int) -> Iterator[Cut]:
-    """A header that a terminal or an editor has wrapped."""
+    """Cut a bearer token that a terminal or an editor has wrapped to the next line."""
     at += len(b"Bearer") + data.startswith(b"Bearer ", at)
     if (line := NEXT_LINE.match(data, at)) and (credential := _CREDENTIAL.match(data, line.end())):
         name = Name(Strength.MAYBE, "token")
@@ -178,7 +178,7 @@ def _is_basic(text: bytes) -> bool:
 
 
 def _read_basic_field(data: bytes, at: int) -> Iterator[Cut]:
-    """Docker's `"auth": "..."` and npm's `_auth=`, however short."""
+    """Cut the login in Docker's `"auth": "..."` and npm's `_auth=`, however short."""
     if (field := _BASIC_FIELD.match(data, at)) and _is_basic(field[1]):
         yield Cut(*field.span(1), "basic-auth")
 
@@ -206,7 +206,7 @@ def _read_cookies(data: bytes, at: int) -> Iterator[Cut]:
 
 
 def _read_saved_cookie(data: bytes, at: int) -> Iterator[Cut]:
-    """As a browser exports it."""
+    """Cut a cookie's value in the JSON that a browser exports."""
     if saved := _SAVED_COOKIE.search(data, max(0, at - 2048), at + 7):
         yield from _cookie(data, saved[1], *saved.span(2))
 

@@ -28,7 +28,7 @@ def dotted_name(it: Candidate) -> bool | None:
 
 
 def without_words(it: Candidate) -> bool | None:
-    """Take digits with symbols, or with another script's letters, as a password in a setting."""
+    """Cut digits with symbols, or with another script's letters, as a password in a setting."""
     if it.parts:
         return None
     decimal = not it.value.strip(b"0123456789.-")
@@ -51,7 +51,7 @@ def with_digits_or_symbols(it: Candidate) -> bool | None:
 
 
 def jumbled_letters(it: Candidate) -> bool | None:
-    """Take `aQxTrbPw`."""
+    """Cut jumbled letters such as `aQxTrbPw`."""
     size = len(it.value)
     if size < 8 or len(it.parts) <= size / 3 or not it.value.isalpha() or len(it.unusual) < 2:
         return None
@@ -63,7 +63,7 @@ def ordinary_or_only_near(it: Candidate) -> bool | None:
 
 
 def run_of_words(it: Candidate) -> bool | None:
-    """Take `HorseStapleBlue` or `horse-secret-staple-blue`, which no type or setting is called."""
+    """Cut `HorseStapleBlue` or `horse-secret-staple-blue`, which no type or setting is called."""
     if it.syntax is Syntax.CODE or it.name.kind != "password":
         return None
     if len(it.parts) < 3 or len(it.unusual) < 2:
@@ -113,7 +113,7 @@ def unquoted_word(it: Candidate) -> bool | None:
 
 
 def quoted_word(it: Candidate) -> bool:
-    """Take any word but a label or a selector."""
+    """Cut any word but a label or a selector."""
     return not LABEL.fullmatch(it.value) and it.value[0] not in b"#.-[" and it.value[-1] not in b":"
 
 

@@ -30,12 +30,12 @@ def call(it: Candidate) -> bool | None:
 
 
 def without_a_leading_name(it: Candidate) -> bool | None:
-    """Count a list, an object or a regular expression."""
+    """Count a list, an object or a regular expression as code."""
     return None if _head(it) else it.value[0] in b"([{/" and not is_random(it.value)
 
 
 def named_after_a_secret(it: Candidate) -> bool | None:
-    """Count `user_password` and `Ed25519SecretKey`, but not `password123`."""
+    """Count `user_password` and `Ed25519SecretKey` as code, but not `password123`."""
     parts = split(head := _head(it))
     if SENSITIVE.isdisjoint(parts) or is_noise(head):
         return None
@@ -45,7 +45,7 @@ def named_after_a_secret(it: Candidate) -> bool | None:
 
 
 def identifier(it: Candidate) -> bool | None:
-    """Count `settings.value`. One word alone may as well be a password."""
+    """Count `settings.value` as code. One word alone may as well be a password."""
     if not IDENTIFIER.fullmatch(it.value):
         return None
     head = _head(it)

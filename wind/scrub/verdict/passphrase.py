@@ -55,7 +55,7 @@ def everyday_words(it: Candidate) -> bool | None:
 
 
 def chosen_sentence(it: Candidate) -> bool | None:
-    """Take `my dog has 3 legs` or `Horse Staple Blue Moon`, which say nothing about a password."""
+    """Cut `my dog has 3 legs` or `Horse Staple Blue Moon`, which say nothing about a password."""
     value = it.value
     if it.syntax < Syntax.QUOTED or it.name.kind != "password":
         return None

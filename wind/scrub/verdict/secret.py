@@ -1,4 +1,4 @@
-"""The decision as a whole: what kind of value it is, then whether there is a reason to keep it."""
+"""Decides whether a value is secret: by its kind, then by whether there is a reason to keep it."""
 
 from functools import lru_cache
 
@@ -40,7 +40,7 @@ def is_regex(value: bytes) -> bool:
 
 
 def generated_with_spaces(it: Candidate) -> bool | None:
-    """Take noise that has spaces, since some generators count the space among their symbols."""
+    """Cut noise that has spaces, since some generators count the space among their symbols."""
     if b" " not in it.value or it.name.strength < Strength.MAYBE:
         return None
     pieces = it.value.split()
@@ -53,7 +53,7 @@ def under_a_weak_name(it: Candidate) -> bool | None:
 
 
 def without_letters_or_digits(it: Candidate) -> bool | None:
-    """Take another script in an env file, and no mere punctuation."""
+    """Cut a value in another script in an env file, and keep mere punctuation."""
     if _ASCII_ALNUM.search(it.value):
         return None
     return it.syntax is Syntax.ENV and not it.value.isascii()
@@ -94,7 +94,7 @@ def no_key_at_all(it: Candidate) -> bool | None:
 
 
 def readable_key(it: Candidate) -> bool | None:
-    """Take STRIPE_KEY=plum-tuesday-41, but not CACHE_KEY=users-v2."""
+    """Cut STRIPE_KEY=plum-tuesday-41, but not CACHE_KEY=users-v2."""
     if is_random(it.value) and not is_code(it):
         return None
     in_env = it.name.strength is Strength.MAYBE and it.syntax is Syntax.ENV
@@ -105,14 +105,14 @@ def readable_key(it: Candidate) -> bool | None:
 
 
 def random_under_a_qualified_name(it: Candidate) -> bool | None:
-    """Take any long random value of `stripe_key`."""
+    """Cut any long random value of a name like `stripe_key`."""
     if it.name.strength is not Strength.MAYBE:
         return None
     return len(it.value) >= (12 if it.syntax >= Syntax.CONFIG else 16)
 
 
 def random_under_a_bare_name(it: Candidate) -> bool:
-    """Take a value of `key` only if it can be no hash, id or path."""
+    """Cut a value of `key` only if it can be no hash, id or path."""
     value = it.value
     mixed = not value.islower() and not value.isupper() and not _HASH.search(value)
     return len(value) >= 20 and mixed and not any(mark in value for mark in b":.,\\")

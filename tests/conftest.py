@@ -20,19 +20,17 @@ def no_real_home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="session", autouse=True)
 def preloaded(tmp_path_factory):
-    with Preloaded(tmp_path_factory.mktemp("preloaded")) as running:
-        yield running
+    with Preloaded(tmp_path_factory.mktemp("preloaded")) as Person.preloaded:
+        yield
 
 
 @pytest.fixture(autouse=True)
-def fast_starts(request, monkeypatch):
-    """Unless a test is marked `fresh_interpreter`, each `wind` is forked and not started."""
-    if "people" in request.fixturenames and not request.node.get_closest_marker(
-        "fresh_interpreter"
-    ):
-        monkeypatch.setattr(Person, "preloaded", request.getfixturevalue("preloaded"))
+def fresh_interpreter(request, monkeypatch):
+    """With that marker, and with the real agents, each `wind` is started and not forked."""
+    if request.node.get_closest_marker("fresh_interpreter") or request.path.parent.name == "real":
+        monkeypatch.setattr(Person, "preloaded", None)
 
 
 @pytest.fixture(scope="session")

@@ -8,16 +8,20 @@ import atexit
 import functools
 import gc
 import importlib
+import io
 import json
 import os
 import pkgutil
 import re
+import runpy
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -26,6 +30,8 @@ from wind.util import locations
 
 WIND = str(Path(sys.executable).with_name("wind"))
 LANG = "C.UTF-8"
+WORKER = "anyio.to_process"
+_HERE = Path(__file__).parent
 _HOOK = re.compile(
     rf"(?:{{ )?{re.escape(sys.executable)} -EPc '{re.escape(locations.OWN_PROGRAM)}'"
     r" hook (\w+) (\$PPID|\d+) 2>/dev/null \|\| true(?:; })?"
@@ -34,41 +40,41 @@ _HOOK = re.compile(
 
 class Preloaded:
     def __init__(self, home):
-        self._requests, theirs = socket.socketpair()
+        self._folder = tempfile.TemporaryDirectory(dir="/tmp")  # A socket's path must be short.
+        self._address = f"{self._folder.name}/socket"
         env = {"HOME": str(home), "LANG": LANG, "PATH": os.path.dirname(shutil.which("git"))}
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", __file__, locations.OWN_PROGRAM],
-                stdin=theirs,
-                cwd=home,
-                env=env,
-            )
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(self._address)
+            listener.listen(64)
+            command = [sys.executable, "-P", __file__, locations.OWN_PROGRAM]
+            self._process = subprocess.Popen(command, stdin=listener, cwd=home, env=env)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *failure):
-        self._requests.close()
+        self._process.kill()
         self._process.wait()
+        self._folder.cleanup()
 
     def arguments_for(self, command, env):
-        """wind's arguments, if `command` runs it in a way that a fork can stand in for."""
+        """Return the script and its arguments, if a fork can stand in for `command`."""
         read_at_start = any(name.startswith(("PYTHON", "LC_", "GIT_PYTHON")) for name in env)
         if read_at_start or env.get("LANG") != LANG or not shutil.which("git", path=env["PATH"]):
             return None
         if command[0] == WIND:
-            return command[1:]
+            return command
+        if command[1:3] == ["-P", str(_HERE / "dying.py")]:
+            return command[2:]
         if command[:2] in (["/bin/sh", "-c"], ["sh", "-c"]) and (x := _HOOK.fullmatch(command[2])):
-            return ["hook", x[1], x[2].replace("$PPID", str(os.getpid()))]
+            return [WIND, "hook", x[1], x[2].replace("$PPID", str(os.getpid()))]
         return None
 
     def start(self, arguments, cwd, env, streams):
-        ours, theirs = socket.socketpair()
-        with theirs:
-            descriptors = [stream.fileno() for stream in (theirs, *streams)]
-            socket.send_fds(self._requests, [b"."], descriptors)
-        ours.sendall(json.dumps([arguments, str(cwd), env]).encode() + b"\n")
-        return Fork(ours)
+        from tests.support import relay
+
+        descriptors = [stream.fileno() for stream in streams]
+        return Fork(relay.request(self._address, arguments, cwd, env, descriptors))
 
     def run(self, arguments, cwd, env, data, timeout):
         """Return its status, and what it wrote to each stream."""
@@ -124,26 +130,38 @@ def _preload():
     compile_rules = matcher.compiled
     remembered = functools.cache(lambda rules, starts: compile_rules(rules, starts=starts))
     matcher.compiled = lambda rules, *, starts: remembered(tuple(rules), starts)
-    cases = Path(__file__).parents[1] / "scrub/cases/secrets.txt"
+    cases = _HERE.parent / "scrub/cases/secrets.txt"
     Scrubber().text(cases.read_text())  # Its expressions are compiled when first needed.
     gc.freeze()
 
 
+def _fork_server_workers(address):
+    """A server's workers would each import everything again."""
+    from anyio import to_process
+
+    open_process = to_process.open_process
+    relay = [sys.executable, "-IS", str(_HERE / "relay.py"), address, WORKER]
+    to_process.open_process = lambda command, **options: open_process(relay, **options)
+
+
 def _serve():
-    """Return in each fork, with its request. The process itself ends with its socket."""
-    requests = socket.socket(fileno=os.dup(0))
+    """Return in each fork, with its request. The process itself ends with its parent."""
+    listener, parent = socket.socket(fileno=os.dup(0)), os.getppid()
+    _fork_server_workers(listener.getsockname())
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
-        if os.fork() == 0:
-            requests.close()
-            return _supervise(socket.socket(fileno=descriptors[0]), descriptors[1:])
-        for descriptor in descriptors:
-            os.close(descriptor)
+    while os.getppid() == parent:
+        if select.select([listener], [], [], 1)[0]:
+            channel = listener.accept()[0]
+            if os.fork() == 0:
+                listener.close()
+                return _supervise(channel)
+            channel.close()
     os._exit(0)
 
 
-def _supervise(channel, streams):
+def _supervise(channel):
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    streams = socket.recv_fds(channel, 1, 3)[1]
     with channel.makefile("rb") as lines:
         request = json.loads(lines.readline())
     pid = os.fork()
@@ -156,27 +174,38 @@ def _supervise(channel, streams):
         channel.sendall(b"%10d" % os.getpid())
         channel.close()
         return request
+    threading.Thread(target=_kill_when_closed, args=(channel, pid), daemon=True).start()
     try:
         channel.sendall(b"%10d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
     finally:
         os._exit(0)
 
 
-def _become_wind(arguments, cwd, env):
-    from wind.__main__ import main
+def _kill_when_closed(channel, pid):
+    with suppress(OSError):
+        channel.recv(1)
+    with suppress(OSError):
+        os.kill(pid, signal.SIGKILL)
 
+
+def _become(command, cwd, env):
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
     time.tzset()
     tempfile.tempdir = None
-    sys.argv = [WIND, *arguments]
+    sys.argv = command
     for name, number in (("stdin", 0), ("stdout", 1), ("stderr", 2)):
         stream, mode = getattr(sys, name), "w" if number else "r"
         options = {"errors": stream.errors, "closefd": False, "buffering": 1 if number == 2 else -1}
         setattr(sys, name, open(number, mode, **options))  # noqa: SIM115
     try:
-        main()
+        if command == [WORKER]:
+            sys.stdout = open(1, "wb", buffering=0, closefd=False)  # noqa: SIM115
+            sys.stdout = io.TextIOWrapper(sys.stdout, write_through=True)  # As under -u.
+            sys.modules[WORKER].process_worker()
+        else:
+            runpy.run_path(command[0], run_name="__main__")
     except SystemExit as stop:
         _exit(stop.code or 0)
     _exit(0)
@@ -193,4 +222,4 @@ def _exit(status):
 
 if __name__ == "__main__":
     _preload()
-    _become_wind(*_serve())
+    _become(*_serve())

@@ -56,7 +56,7 @@ def _handle(agent: str, parent: int, payload: bytes) -> None:
         if _is_followed(pid, launched_in or os.getcwd()) and not locations.tracing_is_off():
             from wind.capture.hooks import recorder
 
-            recorder.record_failure(agent, error)
+            recorder.record_failure(agent, pid, error)
 
 
 def _is_followed(pid: int, directory: str) -> bool:

@@ -29,7 +29,7 @@ def selected(claude):
 
 
 def test_the_last_turn_is_kept_when_only_the_end_was_heard_after_it(ada, worktree):
-    claude = Claude(ada, worktree).turn("OWN1").unheard_turn("OWN2")
+    claude = Claude(ada, worktree).turn("OWN1").turn_without_hooks("OWN2")
     claude.prompt_id = "that-of-exit"
 
     assert selected(claude.end()) == ({"OWN1", "OWN2"}, False)
@@ -39,7 +39,9 @@ def test_a_resume_whose_start_was_missed_keeps_its_turns_and_no_earlier_ones(ada
     first = Claude(ada, worktree).turn("OWN1").end()
     Claude(ada, ada.repo, resume=first).turn("HIDDEN", "HIDDEN").end()
 
-    Claude(ada, worktree, resume=first, missed=["SessionStart"]).unheard_turn("OWN2").turn("OWN3")
+    Claude(ada, worktree, resume=first, missed=["SessionStart"]).turn_without_hooks("OWN2").turn(
+        "OWN3"
+    )
 
     assert selected(first) == ({"OWN1", "OWN2", "OWN3"}, True)
 
@@ -111,7 +113,7 @@ def test_over_any_mix_of_processes_all_that_was_connected_is_taken_and_no_more(a
         kind = rng.choice(["unheard", "unheard", "off", "elsewhere", "bare", "resume", "kill"])
         if kind == "unheard":
             own.add(f"OWN{step}")
-            claude.unheard_turn(f"OWN{step}")
+            claude.turn_without_hooks(f"OWN{step}")
         elif kind in ("resume", "kill"):
             own |= {f"OWN{step}", f"OWN{step}b"}
             claude.turn(f"OWN{step}")

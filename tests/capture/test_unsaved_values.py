@@ -21,7 +21,7 @@ def test_values_are_gathered_again_where_nothing_has_changed(ada):
     assert ("Used [" in text, in_file in text, in_variable in text) == (True, False, False)
 
 
-@pytest.mark.parametrize("lost", ["variable", "rotated", "deleted"])
+@pytest.mark.parametrize("lost", ["variable", "rotated", "deleted", "failed hooks"])
 def test_a_trace_is_held_until_the_person_lets_it_go(ada, lost):
     worktree, secret = ada.up(), shapeless()
     env_file = worktree / "api/.env"
@@ -34,8 +34,12 @@ def test_a_trace_is_held_until_the_person_lets_it_go(ada, lost):
         claude = Claude(ada, worktree)
         ada.settle()
         env_file.write_text(f"WIDGET={secret}\n")
-        with ada.without_workers():
-            claude.turn("Go", secret)
+        if lost == "failed hooks":
+            claude.hook("Stop", transcript_path=None)
+            claude.turn_without_hooks("Go", secret)
+        else:
+            with ada.without_workers():
+                claude.turn("Go", secret)
         env_file.unlink() if lost == "deleted" else env_file.write_text("WIDGET=\n")
         claude.end()
 

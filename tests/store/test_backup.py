@@ -31,7 +31,7 @@ OF_THE_LOG = {"revocations", "revocation_log"}
 def restored(teams, engine, path, with_local=True):
     team = teams(engine)
     team.loaded = restore.load(team.store, path, with_local=with_local)
-    assert not any(backlog.work_off(team.store))
+    assert not any(backlog.drain(team.store))
     return team
 
 

@@ -216,4 +216,4 @@ def test_retaining_no_content_keeps_status_and_counts_and_no_text(team, admin, w
         ("completed", 3)
     ]
     backlog.add_everything(team.store)
-    assert (list(backlog.work_off(team.store)), team.input_tokens(admin)) == ([], 14)
+    assert (list(backlog.drain(team.store)), team.input_tokens(admin)) == ([], 14)

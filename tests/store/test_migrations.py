@@ -82,7 +82,7 @@ def test_it_keeps_its_rows_and_what_was_forgotten(old, teams, engine, way, tmp_p
         file, team = as_version_one(tmp_path / "new.zip", tmp_path / "old.zip"), teams(engine)
         assert not restore.plan(team.store, file).is_covered
         restore.load(team.store, file, with_local=True)
-        assert not any(backlog.work_off(team.store))
+        assert not any(backlog.drain(team.store))
     ada, bob = (tokens.authenticate(team.store, name) for name in ("ada", "bob"))
     team.report(ada, elsewhere := bundles.session(), "resumed", "by-admin")
 

@@ -32,7 +32,7 @@ def restore_into(team, source, file, log=None):
             patch.setenv(name, value)
         team.plan = restore.plan(team.store, file, log)
     restore.load(team.store, file, with_local=True, planned=team.plan)
-    assert not any(backlog.work_off(team.store))
+    assert not any(backlog.drain(team.store))
     return team
 
 

@@ -99,7 +99,7 @@ def test_a_trace_is_readable_before_it_is_indexed_and_found_after(team, admin):
 
     with traces.open_bundle(team.store, admin, trace_id) as source:
         assert (source.read(), team.search(admin, "walrus")) == (data, [])
-    assert list(backlog.work_off(team.store)) == [None]
+    assert list(backlog.drain(team.store)) == [None]
     assert (len(team.search(admin, "walrus")), backlog.waiting(team.store)) == (1, [])
 
 

@@ -160,7 +160,7 @@ class Claude:
     def turn(self, prompt, answer="Done."):
         return self.prompt(prompt).answer(answer)
 
-    def unheard_turn(self, prompt, answer="Done."):
+    def turn_without_hooks(self, prompt, answer="Done."):
         self.missed |= {"UserPromptSubmit", "Stop"}
         self.turn(prompt, answer).missed.clear()
         return self

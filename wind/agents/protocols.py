@@ -82,7 +82,7 @@ class SearchOrigin(Struct):
     by_subagent: bool = False
     launched_by: str | None = None  # For a subagent: the call, in that turn, that started it.
     # For a call that is on disk only once it is over: the turn's text so far, or "" if unknown.
-    said_before: str | None = None
+    text_before: str | None = None
 
 
 class Live(Protocol):

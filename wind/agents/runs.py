@@ -118,7 +118,7 @@ class Run(Struct):
         return ends[-1] if ends else LOST
 
     @property
-    def last_heard(self) -> float:
+    def last_event_at(self) -> float:
         return max(event.time for event in self.events if event.kind != "gone")
 
     @property

@@ -61,7 +61,7 @@ def of_line(linker: Linker, path: Path, number: int) -> Answer:
     text = lines[number - 1]
     change = _origin(linker, path, number, lines)
     sha = change.sha or None
-    own = linking.telling_lines(change)
+    own = linking.distinctive_lines(change)
     key = fingerprints.of(text) or ""
     # A brace or an import says nothing, so go by the nearest distinctive line on each side.
     sides = lines[: number - 1][: -NEIGHBOURS - 1 : -1], lines[number : number + NEIGHBOURS]

@@ -36,12 +36,12 @@ _EVERYDAY = re.compile(
 
 def weight(lines: Iterable[str]) -> int:
     """Count the different unusual names in the lines. A long or numbered one counts as two."""
-    names = {name for line in lines if can_tell(line) for name in _NAME.findall(line)}
+    names = {name for line in lines if is_distinctive(line) for name in _NAME.findall(line)}
     rare = filter(_is_rare, names)
     return sum(2 if len(name) >= 12 or re.search(r"\D\d|\d\D", name) else 1 for name in rare)
 
 
-def can_tell(line: str) -> bool:
+def is_distinctive(line: str) -> bool:
     if fingerprints.of(line) is None or _BOILERPLATE.match(line):
         return False
     return any(map(_is_rare, _NAME.findall(line)))

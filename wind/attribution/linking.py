@@ -55,7 +55,7 @@ class Linker:
         batch: list[Change] = []
         lines: set[str] = set()
         for change in found:
-            own = telling_lines(change).keys()
+            own = distinctive_lines(change).keys()
             if len(lines) + len(own) > messages.MAX_FINGERPRINTS or len(batch) == changes.AT_ONCE:
                 self._ask(batch, lines)
                 batch, lines = [], set()
@@ -80,7 +80,7 @@ class Linker:
             [line for line in lines if line in clean],
             old,
         )
-        self._ask([], set(telling_lines(change)))
+        self._ask([], set(distinctive_lines(change)))
         return change
 
     def _ask(self, batch: list[Change], lines: set[str]) -> None:
@@ -102,7 +102,7 @@ class Linker:
 
     def links(self, change: Change) -> list[Link]:
         """Link a commit to conversations, strongest first, crediting each line to only one."""
-        lines = telling_lines(change)
+        lines = distinctive_lines(change)
         wrote = self.writers(change, lines)
         found: list[Link] = []
         taken: set[str] = set()
@@ -203,10 +203,14 @@ class Linker:
         return set(map(fingerprints.of, (found or "").split("\n")))
 
 
-def telling_lines(change: Change) -> dict[str, str]:
+def distinctive_lines(change: Change) -> dict[str, str]:
     """Map fingerprints to the distinctive lines a change added or, if it only deletes, removed."""
     added, removed = (
-        {fingerprints.of(line) or "": line for line in lines if distinctiveness.can_tell(line)}
+        {
+            fingerprints.of(line) or "": line
+            for line in lines
+            if distinctiveness.is_distinctive(line)
+        }
         for lines in (
             change.added[: 4 * LINES_OF_A_COMMIT],
             change.removed[: 4 * LINES_OF_A_COMMIT],

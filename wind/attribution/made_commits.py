@@ -115,7 +115,7 @@ def _other_reflogs(worktree: Path, runs: Sequence[Run]) -> list[_Entry]:
     Branches' reflogs are included, since they outlast their worktrees'.
     """
     periods = [
-        (run.events[0].time - 1, run.last_heard if run.events[-1].kind == "end" else time.time())
+        (run.events[0].time - 1, run.last_event_at if run.events[-1].kind == "end" else time.time())
         for run in runs
     ]
     if not periods:

@@ -52,7 +52,7 @@ def of(session: str, root: Path, catalog: Catalog) -> Activity:
     resting = _resting_in(session, root, catalog)
     opened = recordings_of(session, root, catalog.awake)
     # Open the latest too: its agent's process may outlive its runs.
-    latest = max(resting, key=lambda name: resting[name].last_heard, default=None)
+    latest = max(resting, key=lambda name: resting[name].last_event_at, default=None)
     for name in [name for name, one in resting.items() if one.tokens is None or name == latest]:
         del resting[name]
         opened.append(recordings.named(name))
@@ -91,12 +91,12 @@ def _resting_in(session: str, root: Path, catalog: Catalog) -> dict[str, Summary
     return {
         name: one
         for name, one in catalog.resting.items()
-        if name.startswith(sessions) and one.last_heard and is_ours(one.root)
+        if name.startswith(sessions) and one.last_event_at and is_ours(one.root)
     }
 
 
 def _run_state(recording: Recording, runs: list[Run], run: Run) -> _RunState:
-    return _RunState(_state(recording, runs, run), run.last_heard, recording.agent_name)
+    return _RunState(_state(recording, runs, run), run.last_event_at, recording.agent_name)
 
 
 def recordings_of(session: str, root: Path, among: Iterable[Recording]) -> list[Recording]:
@@ -179,7 +179,7 @@ def _tokens(recording: Recording) -> Tokens | None:
         used = totals.add_up(recording.agent.read(selection))
         responses = [*used.main.responses.values(), *used.subagents.responses.values()]
         tokens = _sum(response.tokens for response in responses)
-        if tokens and time.time() - max(run.last_heard for run in runs) > _WRITING_SECONDS:
+        if tokens and time.time() - max(run.last_event_at for run in runs) > _WRITING_SECONDS:
             with suppress(OSError):
                 formats.write_json(path, _Counted(sizes, tokens))
         return tokens

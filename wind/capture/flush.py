@@ -89,7 +89,7 @@ def after_agent(session: str, pid: int, launched_at: float) -> list[Captured]:
     deadline = time.monotonic() + EXIT_TIMEOUT_SECONDS
     wait_for_workers(EXIT_TIMEOUT_SECONDS)
     catalog = resting.Catalog()
-    recent = (name for name, one in catalog.resting.items() if one.last_heard >= launched_at)
+    recent = (name for name, one in catalog.resting.items() if one.last_event_at >= launched_at)
     recordings_here = [
         x for x in [*catalog.awake, *map(recordings.named, recent)] if x.session == session
     ]

@@ -26,7 +26,7 @@ class Summary(Struct, array_like=True, gc=False):
     root: bytes | None  # Paths are bytes, since they need not be UTF-8.
     transcript: bytes | None  # None once the agent has deleted it.
     checked_at: float
-    last_heard: float  # 0 if it has no run.
+    last_event_at: float  # 0 if it has no run.
     tokens: Tokens | None  # None until they are counted.
 
     def may_be_spent(self) -> bool:
@@ -70,7 +70,7 @@ class Catalog:
             bytes(root) if root else None,
             bytes(transcript) if transcript else None,
             time.time(),
-            max((run.last_heard for run in runs), default=0),
+            max((run.last_event_at for run in runs), default=0),
             tokens or recording.progress().tokens,
         )
         self._changed = True

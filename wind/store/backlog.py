@@ -51,7 +51,7 @@ def add_everything(store: Store) -> None:
             turns.index_record(store, turn)
 
 
-def work_off(store: Store) -> Iterator[str | None]:
+def drain(store: Store) -> Iterator[str | None]:
     """Index the backlog, yielding None for each trace, or its id if it cannot be read."""
     for trace_row in waiting(store):
         if index_trace(store, trace_row):

@@ -87,7 +87,7 @@ class Client:
         deadline = time.monotonic() + min(pause, self.timeout)
         try:
             while True:
-                self._pause.sit_out(deadline)
+                self._pause.wait(deadline)
                 with self._http.stream(method, path, **options) as response:
                     if response.status_code == httpx.codes.OK:
                         yield response

@@ -37,7 +37,7 @@ class Pause:
             os.utime(self._path, (self._until, self._until))
         return True
 
-    def sit_out(self, deadline: float) -> None:
+    def wait(self, deadline: float) -> None:
         """Sleep until the pause ends, or raise at once if that is past the monotonic `deadline`."""
         with suppress(OSError):
             self._until = max(self._until, self._path.stat().st_mtime)

@@ -52,7 +52,7 @@ def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin |
     texts = [
         event.text for event in _events(before or []) if isinstance(event, events.AssistantText)
     ]
-    return SearchOrigin(turn, call, said_before="\n\n".join(texts))
+    return SearchOrigin(turn, call, text_before="\n\n".join(texts))
 
 
 def read(runs: Sequence[Run], turn: str) -> list[Event]:

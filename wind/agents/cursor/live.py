@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from wind.agents.cursor import hook, reader, sources
-from wind.agents.cursor.sources import Heard
+from wind.agents.cursor.sources import JournalTurn
 from wind.agents.protocols import Attention, SearchOrigin
 from wind.agents.runs import HookEvent, Run
 from wind.model import events
@@ -55,7 +55,7 @@ def attention(runs: Sequence[Run], run: Run) -> Attention:
     return "working"  # Cursor leaves no sign of a question, and an interrupt fires `stop`.
 
 
-def _journal_turn(runs: Sequence[Run], turn: str) -> Heard | None:
+def _journal_turn(runs: Sequence[Run], turn: str) -> JournalTurn | None:
     entries = sources.journal(sources.lines_of(runs[0].journal))
     return next((heard for heard in sources.heard(entries) if heard.id == turn), None)
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from wind.agents import tool_arguments
 from wind.agents.cursor import sources
-from wind.agents.cursor.sources import Heard, Written
+from wind.agents.cursor.sources import JournalTurn, TranscriptTurn
 from wind.agents.identity import ANONYMOUS, Identity, LineFormat
 from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
@@ -46,7 +46,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     yield events.Summary(str(versions[-1]) if versions else None, started, ended)
 
 
-def turn(written: Written | None, heard: Heard | None, thread: str) -> Iterator[Event]:
+def turn(written: TranscriptTurn | None, heard: JournalTurn | None, thread: str) -> Iterator[Event]:
     """Yield a turn's events: in the transcript's order, with calls and results from the hooks."""
     prompt = written.prompt if written else heard.prompt if heard else None
     if prompt is not None:
@@ -105,8 +105,8 @@ def _payload_of(use: Json, calls: list[Json], uses: list[Json]) -> Json | None:
 
 
 def _paired(
-    all_written: list[Written], all_heard: list[Heard]
-) -> Iterator[tuple[Written | None, Heard | None]]:
+    all_written: list[TranscriptTurn], all_heard: list[JournalTurn]
+) -> Iterator[tuple[TranscriptTurn | None, JournalTurn | None]]:
     """Pair the transcript's turns with the journal's, with None for one that is missing.
 
     Either can lack a turn: a transcript lags, and a headless run announces no prompt.
@@ -125,7 +125,7 @@ def _paired(
     yield from ((None, heard) for heard in all_heard)
 
 
-def _ending(written: Written | None, heard: Heard | None) -> Iterator[Event]:
+def _ending(written: TranscriptTurn | None, heard: JournalTurn | None) -> Iterator[Event]:
     stops = heard.of("stop") if heard else []
     # An interrupt sends two stops, `aborted` and then `error`.
     status = stops[0].get("status") if stops else written.status if written else None

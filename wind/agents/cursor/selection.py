@@ -10,7 +10,7 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from wind.agents.cursor import hook, settings, sources
-from wind.agents.cursor.sources import Written
+from wind.agents.cursor.sources import TranscriptTurn
 from wind.agents.runs import Run
 from wind.agents.transcripts import Importable, Part, Selection
 from wind.model import bundle
@@ -135,7 +135,7 @@ def _journal_of(runs: Sequence[Run]) -> tuple[list[Span], bool]:
     return merged(spans), has_turns
 
 
-def _owners(turns: list[Written], runs: Sequence[Run]) -> dict[int, Run]:
+def _owners(turns: list[TranscriptTurn], runs: Sequence[Run]) -> dict[int, Run]:
     """Map each turn of the transcript, by index, to the connected run that wrote it, if any."""
     heard = {
         turn.id: turn for turn in sources.heard(sources.journal(sources.lines_of(runs[0].journal)))
@@ -164,7 +164,7 @@ def _owners(turns: list[Written], runs: Sequence[Run]) -> dict[int, Run]:
     return owners
 
 
-def _missed_between(turns: list[Written], before: Run, run: Run) -> list[int]:
+def _missed_between(turns: list[TranscriptTurn], before: Run, run: Run) -> list[int]:
     """Find the turns between two hooks of one process, if no other is known to have run."""
     start, end = before.events[-1].size, run.events[0].size
     goes_on = before.events[-1].ends and before.pid == run.pid and run.source is None
@@ -175,7 +175,7 @@ def _missed_between(turns: list[Written], before: Run, run: Run) -> list[int]:
     return [index for index, turn in enumerate(turns) if start <= turn.span[0] < end]
 
 
-def _written_during(turns: list[Written], run: Run) -> list[int]:
+def _written_during(turns: list[TranscriptTurn], run: Run) -> list[int]:
     """Find a run's turns by the sizes its hooks saw, since a headless run announces no prompt."""
     first, last = run.events[0], max(event.size or 0 for event in run.events)
     if not (run.turns or (run.source and run.events[-1].kind == "end")):

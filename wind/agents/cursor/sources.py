@@ -17,7 +17,7 @@ _MARKER = re.compile(r"\[REDACTED:[a-z0-9-]+\]")
 
 
 @dataclass
-class Written:
+class TranscriptTurn:
     """A turn as the transcript has it."""
 
     prompt: str | None
@@ -27,7 +27,7 @@ class Written:
 
 
 @dataclass
-class Heard:
+class JournalTurn:
     """A turn as the journal of hook payloads has it."""
 
     id: str
@@ -70,8 +70,8 @@ def lines_of(path: Path | None) -> Iterator[bytes]:
         )
 
 
-def written(raw_lines: Iterable[bytes]) -> list[Written]:
-    turns: list[Written] = []
+def written(raw_lines: Iterable[bytes]) -> list[TranscriptTurn]:
+    turns: list[TranscriptTurn] = []
     offset = 0
     for raw in raw_lines:
         start, offset = offset, offset + len(raw) + 1
@@ -83,10 +83,10 @@ def written(raw_lines: Iterable[bytes]) -> list[Written]:
             [one for one in content if isinstance(one, dict)] if isinstance(content, list) else []
         )
         if line.get("role") == "user":
-            turns.append(Written(_query(blocks), (start, offset)))
+            turns.append(TranscriptTurn(_query(blocks), (start, offset)))
             continue
         if not turns:
-            turns.append(Written(None, (start, offset)))
+            turns.append(TranscriptTurn(None, (start, offset)))
         turns[-1].span = (turns[-1].span[0], offset)
         if line.get("role") == "assistant":
             turns[-1].blocks += blocks
@@ -104,12 +104,12 @@ def journal(raw_lines: Iterable[bytes]) -> list[tuple[float, Json]]:
     return sorted(((one["time"], one["entry"]) for one in whole), key=lambda pair: pair[0])
 
 
-def heard(entries: Iterable[tuple[float, Json]]) -> list[Heard]:
-    turns: dict[str, Heard] = {}
+def heard(entries: Iterable[tuple[float, Json]]) -> list[JournalTurn]:
+    turns: dict[str, JournalTurn] = {}
     for time, payload in entries:
         if payload.get("hook_event_name") not in ("sessionStart", "sessionEnd"):
             name = str(payload.get("generation_id"))
-            turns.setdefault(name, Heard(name, time)).payloads.append(payload)
+            turns.setdefault(name, JournalTurn(name, time)).payloads.append(payload)
     return list(turns.values())
 
 

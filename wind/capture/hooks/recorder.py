@@ -44,7 +44,7 @@ def record(name: str, event: "dict[str, Any]", pid: int, *, is_first: bool) -> N
     observing = _share_lock(f"{recording}/{locations.RECORDING_OBSERVING_LOCK}")
     _share_lock(f"{locations.home()}/{locations.WORKERS_LOCK}")
     if observe:  # The worker removes this marker once it has saved the secrets.
-        _touch(f"{recording}/{locations.UNOBSERVED}{pid}-{event['time']}")
+        _flag_unobserved(recording, pid, event["time"])
     _append(recording, event)
     # Read now: the worktree may be gone by the time the child has its imports.
     env_files = _env_files(event["worktree"]) if "worktree" in event else []
@@ -61,13 +61,21 @@ def record(name: str, event: "dict[str, Any]", pid: int, *, is_first: bool) -> N
         os._exit(0)
 
 
-def record_failure(agent: str, error: Exception) -> None:
+def record_failure(agent: str, pid: int, error: Exception) -> None:
     """Record a hook's failure for `wind doctor`, without the message, which can quote a secret."""
     folder = f"{locations.home()}/{locations.PROBLEMS}"
     os.makedirs(folder, exist_ok=True)
     number = getattr(error, "errno", None)
     cause = os.strerror(number).replace("/", " or ") if number else type(error).__name__
     _touch(f"{folder}/{locations.FAILED_HOOK}{agent}.{cause}")
+    # No worker saved the secret values of this moment, in any conversation of that process.
+    running = f"{locations.home()}/{locations.RUNNING}"
+    for name in os.listdir(running) if os.path.isdir(running) else ():
+        if name.startswith(f"{pid}.{agent}."):
+            recording = os.fsdecode(locations.read(f"{running}/{name}") or b"").partition("\n")[0]
+            _flag_unobserved(
+                f"{locations.home()}/{locations.SESSIONS}/{recording}", pid, time.time()
+            )
 
 
 def count_problems() -> int:
@@ -130,6 +138,10 @@ def _env_files(worktree: str) -> list[bytes]:
 
 def _count(folder: str, suffix: str) -> int:
     return sum(name.endswith(suffix) for name in os.listdir(folder)) if os.path.isdir(folder) else 0
+
+
+def _flag_unobserved(recording: str, pid: int, when: float) -> None:
+    _touch(f"{recording}/{locations.UNOBSERVED}{pid}-{when}")
 
 
 def _touch(path: str) -> None:

@@ -72,7 +72,7 @@ def _ask_server(caller: Caller, stream: Stream, query: Query) -> Found:
     found = stream.search(query)
     if recording and place and found.recorded:
         log.best_effort(
-            "a mark",
+            "a turn that searched",
             lambda: searched_turns.add(
                 recording, place.turn, place.call, by_subagent=place.by_subagent
             ),
@@ -87,8 +87,8 @@ def _text_before(recording: "Recording", place: "SearchOrigin") -> str | None:
     """
     from wind.model import events
 
-    if place.said_before is not None:
-        return place.said_before
+    if place.text_before is not None:
+        return place.text_before
     anchor = place.launched_by if place.by_subagent else place.call
     deadline = time.monotonic() + TEXT_SECONDS
     while anchor:

@@ -229,7 +229,7 @@ def _index(store: "Store") -> None:
 
     outcomes = []
     with output.progress(len(backlog.waiting(store)), "Indexing") as advance:
-        for outcome in backlog.work_off(store):
+        for outcome in backlog.drain(store):
             outcomes.append(outcome)
             advance(1)
     output.say(f"Indexed {output.plural(outcomes.count(None), 'trace')}.")

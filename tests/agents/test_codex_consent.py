@@ -316,6 +316,7 @@ def test_a_client_is_known_by_its_command_line(tmp_path, monkeypatch, here, off_
         return [one for one in found if one[0] is not None]
 
     monkeypatch.setattr(processes, "of", listed)
+    monkeypatch.setenv("PATH", "/.codex/app-server-daemon/bin")
 
     assert hook.switch(str(tmp_path.resolve())) == switch
 

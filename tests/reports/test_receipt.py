@@ -1,8 +1,8 @@
 import re
 
 from markdown_it import MarkdownIt
-from tests.history.test_why import ROSTER, TARIFF, VOUCHER
 
+from tests.attribution.test_why import ROSTER, TARIFF, VOUCHER
 from tests.support.coding import Coder
 from tests.support.scripted import PER_RESPONSE, fake_token
 

@@ -77,7 +77,7 @@ class Target:
         files = bundles.exchange(SECRET, model=SECRET)
         return bundles.make(session, revision=revision, files=files, commits=commits)
 
-    def add_note(self, session):
+    def note(self, session):
         return {"id": "n", "session": msgspec.to_builtins(session), "text": SECRET, "time": ""}
 
     def store(self, client):

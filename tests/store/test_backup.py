@@ -51,7 +51,7 @@ def seen_by(team, caller):
 
 
 def test_every_table_is_backed_up_or_known_not_to_need_it():
-    tables = {name for name, value in vars(schema).items() if isinstance(value, schema.Table)}
+    tables = {one.__name__ for one in vars(schema).values() if isinstance(one, schema.Table)}
 
     copied = {table.__name__ for table, _ in backup.TABLES}
 

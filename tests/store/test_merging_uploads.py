@@ -91,7 +91,7 @@ def test_too_many_lines_are_refused_but_not_in_a_tools_output(team, admin):
 
 @pytest.mark.engines
 def test_the_wait_for_a_busy_conversation_ends_and_holds_up_no_other(team, admin, monkeypatch):
-    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(locks, "TIMEOUT_SECONDS", 0.05)
 
     with ThreadPoolExecutor(1) as pool, loose_blobs.changing(team.store, messages.hashed("c")):
         with pytest.raises(Refused, match="busy"):

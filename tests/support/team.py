@@ -47,7 +47,7 @@ class Team:
         record = TurnRecord(**ids, harness="claude-code", status="completed", **said)
         turns.add_record(self.store, caller, record)
 
-    def add_note(self, caller, session, text, time=None):
+    def note(self, caller, session, text, time=None):
         sessions.add_note(self.store, caller, Note(hashed(text), session, text, time or now()))
 
     def search(self, caller, text, **filters):

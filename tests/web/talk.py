@@ -94,7 +94,7 @@ def session(title="Title", project="example.com/team/app", visibility="organizat
     return records.Descriptor(str(uuid.uuid4()), title, visibility, project, "url", **fields)
 
 
-def add_note(client, descriptor, text):
+def note(client, descriptor, text):
     note = records.Note(uuid.uuid4().hex, descriptor, text, datetime.now(UTC).isoformat())
     client.post("/v1/notes", content=msgspec.json.encode(note)).raise_for_status()
 

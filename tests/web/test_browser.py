@@ -85,7 +85,7 @@ def planted(person):
     metadata = every("model", "repository", "branch", "cwd") | commits
     trace = conversation.deliver(person.api, session, provenance, **metadata)
     unknown = Talk().deliver(person.api, session, {"harness": {"name": text}})
-    talk.add_note(person.api, session, MARKDOWN)
+    talk.note(person.api, session, MARKDOWN)
     record = every("harness", "model") | {"steps": [{"type": "tool", "name": text}]}
     turn = talk.add_searching_turn(
         person.api, session, [text], said=text, user_text=MARKDOWN, final_text=MARKDOWN, **record

@@ -64,7 +64,7 @@ def test_sessions_come_newest_first_and_every_filter_narrows_them(member):
 def test_a_long_list_is_paged_and_keeps_its_filters(member):
     ada = member("ada")
     for number in range(ROWS + 2):
-        talk.add_note(ada.api, talk.session(f"Work {number}"), "A note")
+        talk.note(ada.api, talk.session(f"Work {number}"), "A note")
 
     assert links_in(ada.web.get("/?title=work"), "page=") == ["/?title=work&page=2"]
     assert titles(ada, title="work", page=2) == ["Work 1", "Work 0"]
@@ -76,7 +76,7 @@ def test_a_session_has_its_traces_commits_and_notes_and_its_owner_shares_it(memb
     session = talk.session("Pool", visibility="private", issue=7)
     commit = {"sha": "ab" * 20, "authored_at": "2026-01-01T00:00:00Z", "turn": 2, "subject": "Mend"}
     trace = Talk().prompt("One").prompt("Two").deliver(ada.api, session, commits=[commit])
-    talk.add_note(ada.api, session, "It **works**")
+    talk.note(ada.api, session, "It **works**")
     path = f"/sessions/{session.id}"
 
     page = ada.web.get(path)
@@ -133,7 +133,7 @@ def test_forgetting_lists_the_traces_that_quote_it(site, member, ada):
 def test_a_session_that_turned_private_shows_a_member_only_their_own(member):
     ada, bob, session = member("ada"), member("bob"), talk.session()
     Talk().prompt("A walrus").deliver(ada.api, session)
-    talk.add_note(ada.api, session, "A walrus")
+    talk.note(ada.api, session, "A walrus")
     own = Talk().prompt("An okapi").deliver(bob.api, session)
 
     ada.web.submit(f"/sessions/{session.id}/visibility", visibility="private")

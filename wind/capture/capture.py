@@ -78,10 +78,14 @@ def informed_scrubber(recording: Recording) -> Scrubber:
     """Build a scrubber for text from a running conversation, with all its trace's secrets."""
     selection = so_far(recording)[1]
     scrubber = _scrubber(recording, selection)
-    _require_saved_values(recording, selection, time.time())
     for part in selection.parts if selection else ():
         scrubber.learn(files.line_blocks(part.chunks()))
     return scrubber
+
+
+def knows_every_value(recording: Recording) -> bool:
+    """Tell whether the secret values at all its hooks so far are saved, or can be gathered."""
+    return observations.missing(recording.folder, recording.worktree(), time.time()) is None
 
 
 def write(

@@ -52,7 +52,7 @@ def _ask_server(caller: Caller, stream: Stream, query: Query) -> Found:
         place = log.best_effort(
             "a search's turn", lambda: locate(recording.runs(), query.query, caller.meta)
         )
-    if recording and place:
+    if recording and place and capture.knows_every_value(recording):
         before = log.best_effort("the text before a search", lambda: _text_before(recording, place))
     worktree = caller.checkout.root if caller.checkout else None
     scrubber = (

@@ -63,6 +63,8 @@ def write_due(recording: Recording, hook_event: HookEvent, content: Json) -> Ite
         if not wanted:  # Not claimed: a subagent that it launched may yet search.
             path.unlink(missing_ok=True)
         elif searched_turns.claim(path) and _may_report(recording):
+            if not capture.knows_every_value(recording):
+                continue  # A record is sent now or never, and this one may hold a secret.
             record = _record(
                 recording, runs, made, status, turn, capture.informed_scrubber(recording)
             )

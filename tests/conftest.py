@@ -28,8 +28,8 @@ def preloaded(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def fresh_interpreter(request, monkeypatch):
-    """With that marker, and with the real agents, each `wind` is started and not forked."""
-    if request.node.get_closest_marker("fresh_interpreter") or request.path.parent.name == "real":
+    """With that marker, each `wind` is started and not forked."""
+    if request.node.get_closest_marker("fresh_interpreter"):
         monkeypatch.setattr(Person, "preloaded", None)
 
 

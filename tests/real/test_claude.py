@@ -141,9 +141,9 @@ def test_interactive_with_the_question_an_interrupt_compaction_branch_and_clear(
         terminal.clear(gone="Answered gamma.")
         terminal.type("Delta", until="Answered delta.")
         terminal.type("/exit", until="exited with 0")
-        assert terminal.screen().count("wind show") == 3
+        assert terminal.screen().count("Trace ") == 3
 
-    traces = ada.json("traces", "--stream", server.url)
+    traces = ada.traces("--stream", server.url)
     for trace in traces:
         assert_matches_ledger(trace, api)
     found = [(shape(t)["turns"], shape(t)["end_reason"], shape(t)["partial"]) for t in traces]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tempfile
 
 from tests.support.mock_anthropic import MockAPI, bash, reply
 from tests.support.person import needs
@@ -14,8 +15,10 @@ SANDBOX = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands
 def test_the_local_store_is_searched_from_the_sandbox(ada):
     for program in ("bwrap", "socat"):
         (ada.home / "bin" / program).symlink_to(needs(shutil.which(program), program))
-    with MockAPI() as api:
+    # The sandbox makes sockets in the temporary folder, and a socket's path must be short.
+    with MockAPI() as api, tempfile.TemporaryDirectory(dir="/tmp") as short:
         equip_with_claude(ada, api)
+        ada.env |= {"TMPDIR": short, "CLAUDE_CODE_TMPDIR": short}
         Claude(ada, ada.up()).turn("Feed the walrus at noon").end().person.settle()
         api.add({"Look it up": [reply(bash("touch ~/probe; wind search walrus")), reply("Found.")]})
         settings = json.dumps({"sandbox": SANDBOX})

@@ -32,6 +32,7 @@ WIND = str(Path(sys.executable).with_name("wind"))
 LANG = "C.UTF-8"
 WORKER = "anyio.to_process"
 _HERE = Path(__file__).parent
+_RELAY = (sys.executable, "-IS", str(_HERE / "relay.py"))
 _HOOK = re.compile(
     rf"(?:{{ )?{re.escape(sys.executable)} -EPc '{re.escape(locations.OWN_PROGRAM)}'"
     r" hook (\w+) (\$PPID|\d+) 2>/dev/null \|\| true(?:; })?"
@@ -62,13 +63,17 @@ class Preloaded:
         read_at_start = any(name.startswith(("PYTHON", "LC_", "GIT_PYTHON")) for name in env)
         if read_at_start or env.get("LANG") != LANG or not shutil.which("git", path=env["PATH"]):
             return None
-        if command[0] == WIND:
-            return command
+        if command[0] == WIND:  # An agent gets the parent that it would really have.
+            return None if command[1:2] == ["up"] and "--no-launch" not in command else command
         if command[1:3] == ["-P", str(_HERE / "dying.py")]:
             return command[2:]
         if command[:2] in (["/bin/sh", "-c"], ["sh", "-c"]) and (x := _HOOK.fullmatch(command[2])):
             return [WIND, "hook", x[1], x[2].replace("$PPID", str(os.getpid()))]
         return None
+
+    def relayed(self, *arguments):
+        """Return a command that any program can run, and that has `wind ARGUMENTS` forked."""
+        return [*_RELAY, self._address, WIND, *arguments]
 
     def start(self, arguments, cwd, env, streams):
         from tests.support import relay
@@ -140,7 +145,7 @@ def _fork_server_workers(address):
     from anyio import to_process
 
     open_process = to_process.open_process
-    relay = [sys.executable, "-IS", str(_HERE / "relay.py"), address, WORKER]
+    relay = [*_RELAY, address, WORKER]
     to_process.open_process = lambda command, **options: open_process(relay, **options)
 
 

@@ -10,6 +10,7 @@ from contextlib import closing
 
 from tests.support.person import ROOT, needs
 from tests.support.scripted import RECORDINGS
+from wind.util import locations
 
 MODEL = {"providerID": "anthropic", "modelID": "claude-opus-5-6"}
 TOKENS = {"input": 100, "output": 7, "reasoning": 3, "cache": {"write": 5, "read": 1000}}
@@ -55,6 +56,17 @@ def replay(person, recording, directory):
     host.kill()
 
 
+def _plugin_to_load(person):
+    """The installed plugin or, where wind is preloaded, a copy that has its hooks forked."""
+    if not person.preloaded:
+        return plugin_path(person)
+    started = json.dumps(locations.own_command("hook", "opencode"))
+    forked = json.dumps(person.preloaded.relayed("hook", "opencode"))
+    copy = person.home / f"tmp/{new_id('plugin')}.js"
+    copy.write_text(plugin_path(person).read_text().replace(started, forked))
+    return copy
+
+
 class Host:
     """A process that has loaded the installed plugin, if there is one."""
 
@@ -62,7 +74,12 @@ class Host:
         self.process = None
         if plugin_path(person).exists():
             node = needs(shutil.which("node"), "node")
-            words = (node, ROOT / "tests/support/opencode_host.mjs", plugin_path(person), command)
+            words = (
+                node,
+                ROOT / "tests/support/opencode_host.mjs",
+                _plugin_to_load(person),
+                command,
+            )
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             self.process = person.start(*words, cwd=directory, env=env, **pipes)
             self.url = f"http://localhost:{self.process.pid}"  # No other test's has this port.

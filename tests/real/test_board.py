@@ -1,6 +1,9 @@
 """The board, while the real Claude Code works, asks and is interrupted."""
 
 import json
+import time
+
+import pytest
 
 from tests.support.mock_anthropic import MockAPI, bash, reply, tool
 from tests.support.person import wait_for
@@ -18,9 +21,12 @@ SCRIPT = {
 }
 
 
+@pytest.mark.fresh_interpreter
 def test_the_board_follows_claude_and_resume_continues(ada):
     def becomes(state):
         wait_for(lambda: board(ada)["x"]["state"] == state, 20)
+        if state == "waiting":
+            time.sleep(1)  # Claude Code ignores a key that comes just as its question appears.
 
     with MockAPI(SCRIPT) as api:
         equip_with_claude(ada, api)

@@ -4,7 +4,7 @@ import hashlib
 import random
 from datetime import UTC, datetime, timedelta
 
-from tests.web.talk import Talk, add_note, add_searching_turn, session
+from tests.web.talk import Talk, add_searching_turn, note, session
 
 CWD = "/home/ada/payments"
 PEOPLE = ("ada", "grace", "linus", "margaret", "ken")
@@ -64,7 +64,7 @@ def fill(server):
     review = Talk("claude-sonnet-4-5", datetime.now(UTC) - timedelta(minutes=25))
     review.prompt("Review this branch. Can a connection still leak?").say("No path leaks now.")
     review.deliver(clients["grace"], main, branch="fix-pool-leak")
-    add_note(clients["ada"], main, "Shipped. If it comes back, look at `pool.in_use` first.")
+    note(clients["ada"], main, "Shipped. If it comes back, look at `pool.in_use` first.")
     add_searching_turn(
         clients["ken"],
         session("ci-cache", PROJECTS[2]),

@@ -21,7 +21,7 @@ ANONYMOUS = Identity()
 
 
 class LineFormat:
-    """The default format, which identifies lines by their text. Each `reader.FORMAT` refines it."""
+    """The default format, which identifies lines by their text. Each `FORMAT` refines it."""
 
     def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
         """Yield an identity for each line of the JSON Lines file `name`."""

@@ -4,7 +4,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent
-from wind.agents.codex import archive, live, login, reader, rollouts, selection, settings
+from wind.agents.codex import archive, lines, live, login, reader, rollouts, selection, settings
 
 if TYPE_CHECKING:  # Hooks find that module by its name, so mypy checks here that it fits.
     from wind.agents.codex import hook
@@ -48,5 +48,5 @@ AGENT = Agent(
     select=selection.select,
     importable=archive.importable,
     read=reader.read,
-    lines=reader.FORMAT,
+    lines=lines.FORMAT,
 )

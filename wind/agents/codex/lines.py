@@ -1,11 +1,14 @@
-"""One line of a Codex rollout, decoded only as far as wind needs it."""
+"""The lines of a Codex rollout: decoded as far as wind needs them, and told apart for a merge."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct, field
 
+from wind.agents.identity import Identity, LineFormat
 from wind.agents.reading import may_be_record
+from wind.agents.transcripts import TranscriptFiles
 
 NULL = Raw(b"null")
 CALLS = ("function_call", "custom_tool_call")
@@ -267,3 +270,29 @@ class Inheritance:
         elif self._copying and line.kind == "task_started":
             self._copying = is_older(line.payload.turn_id, self._header.id)
         return self._copying
+
+
+class _Format(LineFormat):
+    def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
+        between_turns = True
+        for number, line in enumerate(map(parse, transcript.lines(name))):
+            kind, time = line.kind, line.timestamp
+            if number == 0 and kind == "session_meta":
+                # A partial capture has a bare header, with no time, in the place of the real one.
+                yield Identity("header", progress=bool(time))
+                continue
+            resumes = between_turns and kind == "thread_settings_applied"
+            opens_turn = resumes or kind == "task_started"
+            between_turns = kind in ENDINGS or (between_turns and not opens_turn)
+            named = f"{line.ordinal} {time} {kind} {line.payload.turn_id}"
+            yield Identity(None if line.ordinal is None else named, time, opens_turn)
+
+    def gaps(self, transcript: TranscriptFiles) -> set[str]:
+        missing = set()
+        for name in transcript.names():
+            present = {line.ordinal or 0 for line in map(parse, transcript.lines(name))}
+            missing |= {f"{name} {n - 1}" for n in present if n and n - 1 not in present}
+        return missing
+
+
+FORMAT = _Format()

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from wind.agents.codex import lines, reader, rollouts, settings
+from wind.agents.codex import calls, lines, rollouts, settings
 from wind.agents.codex.lines import Line, Payload
 from wind.agents.codex.reader import Reader
 from wind.agents.protocols import Attention, SearchOrigin
@@ -117,7 +117,7 @@ def _before(turn: list[Line], call: str | None, request: object) -> list[Line] |
             request and request == payload.id
         ):
             return turn[:index]
-        if line.kind in lines.CALLS and reader.is_script(payload):
+        if line.kind in lines.CALLS and calls.is_script(payload):
             running[payload.call_id] = index
         elif line.kind in lines.OUTPUTS:
             running.pop(payload.call_id, None)
@@ -166,7 +166,7 @@ def _as_begun(turn: list[Line]) -> list[Line]:
     for line in turn:
         began = line.payload.started_at_ms or latest
         latest = max(latest, began)
-        is_nested = line.kind in reader.ITEMS and line.payload.item.id not in direct
+        is_nested = line.kind in calls.ITEMS and line.payload.item.id not in direct
         keyed.append((began if is_nested else latest, line))
     return [line for _, line in sorted(keyed, key=lambda pair: pair[0])]
 
@@ -198,7 +198,7 @@ def attention(runs: Sequence[Run], run: Run) -> Attention:
             return "waiting" if _asks(line.payload) and not ran_since else "working"
         if line.kind in ("task_started", "UserMessage", "AgentMessage", *lines.OUTPUTS):
             break
-        ran_since |= line.kind in reader.ITEMS
+        ran_since |= line.kind in calls.ITEMS
     return "working"
 
 

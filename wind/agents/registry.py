@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from wind.agents.protocols import HookReader
 
 NAMES = config.AGENTS
+# Raise it when a stored transcript would now be read or indexed differently, or an agent is added.
+# Every store then reads its traces again.
+READER_VERSION = 1
 
 
 def get(name: str) -> "Agent":

@@ -37,9 +37,11 @@ class Tally:
             self.threads += 1
 
     def models(self, *, with_turns: bool) -> dict[str, ModelUse]:
-        models = {}
+        models, by_model = {}, defaultdict(list)
+        for answer in self.responses.values():
+            by_model[answer.model].append(answer)
         for model, turns in self.turns_answered.items():
-            answers = [answer for answer in self.responses.values() if answer.model == model]
+            answers = by_model[model]
             used = [answer.tokens for answer in answers]
             if used:
                 models[model] = ModelUse(
@@ -64,6 +66,15 @@ class Totals:
     main: Tally = field(default_factory=Tally)
     subagents: Tally = field(default_factory=Tally)
     summary: events.Summary = field(default_factory=lambda: events.Summary(None, None, None))
+    _current: Tally | None = None
+
+    def add(self, event: events.Event) -> None:
+        if isinstance(event, events.Thread):
+            own = self.subagents if event.subagent else self.main
+            self._current = Tally() if event.inherited else own
+        elif isinstance(event, events.Summary):
+            self.summary = event
+        (self._current or self.main).add(event)
 
     def write_to(self, provenance: Provenance, configured_servers: set[str]) -> None:
         """Set the fields of `provenance` that count models, tools and subagents."""
@@ -92,15 +103,8 @@ class Totals:
 
 def add_up(conversation: Iterable[events.Event]) -> Totals:
     totals = Totals()
-    tally = totals.main
     for event in conversation:
-        if isinstance(event, events.Thread):
-            tally = totals.subagents if event.subagent else totals.main
-            if event.inherited:
-                tally = Tally()
-        elif isinstance(event, events.Summary):
-            totals.summary = event
-        tally.add(event)
+        totals.add(event)
     return totals
 
 

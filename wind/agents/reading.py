@@ -1,12 +1,19 @@
-"""What every reader needs: quick tests of a line, and results spilled to side files."""
+"""What every reader needs: quick tests of a line, spilled results, and a count of the unread."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 
 from wind.agents.transcripts import TranscriptFiles
+from wind.model import events
 from wind.util import files
 
 MAX_BYTES = 32_000_000
 MAX_READS = 8  # Of one file. Otherwise a small transcript could name a large file without end.
+MAX_UNREAD_KINDS = 200
+DAMAGED = "damaged"
+
+_PLAIN_KIND = re.compile(r"[\w./-]{1,60}", re.ASCII)
 
 
 def may_be_record(raw: bytes) -> bool:
@@ -17,6 +24,30 @@ def may_be_record(raw: bytes) -> bool:
 def may_be_mendable(raw: bytes) -> bool:
     """Tell whether bad Unicode could be all that is wrong with the line."""
     return not raw.isascii() or b"\\u" in raw
+
+
+class UnreadRows:
+    """A count of the rows that are neither understood nor known bookkeeping."""
+
+    def __init__(self) -> None:
+        self.file = ""  # The one being read.
+        self._counts: Counter[tuple[str, str]] = Counter()
+
+    def add(self, kind: object) -> None:
+        """Count a row of the current file. One that has no kind is damaged."""
+        key = self.file, kind if isinstance(kind, str) and kind else DAMAGED
+        if key not in self._counts and (
+            len(self._counts) >= MAX_UNREAD_KINDS or not _PLAIN_KIND.fullmatch(key[1])
+        ):
+            key = self.file, "other"  # A kind is shown to people, and a row can hold anything.
+        self._counts[key] += 1
+
+    def report(self, names: list[str], known: re.Pattern[str]) -> Iterator[events.Unread]:
+        """Yield the counts, and each of the files `names` that is not `known` or wind's own."""
+        yield from (events.Unread(*key, rows) for key, rows in self._counts.items())
+        for name in names:
+            if not (known.fullmatch(name) or name.rpartition("/")[2].startswith("wind-")):
+                yield events.Unread(name)
 
 
 class Spills:

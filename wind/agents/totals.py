@@ -66,6 +66,8 @@ class Totals:
     main: Tally = field(default_factory=Tally)
     subagents: Tally = field(default_factory=Tally)
     summary: events.Summary = field(default_factory=lambda: events.Summary(None, None, None))
+    unread_rows: Counter[str] = field(default_factory=Counter)  # By kind.
+    unread_files: list[str] = field(default_factory=list)
     _current: Tally | None = None
 
     def add(self, event: events.Event) -> None:
@@ -74,6 +76,11 @@ class Totals:
             self._current = Tally() if event.inherited else own
         elif isinstance(event, events.Summary):
             self.summary = event
+        elif isinstance(event, events.Unread):
+            if event.kind:
+                self.unread_rows[event.kind] += event.rows
+            else:
+                self.unread_files.append(event.file)
         (self._current or self.main).add(event)
 
     def write_to(self, provenance: Provenance, configured_servers: set[str]) -> None:

@@ -76,6 +76,17 @@ class Notice(Struct):
     text: str = ""
 
 
+class Unread(Struct):
+    """Rows of one kind, or a whole file, that the reader does not understand.
+
+    These come together, just before the `Summary`, and belong to no thread.
+    """
+
+    file: str
+    kind: str | None = None  # The rows' type, or `damaged`. None for a whole file.
+    rows: int = 0
+
+
 class Summary(Struct):
     """Facts about the whole conversation. It is the last event."""
 
@@ -94,5 +105,6 @@ Event = (
     | ToolResult
     | Response
     | Notice
+    | Unread
     | Summary
 )

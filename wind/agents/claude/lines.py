@@ -18,6 +18,17 @@ SHELL_INPUT = "<bash-input>"
 SHELL_OUTPUT = "<bash-stdout>"
 CUSTOM_COMMAND = "<command-message>"
 BUILT_IN_COMMAND = ("<command-name>", "<local-command-")
+# Rows that hold nothing of the conversation, or only repeat what other rows hold.
+BOOKKEEPING = frozenset(
+    """
+    agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route
+    api-request-shape atis-latch attachment attribution-snapshot bridge-session call-started
+    content-replacement cost-state custom-title file-history-delta file-history-snapshot
+    fork-context-ref last-prompt mode permission-mode pr-link progress queue-operation relocated
+    saved_hook_context session-owner speculation-accept summary system tag task-summary tools-used
+    worktree-state
+    """.split()  # noqa: SIM905 (a word to a line would fill a screen)
+)
 _NULL = Raw(b"null")
 
 

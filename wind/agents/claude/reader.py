@@ -12,7 +12,7 @@ from wind.agents import tool_arguments
 from wind.agents.claude import lines
 from wind.agents.claude.lines import Line
 from wind.agents.identity import ANONYMOUS, Identity, LineFormat
-from wind.agents.reading import Spills, may_be_record
+from wind.agents.reading import Spills, UnreadRows
 from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
 from wind.model.events import Event
@@ -21,6 +21,9 @@ from wind.util import files
 
 FORK_FILE = "wind-fork.json"  # Says where a fork's own lines begin, which the transcript may not.
 SUBAGENT_FILE = re.compile(r"[^/]+/subagents/(?:.+/)?agent-([^/]+)\.jsonl")
+_KNOWN_FILE = re.compile(
+    rf"[^/]+\.jsonl|{SUBAGENT_FILE.pattern}|.+\.meta\.json|.+/(?:tool-results|model-calls)/.+"
+)
 _RESULT_LINE = re.compile(
     rb'\{[^{]*"message":\{"role":"user","content":\[\{(?:"tool_use_id":|"type":"tool_result")'
 )
@@ -34,13 +37,15 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     reader = Reader(transcript)
     for name in names:
         if "/" not in name and name.endswith(".jsonl"):
-            rest = transcript.lines(name)
+            reader.unread.file, rest = name, transcript.lines(name)
             if inherited := inherited_lines(transcript, name):
                 yield from reader.thread(events.Thread(inherited=True), islice(rest, inherited))
             own = _without_results(rest) if transcript.only_counted else rest
             yield from reader.thread(events.Thread(), own)
     for thread, name in _subagents(transcript):
+        reader.unread.file = name
         yield from reader.thread(thread, transcript.lines(name))
+    yield from reader.unread.report(names, _KNOWN_FILE)
     yield events.Summary(reader.version, reader.started_at, reader.ended_at)
 
 
@@ -81,6 +86,7 @@ class Reader:
     def __init__(self, transcript: TranscriptFiles | None = None) -> None:
         """Set up a reader. With `transcript`, it reads spilled results from their side files."""
         self._spills = Spills(transcript)
+        self.unread = UnreadRows()
         self.version: str | None = None
         self.started_at: str | None = None
         self.ended_at: str | None = None
@@ -89,7 +95,7 @@ class Reader:
     def thread(self, thread: events.Thread, raw_lines: Iterable[bytes]) -> Iterator[Event]:
         yield thread
         responses: set[str] = set()
-        for line in map(lines.parse, filter(may_be_record, raw_lines)):
+        for line in map(lines.parse, filter(bytes.strip, raw_lines)):
             if line.type == "assistant" and line.message:
                 # A fork-type subagent's file repeats the response that launched it.
                 if line.message.id not in self._earlier_responses:
@@ -108,6 +114,8 @@ class Reader:
                     yield events.Interjection(_text_of(line.attachment.prompt))
             elif line.subtype == "compact_boundary":
                 yield events.Notice("compacted")
+            elif line.type not in lines.BOOKKEEPING:
+                self.unread.add(line.type)
             if line.type in ("user", "assistant") and not thread.inherited:
                 self._observe(line)
         self._earlier_responses |= responses

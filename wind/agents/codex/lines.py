@@ -14,7 +14,14 @@ NULL = Raw(b"null")
 CALLS = ("function_call", "custom_tool_call")
 OUTPUTS = ("function_call_output", "custom_tool_call_output")
 ENDINGS = ("task_complete", "turn_aborted")
-
+# Kinds of line that hold nothing of the conversation, or only repeat what other lines hold.
+BOOKKEEPING = frozenset(
+    """
+    additional_tools compacted compaction compaction_summary context_compaction ghost_snapshot
+    inter_agent_communication_metadata message reasoning session_meta thread_goal_updated
+    thread_name_updated token_count turn_context world_state
+    """.split()  # noqa: SIM905 (a word to a line would fill a screen)
+)
 
 _CLOCK_DIGITS = 13  # A version 7 UUID begins with the millisecond in which it was made.
 

@@ -1,5 +1,6 @@
 """Turns Codex's rollouts into events."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from pathlib import Path
@@ -14,23 +15,25 @@ from wind.agents.codex.lines import (
     text_of,
 )
 from wind.agents.codex.rollouts import age
-from wind.agents.reading import may_be_record
+from wind.agents.reading import UnreadRows
 from wind.agents.tool_arguments import command_line
 from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
 from wind.model.events import Event
 from wind.model.records import Tokens
 
+_KNOWN_FILE = re.compile(r".+\.jsonl")
+
 
 def read(transcript: TranscriptFiles) -> Iterator[Event]:
-    names = [name for name in transcript.names() if name.endswith(".jsonl")]
+    names = [name for name in transcript.names() if _KNOWN_FILE.fullmatch(name)]
     headers = {name: lines.header(next(transcript.lines(name), b"")) for name in names}
     reader = Reader()
     version = None
     for name in sorted(names, key=lambda name: (not headers[name].is_main, age(Path(name)))):
-        header = headers[name]
+        reader.unread.file, header = name, headers[name]
         version = version or header.cli_version
-        parsed = map(lines.parse, filter(may_be_record, transcript.lines(name)))
+        parsed = map(lines.parse, filter(bytes.strip, transcript.lines(name)))
         for inherited, stretch in groupby(parsed, Inheritance(header).covers):
             if header.is_main:
                 yield from reader.thread(events.Thread(inherited=inherited), stretch)
@@ -39,6 +42,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     for thread, call in reader.launches.items():
         if thread not in reader.subagents:  # Its file is gone, and it still counts.
             yield events.Thread(thread, launched_by=call)
+    yield from reader.unread.report(transcript.names(), _KNOWN_FILE)
     yield events.Summary(version, reader.started_at, reader.ended_at)
 
 
@@ -51,6 +55,7 @@ class Reader:
         self.launches: dict[str, str] = {}  # A subagent's id, and the call that started it.
         self.subagents: set[str] = set()
         self.call_ids: set[str] = set()
+        self.unread = UnreadRows()
 
     def subagent(self, header: Header) -> events.Thread:
         title = header.agent_path or header.agent_nickname or ""
@@ -78,6 +83,7 @@ class _ThreadReader:
     """A reader that turns one thread's lines into events."""
 
     def __init__(self, reader: Reader, thread: events.Thread) -> None:
+        self._unread = reader.unread
         self._typed = thread.subagent is None
         self.calls = Calls(reader.call_ids, {} if thread.inherited else reader.launches)
         self._turn: str | None = None
@@ -123,6 +129,8 @@ class _ThreadReader:
         elif (goal := lines.string_in(payload.goal, "objective")) and goal != self._goal:
             self._goal = goal
             yield events.Notice("command", f"/goal {goal}")
+        elif kind not in lines.BOOKKEEPING:
+            self._unread.add(kind)
 
     def close(self) -> Iterator[Event]:
         yield from self._early

@@ -10,6 +10,7 @@ from wind.agents import tool_arguments
 from wind.agents.cursor import sources
 from wind.agents.cursor.sources import JournalTurn, TranscriptTurn
 from wind.agents.identity import ANONYMOUS, Identity, LineFormat
+from wind.agents.reading import UnreadRows
 from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
 from wind.model.events import Event
@@ -17,30 +18,31 @@ from wind.model.records import Json, Tokens, rfc3339
 
 TOOL_EVENTS = ("postToolUse", "postToolUseFailure")
 
-
+_KNOWN_FILE = re.compile(r"(?:[^/]+/subagents/)?[^/]+\.jsonl")
 _CONTINUES = Identity(continues=True)
 
 
 def read(transcript: TranscriptFiles) -> Iterator[Event]:
-    names = transcript.names()
+    names, unread = transcript.names(), UnreadRows()
 
     def lines(wanted: str) -> Iterator[bytes]:
         for name in names:
             if name.partition("/")[2] == wanted:
+                unread.file = name
                 yield from transcript.lines(name)
 
-    entries = sources.journal(lines(sources.JOURNAL_FILE))
+    entries = sources.journal(lines(sources.JOURNAL_FILE), unread)
     yield events.Thread()
-    for written, heard in _paired(sources.written(lines("")), sources.heard(entries)):
+    for written, heard in _paired(sources.written(lines(""), unread), sources.heard(entries)):
         yield from turn(written, heard, "main")
     for name in names:
         if match := re.fullmatch(r"[^/]+/subagents/([^/]+)\.jsonl", name):
             yield events.Thread(match[1])
-            own = sources.heard(
-                sources.journal(lines(f"subagents/{match[1]}/{sources.JOURNAL_FILE}"))
-            )
-            for written, heard in _paired(sources.written(transcript.lines(name)), own):
+            own = sources.journal(lines(f"subagents/{match[1]}/{sources.JOURNAL_FILE}"), unread)
+            turns = sources.written(lines(name.partition("/")[2]), unread)
+            for written, heard in _paired(turns, sources.heard(own)):
                 yield from turn(written, heard, match[1])
+    yield from unread.report(names, _KNOWN_FILE)
     versions = [payload["cursor_version"] for _, payload in entries if "cursor_version" in payload]
     started, ended = (_time(entries[0][0]), _time(entries[-1][0])) if entries else (None, None)
     yield events.Summary(str(versions[-1]) if versions else None, started, ended)

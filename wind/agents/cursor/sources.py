@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wind.agents.reading import may_be_record
+from wind.agents.reading import UnreadRows, may_be_record
 from wind.model.records import Json
 from wind.util import files
 from wind.util.files import Span
@@ -70,7 +70,7 @@ def lines_of(path: Path | None) -> Iterator[bytes]:
         )
 
 
-def written(raw_lines: Iterable[bytes]) -> list[TranscriptTurn]:
+def written(raw_lines: Iterable[bytes], unread: UnreadRows | None = None) -> list[TranscriptTurn]:
     turns: list[TranscriptTurn] = []
     offset = 0
     for raw in raw_lines:
@@ -92,16 +92,23 @@ def written(raw_lines: Iterable[bytes]) -> list[TranscriptTurn]:
             turns[-1].blocks += blocks
         elif line.get("type") == "turn_ended":
             turns[-1].status = str(line.get("status"))
+        elif unread and raw.strip():
+            unread.add(line.get("role") or line.get("type"))
     return turns
 
 
-def journal(raw_lines: Iterable[bytes]) -> list[tuple[float, Json]]:
+def journal(
+    raw_lines: Iterable[bytes], unread: UnreadRows | None = None
+) -> list[tuple[float, Json]]:
     """Parse the journal into payloads with their times, oldest first."""
-    records = (record(raw) for raw in raw_lines)
-    whole = (
-        r for r in records if isinstance(r.get("entry"), dict) and isinstance(r.get("time"), float)
-    )
-    return sorted(((one["time"], one["entry"]) for one in whole), key=lambda pair: pair[0])
+    entries = []
+    for raw in filter(bytes.strip, raw_lines):
+        match record(raw):
+            case {"time": float(time), "entry": dict(payload)}:
+                entries.append((time, payload))
+            case _ if unread:
+                unread.add(None)
+    return sorted(entries, key=lambda pair: pair[0])
 
 
 def heard(entries: Iterable[tuple[float, Json]]) -> list[JournalTurn]:

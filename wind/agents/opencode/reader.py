@@ -10,7 +10,7 @@ from wind.agents import tool_arguments
 from wind.agents.identity import ANONYMOUS, Identity, LineFormat
 from wind.agents.opencode import rows
 from wind.agents.opencode.rows import Message, at, number_at, text_at
-from wind.agents.reading import Spills, may_be_record
+from wind.agents.reading import Spills, UnreadRows, may_be_record
 from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
 from wind.model.events import Event
@@ -18,8 +18,11 @@ from wind.model.records import Json, Tokens, rfc3339
 
 _LAST_MILLISECOND = 253_402_300_799_999  # Of the year 9999.
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\n?', re.S)
-
-
+_KNOWN_FILE = re.compile(r".+\.jsonl|.+/tool-output/.+")
+_KNOWN_PARTS = (
+    *("text", "reasoning", "tool", "file", "subtask", "compaction"),
+    *("step-start", "step-finish", "snapshot", "patch", "agent", "retry"),  # Bookkeeping.
+)
 _MOMENTS = ("created", "completed", "start", "end", "compacted")
 
 
@@ -27,7 +30,8 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     reader, version = Reader(transcript), None
     sessions = [name for name in transcript.names() if name.endswith(".jsonl")]
     for name in sorted(sessions, key=lambda name: "/" in name):
-        lines = filter(None, map(rows.decode, filter(may_be_record, transcript.lines(name))))
+        reader.unread.file = name
+        lines = _understood(transcript.lines(name), reader.unread)
         first = next(lines, {})
         session = first if first.get("type") == "session" else {}
         version = version or text_at(session, "version") or None
@@ -36,6 +40,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
             yield from reader.subagent(session, messages)
         else:
             yield from reader.main(session, messages)
+    yield from reader.unread.report(transcript.names(), _KNOWN_FILE)
     times = reader.times
     yield events.Summary(version, _time(min(times, default=None)), _time(max(times, default=None)))
 
@@ -45,6 +50,7 @@ class Reader:
         """Set up a reader. With `transcript`, it reads spilled results from their side files."""
         self._spills = Spills(transcript)
         self._names = {x.rpartition("/")[2]: x for x in transcript.names()} if transcript else {}
+        self.unread = UnreadRows()
         self.times: list[int] = []
         self._launches: dict[str, str] = {}  # Each subagent's session, and the call that began it.
         self._calls: set[str] = set()
@@ -124,6 +130,19 @@ class Reader:
     def _result(self, state: object) -> str:
         name = self._names.get(text_at(state, "metadata", "outputPath").rpartition("/")[2], "")
         return self._spills.read(name) or _output(state)
+
+
+def _understood(raw_lines: Iterable[bytes], unread: UnreadRows) -> Iterator[Json]:
+    for raw in filter(bytes.strip, raw_lines):
+        match row := (rows.decode(raw) if may_be_record(raw) else None) or {}:
+            case {"type": "session"} | {"type": "message", "data": {"role": "user" | "assistant"}}:
+                yield row
+            case {"type": "part", "data": {"type": kind}} if kind in _KNOWN_PARTS:
+                yield row
+            case {"type": "message" | "part"}:
+                unread.add(at(row, "data", "role") or at(row, "data", "type"))
+            case _:
+                unread.add(row.get("type"))
 
 
 def _messages(lines: Iterable[Json]) -> Iterator[Message]:

@@ -112,7 +112,7 @@ class _Finder:
     def read(self, agent: Agent) -> bool:
         nested = None
         for turn, thread, event in numbering.numbered(agent.read(self._source)):
-            if isinstance(event, events.Summary):
+            if isinstance(event, events.Unread | events.Summary):
                 break
             if thread.subagent == self._place.subagent:
                 wanted = self._follow(turn if thread.subagent is None else 1, event)
@@ -128,7 +128,7 @@ class _Finder:
     def _follow(self, turn: int, event: events.Event) -> bool:
         """Add an event of the thread being paged. Return False once the page is complete."""
         page = self.page
-        if page.more or isinstance(event, events.Summary):
+        if page.more or isinstance(event, events.Unread | events.Summary):
             return False
         if isinstance(event, events.Thread):
             page.thread = event

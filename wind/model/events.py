@@ -93,6 +93,7 @@ class Summary(Struct):
     harness_version: str | None
     started_at: str | None
     ended_at: str | None
+    title: str | None = None  # The person's name for the conversation, else the agent's.
 
 
 Event = (

@@ -18,6 +18,7 @@ SHELL_INPUT = "<bash-input>"
 SHELL_OUTPUT = "<bash-stdout>"
 CUSTOM_COMMAND = "<command-message>"
 BUILT_IN_COMMAND = ("<command-name>", "<local-command-")
+TITLES = ("custom-title", "ai-title")  # The person's, then the agent's.
 # Rows that hold nothing of the conversation, or only repeat what other rows hold.
 BOOKKEEPING = frozenset(
     """
@@ -89,6 +90,9 @@ class Line(Struct, rename="camel", gc=False):
     is_api_error_message: bool | None = None
     request_session_id: str | None = None
     forked_from: Any = None
+    session_id: Any = None
+    custom_title: Any = None
+    ai_title: Any = None
 
     @property
     def blocks(self) -> list[Block]:

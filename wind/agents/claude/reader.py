@@ -46,7 +46,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
         reader.unread.file = name
         yield from reader.thread(thread, transcript.lines(name))
     yield from reader.unread.report(names, _KNOWN_FILE)
-    yield events.Summary(reader.version, reader.started_at, reader.ended_at)
+    yield events.Summary(reader.version, reader.started_at, reader.ended_at, reader.title(names))
 
 
 def fork_file(name: str) -> str:
@@ -87,6 +87,7 @@ class Reader:
         """Set up a reader. With `transcript`, it reads spilled results from their side files."""
         self._spills = Spills(transcript)
         self.unread = UnreadRows()
+        self._titles: dict[tuple[str, str], object] = {}  # By the row's type and conversation.
         self.version: str | None = None
         self.started_at: str | None = None
         self.ended_at: str | None = None
@@ -114,11 +115,19 @@ class Reader:
                     yield events.Interjection(_text_of(line.attachment.prompt))
             elif line.subtype == "compact_boundary":
                 yield events.Notice("compacted")
+            elif line.type in lines.TITLES:
+                self._titles[line.type, str(line.session_id)] = line.custom_title or line.ai_title
             elif line.type not in lines.BOOKKEEPING:
                 self.unread.add(line.type)
             if line.type in ("user", "assistant") and not thread.inherited:
                 self._observe(line)
         self._earlier_responses |= responses
+
+    def title(self, names: list[str]) -> str | None:
+        """Return the title of the conversation that has these files, never a fork's parent's."""
+        own = [name.removesuffix(".jsonl") for name in names if "/" not in name]
+        found = (self._titles.get((kind, one)) for kind in lines.TITLES for one in own)
+        return next((one for one in found if isinstance(one, str) and one.strip()), None)
 
     def _result(self, content: msgspec.Raw) -> str:
         text = _text_of(content)

@@ -11,6 +11,7 @@ from wind.agents.reading import may_be_record
 from wind.agents.transcripts import TranscriptFiles
 
 NULL = Raw(b"null")
+NAME_FILE = "wind-name.json"  # In a trace: the thread's last entry in `session_index.jsonl`.
 CALLS = ("function_call", "custom_tool_call")
 OUTPUTS = ("function_call_output", "custom_tool_call_output")
 ENDINGS = ("task_complete", "turn_aborted")
@@ -133,6 +134,7 @@ class Payload(Struct, gc=False):
     thread_settings: Raw = NULL
     rate_limits: Raw = NULL
     goal: Raw = NULL
+    thread_name: Any = None
 
 
 class Metadata(Struct, gc=False):
@@ -293,6 +295,9 @@ class _Format(LineFormat):
             between_turns = kind in ENDINGS or (between_turns and not opens_turn)
             named = f"{line.ordinal} {time} {kind} {line.payload.turn_id}"
             yield Identity(None if line.ordinal is None else named, time, opens_turn)
+
+    def is_rewritten(self, name: str) -> bool:
+        return name == NAME_FILE
 
     def gaps(self, transcript: TranscriptFiles) -> set[str]:
         missing = set()

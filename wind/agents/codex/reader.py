@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from pathlib import Path
 
+from msgspec import Raw
+
 from wind.agents.codex import lines
 from wind.agents.codex.calls import ITEMS, Calls
 from wind.agents.codex.lines import (
@@ -43,7 +45,10 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
         if thread not in reader.subagents:  # Its file is gone, and it still counts.
             yield events.Thread(thread, launched_by=call)
     yield from reader.unread.report(transcript.names(), _KNOWN_FILE)
-    yield events.Summary(version, reader.started_at, reader.ended_at)
+    if lines.NAME_FILE in transcript.names():
+        entry = Raw(next(transcript.lines(lines.NAME_FILE), b""))
+        reader.title = lines.string_in(entry, "thread_name")
+    yield events.Summary(version, reader.started_at, reader.ended_at, reader.title)
 
 
 class Reader:
@@ -52,6 +57,7 @@ class Reader:
     def __init__(self) -> None:
         self.started_at: str | None = None
         self.ended_at: str | None = None
+        self.title: str | None = None
         self.launches: dict[str, str] = {}  # A subagent's id, and the call that started it.
         self.subagents: set[str] = set()
         self.call_ids: set[str] = set()
@@ -73,6 +79,8 @@ class Reader:
             if thread_reader.calls.are_final:
                 yield from held
                 held = []
+            if isinstance(name := line.payload.thread_name, str) and thread == events.Thread():
+                self.title = name
             if (time := line.timestamp) and not (thread.inherited or line.is_about_thread):
                 self.started_at = min(self.started_at or time, time)
                 self.ended_at = max(self.ended_at or time, time)

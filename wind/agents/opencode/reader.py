@@ -18,6 +18,7 @@ from wind.model.records import Json, Tokens, rfc3339
 
 _LAST_MILLISECOND = 253_402_300_799_999  # Of the year 9999.
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\n?', re.S)
+_BEFORE_TOTALS = re.compile(r"0\.[1-9]|1\.[012]\.")
 _KNOWN_FILE = re.compile(r".+\.jsonl|.+/tool-output/.+")
 _KNOWN_PARTS = (
     *("text", "reasoning", "tool", "file", "subtask", "compaction"),
@@ -27,7 +28,7 @@ _MOMENTS = ("created", "completed", "start", "end", "compacted")
 
 
 def read(transcript: TranscriptFiles) -> Iterator[Event]:
-    reader, version = Reader(transcript), None
+    reader, version, title = Reader(transcript), None, None
     sessions = [name for name in transcript.names() if name.endswith(".jsonl")]
     for name in sorted(sessions, key=lambda name: "/" in name):
         reader.unread.file = name
@@ -39,10 +40,11 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
         if "/" in name:
             yield from reader.subagent(session, messages)
         else:
+            title = rows.title(session)
             yield from reader.main(session, messages)
     yield from reader.unread.report(transcript.names(), _KNOWN_FILE)
-    times = reader.times
-    yield events.Summary(version, _time(min(times, default=None)), _time(max(times, default=None)))
+    first_time, last_time = min(reader.times, default=None), max(reader.times, default=None)
+    yield events.Summary(version, _time(first_time), _time(last_time), title)
 
 
 class Reader:
@@ -95,7 +97,7 @@ class Reader:
                 else:
                     final = rows.is_final(message)
                     yield from self._blocks(message)
-                yield from _outcome(message, final)
+                yield from _outcome(message, final, session)
 
     def _blocks(self, message: Message) -> Iterator[Event]:
         for part in message.parts:
@@ -176,8 +178,8 @@ def _shell(message: Message) -> Iterator[Event]:
             yield events.Notice("output", _output(part["state"]))
 
 
-def _outcome(message: Message, final: bool) -> Iterator[Event]:
-    info, tokens = message.info, _tokens(message.info.get("tokens"))
+def _outcome(message: Message, final: bool, session: Json) -> Iterator[Event]:
+    info, tokens = message.info, _tokens(message.info.get("tokens"), session)
     # A request that was refused outright, or a command's own subtask, is no answer of a model.
     began = any(part.get("type") in ("step-start", "text", "reasoning") for part in message.parts)
     if (model := text_at(info, "modelID")) and (began or tokens != Tokens()):
@@ -189,16 +191,21 @@ def _outcome(message: Message, final: bool) -> Iterator[Event]:
         yield events.Notice("failed", text_at(error, "data", "message") or text_at(error, "name"))
 
 
-def _tokens(stored: object) -> Tokens:
-    """Convert opencode's counts, adding reasoning to output. All zeros mean that none are known."""
-    output, reasoning = number_at(stored, "output"), number_at(stored, "reasoning")
-    counts = (
-        number_at(stored, "input"),
-        None if output is None else output + (reasoning or 0),
-        number_at(stored, "cache", "write"),
-        number_at(stored, "cache", "read"),
+def _tokens(stored: object, session: Json) -> Tokens:
+    """Convert opencode's counts, with reasoning in output. All zeros mean that none are known."""
+    fresh, output, reasoning, total = (
+        number_at(stored, key) for key in ("input", "output", "reasoning", "total")
     )
-    return Tokens(*counts) if any(counts) else Tokens()
+    cached = number_at(stored, "cache", "write"), number_at(stored, "cache", "read")
+    # Older versions have reasoning in `output` already. The total shows it, where there is one.
+    if total:
+        is_included = total == sum(filter(None, (fresh, output, *cached)))
+    else:
+        is_old = _BEFORE_TOTALS.match(text_at(session, "version")) is not None
+        is_included = is_old and (output or 0) >= (reasoning or 0)
+    if output is not None and not is_included:
+        output += reasoning or 0
+    return Tokens(fresh, output, *cached) if any((fresh, output, *cached)) else Tokens()
 
 
 def _is_ok(state: object) -> bool:

@@ -1,6 +1,7 @@
 """Interprets opencode's messages and parts, checking their shape as it goes."""
 
 import json
+import re
 from typing import Any, Literal
 
 import msgspec
@@ -12,7 +13,8 @@ from wind.model.records import Json
 # result; an `overflow` is a compaction in mid-turn, and a `continuation` takes the turn up again.
 Opening = Literal["typed", "injected", "shell", "compaction", "overflow", "continuation"]
 
-_SHELL = "The following tool was executed by the user"
+SHELL = "The following tool was executed by the user"
+_UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
 _AFTER_SUBTASK = "Summarize the task tool output above"
 
 
@@ -51,6 +53,12 @@ def number_at(value: Any, *keys: str) -> int | None:
     return int(found) if type(found) in (int, float) and 0 <= found < 2**53 else None
 
 
+def title(session: Json) -> str | None:
+    """Return the session's title, unless it is still opencode's placeholder."""
+    text = text_at(session, "title")
+    return text if text and not _UNTITLED.match(text) else None
+
+
 def is_inherited(created: int | None, session: Json) -> bool:
     """Tell whether a message is a fork's copy, which shows only by being older than its session."""
     return created is not None and created < (number_at(session, "time_created") or 0)
@@ -64,7 +72,7 @@ def opening(parts: list[Json]) -> Opening:
         return "typed"
     for part in parts:
         text = text_at(part, "text")
-        if text == _SHELL:
+        if text == SHELL:
             return "shell"
         if at(part, "metadata", "compaction_continue") or text.startswith(_AFTER_SUBTASK):
             return "continuation"

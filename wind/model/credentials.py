@@ -1,6 +1,5 @@
 """One token for each server that the person has signed in to."""
 
-import ipaddress
 import shlex
 from urllib.parse import urlsplit
 
@@ -72,6 +71,8 @@ def server_url(typed: str) -> str:
 
 
 def is_loopback(host: str) -> bool:
+    import ipaddress
+
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

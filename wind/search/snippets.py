@@ -21,9 +21,9 @@ def best(items: list[Item], words: list[Word]) -> Item:
         lower = text.lower()
         present = [next((one for one in tried if one in lower), None) for tried in needles]
         found = [needle for needle in present if needle]
-        if (len(found), True, _PREFERENCE[kind]) <= top:
+        if (len(found), whole in lower, _PREFERENCE[kind]) <= top:
             continue
-        for needle in [whole, *found]:
+        for needle in dict.fromkeys([whole, *found]):
             for match in islice(re.finditer(re.escape(needle), lower), PLACES_TRIED):
                 start = max(match.start() - LEAD, 0)
                 window = lower[start : start + LENGTH]

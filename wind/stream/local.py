@@ -16,11 +16,16 @@ from wind.model.messages import (
     UsageRow,
 )
 from wind.model.records import LOCAL, Descriptor, Listed, Note, QuotingTrace, Receipt, SessionInfo
-from wind.store import sessions, tombstones, traces, turns, usage
 from wind.store.access import LOCAL_PERSON
-from wind.store.attribution import claims
 from wind.store.database import Store
 from wind.store.search import queries
+from wind.util import imports
+
+# A command uses one or two of these.
+with imports.deferred(
+    *(f"wind.store.{x}" for x in ("sessions", "tombstones", "traces", "turns", "usage"))
+):
+    from wind.store import sessions, tombstones, traces, turns, usage
 
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle
@@ -81,6 +86,8 @@ class LocalStream:
         return turns.page(self._store, LOCAL_PERSON, prefix=prefix, limit=limit)
 
     def claims(self, question: Question) -> Claims:
+        from wind.store.attribution import claims
+
         return claims.find(self._store, LOCAL_PERSON, question)
 
     def usage(self, query: UsageQuery) -> list[UsageRow]:

@@ -1,6 +1,5 @@
 """Where bundles are kept: a folder for each trace, and in it a file for each revision."""
 
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Protocol
@@ -43,6 +42,8 @@ class Folder:
         self.name, self._root = str(root), root
 
     def put(self, path: str, source: IO[bytes]) -> None:
+        import shutil
+
         source.seek(0)
         with files.replacing(self._root / path) as out:
             shutil.copyfileobj(source, out, files.BLOCK_BYTES)

@@ -1,6 +1,5 @@
 """Where the revocation log is kept: apart from the database, a small file for each entry."""
 
-import shutil
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -27,7 +26,7 @@ class LogFolder:
 
     def put(self, path: str, source: IO[bytes]) -> None:
         with files.replacing(self._root / path) as out:
-            shutil.copyfileobj(source, out)
+            out.write(source.read())
         for folder in (self._root, self._root.parent):  # Its folders may be new.
             files.sync(folder)
 

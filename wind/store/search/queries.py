@@ -11,7 +11,15 @@ from wind.search.terms import Word
 from wind.store import filtering
 from wind.store.access import LOCAL_PERSON, Caller, readable
 from wind.store.database import Row, Store
-from wind.store.schema import passages, projects, searching_turns, sessions, traces, users
+from wind.store.schema import (
+    passage_texts,
+    passages,
+    projects,
+    searching_turns,
+    sessions,
+    traces,
+    users,
+)
 from wind.store.search import backend, index, texts
 from wind.store.search.fulltext import Match
 from wind.util.errors import NotFound
@@ -54,8 +62,7 @@ def search(store: Store, caller: Caller, query: Query) -> Found:
         _keep_one_a_turn(best, sorted(enough, key=lambda row: -matched[row["id"]]))
     chosen = [row["id"] for row in best.values()][: query.limit]
     details = {row["id"]: row for row in _details(store, chosen)}
-    hits = (_hit(store, details[passage], words) for passage in chosen if passage in details)
-    found = [hit for hit in hits if hit]
+    found = [_hit(store, details[passage], words) for passage in chosen if passage in details]
     return Found(found, loose=loose and bool(found))
 
 
@@ -126,7 +133,9 @@ def _details(store: Store, chosen: list[int]) -> list[Row]:
             searching_turns.uid.alias("record"),
             users.email,
             projects.name.alias("project"),
+            passage_texts.packed,
         )
+        .join(passage_texts, on=passage_texts.id == passages.id)
         .join(sessions, on=sessions.id == passages.session_id)
         .join(projects, on=projects.id == sessions.project_id)
         .join(users, on=users.id == passages.owner_id)
@@ -136,10 +145,8 @@ def _details(store: Store, chosen: list[int]) -> list[Row]:
     )
 
 
-def _hit(store: Store, row: Row, words: list[Word]) -> Hit | None:
-    items = texts.of(store, row["id"])
-    if not items:  # Replaced or forgotten since it matched.
-        return None
+def _hit(store: Store, row: Row, words: list[Word]) -> Hit:
+    items = texts.unpacked(row["packed"])
     found_in, snippet = snippets.best(items, words)
     conclusion = _conclusion(store, row, items)
     who = (row["person"] or "you") if row["email"] == LOCAL_PERSON.email else row["email"]

@@ -12,6 +12,10 @@ def packed(items: list[Item]) -> bytes:
     return zstd.compress(msgspec.msgpack.encode(items), level=1)
 
 
+def unpacked(data: bytes) -> list[Item]:
+    return msgspec.msgpack.decode(zstd.decompress(data), type=list[Item])
+
+
 def of(store: Store, passage: int) -> list[Item]:
     row = store.row(passage_texts.select(passage_texts.packed).where(passage_texts.id == passage))
-    return msgspec.msgpack.decode(zstd.decompress(row["packed"]), type=list[Item]) if row else []
+    return unpacked(row["packed"]) if row else []

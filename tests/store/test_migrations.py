@@ -52,7 +52,7 @@ def old(teams, engine, monkeypatch):
         row = trace_rows.columns(Bundle(io.BytesIO(data)), key)
         row |= {"id": number, "organization_id": 101, "session_id": 101, "owner_id": 101}
         row |= {"indexed": "done"}
-        del row["started_at"]
+        del row["started_at"], row["reader_version"]
         insert(place, f"traces ({', '.join(row)})", *row.values())
     return place
 
@@ -65,6 +65,7 @@ def as_version_one(path, target):
                 rows = [json.loads(line) for line in data.splitlines()]
                 for row in rows:
                     row.get("row", {}).pop("started_at", None)
+                    row.get("row", {}).pop("reader_version", None)
                     row.pop("ended_at", None)
                     row.pop("last_session_id", None)
                 data = "".join(json.dumps(row) + "\n" for row in rows)
@@ -96,7 +97,7 @@ def test_it_keeps_its_rows_and_what_was_forgotten(old, teams, engine, way, tmp_p
     assert (team.turns(ada), len(team.traces(ada))) == ([], 2)
     assert team.place.sql("SELECT DISTINCT started_at FROM traces") == [(STARTED,)]
     assert [one.id for one in quotes.find(team.store, ada, "kept")] == [QUOTING]
-    quotes.scan_earlier_traces(team.store)
-    assert not quotes.any_unscanned(team.store)
+    assert not any(backlog.drain(team.store))
+    assert (team.input_tokens(ada), team.place.sql("SELECT * FROM unscanned_traces")) == (14, [])
     team.deliver(bob, bundles.session(), "another's, by the same id", "by-owner")
     assert team.member("ada", "other").id not in (ada.id, bob.id)

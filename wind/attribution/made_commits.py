@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from wind import git
 from wind.agents.runs import Run
@@ -151,6 +151,26 @@ def made(log: Log, conversation: Iterable[events.Event]) -> list[MadeCommit]:
                 )
             staged_by_others = False
     return list(ours.values())
+
+
+def renumbered(commits: list[MadeCommit], conversation: Iterable[events.Event]) -> list[MadeCommit]:
+    """Find each commit's turn again, for a conversation whose turns are now counted differently."""
+    commands = [x for x in _commands(conversation) if x.announced or _COMMITS.search(x.text)]
+
+    def turn(commit: MadeCommit) -> int:
+        authored = _seconds(commit.authored_at) or 0
+        clues: list[Callable[[Command], bool]] = [
+            lambda x: commit.sha.startswith(tuple(x.announced)),
+            lambda x: _quotes(x.text, commit.subject),
+            lambda x: int(x.began or 0) <= authored <= (x.ended or 0),
+        ]
+        for clue in clues:
+            if len(turns := {x.turn for x in commands if clue(x)}) == 1:
+                return turns.pop()
+        return commit.turn
+
+    found = [structs.replace(one, turn=turn(one)) for one in commits[:CREATED_AT_MOST]]
+    return found + commits[CREATED_AT_MOST:]
 
 
 def _span(worktree: Path, run: Run, times: list[int]) -> tuple[int, int]:

@@ -53,6 +53,7 @@ _LISTED = {name: module for section in SECTIONS.values() for name, module in sec
 _MODULES = {
     **_LISTED,
     "worker": "upkeep.flush",
+    "reread": "upkeep.flush",
     "turn-end": "history.turns",
     "cd": "work.shell",
     "viewer": "history.open",

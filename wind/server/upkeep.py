@@ -2,17 +2,16 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from functools import partial
 
 import anyio
 from starlette.concurrency import run_in_threadpool
 
 from wind.asgi import logs
 from wind.server import uploads, workers
-from wind.server.indexing import Indexer
+from wind.server.indexing import Indexer, Rereader
 from wind.store import loose_blobs, revocations
 from wind.store.database import Row, Store
-from wind.store.lifecycle import quotes, replay, retention
+from wind.store.lifecycle import replay, retention
 
 LOOK_SECONDS = 1
 AGAIN_SECONDS = 3600  # Between sweeps.
@@ -23,7 +22,7 @@ async def run(store: Store) -> None:
         tasks.start_soon(_for_ever, Indexer(store, tasks).round)
         tasks.start_soon(_for_ever, _Sweeping(store).round)
         tasks.start_soon(_for_ever, _RevocationSync(store).round)
-        tasks.start_soon(_for_ever, partial(_scan_earlier_traces, store))
+        tasks.start_soon(_for_ever, Rereader(store).round)
 
 
 class _Sweeping:
@@ -56,12 +55,6 @@ class _RevocationSync:
                 logs.write("error", "unreadable revocation", path=path)
             self._due = time.monotonic() + AGAIN_SECONDS
         await run_in_threadpool(revocations.publish, self._store)
-
-
-async def _scan_earlier_traces(store: Store) -> None:
-    if await run_in_threadpool(quotes.any_unscanned, store):
-        await workers.run_apart(quotes.scan_earlier_traces)
-    await anyio.sleep(AGAIN_SECONDS)
 
 
 async def _for_ever(one_round: Callable[[], Awaitable[None]]) -> None:

@@ -1,7 +1,9 @@
-"""Traces that are stored and not indexed yet: large ones, and those that a crash interrupted."""
+"""Traces that await indexing: large ones, interrupted ones, and those that older readers read."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from wind.agents import registry
 from wind.model.bundle import Bundle, Damaged
 from wind.store import locks, turns
 from wind.store import traces as trace_store
@@ -13,32 +15,46 @@ INDEXING_SECONDS = 1800  # The longest wait for another process to index a trace
 
 
 def waiting(store: Store) -> list[int]:
-    """List the row ids of the unindexed traces, oldest first."""
-    return [row["id"] for row in with_owners(store)]
+    """List the row ids of the traces that are unindexed or outdated."""
+    return _oldest_first(store, index.IS_UNINDEXED | _can_be_read_again())
+
+
+def outdated(store: Store) -> list[int]:
+    return _oldest_first(store, _can_be_read_again())
 
 
 def with_owners(store: Store) -> list[Row]:
     """List each unindexed trace's `id`, `owner_id` and `organization_id`, oldest first."""
     query = traces.select(traces.id, traces.owner_id, traces.organization_id)
-    unindexed = query.where(traces.indexed != index.DONE, traces.retained)
-    return store.rows(unindexed.order_by(traces.ended_at))
+    return store.rows(query.where(index.IS_UNINDEXED).order_by(traces.ended_at))
+
+
+def _oldest_first(store: Store, which: Any) -> list[int]:
+    """List row ids in the order for indexing: a search takes later passages for newer ones."""
+    query = traces.select(traces.id).where(which).order_by(traces.ended_at, traces.id)
+    return [row["id"] for row in store.rows(query)]
+
+
+def _can_be_read_again() -> Any:
+    has_reader = traces.harness.in_([agent.harness for agent in registry.every()])
+    return index.is_outdated() & (has_reader | (traces.indexed != index.NO_READER))
 
 
 def index_trace(store: Store, trace_row: int, *, wait: bool = False) -> bool:
-    """Index a trace, unless another process is at it. Return False if it cannot be read."""
-    unindexed = traces.select().where(traces.id == trace_row, traces.indexed != index.DONE)
-    if not (row := store.row(unindexed)):
+    """Index a waiting trace, unless another process is at it. Return False if it is unreadable."""
+    due = traces.select().where(traces.id == trace_row, index.IS_UNINDEXED | index.is_outdated())
+    if not (row := store.row(due)):
         return True
     folder, timeout = trace_store.key_of(row).folder, INDEXING_SECONDS if wait else 0
     with locks.trying(store, "index", folder, timeout) as ours:
         if wait and not ours:
             raise locks.busy()
-        if ours and (row := store.row(unindexed)):
+        if ours and (row := store.row(due)):
             try:
                 with store.blobs.open(trace_store.key_of(row).path) as source:
                     index.add_trace(store, trace_row, Bundle(source))
             except (FileNotFoundError, Damaged):  # Not a failure if it was just replaced.
-                return not store.row(unindexed.where(traces.sha256 == row["sha256"]))
+                return not store.row(due.where(traces.sha256 == row["sha256"]))
     return True
 
 

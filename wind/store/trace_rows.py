@@ -3,14 +3,18 @@
 import msgspec
 
 from wind.agents import registry
+from wind.agents.totals import Totals
+from wind.attribution import made_commits
+from wind.merge import documents
 from wind.model import events, messages, numbering, records
-from wind.model.bundle import Bundle
+from wind.model.bundle import MAX_ENVELOPE_BYTES, Bundle
 from wind.model.records import Json, Trace
 from wind.store.attribution import trace_index
 from wind.store.database import Row, Store, now
 from wind.store.engines.blobs import Key
 from wind.store.schema import redactions
 from wind.util import log
+from wind.util.errors import TooLarge
 
 OPENING_LENGTH = 200
 
@@ -29,16 +33,45 @@ def columns(bundle: Bundle, key: Key) -> Row:
         "conversation_hash": messages.hashed(trace.conversation),
         "branch": metadata.branch or "",
         "person": " ".join(filter(None, [identity.name, identity.email and f"<{identity.email}>"])),
-        "models": " ".join(known.models or ()),
-        "turns": trace_index.plausible(known.session.turns if known.session else None),
         "connection": known.billing.connection if known.billing else None,
         "api_key_present": known.billing.api_key_present if known.billing else None,
         "started_at": records.utc(metadata.started_at),
         "ended_at": ended_at(trace),
         "received_at": now(),
-        "opening": log.best_effort("a trace's opening", lambda: _opening(bundle)) or "",
-        "document": msgspec.json.encode(bundle.document).decode(),
+        **derived(bundle, None),
     }
+
+
+def derived(bundle: Bundle, counted: Totals | None) -> Row:
+    """Return the columns that depend on the readers. `counted` overrides the sender's totals."""
+    recounted = counted and log.best_effort("totals", lambda: _recounted(bundle, counted))
+    document = recounted or msgspec.json.encode(bundle.document)
+    known = msgspec.json.decode(document, type=Trace).metadata.provenance
+    return {
+        "reader_version": registry.READER_VERSION,
+        "models": " ".join(known.models or ()),
+        "turns": trace_index.plausible(known.session.turns if known.session else None),
+        "opening": log.best_effort("a trace's opening", lambda: _opening(bundle)) or "",
+        "document": document.decode(),
+    }
+
+
+def _recounted(bundle: Bundle, counted: Totals) -> bytes:
+    """Encode the bundle's document with these totals. The bundle stays as it was sent."""
+    metadata = msgspec.convert(bundle.document["metadata"], records.Metadata)
+    known = metadata.provenance
+    counted.write_to(known, set(known.mcp_servers or ()))
+    known.harness.version = known.harness.version or counted.summary.harness_version
+    metadata.model = metadata.model or next(iter(known.models or ()), None)
+    known.session = known.session or records.Shape()
+    agent = registry.for_harness(known.harness.name)
+    if agent and metadata.commits and known.session.turns != counted.main.turns:
+        metadata.commits = made_commits.renumbered(metadata.commits, agent.read(bundle))
+    known.session.turns = counted.main.turns
+    document = msgspec.json.encode(documents.with_metadata(bundle.document, metadata))
+    if len(document) > MAX_ENVELOPE_BYTES:
+        raise TooLarge("the trace's metadata is too large", hint="go on in a new conversation")
+    return document
 
 
 def ended_at(trace: Trace) -> str:

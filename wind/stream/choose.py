@@ -37,7 +37,9 @@ def open_stream(
     if name == LOCAL:  # The local store has one reader, so an agent can be shown all of it.
         from wind.stream.local import LocalStream
 
-        return LocalStream(paths.store())
+        local = LocalStream(paths.store())
+        local.reread_in_background()
+        return local
     server = open_server(name, account, timeout=timeout)
     if agent_of:
         server.read_for(agent_of)

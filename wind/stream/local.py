@@ -16,6 +16,7 @@ from wind.model.messages import (
     UsageRow,
 )
 from wind.model.records import LOCAL, Descriptor, Listed, Note, QuotingTrace, Receipt, SessionInfo
+from wind.store import rereading
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
 from wind.store.search import queries
@@ -36,6 +37,10 @@ class LocalStream:
 
     def __init__(self, folder: Path) -> None:
         self._store = Store(folder)
+
+    def reread_in_background(self) -> None:
+        """Have any traces that older readers read be read again, without waiting for that."""
+        rereading.start_if_due(self._store)
 
     def deliver(self, source: IO[bytes], bundle: "Bundle", sha256: str) -> Receipt:
         from wind.store import loose_blobs  # A search has no time for these.

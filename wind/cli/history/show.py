@@ -44,19 +44,20 @@ def show(
     if as_json:
         output.emit_json(found.document)
         return
+    stored = msgspec.convert(found.document, Trace)
     if not found.retained:
-        render.provenance(msgspec.convert(found.document, Trace), found.session)
+        render.provenance(stored, found.session)
         output.say("Its project retains no content, so there is no transcript.")
         return
     from wind.model.bundle import Bundle
 
-    with source.open_bundle(found.document["id"]) as packed:
+    shape = stored.metadata.provenance.session
+    if turn and shape and shape.turns is not None and turn > shape.turns:
+        has = output.plural(shape.turns, "turn")
+        raise NotFound(f"there is no turn {turn}: it has {has}", hint="leave --turn out")
+    with source.open_bundle(stored.id) as packed:
         bundle = Bundle(packed)
-        shape = bundle.trace.metadata.provenance.session
-        if turn and shape and shape.turns is not None and turn > shape.turns:
-            has = output.plural(shape.turns, "turn")
-            raise NotFound(f"there is no turn {turn}: it has {has}", hint="leave --turn out")
-        render.provenance(msgspec.convert(found.document, Trace), found.session)
+        render.provenance(stored, found.session)
         render.conversation(bundle, turn=turn, full=full)
 
 

@@ -61,15 +61,17 @@ def export(trace: str, directory: Path, stream: str | None) -> None:
     """Write a trace's document and files into DIR, uncompressed."""
     from wind.model.bundle import Bundle
 
-    with reading(stream).open_bundle(trace) as source:
-        bundle = Bundle(source)
+    source = reading(stream)
+    document = source.trace(trace).document  # Its totals are the stream's, not the sender's.
+    with source.open_bundle(document["id"]) as packed:
+        bundle = Bundle(packed)
+        if document["revision"] != bundle.trace.revision:
+            document = bundle.document
         taken = [name for name in ["trace.json", *bundle.names()] if (directory / name).exists()]
         if taken and not _holds_export_of(directory, bundle.trace.id):
             raise WindError(f"{directory / taken[0]} exists already", hint="choose an empty folder")
         bundle.verify()
-        files.write(
-            directory / "trace.json", json.dumps(bundle.document, indent=2).encode() + b"\n"
-        )
+        files.write(directory / "trace.json", json.dumps(document, indent=2).encode() + b"\n")
         for name in bundle.names():
             with files.replacing(directory / name) as out:
                 out.writelines(bundle.chunks(name))

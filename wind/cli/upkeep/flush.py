@@ -1,5 +1,6 @@
-"""`wind flush`, the hidden `wind worker`, and the warnings about traces that are held up."""
+"""`wind flush`, the hidden background commands, and the warnings about traces that are held up."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -52,6 +53,16 @@ def worker(recording: str | None) -> None:
 
     signal.alarm(WORKER_SECONDS)
     log.best_effort("a worker's round", lambda: work(recording))
+
+
+@click.command(hidden=True)
+def reread() -> None:
+    """What a command starts in the background when the local store has outdated traces."""
+    from wind.store import database, rereading
+    from wind.util import paths
+
+    os.nice(15)
+    rereading.run(database.Store(paths.store()))
 
 
 def warn_of_held_up() -> bool:

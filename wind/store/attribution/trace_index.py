@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache
 
+import msgspec
 from msgspec import structs
 
+from wind.agents.totals import Totals
 from wind.attribution import fingerprints, lines_written
 from wind.model import events, numbering
 from wind.model.bundle import Bundle
+from wind.model.records import Trace
 from wind.store import mentions
 from wind.store.database import Row, Store
 from wind.store.schema import made_commits, responses, written_lines
@@ -27,11 +30,14 @@ class TraceIndexer:
         self._removed: dict[str, int] = {}
         self._put_back: set[str] = set()
         self._mentions = mentions.Mentions()
+        self.counted: Totals | None = None  # Set once the whole conversation has passed.
 
     def tap(self, conversation: Iterable[events.Event]) -> Iterator[events.Event]:
         self._mentions.see_parents(self._bundle)
         authorship, last_turn = lines_written.Authorship(), 0
+        counted = Totals()
         for turn, thread, event in numbering.numbered(conversation):
+            counted.add(event)
             if isinstance(event, events.Prompt | events.Thread | events.Summary):
                 self._add_lines(authorship.unanswered(), last_turn)
             if isinstance(event, events.Thread):  # What one thread read, another may have written.
@@ -50,20 +56,20 @@ class TraceIndexer:
             self._mentions.see(thread, event)
             last_turn = turn
             yield event
+        self.counted = counted
 
     def save(self, store: Store, trace: Row) -> None:
-        """Replace the trace's rows. One whose content is not retained keeps only its counts."""
+        """Replace the trace's rows."""
         remove(store, trace["id"])
         add_responses(store, trace, self._responses)
-        if trace["retained"]:
-            self._mentions.save(store, trace["id"])
-            store.insert_all(written_lines, self._line_rows(trace["id"]))
-            commits = [  # A row for each id by which its patch may be asked for.
-                (trace["id"], x.sha[:64], x.authored_at, x.turn, x.subject, patch and patch[:64])
-                for x in self._bundle.trace.metadata.commits or ()
-                for patch in {x.patch_id, x.edit_id}
-            ]
-            store.insert_all(made_commits, commits)
+        self._mentions.save(store, trace["id"])
+        store.insert_all(written_lines, self._line_rows(trace["id"]))
+        commits = [  # A row for each id by which its patch may be asked for.
+            (trace["id"], x.sha[:64], x.authored_at, x.turn, x.subject, patch and patch[:64])
+            for x in msgspec.json.decode(trace["document"], type=Trace).metadata.commits or ()
+            for patch in {x.patch_id, x.edit_id}
+        ]
+        store.insert_all(made_commits, commits)
 
     def _add_lines(self, all_written: list[lines_written.Written], turn: int) -> None:
         for written in all_written if len(self._lines) < MAX_LINES else ():

@@ -97,7 +97,8 @@ def drop_content(store: Store, trace: Row) -> None:
     mentions.remove(store, trace["id"])
     for table in (written_lines, made_commits):
         store.run(table.delete().where(table.trace_id == trace["id"]))
-    bare = traces.update(indexed=index.DONE, **trace_rows.without_content(trace))
+    indexed = index.NO_READER if trace["indexed"] == index.NO_READER else index.DONE
+    bare = traces.update(indexed=indexed, **trace_rows.without_content(trace))
     store.run(bare.where(traces.id == trace["id"]))
     loose_blobs.add(store, trace_store.key_of(trace), trace["conversation_hash"])
 

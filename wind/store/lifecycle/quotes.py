@@ -44,7 +44,7 @@ def find(store: Store, caller: Caller, reference: str) -> list[QuotingTrace]:
     names = {conversation, *_prefixes(ids), *_turn_keys(store, [copy["id"] for copy in copies])}
 
     others = _readable(caller, traces, traces.id).where(~is_copy)
-    for one in store.rows(others.where(_is_unscanned | (traces.indexed != index.DONE))):
+    for one in store.rows(others.where(_is_unscanned | index.IS_UNINDEXED)):
         _scan(store, one["id"])
     columns = (traces.uid, traces.opening, traces.ended_at, users.email)
     listing = others.select_extend(*columns).join(users, on=users.id == traces.owner_id)
@@ -54,16 +54,6 @@ def find(store: Store, caller: Caller, reference: str) -> list[QuotingTrace]:
         for x in store.rows(listing.where(traces.id.in_(quoting))):
             found[x["uid"]] = QuotingTrace(x["uid"], x["email"], x["opening"], x["ended_at"])
     return sorted(found.values(), key=lambda one: (one.ended_at, one.id), reverse=True)
-
-
-def any_unscanned(store: Store) -> bool:
-    return store.row(unscanned_traces.select()) is not None
-
-
-def scan_earlier_traces(store: Store) -> None:
-    """Read the traces that were indexed before the index had mentions."""
-    for row in store.rows(unscanned_traces.select()):
-        _scan(store, row["trace_id"])
 
 
 def _readable(caller: Caller, table: Any, *columns: Any) -> Any:

@@ -15,7 +15,6 @@ from wind.store.schema import (
     sessions,
     traces,
 )
-from wind.store.search import index
 from wind.util.errors import Refused
 
 
@@ -59,7 +58,7 @@ def enforce(store: Store) -> int:
         # Each step reads the setting again, so that taking it back stops the rest.
         still = (projects.id == rule["id"]) & (projects.retain_days == days)
         its = _sessions_of(projects.select(projects.id).where(still))
-        listing = traces.select(traces.id, traces.conversation_hash, traces.indexed)
+        listing = traces.select(traces.id, traces.conversation_hash)
         for listed in store.rows(listing.where(_due(its, days))):
             changed += _trim_trace(store, listed, _due(its, days), days)
         changes += _trim_turns(store, its, days) + _trim_sessions(store, its, days)
@@ -98,7 +97,7 @@ def _notes_due(session_ids: Any, days: int) -> Any:
 
 
 def _trim_trace(store: Store, listed: Row, due: Any, days: int) -> bool:
-    if not days and listed["indexed"] != index.DONE:  # Its counts come from its transcript.
+    if not days:  # This is the last chance to count from its transcript.
         backlog.index_trace(store, listed["id"], wait=True)
     conversation = listed["conversation_hash"]
     with loose_blobs.changing(store, conversation), store.writing(conversation):

@@ -2,13 +2,13 @@
 
 from peewee import Database
 
-from wind.store.migrations import first_tables, lasting_deletion
+from wind.store.migrations import first_tables, lasting_deletion, reader_version
 from wind.store.migrations.migration import Dialect, execute
 from wind.util.errors import WindError
 
 __all__ = ["MIGRATIONS", "Dialect", "backfill", "migrate", "version"]
 
-MIGRATIONS = [first_tables.MIGRATION, lasting_deletion.MIGRATION]
+MIGRATIONS = [first_tables.MIGRATION, lasting_deletion.MIGRATION, reader_version.MIGRATION]
 
 
 def version(database: Database) -> int:

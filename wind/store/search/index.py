@@ -4,52 +4,90 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from peewee import fn
+
+from wind.agents import registry
 from wind.model import messages, records
 from wind.model.messages import Item
 from wind.store.database import Row, Store
 from wind.store.schema import passage_texts, passages, traces
 from wind.store.search import backend, fulltext, texts
-from wind.util import log
+from wind.util import errors, log
 
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle
+    from wind.model.events import Event
     from wind.search.passages import Passage
-    from wind.store.attribution.trace_index import TraceIndexer
 
 BATCH_LENGTH = 4_000_000  # Characters in one transaction, so that other writers get their turn.
+BATCH_PASSAGES = 5000
+# What `traces.indexed` holds, if it is neither empty nor the claim of a process at work.
 DONE = "done"
+NO_READER = "no reader"  # This wind does not know the trace's agent.
+
+IS_UNINDEXED = traces.retained & (traces.indexed != DONE) & (traces.indexed != NO_READER)
+
+
+def is_outdated() -> Any:
+    """Build the condition for a trace that today's readers have not read, and still could."""
+    return traces.retained & (traces.reader_version < registry.READER_VERSION)
 
 
 def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
-    """Replace the trace's passages and attribution rows, setting `indexed` to DONE last."""
+    """Replace all that is derived from the trace's transcript, setting `indexed` to DONE last.
+
+    Passages are replaced turn by turn, so the trace stays searchable, also after a crash.
+    """
+    from wind.store import trace_rows
     from wind.store.attribution.trace_index import TraceIndexer
 
+    scope = messages.hashed(bundle.trace.conversation)
+    kept = (traces.id == trace_row) & (traces.revision == bundle.trace.revision) & traces.retained
+    if not (agent := registry.for_harness(bundle.trace.metadata.provenance.harness.name)):
+        with store.writing(scope):
+            store.run(traces.update(indexed=NO_READER, reader_version=0).where(kept))
+        return
     claim = os.urandom(8).hex()  # A later indexer of the same trace takes over from this one.
-    this_revision = (traces.id == trace_row) & (traces.revision == bundle.trace.revision)
     trace = None
     indexer, columns = TraceIndexer(bundle), backend.of(store).columns
-    retained = store.row(traces.select(traces.id).where(this_revision, traces.retained))
-    for batch, is_last in _batches(bundle, indexer, with_text=retained is not None):
+    for batch, is_last in _batches(indexer.tap(agent.read(bundle))):
         prepared = [(one, texts.packed(one.items), columns(one.items)) for one in batch]
-        with store.writing(messages.hashed(bundle.trace.conversation)):
-            ours = this_revision & (traces.indexed == claim) if trace else this_revision
-            if not store.run(traces.update(indexed=DONE if is_last else claim).where(ours)):
+        changes: Row = {"indexed": claim}
+        if is_last:
+            changes = trace_rows.derived(bundle, indexer.counted) | {"indexed": DONE}
+        with store.writing(scope):
+            ours = kept & (traces.indexed == claim) if trace else kept
+            if not store.run(traces.update(**changes).where(ours)):
                 return
             if trace is None:
                 trace = store.rows(traces.select().where(traces.id == trace_row))[0]
-                remove(store, passages.trace_id == trace_row)
-            reported = passages.select(passages.turn_hash).where(
-                passages.record_id.is_null(False),
-                passages.conversation_hash == trace["conversation_hash"],
-            )
-            with_record = {row["turn_hash"] for row in store.rows(reported)}
-            for passage, packed, content in prepared if trace["retained"] else ():
-                row = _row(trace, passage)
-                if row["turn_hash"] in with_record:  # The turn itself now stands in for its record.
-                    remove(store, same_turn(row) & passages.trace_id.is_null())
-                _insert(store, row, packed, content)
+                earlier = _passages_so_far(store, trace_row)
+            numbers = list({passage.turn.number for passage in batch})
+            remove(store, earlier if is_last else earlier & passages.number.in_(numbers))
+            _add_passages(store, trace, prepared)
             if is_last:
-                indexer.save(store, trace)
+                indexer.save(store, trace | changes)
+
+
+def _passages_so_far(store: Store, trace_row: int) -> Any:
+    its = passages.trace_id == trace_row
+    [last] = store.rows(passages.select(fn.MAX(passages.id + 0).alias("id")).where(its))
+    return its & (passages.id + 0 <= (last["id"] or 0))  # The sums keep it on the trace's index.
+
+
+def _add_passages(
+    store: Store, trace: Row, prepared: list[tuple["Passage", bytes, fulltext.Columns]]
+) -> None:
+    reported = passages.select(passages.turn_hash).where(
+        passages.record_id.is_null(False),
+        passages.conversation_hash == trace["conversation_hash"],
+    )
+    with_record = {row["turn_hash"] for row in store.rows(reported)}
+    for passage, packed, content in prepared:
+        row = _row(trace, passage)
+        if row["turn_hash"] in with_record:  # The turn itself now stands in for its record.
+            remove(store, same_turn(row) & passages.trace_id.is_null())
+        _insert(store, row, packed, content)
 
 
 def add(store: Store, row: Row, items: list[Item]) -> None:
@@ -95,23 +133,22 @@ def _row(trace: Row, passage: "Passage") -> Row:
     }
 
 
-def _batches(
-    bundle: "Bundle", indexer: "TraceIndexer", *, with_text: bool
-) -> Iterator[tuple[list["Passage"], bool]]:
-    from wind.agents import registry
-    from wind.model.events import Response, Thread
+def _batches(conversation: Iterator["Event"]) -> Iterator[tuple[list["Passage"], bool]]:
+    """Yield the passages in batches, each with whether it is the last."""
+    from wind.model.bundle import Damaged
     from wind.search.passages import of
 
-    agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
-    read = agent.read(bundle) if agent else ()
-    found = of(indexer.tap(x for x in read if with_text or isinstance(x, (Thread, Response))))
     batch: list[Passage] = []
     length = 0
-    # A transcript that stops making sense is searchable up to there.
-    while passage := log.best_effort("reading for the index", lambda: next(found, None)):
-        batch.append(passage)
-        length += passage.length
-        if length > BATCH_LENGTH:
-            yield batch, False
-            batch, length = [], 0
+    try:
+        for passage in of(conversation):
+            batch.append(passage)
+            length += passage.length
+            if length > BATCH_LENGTH or len(batch) == BATCH_PASSAGES:
+                yield batch, False
+                batch, length = [], 0
+    except (OSError, MemoryError, Damaged):  # No fault of the transcript, so the old index stays.
+        raise
+    except Exception as error:  # A transcript that stops making sense is searchable up to there.
+        log.write(f"skipped reading for the index: {errors.signature(error)}")
     yield batch, True

@@ -32,6 +32,11 @@ def responses_of(bundle: Bundle) -> Responses:
     return found
 
 
+def totals_of(bundle: Bundle) -> totals.Totals | None:
+    agent = registry.for_harness(bundle.trace.metadata.provenance.harness.name)
+    return log.best_effort("totals", lambda: totals.add_up(agent.read(bundle))) if agent else None
+
+
 def save(store: Store, trace: Row, answers: Responses, *, adding: bool) -> None:
     """Store the responses: beside the trace's others if `adding`, or else replacing its rows."""
     if not adding:

@@ -8,6 +8,7 @@ from typing import IO, cast
 
 from msgspec import Struct, structs
 
+from wind.agents import registry
 from wind.model import records
 from wind.model.bundle import Bundle, Damaged, LineLimit
 from wind.model.records import Descriptor, Receipt
@@ -76,7 +77,7 @@ def put(
         for _ in range(ATTEMPTS):
             with suppress(_Overtaken), tempfile.TemporaryFile(dir=store.folder) as draft:
                 held, stored = _store(store, upload, draft)
-                if held["indexed"] != index.DONE:
+                if held["retained"] and held["indexed"] != index.DONE:
                     _index(store, held, stored, index_up_to)
                 return Receipt(trace.id, held["revision"], sha256)
     raise locks.busy()
@@ -88,7 +89,7 @@ def _index(store: Store, held: Row, stored: Bundle | None, up_to: int) -> None:
         with ExitStack() as opened:
             path = trace_store.key_of(held).path
             stored = stored or Bundle(opened.enter_context(store.blobs.open(path)))
-            if sum(stored.sizes.values()) <= up_to or not held["retained"]:
+            if sum(stored.sizes.values()) <= up_to:
                 index.add_trace(store, held["id"], stored)
     except Unavailable:
         raise
@@ -130,7 +131,10 @@ def _save(
     conversation = columns["conversation_hash"]
     answers = revision.added_responses
     if not state.retained:  # Without a blob, there is no later chance to count what it used.
-        columns |= trace_rows.without_content(columns) | {"indexed": index.DONE}
+        if answers is None:  # Otherwise its totals also count turns that this bundle lacks.
+            columns |= trace_rows.derived(revision.bundle, counts.totals_of(revision.bundle))
+        indexed = index.DONE if registry.for_harness(columns["harness"]) else index.NO_READER
+        columns |= trace_rows.without_content(columns) | {"indexed": indexed}
         answers = answers or counts.responses_of(revision.bundle)
     with loose_blobs.changing(store, conversation):
         _check_unchanged(store, upload, state)

@@ -123,7 +123,7 @@ class Fork:
 
 
 def _preload():
-    import git  # noqa: F401
+    import git.cmd  # noqa: F401
 
     import wind
     from wind.scrub import matcher

@@ -40,3 +40,18 @@ def test_a_module_is_hidden_only_within_the_block():
     import slow
 
     assert slow.answer == 42
+
+
+def test_a_packages_module_is_imported_without_its_init(tmp_path, monkeypatch):
+    (tmp_path / "large").mkdir()
+    (tmp_path / "large/__init__.py").write_text("raise RuntimeError('it ran')\n")
+    (tmp_path / "large/small.py").write_text("answer = 42\n")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    with imports.without_init("large"):
+        from large.small import answer
+    del sys.modules["large.small"]
+
+    assert answer == 42
+    with pytest.raises(RuntimeError, match="it ran"):
+        import large  # noqa: F401

@@ -45,6 +45,8 @@ def pack(
     A failure to scrub is raised, and a failure to count is not.
     """
     bundle.check_size(sum(part.size for part in selection.parts))
+    # Once it has freed this much at once, glibc reuses blocks instead of mapping each one anew.
+    bytes(8 * files.BLOCK_BYTES)
     # Metadata is looked at too: a secret that is recognised in it must also leave the transcript.
     scrubber.learn([json.dumps(msgspec.to_builtins(describe(None))).encode()])
     limit = bundle.LineLimit()

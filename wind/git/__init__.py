@@ -1,14 +1,19 @@
 """Runs git, and reads the facts about a repository that a trace carries."""
 
+import importlib
 import os
 import re
 import signal
 import subprocess
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
+from types import ModuleType
+from typing import cast
 from urllib.parse import urlsplit
 
 from wind.model.records import Commit, Identity
+from wind.util import imports
 from wind.util.errors import WindError
 
 LOG_LENGTH = 50
@@ -69,20 +74,26 @@ def run(
 def _start(
     command: list[str], environment: Mapping[str, str] | None, detached: bool
 ) -> "subprocess.Popen[bytes]":
+    gitpython = _gitpython()
     try:
-        import git  # Slow to import, and it raises where git is missing.
-    except ImportError:
+        handle = gitpython.Git("/").execute(
+            command,
+            istream=subprocess.PIPE,
+            as_process=True,
+            env=environment,
+            start_new_session=detached,
+        )
+    except gitpython.GitCommandNotFound:
         raise WindError("git is not installed", hint="install git, and put it on PATH") from None
-    handle = git.Git("/").execute(
-        command,
-        istream=subprocess.PIPE,
-        as_process=True,
-        env=environment,
-        start_new_session=detached,
-    )
     process, handle.proc = handle.proc, None
-    assert process
-    return process
+    return cast("subprocess.Popen[bytes]", process)
+
+
+@cache
+def _gitpython() -> ModuleType:
+    """Import only the part of GitPython that runs commands, which takes a third of the time."""
+    with imports.without_init("git", "gitdb"):
+        return importlib.import_module("git.cmd")
 
 
 def ask(

@@ -23,13 +23,14 @@ from wind.util.errors import Refused, TooLarge
 VERSION = 1
 MAX_ENVELOPE_BYTES = 8_000_000
 MAX_FILES = 100_000
+_SAMPLES = 256
 _ENVELOPE = "envelope.json"
 # Transcripts repeat whole files, so a long look back gains what a slower level would.
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.window_log: 22,
     zstd.CompressionParameter.hash_log: 16,
-    zstd.CompressionParameter.min_match: 6,
+    zstd.CompressionParameter.min_match: 7,
 }
 _KEEP_HINT = "it stays in the spool; `wind flush --to-local TRACE` moves it to your local store"
 
@@ -80,7 +81,12 @@ def check_transcript(path: Path) -> None:
     """Refuse an agent's file that is past a limit, before the slow work of parsing it."""
     size = path.stat().st_size
     check_size(size)
-    if size > files.MAX_LINES:
+    if size <= files.MAX_LINES:
+        return
+    # Only a file whose samples suggest many lines is read through; packing counts them all anyway.
+    step = size // _SAMPLES + 1
+    sample = b"".join(files.read_spans(path, [(at, at + 1024) for at in range(0, size, step)]))
+    if sample.count(b"\n") * size > len(sample) * files.MAX_LINES // 4:
         LineLimit().count(path.name, files.read_spans(path, [(0, size)]))
 
 

@@ -1,18 +1,14 @@
 """A conversation's hook events, grouped into runs. A run is one process's time in it."""
 
-import os
 from collections.abc import Iterable
-from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from wind.model.messages import Status
-from wind.util import locations
 
 LOST = "lost"
-FRESH_SOURCES = ("startup", "clear", "fork")  # The transcript begins with such a start.
 
 # `gone`: the process was found dead at some later time, so nothing is known of the transcript.
 # `call` comes before a tool runs, and `tool` after.
@@ -59,7 +55,7 @@ class Run(Struct):
     adopted: bool = False  # Its first event came mid-run, and it is to be captured from its start.
     ended: bool = False
     conversation: str = ""
-    sole_writer: bool = True  # No hook has seen an unconnected process in the conversation.
+    shared_at: float | None = None  # When a hook last saw an unconnected process in it.
     # JSON lines of {"time", "pid", "entry"}, in no order; may not exist.
     journal: Path | None = None
 
@@ -72,6 +68,25 @@ class Run(Struct):
         """Return how the run began, or None if that was not recorded."""
         first = self.events[0]
         return (first.source or "startup") if first.begins_run else None
+
+    @property
+    def is_fresh(self) -> bool:
+        """Tell whether the transcript began with this run."""
+        return self.source in ("startup", "clear", "fork")
+
+    @property
+    def began_at(self) -> float:
+        return self.events[0].time
+
+    @property
+    def was_shared(self) -> bool:
+        """Tell whether an unconnected process was ever seen in the conversation."""
+        return self.shared_at is not None
+
+    @property
+    def was_alone(self) -> bool:
+        """Tell whether no unconnected process has been seen there since the run began."""
+        return self.shared_at is None or self.shared_at < self.began_at
 
     @property
     def worktree(self) -> str | None:
@@ -94,21 +109,6 @@ class Run(Struct):
     @property
     def connected_at(self) -> float:
         return next((one.connected_at for one in self.events if one.connected_at), float("inf"))
-
-    def presumably_wrote(self, directory: str | None) -> bool:
-        """Tell whether a turn in `directory` is its own, where nothing else says whose it is."""
-        if not (self.sole_writer and self.worktree and directory):
-            return False
-        checkout = locations.checkout(directory)
-        if checkout is None:  # It has been removed since.
-            return Path(os.path.realpath(directory)).is_relative_to(self.worktree)
-        return checkout[0] == self.worktree
-
-    def was_connected_at(self, timestamp: str | None) -> bool:
-        try:
-            return datetime.fromisoformat(timestamp or "").timestamp() >= self.connected_at
-        except ValueError:
-            return False
 
     @property
     def end_reason(self) -> str:
@@ -159,8 +159,10 @@ def group(events: Iterable[HookEvent], *, from_start: bool) -> list[Run]:
 
 
 def _continues(run: Run | None, event: HookEvent) -> bool:
-    """Tell whether the event belongs to `run`. Where stops end runs, a prompt begins another."""
-    return run is not None and not (event.kind == "prompt" and any(e.ends for e in run.events))
+    """Tell whether the event belongs to `run`. After its end, a prompt begins another."""
+    return run is not None and not (
+        event.kind == "prompt" and any(one.ends or one.kind == "end" for one in run.events)
+    )
 
 
 def is_disconnected(events: Iterable[HookEvent]) -> bool:

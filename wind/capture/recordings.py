@@ -95,9 +95,7 @@ class Recording:
         grouped = runs.group(self._with_kept(events), from_start=self.manifest.from_start)
         for run in grouped:
             run.journal, run.conversation = self.journal, self.conversation
-            if shared_at is not None:
-                run.adopted = False
-                run.sole_writer = run.source is not None and shared_at < run.events[0].time
+            run.shared_at, run.adopted = shared_at, run.adopted and shared_at is None
         return grouped
 
     @property

@@ -255,3 +255,10 @@ def utc(text: str | None) -> str | None:
         return rfc3339(datetime.fromisoformat(text or ""))
     except (ValueError, OverflowError):
         return None
+
+
+def epoch_seconds(text: str | None) -> float | None:
+    try:
+        return datetime.fromisoformat(text or "").timestamp()
+    except (ValueError, OverflowError):
+        return None

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent
-from wind.agents.claude import archive, history, live, login, reader, selection, settings
+from wind.agents.claude import archive, live, login, reader, selection, settings
 
 if TYPE_CHECKING:  # Hooks find that module by its name, so mypy checks here that it fits.
     from wind.agents.claude import hook
@@ -34,7 +34,7 @@ AGENT = Agent(
     arguments=_arguments,
     key_variables=lambda: _KEY_VARIABLES,
     billing=login.billing,
-    transcripts=history.transcripts,
+    transcripts=selection.transcripts,
     select=selection.select,
     importable=archive.importable,
     read=reader.read,

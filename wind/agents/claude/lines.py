@@ -1,14 +1,17 @@
 """One line of a Claude Code transcript, decoded only as far as wind needs it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
+from wind.agents.claude import hook
 from wind.agents.reading import may_be_mendable, may_be_record
+from wind.agents.runs import Run
 from wind.util import files
 from wind.util.files import Span
 
@@ -93,6 +96,9 @@ class Line(Struct, rename="camel", gc=False):
     session_id: Any = None
     custom_title: Any = None
     ai_title: Any = None
+    id: Any = None  # Of an `api-request`, with the one before it in the same process.
+    base: Any = None
+    request_ref: Any = None
 
     @property
     def blocks(self) -> list[Block]:
@@ -164,3 +170,11 @@ def scan(path: Path, span: Span) -> Iterator[tuple[Span, Line]]:
         after = min(start + len(raw) + 1, end)
         yield (start, after), parse(raw)
         start = after
+
+
+def transcript_of(runs: Sequence[Run]) -> Path | None:
+    """Find the latest path that exists. Entering a worktree moves the file, and fires no hook."""
+    named = [event.transcript for run in runs for event in run.events if event.transcript]
+    latest_first = list(dict.fromkeys(reversed(named)))
+    candidates = chain(latest_first, map(hook.moved, latest_first))
+    return next((Path(path) for path in candidates if path and Path(path).is_file()), None)

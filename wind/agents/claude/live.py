@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from wind.agents import hook_settings
-from wind.agents.claude import history, lines, settings
+from wind.agents.claude import lines, settings
 from wind.agents.claude.reader import Reader
 from wind.agents.protocols import Attention, SearchOrigin
 from wind.agents.runs import HookEvent, Run
@@ -41,7 +41,7 @@ def conversation_in_mcp(meta: Json) -> str | None:
 
 def locate(runs: Sequence[Run], query: str, meta: Json | None) -> SearchOrigin | None:
     """Find the searching call among those that hooks saw begin, since no variable names it."""
-    path = history.transcript_of(runs)
+    path = lines.transcript_of(runs)
     recorded = [event for run in runs if not run.ended for event in run.events]
     named = (meta or {}).get("claudecode/toolUseId")
     calls = [event for event in recorded if event.kind == "call" and event.call == named]
@@ -143,7 +143,7 @@ def _raw(path: Path, start: int) -> Iterator[bytes]:
 
 
 def _lines_of(runs: Sequence[Run], turn: str) -> list[bytes]:
-    path = history.transcript_of(runs)
+    path = lines.transcript_of(runs)
     if path is None:
         return []
     recorded = [event for run in runs for event in run.events]
@@ -209,7 +209,7 @@ def attention(runs: Sequence[Run], run: Run) -> Attention:
     named = [event.transcript for event in run.events if event.transcript]
     if named and (stated := _stated(Path(named[-1]), run.pid)):
         return stated
-    path = history.transcript_of(runs)
+    path = lines.transcript_of(runs)
     return _from_tail(path, run) if path else "working"
 
 

@@ -1,12 +1,14 @@
 """Cuts a Claude Code transcript down to what was written while connected."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from wind.agents.claude import history, intrusions, lines, side_files
-from wind.agents.claude.lines import Line
+from wind.agents import consent, stretches
+from wind.agents.claude import lines, outline, side_files
+from wind.agents.claude.outline import Outline, is_conversation
 from wind.agents.claude.reader import FORK_FILE
 from wind.agents.runs import Run
 from wind.agents.transcripts import Part, Selection
@@ -14,44 +16,45 @@ from wind.model import bundle, records
 from wind.util import files
 from wind.util.errors import TooLarge
 from wind.util.files import Span
-from wind.util.spans import gaps, merged
-
-# Bookkeeping that quotes earlier turns, wherever in the file it is written.
-_QUOTES_HISTORY = ("api-request-blob", "last-prompt", "ai-title", "custom-title", "summary")
+from wind.util.spans import merged
 
 
 def select(
     conversation: str, runs: Sequence[Run], others: Sequence[Sequence[Run]]
 ) -> Selection | None:
-    path = history.transcript_of(runs)
+    path = lines.transcript_of(runs)
     if path is None:
         return None
     size = path.stat().st_size
     bundle.check_transcript(path)
-    written = list(zip(runs, history.written_by(path, runs, size), strict=True))
+    if _was_all_announced(path, size, runs):
+        has_turns = any(is_conversation(line) for _, line in lines.scan(path, (0, size)))
+        whole = _parts(conversation, path, [(0, size)], 0, whole=True)
+        return Selection(whole, partial=False) if has_turns else None
+
     own_start = _own_start(path, conversation, runs, others, size)
-    own = _own_spans(path, written, own_start, size)
-    if not any(_is_conversation(line) for span in own for _, line in lines.scan(path, span)):
+    turns = Outline(path, (own_start, size))
+    decided = consent.decide(turns.entries, runs)
+    if not any(entry.is_conversation and decided.allows(entry) for entry in turns.entries):
         return None
-    parents = _connected_parents(path, own_start, others) if written[0][1][0] == 0 else []
-    inherited = [(0, own_start)] if parents else []
-    running = [span for run, span in written if not run.ended]
+    copies = _ids(path, (0, own_start))
+    originals = consent.connected_originals(copies, others, partial(_connected_ids, others=others))
+    inherits = sum(map(len, originals.values())) == len(copies)
+    is_complete = inherits and not decided.withheld
 
-    unconnected = gaps(merged([*inherited, *own, *running]), size)
-    is_partial = any(
-        _is_conversation(line) for gap in unconnected for _, line in lines.scan(path, gap)
-    )
-    kept = merged([*inherited, *own])
-    if is_partial:
-        kept = _without_quotes(path, kept)
-    elif not running:
-        kept = [(0, size)]
-
-    whole = not (is_partial or running)
-    fork_start = own_start if inherited else 0
-    parts = _parts(conversation, path, kept, fork_start, whole=whole)
-    ancestors = sorted({*parents, *history.ancestors(path, conversation, own_start)})
+    kept = stretches.kept(turns.stretches, decided, with_quotes=is_complete)
+    if inherits:
+        copied = [(0, own_start)]
+        kept = merged([*kept, *(copied if is_complete else _without_quotes(path, copied))])
+    parts = _parts(conversation, path, kept, own_start * inherits, whole=kept == [(0, size)])
+    parents = list(originals) if inherits else []
+    ancestors = sorted({*parents, *outline.ancestors(path, conversation, own_start)})
+    is_partial = decided.is_partial or not inherits
     return Selection(parts, is_partial, ancestors=ancestors, inherits=parents)
+
+
+def transcripts(runs: Sequence[Run]) -> list[Path]:
+    return [path] if (path := lines.transcript_of(runs)) else []
 
 
 def everything(
@@ -60,10 +63,10 @@ def everything(
     """Select a conversation to import. `inherited_ids` are lines of `relatives` it may fork."""
     size = path.stat().st_size
     bundle.check_transcript(path)
-    own_start = history.own_start(path, path.stem, size, inherited_ids=inherited_ids)
-    if not any(_is_conversation(line) for _, line in lines.scan(path, (own_start, size))):
+    own_start = outline.own_start(path, path.stem, size, inherited_ids=inherited_ids)
+    if not any(is_conversation(line) for _, line in lines.scan(path, (own_start, size))):
         return None
-    named = history.ancestors(path, path.stem, own_start)
+    named = outline.ancestors(path, path.stem, own_start)
     if own_start and any(map(is_excluded, named | relatives)):
         own = _without_quotes(path, [(own_start, size)])
         return Selection(_parts(path.stem, path, own, 0, whole=False), partial=True)
@@ -71,13 +74,18 @@ def everything(
     return Selection(parts, partial=False, inherits=sorted(filter(records.is_id, named)))
 
 
-def _own_spans(
-    path: Path, written: list[tuple[Run, Span]], own_start: int, size: int
-) -> list[Span]:
-    """Find what the ended runs wrote, less inherited lines and those of another process."""
-    own = [(run, (max(start, own_start), end)) for run, (start, end) in written]
-    outside = gaps(merged(span for run, span in own if run.ended), size)
-    return gaps(merged([*outside, *intrusions.find(path, own)]), size)
+def _was_all_announced(path: Path, size: int, runs: Sequence[Run]) -> bool:
+    """Tell, without parsing the file, whether ended runs began it and named each of its turns."""
+    if not (runs[0].source in ("startup", "clear") and all(run.ended for run in runs)):
+        return False
+    named = {turn for run in runs for turn in run.turns}
+    if not (named and outline.prompt_ids(path, (0, size)) <= named):
+        return False
+    # An older version's turns have no ids, so look at what came after each run's last hook.
+    ends = [max(event.size or 0 for event in run.events) for run in runs]
+    starts = [*(run.events[0].size or size for run in runs[1:]), size]
+    between = (line for gap in zip(ends, starts, strict=True) for _, line in lines.scan(path, gap))
+    return not any(line.starts_input and not line.prompt_id for line in between)
 
 
 def _parts(
@@ -106,54 +114,33 @@ def _own_start(
     forked = first.source == "fork" or first.events[0].size is None or parents
     if forked and any(event.kind == "prompt" for event in first.events):
         turns = {turn for run in runs for turn in run.turns}
-        return history.own_start(path, conversation, size, turns=turns)
-    elders = [one for one in map(history.transcript_of, parents) if one and one != path]
-    inherited = {uuid for one in elders for uuid in _ids(one, [(0, one.stat().st_size)])}
-    return history.own_start(path, conversation, size, inherited_ids=inherited)
-
-
-def _connected_parents(path: Path, own_start: int, others: Sequence[Sequence[Run]]) -> list[str]:
-    """Name the conversations that wrote a fork's inherited lines, if all did so while connected."""
-    unexplained, parents = _ids(path, [(0, own_start)]), []
-    for runs in others if unexplained else ():
-        if theirs := unexplained & _connected_ids(runs, others):
-            unexplained -= theirs
-            parents.append(runs[0].conversation)
-    return [] if unexplained else parents
+        return outline.own_start(path, conversation, size, turns=turns)
+    elders = [one for one in map(lines.transcript_of, parents) if one and one != path]
+    inherited = {uuid for one in elders for uuid in _ids(one, (0, one.stat().st_size))}
+    return outline.own_start(path, conversation, size, inherited_ids=inherited)
 
 
 def _connected_ids(runs: Sequence[Run], others: Sequence[Sequence[Run]]) -> set[str]:
     """Return the ids of the lines that a conversation wrote itself while connected."""
-    path = history.transcript_of(runs)
+    path = lines.transcript_of(runs)
     if path is None:
         return set()
     size = path.stat().st_size
     try:
-        own_start = _own_start(path, path.stem, runs, others, size)
-        ended = [msgspec.structs.replace(run, ended=True) for run in runs]
-        written = list(zip(ended, history.written_by(path, runs, size), strict=True))
-        return _ids(path, _own_spans(path, written, own_start, size))
+        turns = Outline(path, (_own_start(path, path.stem, runs, others, size), size))
     except TooLarge:
         return set()
+    owners = consent.decide(turns.entries, runs).owners
+    return {uuid for uuid, entry in turns.entry_of.items() if entry in owners}
 
 
-def _ids(path: Path, spans: Iterable[Span]) -> set[str]:
-    messages = (
-        line for span in spans for _, line in lines.scan(path, span) if _is_conversation(line)
-    )
-    return {line.uuid or "" for line in messages}
-
-
-def _is_conversation(line: Line) -> bool:
-    """Tell whether the line is conversation, not bookkeeping."""
-    if line.type == "user":
-        return not line.is_built_in_command
-    return line.is_answer
+def _ids(path: Path, span: Span) -> set[str]:
+    return {line.uuid or "" for _, line in lines.scan(path, span) if is_conversation(line)}
 
 
 def _without_quotes(path: Path, spans: list[Span]) -> list[Span]:
     scanned = (found for span in spans for found in lines.scan(path, span))
-    return merged(span for span, line in scanned if line.type not in _QUOTES_HISTORY)
+    return merged(span for span, line in scanned if not outline.quotes_history(line))
 
 
 def _fork_part(conversation: str, path: Path, spans: list[Span], own_start: int) -> Part:

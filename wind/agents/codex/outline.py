@@ -1,79 +1,70 @@
-"""Finds which bytes of a rollout belong to which turn."""
+"""Divides a Codex rollout into turns, for `consent` to judge."""
 
-from datetime import datetime, timedelta
-from typing import Literal
-
-from msgspec import Struct, field
-
+from wind.agents import stretches
 from wind.agents.codex import lines, rollouts
 from wind.agents.codex.lines import Inheritance, Line
 from wind.agents.codex.rollouts import Rollout
+from wind.agents.consent import Entry
+from wind.agents.stretches import Stretch
 from wind.model import bundle
+from wind.model.records import epoch_seconds
 
-AT_ONCE = timedelta(seconds=1)
-
-# `retelling`: a compaction, which repeats earlier turns. `loose`: between turns, or of none.
-Role = Literal["header", "inherited", "turn", "retelling", "settings", "loose"]
+AT_ONCE_SECONDS = 1
 
 
-class Turn(Struct, eq=False):
+class Turn(Entry, eq=False, kw_only=True):
     start: int
     ordinal: int | None
-    cwd: str | None
-    began: str | None
-    ids: set[str] = field(default_factory=set)  # A review has two: its own, and its reviewer's.
-    root: str | None = None  # For a subagent's: the main thread's turn that it works for.
-    prompted: bool = False
+    root: str | None  # For a subagent's: the main thread's turn that it works for.
     asked_model: bool = False
-    follows_on: bool = False  # It began the instant that the one before it was complete.
     under_way_at: int | None = None  # Where its prompt is or, failing that, its end.
 
 
-class Stretch(Struct):
-    start: int
-    end: int
-    role: Role
-    turn: Turn | None = None
-
-
 class Outline:
-    def __init__(self, rollout: Rollout) -> None:
-        self.rollout = rollout
+    """A file's turns, and the bytes of each. `origin` is the position at which the file begins."""
+
+    def __init__(self, rollout: Rollout, origin: int | None = None) -> None:
+        self.rollout, self.origin = rollout, origin
         self.turns: list[Turn] = []
         self.stretches: list[Stretch] = []
         self.size = 0
         self._by_id: dict[str, Turn] = {}
         self._open: Turn | None = None
         self._reviewing = False
-        self._completed_at: str | None = None
+        self._completed_at: float | None = None
+        self._may_be_reopened = True
+        self._setup: list[Stretch] = []  # The loose lines from the latest settings on.
         self._cwd = rollout.header.cwd
         bundle.check_transcript(rollout.path)
         inheritance = Inheritance(rollout.header)
         for raw in rollouts.raw_lines(rollout.path):
-            line = lines.parse(raw)
-            if self.size == 0 and line.type == "session_meta":
-                self._add(len(raw), "header")
-            elif inheritance.covers(line):
-                self._add(len(raw), "inherited")
-            elif turn := self._turn_of(line):
-                self._add(len(raw), "retelling" if line.retells_history else "turn", turn)
+            line, end = lines.parse(raw), self.size + len(raw)
+            if self.size and inheritance.covers(line):
+                stretches.extend(self.stretches, Stretch(self.size, end, quotes_history=True))
             else:
-                is_settings = line.kind == "thread_settings_applied"
-                self._add(len(raw), "settings" if is_settings else "loose")
+                self._add(line, end)
+            self.size = end
+        for stretch in self._setup:  # No turn followed, so any process may have opened the thread.
+            stretch.quotes_history = True
 
-    def _add(self, length: int, role: Role, turn: Turn | None = None) -> None:
-        start, self.size = self.size, self.size + length
-        last = self.stretches[-1] if self.stretches else None
-        if last and (last.role, last.turn) == (role, turn) and role in ("turn", "inherited"):
-            last.end = self.size
-        else:
-            self.stretches.append(Stretch(start, self.size, role, turn))
+    def _add(self, line: Line, end: int) -> None:
+        turn = self._turn_of(line)
+        quotes = line.retells_history or line.kind == "thread_name_updated"
+        stretch = Stretch(self.size, end, turn, turn is None and bool(line.type), quotes)
+        stretches.extend(self.stretches, stretch)
+        if line.kind == "thread_settings_applied":
+            self._setup = [stretch]
+        elif self._setup and stretch.is_loose:
+            self._setup.append(stretch)
 
     def _turn_of(self, line: Line) -> Turn | None:
         """Find or begin the line's turn, by id if it has one: a slow command is logged late."""
         kind, named = line.kind, line.payload.turn_id
-        if kind in ("task_complete", "thread_settings_applied"):  # A resume begins with the latter.
-            self._completed_at = line.timestamp if kind == "task_complete" else None
+        if kind == "task_complete":
+            self._completed_at, self._may_be_reopened = epoch_seconds(line.timestamp), False
+        elif kind == "thread_settings_applied":  # A resume begins with it.
+            self._completed_at, self._may_be_reopened = None, True
+            self._cwd = lines.string_in(line.payload.thread_settings, "cwd") or self._cwd
         if line.is_about_thread:
             return None
         turn = self._by_id.get(named) if named else self._open
@@ -83,20 +74,15 @@ class Outline:
         elif turn is None and (named or _is_conversation(line)):
             turn = self._begin(line)
         if turn:
-            if kind == "turn_context" and isinstance(line.payload.cwd, str):
-                turn.cwd = self._cwd = line.payload.cwd
-            turn.asked_model |= kind == "turn_context"
-            turn.prompted |= kind == "UserMessage"
-            if turn.under_way_at is None and kind in ("UserMessage", *lines.ENDINGS):
-                turn.under_way_at = self.size
+            self._describe(turn, line)
+        if turn and kind not in lines.ENDINGS:
+            self._setup = []
         return turn
 
     def _begin(self, line: Line) -> Turn:
         named, root = line.payload.turn_id, line.payload.root_turn_id
         if not (self._reviewing and self._open and root in self._open.ids):
-            self._open = Turn(self.size, line.ordinal, self._cwd, line.timestamp, root=root)
-            self._open.follows_on = _is_at_once(self._completed_at, line.timestamp)
-            self._completed_at = None
+            self._open = self._new_turn(line)
             self.turns.append(self._open)
         self._reviewing = line.kind == "EnteredReviewMode"
         if named:
@@ -104,12 +90,32 @@ class Outline:
             self._by_id[named] = self._open
         return self._open
 
+    def _new_turn(self, line: Line) -> Turn:
+        time = epoch_seconds(line.timestamp)
+        turn = Turn(start=self.size, ordinal=line.ordinal, root=line.payload.root_turn_id)
+        turn.time, turn.directory, turn.origin = time, self._cwd, "command"
+        turn.position = None if self.origin is None else self.origin + self.size
+        turn.same_process = None if self._may_be_reopened else True
+        if time and self._completed_at and time - self._completed_at < AT_ONCE_SECONDS:
+            turn.follows = self.turns[-1] if self.turns else None
+        for stretch in self._setup:
+            stretch.entry, stretch.is_loose = turn, False
+        self._completed_at, self._may_be_reopened = None, True
+        return turn
 
-def _is_at_once(earlier: str | None, later: str | None) -> bool:
-    try:
-        return datetime.fromisoformat(later or "") - datetime.fromisoformat(earlier or "") < AT_ONCE
-    except (ValueError, TypeError):
-        return False
+    def _describe(self, turn: Turn, line: Line) -> None:
+        kind = line.kind
+        if kind == "turn_context":
+            turn.asked_model = True
+            if isinstance(line.payload.cwd, str):
+                turn.directory = self._cwd = line.payload.cwd
+            # Working toward a goal, Codex begins a turn the instant that the last is complete.
+            if turn.follows and turn.origin == "command":
+                turn.origin = "agent"
+        elif kind == "UserMessage":
+            turn.origin, turn.follows = "prompt", None
+        if turn.under_way_at is None and kind in ("UserMessage", *lines.ENDINGS):
+            turn.under_way_at = self.size
 
 
 def _is_conversation(line: Line) -> bool:

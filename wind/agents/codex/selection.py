@@ -3,42 +3,35 @@
 from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
-from wind.agents.codex import ownership, rollouts
+from wind.agents import consent, stretches
+from wind.agents.codex import hook, rollouts
 from wind.agents.codex.lines import Header
 from wind.agents.codex.outline import Outline, Turn
 from wind.agents.codex.rollouts import Family, Rollout
-from wind.agents.runs import Run
+from wind.agents.consent import Consent
+from wind.agents.runs import HookEvent, Run
 from wind.agents.transcripts import Part, Selection
 from wind.model import records
 from wind.util.files import Span
 from wind.util.spans import merged
 
-
-class _File(Struct):
-    outline: Outline
-    owners: dict[Turn, Run]
-
-    @property
-    def is_connected(self) -> bool:
-        return len(self.owners) == len(self.outline.turns)
-
-    def keeps(self, turn: Turn | None) -> bool:
-        return turn in self.owners and self.owners[turn].ended
+_FILE_SPACING = 1 << 48  # A thread can go on in a new file, so each file has a range of positions.
+_TERMINAL = ("codex-tui", "codex_exec")  # Originators. An editor has a server of its own.
 
 
 def select(
     conversation: str, runs: Sequence[Run], others: Sequence[Sequence[Run]]
 ) -> Selection | None:
     family = rollouts.family(conversation, runs)
-    mains = [_File(one, ownership.owners(one, runs)) for one in map(Outline, family.mains)]
-    if not any(run.ended for file in mains for run in file.owners.values()):
+    mains, subagents = _outlines(family.mains), list(map(Outline, family.subagents))
+    decided = _decide(mains, subagents, runs)
+    if not any(decided.allows(turn) for outline in mains for turn in outline.turns):
         return None
-    everything = [*mains, *_subagents(family.subagents, mains, runs)]
     parents = _connected_ancestors(family.mains[0], others)
-    partial = parents is None or not all(file.is_connected for file in everything)
-    parts = [part for file in everything if (part := _cut(file, partial=partial))]
+    partial = parents is None or decided.is_partial
+    parts = [part for one in [*mains, *subagents] if (part := _cut(one, decided, partial=partial))]
     inherits = [] if partial or parents is None else parents
     ancestors = [name for name, _ in _ancestors(family.mains[0])]
     return Selection(parts, partial, ancestors=ancestors, inherits=inherits)
@@ -47,7 +40,8 @@ def select(
 def whole(family: Family, is_excluded: Callable[[str], bool]) -> Selection | None:
     """Select a whole conversation for an import."""
     mains = list(map(Outline, family.mains))
-    if not any(turn.prompted or turn.asked_model for outline in mains for turn in outline.turns):
+    turns = (turn for outline in mains for turn in outline.turns)
+    if not any(turn.origin == "prompt" or turn.asked_model for turn in turns):
         return None
     outlines = [*mains, *map(Outline, family.subagents)]
     ancestors = [name for name, _ in _ancestors(family.mains[0])]
@@ -58,22 +52,65 @@ def whole(family: Family, is_excluded: Callable[[str], bool]) -> Selection | Non
 
 
 def _own_spans(outline: Outline) -> list[Span]:
-    own = (one for one in outline.stretches if one.role not in ("inherited", "retelling"))
-    return merged((one.start, one.end) for one in own)
+    return merged((one.start, one.end) for one in outline.stretches if not one.quotes_history)
 
 
-def _subagents(found: list[Rollout], mains: list[_File], runs: Sequence[Run]) -> Iterator[_File]:
-    """Assign each subagent's turn to the run that wrote the turn that it works for."""
-    run_of = {name: run for run in runs for name in run.turns}
-    run_of |= {name: run for one in mains for turn, run in one.owners.items() for name in turn.ids}
-    only_run = runs[-1] if all(file.is_connected for file in mains) else None
-    for outline in map(Outline, found):
-        owners = {}
-        for turn in outline.turns:
-            known = (run_of[name] for name in (*turn.ids, turn.root) if name in run_of)
-            if run := next(known, None if turn.root else only_run):
-                owners[turn] = run
-        yield _File(outline, owners)
+def _outlines(mains: list[Rollout]) -> list[Outline]:
+    return [Outline(rollout, index * _FILE_SPACING) for index, rollout in enumerate(mains)]
+
+
+def _decide(mains: list[Outline], subagents: list[Outline], runs: Sequence[Run]) -> Consent:
+    turns = [turn for outline in mains for turn in outline.turns]
+    by_id = {name: turn for turn in turns for name in turn.ids}
+    delegated = [turn for outline in subagents for turn in outline.turns]
+    for turn in delegated:
+        turn.origin = "agent"
+        turn.follows = by_id.get(turn.root) if turn.root else _under_way(turns, turn.time)
+        turn.ids |= {turn.root} if turn.root else set()
+    by_name = {outline.rollout.name: outline for outline in mains}
+    translated = [
+        replace(
+            run, events=[_positioned(one, by_name) for one in run.events], adopted=_is_adopted(run)
+        )
+        for run in runs
+    ]
+    return consent.decide([*turns, *delegated], translated)
+
+
+def _under_way(turns: list[Turn], time: float | None) -> Turn | None:
+    return next((turn for turn in reversed(turns) if (turn.time or 0) <= (time or 0)), None)
+
+
+def _positioned(event: HookEvent, mains: dict[str, Outline]) -> HookEvent:
+    """Turn the size of one file into a position among them all."""
+    outline = mains.get(rollouts.name_of(event.transcript or ""))
+    if outline is None:
+        return replace(event, transcript=None, size=None)
+    size = event.size or 0
+    begun = [turn for turn in outline.turns if turn.start < size] if event.begins_run else []
+    if begun and (begun[-1].under_way_at or size) >= size:  # It waits for the first prompt.
+        turn = next(iter(begun[-1].ids), None)
+        return replace(event, turn=turn, size=(outline.origin or 0) + begun[-1].start)
+    return replace(event, size=(outline.origin or 0) + size)
+
+
+def _is_adopted(run: Run) -> bool:
+    """Tell whether the run was going on when the worktree was connected.
+
+    A resumed conversation can be reviewed, or closed again, before its start hook has fired.
+    """
+    first = run.events[0]
+    if not (run.adopted and first.kind in ("prompt", "end")):
+        return run.adopted
+    rollout = rollouts.latest([Run([first])])
+    if rollout is None or first.kind == "prompt":
+        return rollout is not None
+    if not (first.connected_at and first.duration_ms):
+        return False
+    was_open = first.time - first.duration_ms / 1000 < first.connected_at
+    # A server keeps a thread open for a while after the person has left it.
+    ends_at_once = first.source != hook.DAEMON and rollout.header.originator in _TERMINAL
+    return was_open and (ends_at_once or (first.modified or 0) > first.connected_at)
 
 
 def _ancestors(rollout: Rollout) -> Iterator[tuple[str, Rollout | None]]:
@@ -96,11 +133,10 @@ def _connected_ancestors(rollout: Rollout, others: Sequence[Sequence[Run]]) -> l
             return None
         base = rollout.header.history_base
         until = base.end_ordinal_exclusive if base else None
-        outline = Outline(parent)
+        [outline] = _outlines([parent])
+        copies = {turn for turn in outline.turns if until is None or (turn.ordinal or 0) < until}
         theirs = [runs for runs in others if parent.path in rollouts.named_by(runs)]
-        connected = {turn for runs in theirs for turn in ownership.owners(outline, runs)}
-        inherited = (t for t in outline.turns if until is None or (t.ordinal or 0) < until)
-        if not connected.issuperset(inherited):
+        if copies.difference(*(_decide([outline], [], runs).owners for runs in theirs)):
             return None
         found.append(name)
         rollout = parent
@@ -111,40 +147,15 @@ def _source_of(header: Header) -> str | None:
     return header.history_base.thread_id if header.history_base else header.forked_from_id
 
 
-def _cut(file: _File, *, partial: bool) -> Part | None:
-    outline = file.outline
-    spans = merged(_kept(file, partial=partial))
-    if not spans or ((partial or outline.turns) and not any(map(file.keeps, outline.turns))):
+def _cut(outline: Outline, decided: Consent, *, partial: bool) -> Part | None:
+    if (partial or outline.turns) and not any(map(decided.allows, outline.turns)):
         return None
-    if spans[0][0] == 0 or not outline.rollout.header.id:
-        return _part(outline.rollout, spans)
+    spans = stretches.kept(
+        outline.stretches, decided, with_quotes=not partial, origin=outline.origin
+    )
+    if not spans or spans[0][0] == 0 or not outline.rollout.header.id:
+        return _part(outline.rollout, spans) if spans else None
     return _part(outline.rollout, spans, _bare_header(outline.rollout.header))
-
-
-def _kept(file: _File, *, partial: bool) -> Iterator[Span]:
-    outline = file.outline
-    all_kept = all(map(file.keeps, outline.turns))
-    upcoming = iter(outline.turns)
-    following = next(upcoming, None)
-    # Lines of no turn are the run's up to its last hook; those ahead of all go with the first turn.
-    loose_until = following.start if following and file.keeps(following) else 0
-    runs = {id(run): run for run in file.owners.values()}
-    last_hook = {key: max(ownership.sizes(outline, run), default=0) for key, run in runs.items()}
-    for stretch in outline.stretches:
-        if following and stretch.turn is following:
-            loose_until = last_hook[id(file.owners[following])] if file.keeps(following) else 0
-            following = next(upcoming, None)
-        if stretch.role == "inherited":
-            keep = not partial
-        elif stretch.turn:
-            keep = file.keeps(stretch.turn) and not (partial and stretch.role == "retelling")
-        else:
-            sets_up = stretch.role == "settings" and following and following.start == stretch.end
-            keep = (
-                all_kept or stretch.start < loose_until or bool(sets_up and file.keeps(following))
-            )
-        if keep:
-            yield stretch.start, stretch.end
 
 
 def _bare_header(header: Header) -> bytes:

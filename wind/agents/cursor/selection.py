@@ -6,9 +6,13 @@ Its transcript has no ids or times, so a turn is known by its prompt, or by its 
 import glob
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from wind.agents import consent
+from wind.agents.consent import Entry
 from wind.agents.cursor import hook, settings, sources
 from wind.agents.cursor.sources import TranscriptTurn
 from wind.agents.runs import Run
@@ -32,13 +36,10 @@ def select(
     if path:
         bundle.check_transcript(path)
     turns = sources.written(sources.lines_of(path))
-    owners = _owners(turns, runs)
-    kept = [
-        turn.span for index, turn in enumerate(turns) if index in owners and owners[index].ended
-    ]
-    is_partial = any(
-        index not in owners and turn.prompt is not None for index, turn in enumerate(turns)
-    )
+    entries = _entries(turns, runs)
+    decided = consent.decide(entries, [_translated(run, turns) for run in runs])
+    kept = [turn.span for turn, entry in zip(turns, entries, strict=True) if decided.allows(entry)]
+    is_partial = decided.is_partial
 
     journal, has_turns = _journal_of(ended)
     if not (kept or has_turns):
@@ -135,55 +136,44 @@ def _journal_of(runs: Sequence[Run]) -> tuple[list[Span], bool]:
     return merged(spans), has_turns
 
 
-def _owners(turns: list[TranscriptTurn], runs: Sequence[Run]) -> dict[int, Run]:
-    """Map each turn of the transcript, by index, to the connected run that wrote it, if any."""
-    heard = {
-        turn.id: turn for turn in sources.heard(sources.journal(sources.lines_of(runs[0].journal)))
-    }
+def _entries(turns: list[TranscriptTurn], runs: Sequence[Run]) -> list[Entry]:
+    """List the turns, each under the id of the hook that announced its words."""
+    worktree = next((run.worktree for run in runs if run.worktree), None)  # It has its own file.
+    entries = [
+        Entry(position=turn.span[0], directory=worktree, is_conversation=turn.prompt is not None)
+        for turn in turns
+    ]
+    journal = sources.heard(sources.journal(sources.lines_of(runs[0].journal)))
+    heard = {turn.id: turn for turn in journal}
+    events = [event for run in runs for event in run.events]
     began_here = runs[0].source is not None or len(turns) == 1
-    owners: dict[int, Run] = {}
-    for run in runs:
-        for prompt in (event for event in run.events if event.kind == "prompt"):
-            journal_turn = heard.get(str(prompt.turn))
-            free = range(max(owners, default=-1) + 1, len(turns))
-            same = [
-                index for index in free if journal_turn and journal_turn.asked(turns[index].prompt)
-            ]
-            # The same words may have been said before, unconnected: prefer what was written since.
-            since = [index for index in same if turns[index].span[1] > (prompt.size or 0)]
-            owners |= dict.fromkeys((since or (same if began_here else []))[:1], run)
-        owners |= {index: run for index in _written_during(turns, run) if index not in owners}
-    for before, run in pairwise(runs):
-        owners |= {
-            index: run for index in _missed_between(turns, before, run) if index not in owners
-        }
-    stops = sum(event.kind == "stop" for run in runs for event in run.events)
-    with_turns = [run for run in runs if run.turns]
-    if began_here and with_turns and len(turns) <= max(stops, 1):  # Hooks accounted for them all.
-        owners = dict.fromkeys(range(len(turns)), with_turns[0]) | owners
-    return owners
+    free = range(len(turns))
+    for prompt in (event for event in events if event.kind == "prompt"):
+        announced = heard.get(str(prompt.turn))
+        same = [index for index in free if announced and announced.asked(turns[index].prompt)]
+        # The same words may have been said before, unconnected: prefer what was written since.
+        since = [index for index in same if turns[index].span[1] > (prompt.size or 0)]
+        for index in (since or (same if began_here else []))[:1]:
+            entries[index].ids.add(str(prompt.turn))
+            free = range(index + 1, len(turns))
+    first_named = next((event.turn for event in events if event.turn), None)
+    is_accounted_for = len(turns) <= max(sum(event.kind == "stop" for event in events), 1)
+    for entry in entries:
+        if not entry.ids:  # Without an id, a turn would pass for that of any prompt before it.
+            entry.ids.add(first_named if first_named and began_here and is_accounted_for else "")
+    return entries
 
 
-def _missed_between(turns: list[TranscriptTurn], before: Run, run: Run) -> list[int]:
-    """Find the turns between two hooks of one process, if no other is known to have run."""
-    start, end = before.events[-1].size, run.events[0].size
-    goes_on = before.events[-1].ends and before.pid == run.pid and run.source is None
-    if start is None or end is None or not (goes_on and run.sole_writer):
-        return []
-    if before.connected_at != run.connected_at:  # It may have been disconnected in between.
-        return []
-    return [index for index, turn in enumerate(turns) if start <= turn.span[0] < end]
-
-
-def _written_during(turns: list[TranscriptTurn], run: Run) -> list[int]:
-    """Find a run's turns by the sizes its hooks saw, since a headless run announces no prompt."""
-    first, last = run.events[0], max(event.size or 0 for event in run.events)
-    if not (run.turns or (run.source and run.events[-1].kind == "end")):
-        return []
+def _translated(run: Run, turns: list[TranscriptTurn]) -> Run:
+    first, *rest = run.events
+    size = first.size or 0
+    if first.begins_run and size:  # It says the same whether the conversation is new or not.
+        first = replace(first, source="resume")
+    # Hooks are not waited for, and a headless run announces no prompt: a turn may have begun.
+    begun = next((turn.span for turn in turns if turn.span[0] < size < turn.span[1]), None)
+    if begun and first.kind != "prompt":
+        first = replace(first, size=begun[0])
     # A chat never ends. It was running at `wind connect` if that came in a turn or soon after.
     since_written = (first.connected_at or 0) - (first.modified or 0)
-    running = first.kind != "prompt" or 0 < since_written < RECENT_SECONDS
-    start = 0 if run.adopted and first.turn and running else first.size or 0
-    return [
-        index for index, turn in enumerate(turns) if turn.span[1] > start and turn.span[0] < last
-    ]
+    was_running = first.turn and (first.kind != "prompt" or 0 < since_written < RECENT_SECONDS)
+    return replace(run, events=[first, *rest], adopted=bool(run.adopted and was_running))

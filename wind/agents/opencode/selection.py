@@ -12,8 +12,8 @@ from pathlib import Path
 import msgspec
 
 from wind.agents.opencode import database, hook, rows, settings
-from wind.agents.opencode.consent import Messages
 from wind.agents.opencode.database import Database, Header
+from wind.agents.opencode.outline import Messages
 from wind.agents.runs import Run
 from wind.agents.transcripts import Importable, Part, Selection
 from wind.model import bundle
@@ -34,12 +34,13 @@ def select(
         if taken_back := list(database.undone_messages(runs)):
             source.restore(taken_back)
         history = Messages(source, conversation)
-        own = history.written_by([run for run in runs if run.ended])
+        decided = history.decide(runs)
+        own = {name for entry in decided.owners if decided.allows(entry) for name in entry.ids}
         if not own:
             return None
         inherited = history.inherited_from(others)
         kept = own.union(*inherited.values())
-        is_partial = bool(history.openers - kept - history.written_by(runs))
+        is_partial = decided.is_partial or any(one.id not in kept for one in history.inherited)
         servers = {event.mcp_server for run in runs for event in run.events if event.mcp_server}
         servers |= settings.mcp_servers(runs[-1].worktree)
         selection = _Export(source, servers).of(history, kept, is_partial=is_partial)

@@ -116,11 +116,9 @@ def _keep_out(run: _Run, switch: "Switch") -> str:
     from wind.capture import exclusions
 
     exclusions.add(run.conversation, exclusions.OFF)
-    if switch == "own":
-        return ""
-    if run.recording:  # End the run so that it is captured now: the daemon may live for weeks.
+    if run.recording:  # It was on until now. Nothing more that this process writes is the run's.
         run.record(run.recording, {"kind": "end", "reason": "other"})
-    return OFF_IN_DAEMON
+    return "" if switch == "own" else OFF_IN_DAEMON
 
 
 def _record(

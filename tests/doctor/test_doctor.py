@@ -1,7 +1,9 @@
 import json
 import sys
 
+from tests.support import bundles
 from tests.support.scripted import Claude
+from tests.web.browser import Reader
 
 
 def findings(ada, worktree, status):
@@ -61,3 +63,28 @@ def test_a_missing_token_a_broken_config_and_a_broken_manifest_fail(ada, server)
     ada.configure("nonsense = 1")
     ada.manifest_path(worktree).write_text("[]")
     assert findings(ada, worktree, 1).keys() >= {"settings", "manifest"}
+
+
+def test_what_was_not_understood_is_named_wherever_a_trace_is_read(ada, server):
+    client = server.client(server.sign_in(ada).token)
+    files = bundles.exchange("Hello") | {"c/novel.bin": [b"x"]}
+    files["c.jsonl"] += [b'{"type":"hologram"}\n'] * 2
+    uploads = [
+        bundles.make(bundles.session(), files=files),
+        bundles.make(bundles.session(), harness="novel"),
+    ]
+    for upload in uploads:
+        bundles.put(client, *upload).raise_for_status()
+    (odd, _), (unknown, _) = uploads
+
+    told, web = ada.wind("doctor", check=False).stdout, Reader(server.url, ada.token)
+
+    for text in (told, ada.wind("show", odd).stdout, web.get(f"/traces/{odd}").text):
+        assert "2 rows (hologram) and 1 file" in text
+    unread = ada.json("show", odd)["metadata"]["provenance"]["unread"]
+    assert unread == {"rows": {"hologram": 2}, "files": 1}
+    assert "novel is an unknown agent" in told
+    for text in (ada.wind("show", unknown).stderr, web.get(f"/traces/{unknown}").text):
+        assert "not indexed" in text
+    assert ada.json("show", unknown)["unknown_agent"] is True
+    assert "1 trace still to be read" in ada.wind("usage").stderr

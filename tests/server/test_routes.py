@@ -56,6 +56,7 @@ TABLE = {
         200,
     ),
     "POST /v1/usage": ({"by": ["model", "repository", "session"]}, 200, 200),
+    "GET /v1/index": (None, 200, 200),
 }
 NOT_FOR_AGENTS = [x for x in TABLE if "tokens" in x or "sign-in" in x or "PATCH" in x] + [
     "POST /v1/members",
@@ -75,6 +76,7 @@ class Target:
     def bundle(self, session, revision):
         commits = [MadeCommit(SHA, "2026-01-01T00:00:00Z", 1, SECRET)]
         files = bundles.exchange(SECRET, model=SECRET)
+        files["c.jsonl"].append(json.dumps({"type": SECRET}).encode() + b"\n")  # Not understood.
         return bundles.make(session, revision=revision, files=files, commits=commits)
 
     def note(self, session):

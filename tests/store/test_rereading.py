@@ -12,9 +12,9 @@ from tests.support.person import ROOT, wait_for
 from tests.support.places import Place
 from tests.support.scripted import Claude
 from wind.agents import registry
-from wind.model.messages import Question
+from wind.model.messages import IndexStatus, Question, UnreadOfAgent
 from wind.model.records import Harness, MadeCommit, ModelUse, Provenance, Shape
-from wind.store import backlog, projects, rereading, traces
+from wind.store import backlog, index_status, projects, rereading, traces
 from wind.store.attribution import claims
 from wind.store.lifecycle import deleting, retention
 from wind.store.search import index
@@ -59,6 +59,7 @@ def test_a_higher_version_has_every_trace_read_once_more(team, admin, monkeypatc
     team.deliver(admin, bundles.session(), "walrus")
     [before] = team.traces(admin)
     as_older_readers_left_it(team.place)
+    assert index_status.of(team.store, admin) == IndexStatus(waiting=1)
 
     assert list(backlog.drain(team.store)) == [None]
 
@@ -157,11 +158,31 @@ def test_an_unknown_agents_trace_waits_for_a_version_that_knows_it(team, admin, 
         # As an earlier wind left such a trace.
         team.place.sql("UPDATE traces SET indexed = 'done' WHERE id = (SELECT min(id) FROM traces)")
         assert list(backlog.drain(team.store)) == [None]
-        assert team.place.sql("SELECT DISTINCT indexed FROM traces") == [(index.NO_READER,)]
+        assert [one.unknown_agent for one in team.traces(admin)] == [True, True]
+        assert index_status.of(team.store, admin) == IndexStatus(0, {"claude-code": 2})
         assert backlog.waiting(team.store) == backlog.with_owners(team.store) == []
 
     assert list(backlog.drain(team.store)) == [None, None]
     assert (len(team.search(admin, "walrus")), team.input_tokens(admin)) == (1, 14)
+    assert index_status.of(team.store, admin) == IndexStatus()
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("retain_days", [None, 0])
+def test_what_is_not_understood_is_counted_for_those_who_may_read_it(team, admin, retain_days):
+    team.note(admin, session := bundles.session("private"), "So that the project exists")
+    projects.set_retention(team.store, admin, bundles.PROJECT, retain_days)
+    files = turns_saying("walrus") | {"c/novel.bin": [b"x"]}
+    files["c.jsonl"] += [b'{"type":"hologram"}\n'] * 2
+
+    for name in ("a", "b", "c"):
+        team.put(admin, bundles.make(session, conversation=name, files=files)[1])
+    team.put(admin, bundles.make(session, conversation="d", harness="novel")[1])
+    deleting.forget(team.store, admin, "c")
+
+    unread = {"claude-code": UnreadOfAgent({"hologram": 4}, files=2, traces=2)}
+    assert index_status.of(team.store, admin) == IndexStatus(0, {"novel": 1}, unread)
+    assert index_status.of(team.store, team.member("bob")) == IndexStatus()
 
 
 def test_a_damaged_or_fatal_trace_keeps_its_index_and_holds_up_no_other(team, admin, monkeypatch):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from wind.model import events
-from wind.model.records import ModelUse, Provenance, Subagents, Tokens
+from wind.model.records import ModelUse, Provenance, Subagents, Tokens, Unread
 
 
 class _Call(NamedTuple):
@@ -84,7 +84,7 @@ class Totals:
         (self._current or self.main).add(event)
 
     def write_to(self, provenance: Provenance, configured_servers: set[str]) -> None:
-        """Set the fields of `provenance` that count models, tools and subagents."""
+        """Set the fields of `provenance` that count what is in the transcript."""
         main, subagents = self.main, self.subagents
         provenance.models = main.models(with_turns=True)
         provenance.service_tiers = main.service_tiers()
@@ -94,6 +94,8 @@ class Totals:
         provenance.subagents = Subagents(
             subagents.threads, subagents.models(with_turns=False), subagents.tools()
         )
+        unread = Unread(dict(self.unread_rows), len(self.unread_files))
+        provenance.unread = None if unread == Unread() else unread
 
     def _server_names(self, configured: set[str]) -> list[str]:
         """Name the MCP servers used, as configured: tool names drop a name's punctuation."""

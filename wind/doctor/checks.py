@@ -16,6 +16,7 @@ from wind.doctor import agents
 from wind.doctor.report import Check, Status, finding
 from wind.model import config, credentials
 from wind.model.manifest import Checkout
+from wind.model.messages import IndexStatus
 from wind.model.records import LOCAL
 from wind.stream import choose
 from wind.util import locations, paths
@@ -101,15 +102,17 @@ def _failed_hooks() -> Iterator[Check]:
 def _stream(checkout: Checkout | None) -> Iterator[Check]:
     name = choose.for_reading(None, checkout)
     if name == LOCAL:
-        if paths.store().exists():
-            choose.open_stream(LOCAL).traces(session=None, limit=1, offset=0)
+        is_made = paths.store().exists()
+        index = choose.open_stream(LOCAL).index_status() if is_made else IndexStatus()
         yield Check("store", "ok", f"the local store is in {paths.store()}")
+        yield from _index(index, "upgrade wind")
         return
     manifest = checkout.manifest() if checkout else None
     account = manifest.account if manifest else None
     try:
         stream = choose.open_stream(name, account, timeout=SERVER_SECONDS)
         stream.traces(session=None, limit=1, offset=0)
+        index = stream.index_status()
     except BadToken as error:
         yield Check("token", "fail", str(error), error.hint)
     except WindError as error:
@@ -119,6 +122,25 @@ def _stream(checkout: Checkout | None) -> Iterator[Check]:
     else:
         yield Check("token", "ok", f"signed in as {credentials.require(name).account}")
         yield Check("server", "ok", f"{name} answers")
+        yield from _index(index, "have the server's admin upgrade wind")
+
+
+def _index(index: IndexStatus, upgrade: str) -> Iterator[Check]:
+    fix = f"{upgrade}: stored transcripts are then read again"
+    if index.waiting:
+        detail = f"{index.waiting:,} of the traces await reading, so totals and search may change"
+        wait = "wait; if the number does not fall, `wind admin reindex` names the cause"
+        yield Check("index", "warn", detail, wait)
+    for agent, count in index.unknown_agents.items():
+        detail = f"{count:,} of the traces cannot be indexed: {agent[:100]} is an unknown agent"
+        yield Check("index", "warn", detail, fix)
+    for agent, unread in index.unread.items():
+        detail = (
+            f"not understood in {unread.traces:,} of {agent[:100]}'s traces: {unread.describe()}"
+        )
+        yield Check("index", "warn", detail, fix)
+    if index == IndexStatus():
+        yield Check("index", "ok", "every trace is indexed, and understood in full")
 
 
 def _turn_record(checkout: Checkout | None) -> Iterator[Check]:

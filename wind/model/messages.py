@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from wind.model.records import Descriptor, Listed, Record, Tokens
+from wind.model.records import Descriptor, Listed, Record, Tokens, Unread
 
 MAX_QUERY_LENGTH = 2000
 DEFAULT_HITS = 8
@@ -203,3 +203,15 @@ class UsageRow(Struct):
     tokens: Tokens
     responses: int
     unknown: int  # How many of those gave no token counts.
+
+
+class UnreadOfAgent(Unread, omit_defaults=False):
+    traces: int = 0
+
+
+class IndexStatus(Struct):
+    """What search, usage and attribution lack. Each mapping is by agent."""
+
+    waiting: int = 0  # Traces that are yet to be indexed, or to be read again.
+    unknown_agents: dict[str, int] = {}
+    unread: dict[str, UnreadOfAgent] = {}

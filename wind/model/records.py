@@ -19,6 +19,7 @@ LOCAL = "local"  # The name of the local stream, where a server has its URL.
 PROVENANCE_VERSION = 1
 MAX_NOTE_LENGTH = 20_000
 MAX_RETAIN_DAYS = 36_500
+KINDS_NAMED = 5
 TOKEN_ID_LENGTH = 12  # The start of its SHA-256.
 
 
@@ -81,6 +82,21 @@ class Environment(Record):
     ci: bool | None = None
 
 
+class Unread(Record):
+    """What the reader did not understand. It is in the transcript, but not shown or counted."""
+
+    rows: dict[str, int] = {}  # By kind.
+    files: int = 0
+
+    def describe(self) -> str:
+        kinds = sorted(self.rows, key=lambda kind: -self.rows[kind])
+        named = ", ".join(kind[:60] for kind in kinds[:KINDS_NAMED]) + (
+            ", …" if kinds[KINDS_NAMED:] else ""
+        )
+        counts = ((sum(self.rows.values()), "row", f" ({named})"), (self.files, "file", ""))
+        return " and ".join(f"{n:,} {noun}{'s' * (n != 1)}{end}" for n, noun, end in counts if n)
+
+
 class Provenance(Record):
     version: int
     harness: Harness
@@ -95,6 +111,7 @@ class Provenance(Record):
     billing: Billing | None = None
     environment: Environment | None = None
     redactions: dict[str, int] | None = None
+    unread: Unread | None = None
 
 
 class Commit(Record):
@@ -213,13 +230,14 @@ class SessionInfo(Struct):
 
 
 class Listed(Struct):
-    """A trace as a stream shows it: the document as it was sent, and what the stream knows."""
+    """A trace as a stream shows it: the document, recounted, and what the stream knows."""
 
     document: Json
     session: SessionInfo
     owner: str
     opening: str  # The start of the first prompt.
     retained: bool = True
+    unknown_agent: bool = False  # The stream cannot read its transcript, so it is not indexed.
 
     def person(self) -> str:
         """Name the trace's author: who signed in or, in the local store, who git says it was."""

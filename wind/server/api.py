@@ -69,6 +69,7 @@ ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", "/v1/turns", search_routes.searching_turns),
     ("POST", "/v1/claims", search_routes.find_claims),
     ("POST", "/v1/usage", search_routes.add_up_usage),
+    ("GET", "/v1/index", search_routes.status),
 ]
 
 

@@ -8,7 +8,7 @@ from starlette.requests import Request
 
 from wind.asgi.requests import body, count
 from wind.model.messages import Found, Query, Question, TurnRecord, UsageQuery
-from wind.store import sessions, traces, turns, usage
+from wind.store import index_status, sessions, traces, turns, usage
 from wind.store.access import Caller
 from wind.store.attribution import claims
 from wind.store.database import Store
@@ -45,6 +45,10 @@ async def find_claims(request: Request, store: Store, caller: Caller) -> object:
 
 async def add_up_usage(request: Request, store: Store, caller: Caller) -> object:
     return await run_in_threadpool(usage.add_up, store, caller, await body(request, UsageQuery))
+
+
+async def status(request: Request, store: Store, caller: Caller) -> object:
+    return await run_in_threadpool(index_status.of, store, caller)
 
 
 def _search(store: Store, caller: Caller, query: Query) -> Found:

@@ -25,6 +25,7 @@ traces = _table(
     " received_at opening document started_at reader_version",
 )
 redactions = _table("redactions", "trace_id kind count")
+unread_counts = _table("unread_counts", "trace_id kind count")  # A null kind counts files.
 deleted_traces = _table("deleted_traces", "organization_id uid revision ended_at last_session_id")
 loose_blobs = _table("loose_blobs", "organization_id uid conversation_hash")
 tombstones = _table("tombstones", "owner_id conversation_hash forgotten_at")

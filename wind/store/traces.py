@@ -13,7 +13,7 @@ from wind.store.database import Row, Store
 from wind.store.engines.blobs import Key
 from wind.store.schema import searching_turns, traces, users
 from wind.store.schema import sessions as session_table
-from wind.store.search import queries
+from wind.store.search import index, queries
 from wind.util.errors import NotFound, Refused
 
 SHORTEST_PREFIX = 4
@@ -108,4 +108,5 @@ def find_conversation(store: Store, caller: Caller, reference: str) -> Row:
 
 def _listed(row: Row) -> Listed:
     document = msgspec.json.decode(row["document"])
-    return Listed(document, sessions.info(row), row["owner"], row["opening"], bool(row["retained"]))
+    flags = bool(row["retained"]), row["indexed"] == index.NO_READER
+    return Listed(document, sessions.info(row), row["owner"], row["opening"], *flags)

@@ -5,6 +5,7 @@ from typing import IO, TYPE_CHECKING, Protocol
 from wind.model.messages import (
     Claims,
     Found,
+    IndexStatus,
     Query,
     Question,
     SearchingTurn,
@@ -59,3 +60,5 @@ class Stream(Protocol):
     def claims(self, question: Question) -> Claims: ...
 
     def usage(self, query: UsageQuery) -> list[UsageRow]: ...
+
+    def index_status(self) -> IndexStatus: ...

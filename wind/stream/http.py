@@ -14,6 +14,7 @@ from wind.model.messages import (
     Conversations,
     Found,
     Hash,
+    IndexStatus,
     Query,
     Question,
     SearchingTurn,
@@ -144,6 +145,12 @@ class HttpStream:
 
     def usage(self, query: UsageQuery) -> list[UsageRow]:
         return self._post(list[UsageRow], "/v1/usage", query)
+
+    def index_status(self) -> IndexStatus:
+        try:
+            return self._client.call(IndexStatus, "GET", "/v1/index")
+        except NoSuchRoute:
+            return IndexStatus()
 
     def report_turn(self, record: TurnRecord) -> None:
         self._client.call(dict[str, str], "POST", "/v1/turns", pause=0, **_json(record))

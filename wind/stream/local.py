@@ -8,6 +8,7 @@ import msgspec
 from wind.model.messages import (
     Claims,
     Found,
+    IndexStatus,
     Query,
     Question,
     SearchingTurn,
@@ -97,6 +98,11 @@ class LocalStream:
 
     def usage(self, query: UsageQuery) -> list[UsageRow]:
         return usage.add_up(self._store, LOCAL_PERSON, query)
+
+    def index_status(self) -> IndexStatus:
+        from wind.store import index_status
+
+        return index_status.of(self._store, LOCAL_PERSON)
 
 
 def _as_local(session: Descriptor) -> Descriptor:

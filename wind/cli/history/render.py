@@ -127,6 +127,8 @@ def _facts(trace: Trace, session: SessionInfo | None) -> Iterator[tuple[str, str
         )
         if shape.partial:
             yield "Partial", "what was written while not connected is left out"
+    if known.unread:
+        yield "Unread", f"{known.unread.describe()} not understood; `wind export` has everything"
     yield "Commits", " ".join(commit.sha[:10] for commit in metadata.commits or ())
     yield from _models("Model", known.models or {})
     yield "Tools", output.counted(known.tools or {})

@@ -41,10 +41,18 @@ def show(
     """
     source = traces.reading(stream)
     found = source.trace(trace or _newest(source).document["id"])
-    if as_json:
-        output.emit_json(found.document)
-        return
     stored = msgspec.convert(found.document, Trace)
+    if found.unknown_agent:
+        agent, place = stored.metadata.provenance.harness.name, choose.describe(source.name)
+        problem = f"this trace is not indexed: {place} does not know the agent {agent}"
+        output.problem(
+            "warning",
+            output.one_line(problem),
+            "search, usage and why lack it until wind is upgraded",
+        )
+    if as_json:
+        output.emit_json(found.document | ({"unknown_agent": True} if found.unknown_agent else {}))
+        return
     if not found.retained:
         render.provenance(stored, found.session)
         output.say("Its project retains no content, so there is no transcript.")

@@ -49,7 +49,12 @@ def usage(
         raise click.UsageError("Give --json or --csv, not both.")
     dates = filters.moment(since), filters.moment(until, end_of_day=True)
     chosen = Filters(repo, person, since=dates[0], until=dates[1])
-    total, rows = history.measure(traces.reading(stream), by or ["model"], chosen)
+    source = traces.reading(stream)
+    index = source.index_status()  # First, since the reading may finish meanwhile.
+    total, rows = history.measure(source, by or ["model"], chosen)
+    if unread := index.waiting + sum(index.unknown_agents.values()):
+        problem = f"these totals may change: {output.plural(unread, 'trace')} still to be read"
+        output.problem("warning", problem, "`wind doctor` says more")
     if as_json:
         apart = {key: value for key, value in as_fields(total).items() if key not in COUNTS}
         output.emit_json({"total": total.tokens, **apart, "rows": [as_fields(row) for row in rows]})

@@ -12,10 +12,10 @@ from wind.agents.totals import Totals
 from wind.attribution import fingerprints, lines_written
 from wind.model import events, numbering
 from wind.model.bundle import Bundle
-from wind.model.records import Trace
+from wind.model.records import Trace, Unread
 from wind.store import mentions
 from wind.store.database import Row, Store
-from wind.store.schema import made_commits, responses, written_lines
+from wind.store.schema import made_commits, responses, unread_counts, written_lines
 
 MAX_LINES = 500_000  # For one trace.
 
@@ -64,9 +64,11 @@ class TraceIndexer:
         add_responses(store, trace, self._responses)
         self._mentions.save(store, trace["id"])
         store.insert_all(written_lines, self._line_rows(trace["id"]))
+        metadata = msgspec.json.decode(trace["document"], type=Trace).metadata
+        save_unread(store, trace["id"], metadata.provenance.unread)
         commits = [  # A row for each id by which its patch may be asked for.
             (trace["id"], x.sha[:64], x.authored_at, x.turn, x.subject, patch and patch[:64])
-            for x in msgspec.json.decode(trace["document"], type=Trace).metadata.commits or ()
+            for x in metadata.commits or ()
             for patch in {x.patch_id, x.edit_id}
         ]
         store.insert_all(made_commits, commits)
@@ -106,9 +108,15 @@ def add_responses(
     store.insert_all(responses, rows)
 
 
+def save_unread(store: Store, trace_row: int, unread: Unread | None) -> None:
+    store.run(unread_counts.delete().where(unread_counts.trace_id == trace_row))
+    counts = [*unread.rows.items(), (None, unread.files)] if unread else []
+    store.insert_all(unread_counts, [(trace_row, kind, n) for kind, n in counts if plausible(n)])
+
+
 def remove(store: Store, trace_row: int) -> None:
     mentions.remove(store, trace_row)
-    for table in (responses, written_lines, made_commits):
+    for table in (responses, written_lines, made_commits, unread_counts):
         store.run(table.delete().where(table.trace_id == trace_row))
 
 

@@ -2,13 +2,18 @@
 
 from peewee import Database
 
-from wind.store.migrations import first_tables, lasting_deletion, reader_version
+from wind.store.migrations import first_tables, lasting_deletion, reader_version, unread_counts
 from wind.store.migrations.migration import Dialect, execute
 from wind.util.errors import WindError
 
 __all__ = ["MIGRATIONS", "Dialect", "backfill", "migrate", "version"]
 
-MIGRATIONS = [first_tables.MIGRATION, lasting_deletion.MIGRATION, reader_version.MIGRATION]
+MIGRATIONS = [
+    first_tables.MIGRATION,
+    lasting_deletion.MIGRATION,
+    reader_version.MIGRATION,
+    unread_counts.MIGRATION,
+]
 
 
 def version(database: Database) -> int:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+import msgspec
 from msgspec import structs
 
 from wind.agents import registry, totals
@@ -43,6 +44,8 @@ def save(store: Store, trace: Row, answers: Responses, *, adding: bool) -> None:
         index.remove(store, passages.trace_id == trace["id"])
         trace_index.remove(store, trace["id"])
     trace_index.add_responses(store, trace, answers)
+    known = msgspec.json.decode(trace["document"], type=records.Trace).metadata.provenance
+    trace_index.save_unread(store, trace["id"], known.unread)
 
 
 def compare(store: Store, held: Row, bundle: Bundle) -> tuple[Responses, bool]:

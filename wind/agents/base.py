@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from wind.agents.archives import Found
 from wind.agents.identity import LineFormat
 from wind.agents.protocols import Live, Settings
 from wind.agents.runs import Run
-from wind.agents.transcripts import Importable, Selection, TranscriptFiles
+from wind.agents.transcripts import Selection, TranscriptFiles
 from wind.model.events import Event
 from wind.model.records import Billing
 
@@ -43,6 +44,6 @@ class Agent:
     shares_transcript: bool = False  # Whether that file holds other conversations too.
     # What a conversation's ended runs wrote. A fork may inherit from the session's other runs.
     select: Callable[[str, Runs, Sequence[Runs]], Selection | None]
-    importable: Callable[[], Iterator[Importable]]  # Every conversation on this machine.
+    importable: Callable[[], Iterator[Found]]  # Every conversation on this machine.
     read: Callable[[TranscriptFiles], Iterator[Event]]  # Unreadable lines are passed over.
     lines: LineFormat

@@ -41,19 +41,6 @@ class Selection(Struct):
         return files.lines(files.line_blocks(part.chunks()))
 
 
-class Importable(Struct):
-    """A conversation that the agent has on disk, for `wind import`."""
-
-    conversation: str
-    cwd: Path
-    branch: str | None
-    time: float  # When it was last written to.
-    size: int
-    # Given a test of which conversations are excluded, since a fork must not repeat their lines.
-    # The empty id asks whether any is, for lines whose conversation is no longer known.
-    select: Callable[[Callable[[str], bool]], Selection | None]
-
-
 class TranscriptFiles(Protocol):
     @property
     def only_counted(self) -> bool:

@@ -61,7 +61,11 @@ def emit_json(value: object) -> None:
 
 
 def table(
-    columns: Sequence[str], rows: Iterable[Sequence[str]], *, right: Sequence[str] = ()
+    columns: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    *,
+    right: Sequence[str] = (),
+    err: bool = False,
 ) -> None:
     """Print rows in aligned columns. The last column takes whatever width is left."""
     import shutil
@@ -77,7 +81,7 @@ def table(
             gap = " " * (width - display_width(cell))
             padded.append(gap + cell if name in right else cell + gap)
         line = "  ".join(padded).rstrip()
-        click.echo(line if number else styled(line, bold=True))
+        click.echo(line if number else styled(line, bold=True), err=err)
 
 
 def display_width(text: str) -> int:

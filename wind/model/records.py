@@ -263,6 +263,14 @@ def trace_id(session: str, harness: str, conversation: str) -> str:
     return hashlib.sha256(f"{session}\0{harness}\0{conversation}".encode()).hexdigest()[:32]
 
 
+def import_session(stream: str, account: str | None, harness: str, conversation: str) -> str:
+    """Return the id of the session that `wind import` makes for a conversation, on every run."""
+    import uuid
+
+    key = f"{stream} {account} {harness} {conversation}"
+    return str(uuid.uuid5(uuid.UUID("5d0f4a52-6f0e-4a7e-9d55-7b1d6c1f0a10"), key))
+
+
 def rfc3339(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 

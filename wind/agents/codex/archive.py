@@ -1,51 +1,106 @@
 """The conversations that Codex has on disk."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from wind.agents import archives
+from wind.agents.archives import Found, Importable, IsExcluded, LeftOut
 from wind.agents.codex import rollouts, selection, settings
-from wind.agents.codex.rollouts import Family
-from wind.agents.transcripts import Importable
-from wind.util import log
+from wind.agents.codex.rollouts import Family, Rollout
+from wind.agents.transcripts import Part, Selection
+from wind.model import records
 
 
-def importable() -> Iterator[Importable]:
-    for conversation, family in _families().items():
-        if found := log.best_effort("a rollout", partial(_described, conversation, family)):
+def importable() -> Iterator[Found]:
+    homes = archives.config_folders("codex", settings.config_dir())
+    loaded: dict[str, Rollout] = {}
+    for found in (one for home in homes for one in _rollouts(home)):
+        if isinstance(found, LeftOut):
             yield found
-
-
-def _families() -> dict[str, Family]:
-    families: dict[str, Family] = {}
-    family_of: dict[str | None, Family] = {}
-    for path in rollouts.under(settings.config_dir()):  # A parent comes before its subagents.
-        rollout = log.best_effort("a rollout", partial(rollouts.load, path))
-        if rollout is None:
             continue
+        if other := loaded.get(found.name):
+            smaller, found = sorted([found, other], key=lambda one: one.path.stat().st_size)
+            yield _left_out(smaller, archives.COPY)
+        loaded[found.name] = found
+    in_order = sorted(loaded.values(), key=lambda one: rollouts.age(one.path))
+    families = {one.header.id: Family([], []) for one in in_order if one.header.is_main}
+    parents = {one.header.id: one.header.parent for one in in_order if one.header.is_subagent}
+    for rollout in in_order:
         header = rollout.header
-        if header.is_main and header.cwd and _is_plain(header.id):
-            family = family_of[header.id] = families.setdefault(header.id, Family([], []))
-            family.mains.append(rollout)
-        elif header.is_subagent and (kin := family_of.get(header.parent)):
-            family_of[header.id] = kin
-            kin.subagents.append(rollout)
-    return families
+        if header.is_main:
+            families[header.id].mains.append(rollout)
+        elif not header.is_subagent:
+            yield _left_out(rollout, "Codex's own housekeeping")
+        elif family := families.get(_root(header.id, parents)):
+            family.subagents.append(rollout)
+        else:
+            yield _left_out(rollout, archives.ORPHAN)
+    names = {thread: name for home in homes[::-1] for thread, name in rollouts.names(home).items()}
+    for conversation, family in families.items():
+        try:
+            yield _described(conversation, family, names.get(conversation))
+        except OSError as error:
+            yield archives.unreadable(family.mains[0].path, error)
 
 
-def _is_plain(conversation: str) -> bool:
-    return conversation.isascii() and conversation.replace("-", "").isalnum()
+def _rollouts(home: Path) -> Iterator[Rollout | LeftOut]:
+    for folder in ("sessions", rollouts.ARCHIVE):
+        yield from archives.closed_folders(home / folder)
+    for path in sorted(home.glob("sessions/rollout-*.json")):  # From Codex's first releases.
+        yield LeftOut(str(path), archives.UNKNOWN_FORMAT)
+    for path in rollouts.under(home):
+        try:
+            if not os.path.getsize(path):
+                yield LeftOut(str(path), archives.EMPTY)
+            elif records.is_id((rollout := rollouts.load(path)).header.id):
+                yield rollout
+            else:
+                yield LeftOut(str(path), archives.UNKNOWN_FORMAT)
+        except OSError as error:
+            yield archives.unreadable(path, error)
+        except Exception:  # It does not unpack, and must not hide the others.
+            yield LeftOut(str(path), archives.UNKNOWN_FORMAT)
 
 
-def _described(conversation: str, family: Family) -> Importable:
+def _root(thread: str, parents: dict[str, str | None]) -> str:
+    seen = set()
+    while thread in parents and thread not in seen:
+        seen.add(thread)
+        thread = parents[thread] or ""
+    return thread
+
+
+def _left_out(rollout: Rollout, why: str) -> LeftOut:
+    return LeftOut(str(rollout.path), why, Path(rollout.header.cwd) if rollout.header.cwd else None)
+
+
+def _described(conversation: str, family: Family, name: Part | None) -> Importable:
     header = family.mains[0].header
     branch = header.git.get("branch") if isinstance(header.git, dict) else None
-    found = [rollout.path.stat() for rollout in family.mains]
     return Importable(
         conversation,
         Path(header.cwd or "/"),
         branch if isinstance(branch, str) else None,
-        max(status.st_mtime for status in found),
-        sum(status.st_size for status in found),
-        partial(selection.whole, family),
+        max(archives.last_time(rollout.path) for rollout in family.mains),
+        sum(rollout.path.stat().st_size for rollout in [*family.mains, *family.subagents]),
+        partial(_select, family, name),
+        partial(_excerpt, family, name),
+        b"".join(name.chunks()).decode(errors="replace") if name else "",
     )
+
+
+def _select(family: Family, name: Part | None, is_excluded: IsExcluded) -> Selection | None:
+    selected = selection.whole(family, is_excluded)
+    if selected and name and not selected.partial:
+        selected.parts.append(name)
+    return selected
+
+
+def _excerpt(family: Family, name: Part | None, is_excluded: IsExcluded) -> Selection | None:
+    first = family.mains[0]
+    if first.header.forked_from_id or first.header.history_base:
+        return _select(family, name, is_excluded)  # Its first prompt may be another's.
+    start = archives.part_of(first.name, archives.first_lines(rollouts.raw_lines(first.path)))
+    return Selection([start, name] if name else [start], partial=False)

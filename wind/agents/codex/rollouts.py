@@ -1,15 +1,20 @@
 """Finds and reads rollout files, wherever Codex has since moved them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
-from msgspec import Struct
+import msgspec
+from msgspec import Raw, Struct
 
+from wind.agents import archives
 from wind.agents.codex import lines
 from wind.agents.codex.lines import Header, Line, is_older
 from wind.agents.runs import Run
+from wind.agents.transcripts import Part
 from wind.util import files
 from wind.util.files import Span
 
@@ -17,6 +22,7 @@ COMPRESSED = ".zst"
 ARCHIVE = "archived_sessions"
 TAIL_BYTES = 1 << 20
 _ID = slice(28, 64)  # In rollout-<time>-<thread id>[_<rollout id>].jsonl
+_CWD = re.compile(rb'"<environment_context>[^"]*?(?:<cwd>|directory: )([^"]+?)(?:</cwd>|\\n)')
 _IDS_WITHIN_BYTES = 4096  # A header names related threads ahead of its long instructions.
 
 
@@ -47,7 +53,19 @@ def age(path: Path) -> str:
 
 def load(path: Path) -> Rollout:
     with _open(path) as source:
-        return Rollout(path, lines.header(source.readline(files.MAX_LINE_BYTES)))
+        first = source.readline(files.MAX_LINE_BYTES)
+        header = lines.header(first)
+        return Rollout(path, header if header.cwd else _oldest_header(header, first, source))
+
+
+def _oldest_header(header: Header, first: bytes, rest: IO[bytes]) -> Header:
+    """Fill in a header from before `session_meta`, when only a message named the directory."""
+    match lines.value_of(Raw(first)):
+        case {"id": str(thread), "timestamp": _, **others}:
+            named = _CWD.search(rest.read(files.BLOCK_BYTES))
+            cwd = lines.value_of(Raw(b'"%s"' % named[1])) if named else None
+            return Header(thread, cwd=cwd, git=others.get("git"))
+    return header
 
 
 def under(home: Path) -> list[Path]:
@@ -58,6 +76,18 @@ def under(home: Path) -> list[Path]:
 def near(path: Path) -> list[Path]:
     """List every rollout of the Codex home that `path` is in."""
     return _distinct([*under(_home(path)), *path.parent.glob("rollout-*")])
+
+
+def names(home: Path) -> dict[str, Part]:
+    """Read each thread's latest name, as the file that carries it in a trace."""
+    found = {}
+    with suppress(OSError):
+        for raw in raw_lines(home / "session_index.jsonl"):
+            match lines.value_of(Raw(raw)):
+                case {"id": str(thread), "thread_name": str(name)}:
+                    entry = msgspec.json.encode({"thread_name": name})
+                    found[thread] = archives.part_of(lines.NAME_FILE, [entry])
+    return found
 
 
 def named_by(runs: Sequence[Run]) -> list[Path]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent
-from wind.agents.cursor import live, reader, selection, settings, sources
+from wind.agents.cursor import archive, live, reader, selection, settings, sources
 from wind.agents.runs import Run
 from wind.model.records import Billing
 
@@ -47,7 +47,7 @@ AGENT = Agent(
     caveat="built from Cursor's documentation, and not verified against the real program",
     transcripts=selection.transcripts,
     select=selection.select,
-    importable=selection.importable,
+    importable=archive.importable,
     read=reader.read,
     lines=reader.FORMAT,
 )

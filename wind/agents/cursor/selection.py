@@ -16,7 +16,7 @@ from wind.agents.consent import Entry
 from wind.agents.cursor import hook, settings, sources
 from wind.agents.cursor.sources import TranscriptTurn
 from wind.agents.runs import Run
-from wind.agents.transcripts import Importable, Part, Selection
+from wind.agents.transcripts import Part, Selection
 from wind.model import bundle
 from wind.util.files import Span
 from wind.util.spans import merged
@@ -73,41 +73,9 @@ def transcripts(runs: Sequence[Run]) -> list[Path]:
     return list(islice((path for path in chain(reversed(named), elsewhere) if path.is_file()), 1))
 
 
-def importable() -> Iterator[Importable]:
-    for project in sorted(settings.config_dir().glob("projects/*")):
-        folder = project / "agent-transcripts"
-        found = [
-            *folder.glob("*.jsonl"),
-            *(p for p in folder.glob("*/*.jsonl") if p.stem == p.parent.name),
-        ]
-        cwd = found and (_directory(Path("/"), project.name) or Path("/", project.name))
-        for path in sorted(found):
-            if cwd and path.stem.replace("-", "").isalnum() and path.stem.isascii():
-                status = path.stat()
-                select_all = partial(_everything, path)
-                yield Importable(path.stem, cwd, None, status.st_mtime, status.st_size, select_all)
-
-
-def _everything(path: Path, is_excluded: Callable[[str], bool]) -> Selection | None:
+def everything(path: Path, is_excluded: Callable[[str], bool]) -> Selection | None:
     size = path.stat().st_size
     return Selection(_parts(path.stem, path, [(0, size)], True), partial=False) if size else None
-
-
-def _directory(parent: Path, slug: str) -> Path | None:
-    """Find the folder that has this slug by searching the disk, as a slug loses punctuation."""
-    try:
-        children = [
-            child
-            for child in parent.iterdir()
-            if f"{slug}-".startswith(f"{hook.slug(child.name)}-")
-        ]
-    except OSError:
-        return None
-    for child in children:
-        rest = slug[len(hook.slug(child.name)) + 1 :]
-        if child.is_dir() and (found := _directory(child, rest) if rest else child):
-            return found
-    return None
 
 
 def _parts(conversation: str, path: Path, spans: list[Span], with_subagents: bool) -> list[Part]:

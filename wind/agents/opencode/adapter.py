@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent
-from wind.agents.opencode import live, login, reader, selection, settings
+from wind.agents.opencode import archive, live, login, reader, selection, settings
 
 if TYPE_CHECKING:  # Hooks find that module by its name, so mypy checks here that it fits.
     from wind.agents.opencode import hook
@@ -37,7 +37,7 @@ AGENT = Agent(
     shares_transcript=True,
     transcripts=selection.transcripts,
     select=selection.select,
-    importable=selection.importable,
+    importable=archive.importable,
     read=reader.read,
     lines=reader.FORMAT,
 )

@@ -1,4 +1,4 @@
-"""Reads opencode's database. It also holds credentials, so only three tables are ever named."""
+"""Reads opencode's database. It also holds credentials, so only the sessions' tables are named."""
 
 import json
 import os
@@ -48,8 +48,8 @@ class Saved(Struct):
     id: str
     session: str
     created: int | None
-    data: str
-    parts: list[tuple[str, str]]
+    data: bytes
+    parts: list[tuple[str, bytes]]
 
 
 class Database:
@@ -65,18 +65,42 @@ class Database:
                 f"CREATE TEMP VIEW {table} AS SELECT id, {columns} FROM main.{table} UNION ALL"
                 f" SELECT * FROM saved_{table} WHERE id NOT IN (SELECT id FROM main.{table})"
             )
+        self._insert(messages, "saved_")
+
+    def add(self, session: Json, messages: Iterable[Saved]) -> None:
+        """Add a session to a `temporary` database."""
+        values = [session.get(name) for name in _SESSION_COLUMNS]
+        marks = ", ".join("?" * len(values))
+        self._connection.execute(f"INSERT INTO session VALUES ({marks})", values)
+        self._insert(messages, "")
+
+    def _insert(self, messages: Iterable[Saved], prefix: str) -> None:
+        execute = self._connection.execute
         for one in messages:
             row = (one.id, one.session, one.created, one.data)
-            execute("REPLACE INTO saved_message VALUES (?, ?, ?, ?)", row)
+            execute(f"REPLACE INTO {prefix}message VALUES (?, ?, ?, ?)", row)
             for name, data in one.parts:
-                execute("REPLACE INTO saved_part VALUES (?, ?, ?)", (name, one.id, data))
+                execute(f"REPLACE INTO {prefix}part VALUES (?, ?, ?)", (name, one.id, data))
 
     def sessions(self, column: Literal["id", "parent_id"], value: str | None) -> list[Json]:
-        found = self._connection.execute(f"SELECT * FROM session WHERE {column} IS ?", [value])
+        found = self._sessions(f"SELECT * FROM session WHERE {column} IS ?", value)
+        return sorted(found, key=lambda one: rows.number_at(one, "time_created") or 0)
+
+    def sized_sessions(
+        self, table: Literal["session", "session_v2"], contents: Literal["part", "session_message"]
+    ) -> list[tuple[Json, int]]:
+        """List a table's sessions, each with the size of its contents. The table may be absent."""
+        if not self._one("SELECT 1 FROM sqlite_master WHERE name = ?", table):
+            return []
+        query = f"SELECT session_id, sum(length(CAST(data AS BLOB))) FROM {contents} GROUP BY 1"
+        sizes = dict(self._connection.execute(query))
+        found = self._sessions(f"SELECT * FROM {table}")
+        return [(one, sizes.get(one["id"]) or 0) for one in found]
+
+    def _sessions(self, query: str, *values: str | None) -> list[Json]:
+        found = self._connection.execute(query, values)
         names = [name for name, *_ in found.description]
-        whole = (dict(zip(names, row, strict=True)) for row in found)
-        kept = [{k: one[k] for k in _SESSION_COLUMNS if one.get(k) is not None} for one in whole]
-        return sorted(kept, key=lambda one: rows.number_at(one, "time_created") or 0)
+        return [allowed(dict(zip(names, row, strict=True))) for row in found]
 
     def family(self, conversation: str) -> list[Json]:
         """List a conversation's session, then its subagents', each after its launcher's."""
@@ -122,13 +146,35 @@ class Database:
         parts = [rows.decode(data) or {} for _, data in self.raw_parts(message)]
         return rows.Message(message, rows.decode(self.raw_message(message)) or {}, parts)
 
-    def size(self, session: str) -> int:
-        query = "SELECT sum(length(CAST(data AS BLOB))) FROM part WHERE session_id = ?"
-        return int(self._one(query, session) or 0)
+    def version_2_messages(self, session: str) -> Iterator[tuple[str, str, bytes]]:
+        """Yield each row's id, type and data, in order."""
+        query = (
+            "SELECT id, type, CAST(ifnull(data, '') AS BLOB) FROM session_message"
+            " WHERE session_id = ? ORDER BY seq"
+        )
+        return self._connection.execute(query, [session])
 
     def _one(self, query: str, value: str) -> Any:
         row = self._connection.execute(query, [value]).fetchone()
         return row[0] if row else None
+
+
+def allowed(session: Json) -> Json:
+    """Keep those of a session's columns that a trace may carry."""
+    return {k: session[k] for k in _SESSION_COLUMNS if isinstance(session.get(k), str | int)}
+
+
+@contextmanager
+def temporary() -> Iterator[Database]:
+    """Make an empty database with version 1's tables, which is gone once it is closed."""
+    import sqlite3
+
+    with closing(sqlite3.connect("")) as connection:
+        connection.execute(f"CREATE TABLE session ({', '.join(_SESSION_COLUMNS)})")
+        for table, columns in _RESTORED_COLUMNS.items():
+            connection.execute(f"CREATE TABLE {table} (id TEXT PRIMARY KEY, {columns})")
+            connection.execute(f"CREATE INDEX of_{table} ON {table} ({columns.split(',')[0]})")
+        yield Database(connection)
 
 
 @contextmanager
@@ -199,5 +245,6 @@ def undone_messages(runs: Sequence[Run]) -> Iterator[Saved]:
         for line in map(rows.decode, files.lines(files.line_blocks(files.chunks(source)))):
             session = rows.text_at(line, "entry", "session")
             for one in rows.at(line, "entry", "undone") or ():
-                parts = [(name, json.dumps(data)) for name, data in one["parts"]]
-                yield Saved(one["id"], session, one["created"], json.dumps(one["data"]), parts)
+                parts = [(name, json.dumps(data).encode()) for name, data in one["parts"]]
+                data = json.dumps(one["data"]).encode()
+                yield Saved(one["id"], session, one["created"], data, parts)

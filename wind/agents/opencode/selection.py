@@ -15,10 +15,10 @@ from wind.agents.opencode import database, hook, rows, settings
 from wind.agents.opencode.database import Database, Header
 from wind.agents.opencode.outline import Messages
 from wind.agents.runs import Run
-from wind.agents.transcripts import Importable, Part, Selection
+from wind.agents.transcripts import Part, Selection
 from wind.model import bundle
 from wind.model.records import Json
-from wind.util import files, log
+from wind.util import files
 
 _SPILL = re.compile(r".*/opencode/tool-output/tool_\w+", re.ASCII | re.S)
 _TELLS_OF_HISTORY = ("title", "directory")  # From the first prompt, wherever that was typed.
@@ -53,41 +53,21 @@ def transcripts(runs: Sequence[Run]) -> list[Path]:
     return database.beside(named)
 
 
-def importable() -> Iterator[Importable]:
-    for path in database.beside([hook.database_path()]):
-        yield from log.best_effort("opencode's database", partial(_conversations, path)) or ()
-
-
-def _conversations(path: Path) -> list[Importable]:
-    with database.reading(path) as source:
-        return [
-            Importable(
-                session["id"],
-                Path(session["directory"]),
-                None,
-                (rows.number_at(session, "time_updated") or 0) / 1000,
-                size,
-                partial(_everything, path, session),
-            )
-            for session in source.sessions("parent_id", None)
-            if rows.text_at(session, "directory")
-            and (size := sum(source.size(one["id"]) for one in source.family(session["id"])))
-        ]
-
-
-def _everything(path: Path, session: Json, is_excluded: Callable[[str], bool]) -> Selection | None:
-    with database.reading(path) as source:
-        history = Messages(source, session["id"])
-        if len(history.openers) == len(history.inherited):
-            return None
-        export = _Export(source, settings.mcp_servers(session["directory"]))
-        ancestors = history.ancestors()
-        if any(map(is_excluded, ancestors)):
-            own = history.openers - {header.id for header in history.inherited}
-            return export.of(history, own, is_partial=True)
-        selection = export.of(history, history.openers, is_partial=False)
-        selection.inherits = list(filter(None, ancestors))
-        return selection
+def everything(
+    source: Database, session: Json, is_excluded: Callable[[str], bool]
+) -> Selection | None:
+    """Select a whole conversation for an import."""
+    history = Messages(source, session["id"])
+    if len(history.openers) == len(history.inherited):
+        return None
+    export = _Export(source, settings.mcp_servers(session.get("directory")))
+    ancestors = history.ancestors()
+    if any(map(is_excluded, ancestors)):
+        own = history.openers - {header.id for header in history.inherited}
+        return export.of(history, own, is_partial=True)
+    selection = export.of(history, history.openers, is_partial=False)
+    selection.inherits = list(filter(None, ancestors))
+    return selection
 
 
 class _Export:

@@ -66,6 +66,8 @@ def scrubber(
     *,
     related: Iterable[Recording] = (),
     keys: Iterable[str] = (),
+    env_files: Iterable[Path] | None = None,  # The worktree's, if they have been found already.
+    more_settings: Iterable[Path] = (),  # Other repositories' files, for their patterns.
 ) -> "Scrubber":
     """Build a scrubber from the settings. It raises if one is unreadable, so nothing is sent.
 
@@ -79,7 +81,8 @@ def scrubber(
     keys = {*keys, *(login.token for login in credentials.logins())}
     repository_file = recording.folder / _REPOSITORY_CONFIG if recording else None
     if worktree:
-        values |= {value for _, value in _in_worktree(worktree)}
+        found = _in_worktree(worktree) if env_files is None else _in_files(env_files)
+        values |= {value for _, value in found}
         if (worktree / config.REPOSITORY_FILE).is_file():
             repository_file = worktree / config.REPOSITORY_FILE
     for saved in map(_load, [recording, *related] if recording else related):
@@ -89,6 +92,9 @@ def scrubber(
     patterns = config.load_repository(repository_file).scrub.patterns if repository_file else []
     check_patterns(paths.config(), settings.patterns)
     check_patterns(repository_file, patterns)
+    for path in more_settings:
+        check_patterns(path, more := config.load_repository(path).scrub.patterns)
+        patterns = [*patterns, *more]
     return Scrubber(
         known=values,
         keys=keys,

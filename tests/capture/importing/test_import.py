@@ -34,9 +34,8 @@ def test_import_asks_takes_this_repository_and_skips_what_it_has(ada, people):
     ada.wind("forget", old.id, "--yes")
     assert "Nothing new" in ada.wind("import", "--yes").stderr
     ada.wind("import", "--all", "--yes", cwd=ada.home)
-    assert [hit["snippet"] for hit in ada.json("search", "walrus")["hits"]] == [
-        "A walrus elsewhere"
-    ]
+    found = {hit["snippet"] for hit in ada.json("search", "walrus")["hits"]}
+    assert found == {"A walrus elsewhere", "A walrus in no repository"}
 
 
 def test_what_the_server_finds_too_old_is_not_counted_as_imported(ada, server):

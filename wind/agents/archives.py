@@ -50,6 +50,10 @@ class LeftOut(Struct):
     cwd: Path | None = None
 
     @property
+    def kind(self) -> str:
+        return "file" if self.is_fault or self.why in (COPY, ORPHAN) else "conversation"
+
+    @property
     def is_fault(self) -> bool:
         """Tell whether it may be a conversation that the person would miss."""
         return self.why.startswith((UNKNOWN_FORMAT, _UNREADABLE))

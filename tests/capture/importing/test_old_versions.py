@@ -55,7 +55,7 @@ def test_old_claude_code_with_resumes_and_a_fork(ada, version, conversations, wa
     assert (len(ada.traces()), used(ada)) == (conversations, summed(recorded))
     assert hits(ada, "Second ask") == ["prompt"]
     # The warm-ups of a resume name a conversation that never began.
-    assert ("Leaving out 4 of Claude Code's: a subagent" in said) == bool(warm_ups)
+    assert ("Leaving out 4 files: a subagent" in said) == bool(warm_ups)
 
 
 def test_a_resume_of_a_compacted_conversation_is_counted_once(ada):

@@ -4,8 +4,7 @@ Its transcript has no ids or times, so a turn is known by its prompt, or by its 
 """
 
 import glob
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 
 from wind.agents import consent
 from wind.agents.consent import Entry
-from wind.agents.cursor import hook, settings, sources
+from wind.agents.cursor import sources
 from wind.agents.cursor.sources import TranscriptTurn
 from wind.agents.runs import Run
 from wind.agents.transcripts import Part, Selection

@@ -157,9 +157,11 @@ def _sum_up(wanted: list["Candidate"]) -> None:
 def _explain_the_rest(plan: "Plan", *, name_all: bool) -> None:
     groups = defaultdict(list)
     for agent, one in plan.left_out:
-        groups[agent.title, one.why].append(one)
-    for (agent_title, why), group in sorted(groups.items()):
-        output.say(f"Leaving out {len(group):,} of {agent_title}'s: {why}.")
+        groups[one.why].append((agent.title, one))
+    for why, pairs in sorted(groups.items()):
+        agents, group = ", ".join(dict(pairs)), [one for _, one in pairs]
+        count = output.plural(len(group), group[0].kind)
+        output.say(f"Leaving out {count}: {why} ({agents}).")
         shown = group if name_all else group[:NAMES_SHOWN] if group[0].is_fault else []
         for one in shown:
             output.say(f"  {output.one_line(one.name)}", dim=True)

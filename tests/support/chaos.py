@@ -59,12 +59,10 @@ class Chaos:
     def _begin(self):
         if len(self._running) >= AGENTS_AT_ONCE:
             return
-        # With no room for its first file, a new conversation is only told of, by doctor.
-        resuming = self._left and (self.disk.is_full or self._rng.random() < 0.4)
-        if resuming or not self.disk.is_full:
-            earlier = self._left.pop(self._rng.randrange(len(self._left))) if resuming else None
-            env = {"DEPLOY_TOKEN": self._secret()}
-            self._running.append(Claude(self.person, self._worktree, resume=earlier, env=env))
+        resuming = self._left and self._rng.random() < 0.4
+        earlier = self._left.pop(self._rng.randrange(len(self._left))) if resuming else None
+        env = {"DEPLOY_TOKEN": self._secret()}
+        self._running.append(Claude(self.person, self._worktree, resume=earlier, env=env))
 
     def _turn(self):
         if self._running:

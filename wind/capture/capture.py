@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import IO
 
 import msgspec
@@ -15,7 +15,7 @@ from wind.agents.runs import Run
 from wind.agents.transcripts import Selection
 from wind.capture import exclusions, packing, problems, provenance, recordings, spool
 from wind.capture.recordings import Progress, Recording
-from wind.capture.secrets import agent_keys, known_values, observations
+from wind.capture.secrets import agent_keys, known_values, missed_values, observations
 from wind.model.records import Metadata, Trace
 from wind.scrub.scrubber import Scrubber
 from wind.util import files, locations, log
@@ -61,7 +61,7 @@ def waive_missing_values(recording: Recording) -> None:
     for one in _related_recordings(recording, selection):
         known_values.discard_unreadable(one)
         observations.waive(one.folder, time.time())
-    agent_keys.waive(recording)
+        agent_keys.waive(one)
 
 
 def select(recording: Recording, runs: list[Run]) -> Selection | None:
@@ -85,7 +85,11 @@ def informed_scrubber(recording: Recording) -> Scrubber:
 
 def knows_every_value(recording: Recording) -> bool:
     """Tell whether the secret values at all its hooks so far are saved, or can be gathered."""
-    return observations.missing(recording.folder, recording.worktree(), time.time()) is None
+    try:
+        _require_saved_values(recording, None, time.time())
+    except WindError:
+        return False
+    return True
 
 
 def write(
@@ -165,8 +169,9 @@ def _capture(recording: Recording) -> None:
     elif (contents := _digest(selection, runs)) != progress.contents:
         ended_at = max(run.events[-1].time for run in runs if run.ended)
         _require_saved_values(recording, selection, ended_at)
-        _require_agent_key(recording, selection)
+        agent_keys.track(recording, partial(written, recording))
         _spool(recording, runs, selection, progress)
+        agent_keys.release(recording, ended_at)
         progress.contents = contents
     progress.handled = recordings.ended_events(runs)
     recording.save_progress(progress)
@@ -188,16 +193,14 @@ def _why_excluded(recording: Recording, runs: list[Run], selection: Selection) -
 def _require_saved_values(recording: Recording, selection: Selection | None, until: float) -> None:
     """Hold the text back if it may have a secret that the scrubber can no longer know."""
     for one in _related_recordings(recording, selection):
-        if gap := observations.missing(one.folder, one.worktree(), until):
+        transcript = cache(partial(written, one))
+        if gap := missed_values.describe(one, transcript, until):
             raise WindError(f"{gap}, so it may hold a secret", hint=_waiver(recording))
-
-
-def _require_agent_key(recording: Recording, selection: Selection) -> None:
-    if name := agent_keys.missing(recording, selection):
-        raise WindError(
-            f"its last turn may show the value of {name}, which is not set here",
-            hint=f"run `wind flush` with {name} set as the agent had it; or {_waiver(recording)}",
-        )
+        if name := agent_keys.missing(one, transcript):
+            raise WindError(
+                f"it may show the value that {name} had for the agent, which is not known here",
+                hint=f"run `wind flush` with {name} set as it was; or {_waiver(recording)}",
+            )
 
 
 def _waiver(recording: Recording) -> str:

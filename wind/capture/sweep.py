@@ -11,6 +11,7 @@ import psutil
 
 from wind.agents.runs import LOST, Run
 from wind.capture import problems, recordings, resting, spool
+from wind.capture.hooks import reserve
 from wind.capture.recordings import Recording
 from wind.capture.searches import searched_turns
 from wind.util import log, paths
@@ -99,6 +100,7 @@ def _tidy(catalog: resting.Catalog) -> None:
     for recording in [*catalog.awake, *spent]:
         log.best_effort("putting a recording to rest", partial(_put_to_rest, recording, catalog))
     catalog.save()
+    reserve.refill()
 
 
 def _put_to_rest(recording: Recording, catalog: resting.Catalog) -> None:

@@ -27,14 +27,19 @@ _TOOL_FILES = frozenset({"CACHEDIR.TAG", "conda-meta"})
 _TOOL_FILES_BY_FOLDER = {"vendor": {"autoload.php", "modules.txt"}, "Pods": {"Manifest.lock"}}
 
 
-def env_files(root: Path) -> Iterator[Path]:
-    """Yield every .env file of a worktree, the shallowest first, or raise a WindError."""
+def env_files(root: Path, searched: list[str] | None = None) -> Iterator[Path]:
+    """Yield every .env file of a worktree, the shallowest first, or raise a WindError.
+
+    The folders that it looks in are added to `searched`.
+    """
     entries: Counter[str] = Counter()  # By top-level folder, to name the one that is too large.
     room = MOST_ENTRIES
     folders = deque([(str(root), "", True)])
     while folders:
         folder, top, descend = folders.popleft()
         names, subfolders, links = _list(folder)
+        if searched is not None:
+            searched.append(folder)
         entries[top] += len(names)
         if (room := room - len(names)) < 0:
             raise _too_many(root, root / entries.most_common(1)[0][0])

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from wind import git
 from wind.capture import recordings
+from wind.capture.hooks import reserve
 from wind.capture.recordings import Recording
 from wind.model import credentials, manifest
 from wind.model.manifest import Checkout, Manifest, Remembered
@@ -91,6 +92,7 @@ def bind(checkout: Checkout, planned: Plan, *, by: str) -> None:
         if recording.disconnected:
             recording.add("connect", source=by)
     known.add(checkout.common_dir)
+    reserve.refill()
     formats.write_json(checkout.manifest_path, planned.manifest)
 
 
@@ -98,6 +100,7 @@ def bind_clone(checkout: Checkout, planned: Plan) -> list[Checkout]:
     """Connect every worktree, and return those that already had a manifest, which they keep."""
     manifest.remember(checkout.common_dir, planned.remember)
     known.add(checkout.common_dir)
+    reserve.refill()
     present = checkouts(checkout.common_dir)
     earlier = [one for one in present if one.manifest_path.exists()]
     formats.write_json(checkout.clone_manifest_path, planned.manifest)

@@ -6,6 +6,7 @@ A full disk still takes an empty file, so what must not go missing is put in a f
 import os
 import time
 
+from wind.capture.hooks import reserve
 from wind.util import fastjson, locations
 
 TYPE_CHECKING = False
@@ -22,6 +23,7 @@ def make_recording(name: str, manifest: bytes) -> None:
     home = locations.home()
     recording = f"{home}/{locations.SESSIONS}/{name}"
     if not os.path.exists(f"{recording}/{locations.RECORDING_MANIFEST}"):
+        reserve.release()
         for folder in (
             home,
             f"{home}/{locations.SESSIONS}",

@@ -5,7 +5,7 @@ It runs inside the hook, so it imports next to nothing.
 
 import os
 
-from wind.capture.hooks import recorder
+from wind.capture.hooks import recorder, reserve
 from wind.util import fastjson, locations
 
 TYPE_CHECKING = False
@@ -160,6 +160,7 @@ def _session(root: str, git_dir: str) -> "dict[str, Any]":
     if not os.path.exists(path):
         from wind.model import clones
 
+        reserve.release()
         clones.make_manifest(root, git_dir)
     session: dict[str, Any] = fastjson.loads(locations.read(path) or b"")
     _checked_id(session["id"])

@@ -55,7 +55,8 @@ def gather(recording: Recording, event: Json, env_files: Iterable[bytes]) -> Non
             copied = (worktree / config.REPOSITORY_FILE).read_bytes()
             files.write(recording.folder / _REPOSITORY_CONFIG, copied)
         present = observations.env_files(worktree)
-        _add(recording, [*at_hand, *_in_files(map(Path, present))])
+        _add(recording, [*at_hand, *_in_files(map(Path, present.changed))])
+    agent_keys.remember(recording, event["pid"])
     with recording.locked("known"):
         observations.settle(recording.folder, event, present)
 
@@ -191,15 +192,15 @@ def hold(recording: Recording, found: set[str]) -> None:
 
 def forget_unheld(recording: Recording) -> None:
     """Drop the values that the transcript does not hold, once no capture is due."""
+    last = max((event.time for event in recording.events()), default=0)
     if not recording.is_at_rest():
         return
     with recording.locked("known"), suppress(Unreadable):  # The next capture reports it.
+        observations.waive(recording.folder, last)
         observations.reset(recording.folder)  # First, so that a hook that comes now gathers again.
-        saved, last = _load(recording), max((event.time for event in recording.events()), default=0)
-        if recording.is_at_rest():
-            observations.waive(recording.folder, last)
-            if saved.met:
-                _save(recording, msgspec.structs.replace(saved, met=[]))
+        saved = _load(recording)
+        if saved.met and recording.is_at_rest():
+            _save(recording, msgspec.structs.replace(saved, met=[]))
 
 
 def _in_worktree(worktree: Path) -> Iterator[tuple[str, str]]:

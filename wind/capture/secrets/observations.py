@@ -1,14 +1,11 @@
-"""Tells whether the secret values at every hook were saved, or can still be gathered.
+"""Records at which hooks the secret values were saved, and when the .env files had last changed.
 
-A hook leaves an empty marker file, and its worker removes that once the values are saved. A later
-worker can clear a leftover marker, if the same process's variables have been saved and no .env file
-has changed since. Most prompts need only this module, so it imports little.
+A hook leaves an empty marker file, and its worker removes that once the values are saved. Most
+prompts need only this module, so it imports little.
 """
 
 import json
 import os
-import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,57 +14,63 @@ from wind.scrub import dotenv
 from wind.util import files, locations
 
 _SAVED = "observed.json"
+_SCANS = "scans.txt"
 
-EnvFiles = dict[str, float]  # When each last changed.
+
+class EnvFiles(NamedTuple):
+    changed: dict[str, float]  # When each file last changed.
+    last_change: float  # No such file has changed, come or gone after this.
+
+
+class Scan(NamedTuple):
+    """The values of the .env files are saved as they were from `last_change` to a hook's `time`."""
+
+    last_change: float
+    time: float  # Last, so that a torn line claims less.
+
+    def covers(self, since: float, until: float) -> bool:
+        return self.last_change < since and until <= self.time
+
+
+class Marker(NamedTuple):
+    path: Path
+    pid: int
+    time: float
 
 
 class Observed(NamedTuple):
     processes: list[int]  # The processes whose variables are saved.
-    env_files: EnvFiles  # As they were when their values were last saved.
-    changed_at: float  # No .env file is known to have changed, come or gone after this.
+    env_files: dict[str, float]  # As they were when their values were last saved.
     version: int = 1
 
 
 def env_files(worktree: Path) -> EnvFiles:
-    found = {}
-    for path in dotenv.env_files(worktree):
-        with suppress(FileNotFoundError):
-            found[str(path)] = max(path.stat().st_ctime, path.lstat().st_ctime)
-    return found
+    folders: list[str] = []
+    changed = {str(path): _changed_at(path) for path in dotenv.env_files(worktree, folders)}
+    # A file that has come and gone shows only in its folder's time.
+    return EnvFiles(changed, max([*changed.values(), *map(_changed_at, folders)]))
 
 
 def settle_if_unchanged(folder: str, event: dict[str, Any]) -> bool:
-    """Tell whether the event's values are saved already, and if so remove its marker."""
-    observed = _load(Path(folder))
+    """Tell whether the event's values are saved already, and if so record that."""
+    observed = load(Path(folder))
     if event["pid"] not in observed.processes or "worktree" not in event:
         return False
     with suppress(Exception):  # The worker meets the same failure, and logs it.
-        if env_files(Path(event["worktree"])) == observed.env_files:
-            _marker(Path(folder), event).unlink(missing_ok=True)
+        if (present := env_files(Path(event["worktree"]))).changed == observed.env_files:
+            _record(Path(folder), event, present)
             return True
     return False
 
 
 def settle(folder: Path, event: dict[str, Any], present: EnvFiles | None) -> None:
     """Record that the event's values are saved. `present` is None if its worktree is gone."""
-    before = _load(folder)
-    after = before._replace(processes=sorted({*before.processes, event["pid"]}))
-    if present is not None:
-        after = after._replace(env_files=present, changed_at=_changed_at(before, present))
+    before = load(folder)
+    processes = sorted({*before.processes, event["pid"]})
+    after = Observed(processes, present.changed if present else before.env_files)
     if after != before:
         files.write(folder / _SAVED, json.dumps(after._asdict()).encode())
-    _marker(folder, event).unlink(missing_ok=True)
-    for marker, gap in _gaps(folder, present, event["time"]):
-        if gap is None:
-            marker.unlink(missing_ok=True)
-
-
-def missing(folder: Path, worktree: Path | None, until: float) -> str | None:
-    """Describe the values up to `until` that can no longer be gathered, if there are any."""
-    if not _markers(folder, until):
-        return None
-    gaps = _gaps(folder, env_files(worktree) if worktree else None, until)
-    return next((gap for _, gap in gaps if gap), None)
+    _record(folder, event, present)
 
 
 def reset(folder: Path) -> None:
@@ -76,44 +79,54 @@ def reset(folder: Path) -> None:
 
 
 def waive(folder: Path, until: float) -> None:
-    """Remove the markers of the hooks up to `until`, so that they hold back no capture."""
-    for marker, _, _ in _markers(folder, until):
-        marker.unlink(missing_ok=True)
+    """Let nothing that happened up to `until` hold back a capture."""
+    if Scan(0, until) not in scans(folder):
+        _add_scan(folder, Scan(0, until))
+    for marker in markers(folder, until):
+        marker.path.unlink(missing_ok=True)
 
 
-def _gaps(
-    folder: Path, present: EnvFiles | None, until: float
-) -> Iterator[tuple[Path, str | None]]:
-    observed = _load(folder)
-    for marker, pid, when in _markers(folder, until):
-        if pid not in observed.processes:
-            yield marker, "the agent's secret variables could not be saved while it ran"
-        elif present is None:
-            yield marker, "its .env files could not be read at one turn, and its worktree is gone"
-        elif _changed_at(observed, present) >= when:
-            yield marker, "its .env files could not be read at one turn, and have changed since"
-        else:
-            yield marker, None
-
-
-def _changed_at(observed: Observed, present: EnvFiles) -> float:
-    if observed.env_files.keys() - present.keys():  # A deletion has no time of its own.
-        return time.time()
-    return max([observed.changed_at, *present.values()])
-
-
-def _marker(folder: Path, event: dict[str, Any]) -> Path:
-    return folder / f"{locations.UNOBSERVED}{event['pid']}-{event['time']}"
-
-
-def _markers(folder: Path, until: float) -> list[tuple[Path, int, float]]:
+def markers(folder: Path, until: float) -> list[Marker]:
+    """List the hooks up to `until` whose values no worker has saved."""
     names = (name for name in os.listdir(folder) if name.startswith(locations.UNOBSERVED))
-    found = [(folder / name, int(name.split("-")[1]), float(name.split("-")[2])) for name in names]
-    return [(marker, pid, when) for marker, pid, when in found if when <= until]
+    found = (Marker(folder / x, int(x.split("-")[1]), float(x.split("-")[2])) for x in names)
+    return [marker for marker in found if marker.time <= until]
 
 
-def _load(folder: Path) -> Observed:
+def scans(folder: Path) -> list[Scan]:
+    found = []
+    for line in (locations.read(str(folder / _SCANS)) or b"").splitlines():
+        with suppress(ValueError, TypeError):  # A full disk or a power cut tears a line.
+            found.append(Scan(*map(float, line.split())))
+    return found
+
+
+def load(folder: Path) -> Observed:
     try:
-        return Observed(**json.loads((folder / _SAVED).read_bytes()))
-    except (OSError, ValueError, TypeError):  # Then nothing counts as saved, which is safe.
-        return Observed([], {}, 0)
+        saved = json.loads((folder / _SAVED).read_bytes())
+        return Observed(saved["processes"], saved["env_files"])
+    except (
+        OSError,
+        ValueError,
+        TypeError,
+        KeyError,
+    ):  # Then nothing counts as saved: the safe side.
+        return Observed([], {})
+
+
+def _record(folder: Path, event: dict[str, Any], present: EnvFiles | None) -> None:
+    if present:
+        _add_scan(folder, Scan(present.last_change, event["time"]))
+    (folder / f"{locations.UNOBSERVED}{event['pid']}-{event['time']}").unlink(missing_ok=True)
+
+
+def _add_scan(folder: Path, scan: Scan) -> None:
+    with suppress(OSError):  # With fewer scans, more is held back.
+        files.append(folder / _SCANS, f"\n{scan.last_change} {scan.time}".encode())
+
+
+def _changed_at(path: str | Path) -> float:
+    try:
+        return max(os.stat(path).st_ctime, os.lstat(path).st_ctime)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):  # Its folder's time tells.
+        return 0

@@ -46,16 +46,21 @@ def test_a_name_alone_deletes_nothing(ada, sort):
 
 def test_a_tools_folder_goes_but_for_what_that_tool_never_writes(ada, sort):
     crate = "a-0123456789abcdef"
-    cargo = ("debug/a.d", f"debug/deps/lib{crate}.rlib", f"debug/build/{crate}/out/made.rs")
+    cargo = (f"debug/deps/{crate}.d", f"debug/deps/lib{crate}.rlib", "debug/.cargo-lock")
     made = {f"a/target/{name}" for name in cargo} | {".pytest_cache/v/cache/nodeids"}
-    made |= {".next/build-manifest.json", ".next/server/page.js", "p.egg-info/PKG-INFO"}
-    made |= {".mypy_cache/3.11/os/path.data.json"}
+    made |= {".next/build-manifest.json", f".next/static/{crate}.js", "p.egg-info/PKG-INFO"}
     mine = ("plot.csv", "try/main.rs", "debug/notes", "debug/deps/a.md", "runs/1.db", "debug/go")
     typed = {f"a/target/{name}" for name in mine} | {".pytest_cache/v/todo.txt"}
     typed |= {".next/fix.js", ".next/mine/page.js", ".next/server/plan.md", "p.egg-info/a.txt"}
-    typed |= {".mypy_cache/3.11/os/path.pyi"}
+    typed |= {".mypy_cache/3.11/os/path.pyi", ".mypy_cache/3.11/mine.data.json"}
+    typed |= {".next/server/mine.js", ".next/my-manifest.json", ".next/cache/webpack/a/notes"}
+    typed |= {"a/target/debug/mine.d", "a/target/debug/mine.a", "a/target/doc/mine.html"}
+    typed |= {f"a/target/debug/build/{crate}/out/mine.rs", ".next/server/wide.js"}
     tags = [f"{one}/CACHEDIR.TAG" for one in ("a/target", ".pytest_cache", ".mypy_cache")]
     write(ada.repo, dict.fromkeys(made | typed, "#!/bin/sh") | dict.fromkeys(tags, TAG))
+    write(ada.repo, {".mypy_cache/3.11/os/path.data.json": '{".class":"MypyFile"}'})
+    write(ada.repo, {"a/target/debug/liba.a": "!<arch>\n\0\0\0"})
+    (ada.repo / ".next/server/wide.js").write_text("// Привет", encoding="utf-16")
     (ada.repo / "a/target/debug/go").chmod(0o755)
     shutil.copy(sys.executable, ada.repo / "a/target/debug/a")
     (ada.repo / "node_modules").symlink_to(ada.home)
@@ -70,11 +75,12 @@ def test_node_modules_goes_but_for_what_was_typed_into_it(ada, sort):
     write_at(root, 60, dict.fromkeys(installed, ""))
     write_at(root, 30, {"p/before-the-last-install.js": "", "own/a.js": "", "notes": ""})
     write_at(root, 10, {"new/package.json": "", ".package-lock.json": ""})
-    write_at(root, 9.5, {"new/patch.js": "", ".cache/babel/1": "", ".bin/shim": ""})
-    write(root, {".bin/mine": "", ".cache/plan.md": ""})
+    write_at(root, 9.5, {"new/patch.js": "", ".bin/mine": "", ".cache/babel/mine.js": ""})
+    write(root, {".bin/shim": "#!/bin/sh\nbasedir=$(dirname $0)", ".cache/plan.md": ""})
+    write(root, {".cache/babel/0123456789abcdef.json": ""})
 
     typed = ("p/before-the-last-install.js", "own/a.js", "notes", "new/patch.js")
-    typed += (".bin/mine", ".cache/plan.md")
+    typed += (".bin/mine", ".cache/plan.md", ".cache/babel/mine.js")
     assert sort() == (set(), {f"node_modules/{name}" for name in typed})
 
 

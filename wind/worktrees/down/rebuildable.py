@@ -17,8 +17,8 @@ from wind.worktrees.down import layouts
 # Ordinary words, which suggest a build only at the top of a project.
 OUTPUT_FOLDERS = frozenset({"build", "dist", "target", "coverage", "_build"})
 TOOL_FOLDERS = frozenset(
-    {"node_modules", ".turbo", ".venv", "venv", "__pycache__", ".nox", *layouts.BY_FOLDER}
-    - OUTPUT_FOLDERS
+    {"node_modules", ".turbo", ".venv", "venv", "__pycache__", ".nox", ".nuxt", ".svelte-kit"}
+    | layouts.BY_FOLDER.keys() - OUTPUT_FOLDERS
 )
 _PROJECT_FILE = re.compile(
     r"package\.json|pyproject\.toml|setup\.(py|cfg)|Cargo\.toml|go\.mod|pom\.xml|mix\.exs|Gemfile"
@@ -29,11 +29,6 @@ _CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
 _PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")  # On Linux, and on macOS.
 # npm, pnpm and the two Yarns write these as they finish.
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
-_NODE_SCAFFOLD = re.compile(
-    r"\.(cache|vite)/[^/]+/.*|\.vite-temp/.*|.*\.tsbuildinfo"
-    r"|\.(pnpm|package|modules|yarn)[^/]*|\.pnpm/lock\.yaml"
-)
-_NODE_SHIM = re.compile(r"(.*/)?\.bin/.*")
 _PACKAGE = re.compile(r"(.*/node_modules/)?(@[^/]+/)?[^/]+/")
 _INSTALL_NS = 120 * 10**9  # How long a package or an environment may take to be written.
 _VENV_SCAFFOLD = re.compile(
@@ -105,7 +100,7 @@ class Sorter:
             return None
         layout = layouts.BY_FOLDER.get(path.suffix or path.name)
         if layout and any(_is_marker_file(path / marker) for marker in layout.marks):
-            return lambda name: layout.has(name) or _is_compiled_program(path / name)
+            return lambda name: layout.has(path, name) or _is_compiled_program(path / name)
         is_tools = _has_tool_name(folder) or _is_marker_file(path / layouts.CACHE_TAG)
         return _no_proof if is_tools or self._is_project(path.parent) else None
 
@@ -133,10 +128,7 @@ def _is_marker_file(path: Path) -> bool:
 
 def _is_compiled_program(path: Path) -> bool:
     """Know a program by its first bytes, since it can have any name."""
-    if path.is_symlink() or not os.access(path, os.R_OK | os.X_OK):
-        return False
-    with path.open("rb") as file:
-        return file.read(4) in _PROGRAM_STARTS
+    return os.access(path, os.X_OK) and layouts.head(path).startswith(_PROGRAM_STARTS)
 
 
 def _installed_by_npm(folder: Path) -> Evidence:
@@ -152,10 +144,8 @@ def _installed_by_npm(folder: Path) -> Evidence:
         return min(_written(manifest) + _INSTALL_NS, last_install) if manifest.is_file() else -1
 
     def installed(name: str) -> bool:
-        if _NODE_SCAFFOLD.fullmatch(name) or (folder / name).is_symlink():
+        if layouts.NODE_MODULES.has(folder, name) or (folder / name).is_symlink():
             return True
-        if _NODE_SHIM.fullmatch(name):
-            return _written(folder / name) <= last_install + _INSTALL_NS
         package = _PACKAGE.match(name)
         return package is not None and _written(folder / name) <= deadline(package[0])
 

@@ -9,10 +9,10 @@ from tests.support import bundles
 from tests.support.bundles import PROJECT
 from tests.support.team import Team
 from wind.model.messages import hashed
-from wind.store import backlog, projects, revocations, sessions
+from wind.store import backlog, projects, revocations, schema, sessions
 from wind.store.accounts import membership, tokens
 from wind.store.engines.log_storage import LogFolder
-from wind.store.lifecycle import backup, deleting, replay, restore
+from wind.store.lifecycle import backup, deleting, replay, restore, retention
 from wind.util.errors import Forgotten, Unavailable
 
 pytestmark = pytest.mark.engines
@@ -68,6 +68,7 @@ def test_a_restore_replays_all_that_came_after_the_backup(teams, team, admin, en
         sessions.set_visibility(team.store, bob, session.id, "private")
     projects.set_retention(team.store, admin, PROJECT, None)
     projects.set_retention(team.store, admin, "bare", 0)
+    retention.enforce(team.store)
     team.deliver(dan := team.member("dan"), shared, "dans")
     deleting.forget(team.store, dan, "dans")
     copy = restore_into(teams(engine), team, file)
@@ -85,6 +86,28 @@ def test_a_restore_replays_all_that_came_after_the_backup(teams, team, admin, en
     assert sorted(log_of(copy)) == sorted(log_of(team))
     for text in (b"ylophon", b"example.com", b"bare", b"barred"):
         assert text not in b"".join(log_of(team))
+
+
+@pytest.mark.parametrize("days", [30, 0])
+def test_what_expired_stays_gone_once_the_period_is_longer(teams, team, admin, engine, file, days):
+    old = bundles.session(title=WORD)
+    team.deliver(admin, old, WORD, "old", ended_at="2020-01-01T00:00:00Z")
+    team.deliver(admin, bundles.session(project="other"), "kept", ended_at="2020-01-01T00:00:00Z")
+    if not days:
+        team.report(admin, old, WORD, "reported")
+    backup.write(team.store, file)
+    for period in (days, None):
+        projects.set_retention(team.store, admin, PROJECT, period)
+        retention.enforce(team.store)
+
+    copy = restore_into(teams(engine), team, file)
+
+    assert (copy.traces(admin), copy.usage(admin)) == (team.traces(admin), team.usage(admin))
+    assert (copy.place.holders_of("ylophon"), len(copy.place.bundles())) == ([], 1)
+    copy.deliver(admin, old, "imported since", "later", ended_at="2020-01-01T00:00:00Z")
+    copy.store.run(schema.revocations.delete())  # As if the log were found only now.
+    replay.catch_up(copy.store)
+    assert len(copy.place.bundles()) == 2
 
 
 @pytest.mark.engines("sqlite")

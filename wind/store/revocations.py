@@ -10,6 +10,7 @@ import re
 import time
 from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -18,12 +19,13 @@ from msgspec import Struct, field
 from peewee import fn
 
 from wind.model.messages import hashed
+from wind.model.records import rfc3339
 from wind.store.database import Store
 from wind.store.engines.log_storage import LogStorage
 from wind.store.schema import organizations, revocation_log, revocations, users
 from wind.util.errors import Unavailable
 
-Kind = Literal["backup", "forgetting", "token", "role", "visibility", "retention"]
+Kind = Literal["backup", "forgetting", "token", "role", "visibility", "retention", "expiry"]
 
 _ENTRY_FILE = re.compile(r"[0-9]{17}-[0-9a-f]{8}\.json")
 
@@ -72,6 +74,10 @@ def record(store: Store, entry: Entry) -> str:
     name = f"{moment:017}-{os.urandom(4).hex()}"
     add(store, name, entry)
     return name
+
+
+def time_of(name: str) -> str:
+    return rfc3339(datetime.fromtimestamp(int(name.partition("-")[0]) / 10**6, UTC))
 
 
 def add(store: Store, name: str, entry: Entry) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from wind.store import loose_blobs, revocations, schema
 from wind.store.database import Store, now
-from wind.store.lifecycle import deleting
+from wind.store.lifecycle import deleting, retention
 from wind.store.revocations import Entry, Fetched
 from wind.store.schema import organizations, projects, sessions, tokens, users
 
@@ -28,11 +28,15 @@ def catch_up(store: Store) -> Fetched:
 
 def apply(store: Store, entries: dict[str, Entry]) -> None:
     """Apply the new entries. Call it in a transaction, and then settle the loose blobs."""
-    new = [entries[name] for name in sorted(entries) if revocations.add(store, name, entries[name])]
+    new = {x: entries[x] for x in sorted(entries) if revocations.add(store, x, entries[x])}
     rows = _Rows(store)
-    for entry in new:
+    for name, entry in new.items():
         if entry.kind == "forgetting":
             _forget(store, rows, entry)
+        elif entry.kind == "expiry":
+            if (project := rows.projects.get(entry.subject)) is not None:
+                cutoff = None if entry.value is None else str(entry.value)
+                retention.expire_again(store, project, cutoff, as_of=revocations.time_of(name))
         elif entry.kind == "token":
             valid = (tokens.sha256 == entry.subject) & tokens.revoked_at.is_null()
             store.run(tokens.update(revoked_at=now()).where(valid))

@@ -88,8 +88,9 @@ def load(store: Store, path: Path, *, with_local: bool, planned: Plan | None = N
             store.run(schema.revocation_log.update(name=head.log.name))
         for name, entry in _logged_in(archive, head).items():
             revocations.add(store, name, entry)
-        replay.apply(store, later)
+        replay.apply(store, {name: one for name, one in later.items() if one.kind != "expiry"})
         _load_blobs(store, archive)  # Only now, so that nothing forgotten is ever written.
+        replay.apply(store, later)  # A trace that loses its text is counted from its blob.
         loaded = Loaded(store.count(traces.select(traces.id)), left_out)
     loose_blobs.settle_all(store)
     retention.enforce(store)

@@ -1,20 +1,27 @@
 """Deletes what projects no longer keep. It can be cut short and run again."""
 
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
-from wind.store import backlog, loose_blobs, turns
+from wind.model.bundle import Bundle
+from wind.store import backlog, loose_blobs, revocations, turns
 from wind.store import projects as project_store
+from wind.store import traces as trace_store
 from wind.store.access import OPERATOR, Caller, readable
 from wind.store.database import Row, Store
 from wind.store.lifecycle import deleting
+from wind.store.revocations import Entry
 from wind.store.schema import (
     notes,
+    organizations,
     projects,
     searching_turns,
     sessions,
     traces,
 )
+from wind.store.uploads import counts
+from wind.util import log
 from wind.util.errors import Refused
 
 
@@ -34,8 +41,7 @@ def check(store: Store, caller: Caller, project: str, days: int | None, *, new: 
     if project not in known and caller.id != OPERATOR:
         return True  # Private sessions may be in it, and the answer must not tell.
     its = _sessions_of(projects.select(projects.id).where(project_store.named(caller, project)))
-    due = ((traces, _due), (searching_turns, _turns_due), (notes, _notes_due))
-    return any(store.row(table.select(table.session_id).where(of(its, days))) for table, of in due)
+    return _is_any_due(store, its, _cutoff(days))
 
 
 def traces_at_stake(store: Store, caller: Caller, project: str, days: int | None) -> int:
@@ -43,7 +49,7 @@ def traces_at_stake(store: Store, caller: Caller, project: str, days: int | None
     if days is None:
         return 0
     named = projects.select(projects.id).where(project_store.named(caller, project))
-    due = traces.select(traces.id).where(_due(_sessions_of(named), days))
+    due = traces.select(traces.id).where(_due(_sessions_of(named), _cutoff(days)))
     if caller.id != OPERATOR:
         due = due.join(sessions, on=sessions.id == traces.session_id)
         due = due.where(readable(caller, traces))
@@ -54,17 +60,54 @@ def enforce(store: Store) -> int:
     """Apply every retention period, and return how many traces were deleted or lost text."""
     changed = changes = 0
     for rule in rules(store):
-        days = rule["retain_days"]
         # Each step reads the setting again, so that taking it back stops the rest.
-        still = (projects.id == rule["id"]) & (projects.retain_days == days)
+        still = (projects.id == rule["id"]) & (projects.retain_days == rule["retain_days"])
         its = _sessions_of(projects.select(projects.id).where(still))
+        cutoff = _cutoff(rule["retain_days"])
+        if _is_any_due(store, its, cutoff):
+            _log_expiry(store, rule["id"], cutoff)
         listing = traces.select(traces.id, traces.conversation_hash)
-        for listed in store.rows(listing.where(_due(its, days))):
-            changed += _trim_trace(store, listed, _due(its, days), days)
-        changes += _trim_turns(store, its, days) + _trim_sessions(store, its, days)
+        for listed in store.rows(listing.where(_due(its, cutoff))):
+            changed += _trim_if_due(store, listed, _due(its, cutoff), cutoff)
+        changes += _trim_turns(store, _turns_due(its, cutoff), cutoff)
+        with store.writing("retention"):
+            changes += _trim_sessions(store, its, cutoff)
     if changed or changes:
         deleting.erase(store)
     return changed
+
+
+def expire_again(store: Store, project_id: int, cutoff: str | None, *, as_of: str) -> None:
+    """Repeat a logged expiry, in a transaction, on what was stored by the time `as_of`."""
+    its = _sessions_of([project_id])
+    for trace in store.rows(traces.select().where(_due(its, cutoff), traces.received_at <= as_of)):
+        if not cutoff:
+            log.best_effort("a trace's counts", partial(_save_counts, store, trace))
+        _trim_trace(store, trace, cutoff)
+    due = _turns_due(its, cutoff) & (searching_turns.time <= as_of)
+    (turns.remove if cutoff else turns.drop_text)(store, due)
+    _trim_sessions(store, its.where(sessions.created_at <= as_of), cutoff)
+
+
+def _save_counts(store: Store, trace: Row) -> None:
+    with store.blobs.open(trace_store.key_of(trace).path) as source:
+        counts.save(store, trace, counts.responses_of(Bundle(source)), adding=False)
+
+
+def _cutoff(days: int) -> str | None:
+    """Return the date before which all goes, or None if all text goes and the counts stay."""
+    return project_store.cutoff(days) if days else None
+
+
+def _log_expiry(store: Store, project_id: int, cutoff: str | None) -> None:
+    """Log what is about to go, since the period may be longer by the time of a restore."""
+    names = projects.select(projects.name, organizations.name.alias("within")).join(
+        organizations, on=organizations.id == projects.organization_id
+    )
+    [row] = store.rows(names.where(projects.id == project_id))
+    subject = revocations.subject(row["within"], row["name"])
+    with revocations.writing(store, "projects"):
+        revocations.record(store, Entry("expiry", subject, cutoff))
 
 
 def _no_such_project(name: str, known: list[str]) -> Refused:
@@ -81,50 +124,57 @@ def _sessions_of(project_ids: Any) -> Any:
     return sessions.select(sessions.id).where(sessions.project_id.in_(project_ids))
 
 
-def _due(session_ids: Any, days: int) -> Any:
-    old = traces.ended_at < project_store.cutoff(days) if days else traces.retained
+def _is_any_due(store: Store, its: Any, cutoff: str | None) -> bool:
+    due = ((traces, _due), (searching_turns, _turns_due), (notes, _notes_due))
+    return any(store.row(one.select(one.session_id).where(of(its, cutoff))) for one, of in due)
+
+
+def _due(session_ids: Any, cutoff: str | None) -> Any:
+    old = traces.ended_at < cutoff if cutoff else traces.retained
     return traces.session_id.in_(session_ids) & old
 
 
-def _turns_due(session_ids: Any, days: int) -> Any:
-    old = searching_turns.time < project_store.cutoff(days) if days else searching_turns.has_text
+def _turns_due(session_ids: Any, cutoff: str | None) -> Any:
+    old = searching_turns.time < cutoff if cutoff else searching_turns.has_text
     return searching_turns.session_id.in_(session_ids) & old
 
 
-def _notes_due(session_ids: Any, days: int) -> Any:
+def _notes_due(session_ids: Any, cutoff: str | None) -> Any:
     its = notes.session_id.in_(session_ids)
-    return its & (notes.time < project_store.cutoff(days)) if days else its
+    return its & (notes.time < cutoff) if cutoff else its
 
 
-def _trim_trace(store: Store, listed: Row, due: Any, days: int) -> bool:
-    if not days:  # This is the last chance to count from its transcript.
+def _trim_if_due(store: Store, listed: Row, due: Any, cutoff: str | None) -> bool:
+    if not cutoff:  # This is the last chance to count from its transcript.
         backlog.index_trace(store, listed["id"], wait=True)
     conversation = listed["conversation_hash"]
     with loose_blobs.changing(store, conversation), store.writing(conversation):
         # A later revision may have come since it was listed.
-        trace = store.row(traces.select().where(due, traces.id == listed["id"]))
-        if trace and days:
-            deleting.remove_trace(store, trace, for_good=False)  # Resuming it is new work.
-        elif trace:
-            deleting.drop_content(store, trace)
+        if trace := store.row(traces.select().where(due, traces.id == listed["id"])):
+            _trim_trace(store, trace, cutoff)
     return trace is not None
 
 
-def _trim_turns(store: Store, session_ids: Any, days: int) -> int:
-    due = _turns_due(session_ids, days)
+def _trim_trace(store: Store, trace: Row, cutoff: str | None) -> None:
+    if cutoff:
+        deleting.remove_trace(store, trace, for_good=False)  # Resuming it is new work.
+    else:
+        deleting.drop_content(store, trace)
+
+
+def _trim_turns(store: Store, due: Any, cutoff: str | None) -> int:
     conversations = searching_turns.select(searching_turns.conversation_hash).distinct()
     found = store.rows(conversations.where(due))
     for row in found:
         with store.writing(row["conversation_hash"]):
             which = due & (searching_turns.conversation_hash == row["conversation_hash"])
-            (turns.remove if days else turns.drop_text)(store, which)
+            (turns.remove if cutoff else turns.drop_text)(store, which)
     return len(found)
 
 
-def _trim_sessions(store: Store, session_ids: Any, days: int) -> int:
-    due = notes.delete().where(_notes_due(session_ids, days))
+def _trim_sessions(store: Store, session_ids: Any, cutoff: str | None) -> int:
+    removed = store.run(notes.delete().where(_notes_due(session_ids, cutoff)))
+    if cutoff:
+        return removed + deleting.untitle_empty(store, session_ids)
     titles = sessions.update(title="").where(sessions.id.in_(session_ids), sessions.title != "")
-    with store.writing("retention"):
-        if not days:
-            return store.run(due) + store.run(titles)
-        return store.run(due) + deleting.untitle_empty(store, session_ids)
+    return removed + store.run(titles)

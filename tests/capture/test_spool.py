@@ -9,7 +9,7 @@ from email.utils import formatdate
 import pytest
 import trustme
 
-from tests.support.scripted import Claude
+from tests.support.scripted import Claude, shapeless
 from tests.support.server import Front
 
 
@@ -190,3 +190,22 @@ def test_a_token_goes_only_to_its_own_server(ada, server, front):
     assert "not signed in" in ada.fails("traces", "--stream", front.url)
     assert "not signed in" in ada.fails("up", "x", "--no-launch", "--stream", front.url)
     assert front.requests == []
+
+
+@pytest.mark.parametrize("failure", [None, 503])
+def test_a_secret_known_later_leaves_the_lines_that_only_the_stream_has(
+    ada, server, front, worktree, failure
+):
+    in_file, named = shapeless(), shapeless()
+    first = Claude(ada, worktree).turn("One", f"Tried {in_file} and {named}").end()
+    ada.settle()
+    first.path.unlink()
+    (worktree / ".env").write_text(f"WIDGET={in_file}\n")
+    front.answer = lambda method, path: failure and path.endswith("/bundle") and (failure, b"")
+
+    Claude(ada, worktree, resume=first).turn("Two", f"DB_PASSWORD={named}").end().person.settle()
+    front.answer = lambda method, path: None
+
+    text = ada.exported(ada.flushed()[0])
+    assert [text.count(x) for x in ("Tried [", "DB_PASSWORD=[", in_file, named)] == [1, 1, 0, 0]
+    assert "Tried [" in ada.json("search", "tried", cwd=worktree)["hits"][0]["snippet"]

@@ -2,21 +2,23 @@
 
 import hashlib
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from io import BufferedReader
 from pathlib import Path
+from typing import IO, cast
 
 from wind.capture import exclusions, forgetting, problems, recordings, spool
 from wind.capture.recordings import Recording
 from wind.capture.spool import Entry
 from wind.model.bundle import Bundle, Damaged
-from wind.model.records import LOCAL, Descriptor, Note
+from wind.model.records import LOCAL, Descriptor, Note, Receipt
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.util import formats, log
-from wind.util.errors import Forgotten, Refused, TooLarge, Unavailable, WindError, explain
+from wind.util.errors import Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError, explain
 from wind.util.jobs import Jobs
 
 UPLOAD_SECONDS = 3600  # Requests have shorter limits of their own; a dead disk has none.
@@ -99,24 +101,15 @@ class Sender:
     def _send(self, entry: Entry, source: BufferedReader) -> None:
         bundle = Bundle(source)
         related = list(recordings.find(conversation=bundle.trace.conversation))
-        disconnected = any(x.session == bundle.session.id and x.disconnected for x in related)
-        route = _HERE if disconnected else self._route(bundle.session)
+        own = next((one for one in related if one.trace_id == entry.trace_id), None)
+        route = _HERE if own and own.disconnected else self._route(bundle.session)
         self._require_not_forgotten(bundle, route, related)
         with self._stream(route) as stream:
             with suppress(OSError):
                 os.utime(entry.path)  # If this one breaks the stream, others go first next time.
-            source.seek(0)
-            sha256 = hashlib.file_digest(source, "sha256").hexdigest()
-            try:
-                receipt = stream.deliver(source, bundle, sha256)
-            except Forgotten:  # It may only have expired, so ask what was really forgotten.
-                log.best_effort("what was forgotten", partial(forgetting.learn_from, stream))
-                raise
-            if (receipt.id, receipt.sha256) != (entry.trace_id, sha256):
-                raise Unavailable(
-                    f"{stream.name} confirmed something other than what was sent",
-                    hint="check the proxy in front of it, then run: wind flush",
-                )
+            if _upload(stream, source, bundle).merged and own:
+                with suppress(Damaged, NotFound):  # The stream's copy is then not to be had.
+                    _scrub_merged(stream, bundle, own)
         self.delivered.append(entry.trace_id)
         log.write(f"delivered {entry.trace_id} revision {entry.revision}")
 
@@ -156,6 +149,34 @@ class Sender:
         except Unavailable as error:
             self._down[route] = error
             raise
+
+
+def _upload(stream: Stream, source: IO[bytes], bundle: Bundle) -> Receipt:
+    source.seek(0)
+    sha256 = hashlib.file_digest(cast(BufferedReader, source), "sha256").hexdigest()
+    try:
+        receipt = stream.deliver(source, bundle, sha256)
+    except Forgotten:  # It may only have expired, so ask what was really forgotten.
+        log.best_effort("what was forgotten", partial(forgetting.learn_from, stream))
+        raise
+    if (receipt.id, receipt.sha256) != (bundle.trace.id, sha256):
+        raise Unavailable(
+            f"{stream.name} confirmed something other than what was sent",
+            hint="check the proxy in front of it, then run: wind flush",
+        )
+    return receipt
+
+
+def _scrub_merged(stream: Stream, sent: Bundle, recording: Recording) -> None:
+    """Cut the secrets known here from the lines that only the stream has, which is told none."""
+    from wind.capture import capture, packing
+    from wind.merge import bundles
+
+    scrubber, folder = capture.informed_scrubber(recording), recording.folder
+    with stream.open_bundle(sent.trace.id) as held, tempfile.TemporaryFile(dir=folder) as draft:
+        clean = bundles.merge(Bundle(held), sent, draft, folder, packing.Rescrubber(scrubber))
+        if scrubber.redactions:
+            _upload(stream, draft, clean)
 
 
 def _priority(entry: Entry) -> tuple[bool, float]:

@@ -84,7 +84,7 @@ def _take_in(entry: spool.Entry, out: IO[bytes], scrubber: Scrubber) -> Trace | 
         except (FileNotFoundError, Damaged, TooLarge):  # A damaged size can pass a limit.
             return None
         draft = opened.enter_context(tempfile.TemporaryFile(dir=entry.path.parent))
-        merged = bundles.merge(held, new, draft, entry.path.parent, _Rescrubber(scrubber))
+        merged = bundles.merge(held, new, draft, entry.path.parent, Rescrubber(scrubber))
         if merged is not new:
             draft.seek(0)
             out.seek(0)
@@ -93,7 +93,7 @@ def _take_in(entry: spool.Entry, out: IO[bytes], scrubber: Scrubber) -> Trace | 
         return merged.trace
 
 
-class _Rescrubber:
+class Rescrubber:
     """A scrubber that removes this capture's known secrets from an earlier capture."""
 
     def __init__(self, scrubber: Scrubber) -> None:

@@ -175,12 +175,13 @@ class Note(Struct):
     version: int = 1
 
 
-class Receipt(Struct):
+class Receipt(Struct, omit_defaults=True):
     """A stream's confirmation that it durably holds this upload, or a later revision."""
 
     id: str
     revision: int
     sha256: str
+    merged: bool = False  # Whether the transcript that it holds may have more than the upload.
 
 
 class Failure(Struct):

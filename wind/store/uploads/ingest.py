@@ -79,7 +79,8 @@ def put(
                 held, stored = _store(store, upload, draft)
                 if held["retained"] and held["indexed"] != index.DONE:
                     _index(store, held, stored, index_up_to)
-                return Receipt(trace.id, held["revision"], sha256)
+                merged = bool(held["retained"]) and held["sha256"] != sha256
+                return Receipt(trace.id, held["revision"], sha256, merged)
     raise locks.busy()
 
 

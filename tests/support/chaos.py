@@ -42,7 +42,7 @@ class Chaos:
             self._rotate: 1,
             self._toggle_disk: 1,
         }
-        while self.faults.total() < faults:
+        while self.faults.total() < faults or len(self.faults) < 4:  # A busy machine skews them.
             self._rng.choices(list(steps), list(steps.values()))[0]()
             self._maybe_kill_workers()
         self._heal()

@@ -59,6 +59,8 @@ class Chaos:
     def _begin(self):
         if len(self._running) >= AGENTS_AT_ONCE:
             return
+        if self.disk.is_full and (self.person.wind_home / "reserve").stat().st_size < 1 << 18:
+            return  # With the reserve used up, a new conversation is only told of, by doctor.
         resuming = self._left and self._rng.random() < 0.4
         earlier = self._left.pop(self._rng.randrange(len(self._left))) if resuming else None
         env = {"DEPLOY_TOKEN": self._secret()}

@@ -22,8 +22,10 @@ _ESSENTIALS = ("version", "kind", "time", "pid", "size", "turn", "source", "reas
 def make_recording(name: str, manifest: bytes) -> None:
     home = locations.home()
     recording = f"{home}/{locations.SESSIONS}/{name}"
+    events = f"{recording}/{locations.RECORDING_EVENTS}"
+    if not (os.path.exists(events) and os.path.getsize(events)):
+        reserve.release()  # Only an event that is written whole says where the transcript is.
     if not os.path.exists(f"{recording}/{locations.RECORDING_MANIFEST}"):
-        reserve.release()
         for folder in (
             home,
             f"{home}/{locations.SESSIONS}",

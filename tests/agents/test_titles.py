@@ -1,8 +1,13 @@
 """Readers give the person's name for a conversation, else the agent's."""
 
+import json
+import re
+
 import pytest
 
 from tests.support.reading import add_up
+from tests.support.scripted import Claude, fake_token
+from tests.support.scripted_codex import StandIn as Codex
 from wind.agents.codex.lines import NAME_FILE
 
 
@@ -43,3 +48,29 @@ def test_opencode(stored, title):
     }
 
     assert add_up("opencode", files).summary.title == title
+
+
+def name_it(person, talk, title):
+    if isinstance(talk, Claude):
+        talk.write(named("custom", title, talk.id))
+        talk.write({"type": "agent-name", "agentName": title, "sessionId": talk.id})
+    else:
+        with (person.home / ".codex/session_index.jsonl").open("a") as index:
+            for thread, name in ((talk.id, title), ("another", "ANOTHER")):
+                index.write(json.dumps({"id": thread, "thread_name": name}) + "\n")
+    return talk
+
+
+@pytest.mark.parametrize(("name", "agent"), [("claude", Claude), ("codex", Codex)])
+def test_a_name_is_scrubbed_and_travels_only_with_the_whole_conversation(ada, name, agent):
+    worktree, secret = ada.up("x", "--agent", name), fake_token()
+    whole = name_it(ada, agent(ada, worktree).turn("One"), f"Try {secret}").end()
+    assert "Try [REDACTED" in ada.wind("show", ada.flushed()[0]["id"]).stdout.splitlines()[0]
+
+    name_it(ada, agent(ada, worktree, resume=whole).turn("Two"), "Renamed").end()
+    unconnected = agent(ada, ada.repo).turn("HIDDEN").end()
+    name_it(ada, agent(ada, worktree, resume=unconnected).turn("Go on"), "HIDDEN").end()
+    ada.flushed()
+
+    assert re.findall(r"(?m)\d  (\D+)$", ada.wind("traces").stdout) == ["Go on", "Renamed"]
+    assert [ada.holders_of(text, "store") for text in ("HIDDEN", "ANOTHER", secret)] == [[]] * 3

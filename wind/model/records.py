@@ -239,6 +239,7 @@ class Listed(Struct):
     opening: str  # The start of the first prompt.
     retained: bool = True
     unknown_agent: bool = False  # The stream cannot read its transcript, so it is not indexed.
+    title: str = ""  # The person's name for it, else the agent's, else its first prompt.
 
     def person(self) -> str:
         """Name the trace's author: who signed in or, in the local store, who git says it was."""

@@ -140,7 +140,11 @@ def _session_conditions(
     if of_one_trace:
         conditions.append(sessions.id.in_(ours.where(*of_one_trace)))
     if words:
-        named = ours.where(fn.holds(traces.opening, words) | fn.holds(traces.branch, words))
+        named = ours.where(
+            fn.holds(traces.name, words)
+            | fn.holds(traces.opening, words)
+            | fn.holds(traces.branch, words)
+        )
         conditions.append(fn.holds(sessions.title, words) | sessions.id.in_(named))
     if visibility:
         conditions.append(sessions.visibility == visibility)

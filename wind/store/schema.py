@@ -22,7 +22,7 @@ traces = _table(
     "traces",
     "id organization_id uid session_id owner_id revision sha256 retained indexed harness"
     " conversation_hash branch person models turns connection api_key_present ended_at"
-    " received_at opening document started_at reader_version",
+    " received_at opening document started_at reader_version name",
 )
 redactions = _table("redactions", "trace_id kind count")
 unread_counts = _table("unread_counts", "trace_id kind count")  # A null kind counts files.

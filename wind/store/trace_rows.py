@@ -9,6 +9,7 @@ from wind.merge import documents
 from wind.model import events, messages, numbering, records
 from wind.model.bundle import MAX_ENVELOPE_BYTES, Bundle
 from wind.model.records import Json, Trace
+from wind.store import titles
 from wind.store.attribution import trace_index
 from wind.store.database import Row, Store, now
 from wind.store.engines.blobs import Key
@@ -52,6 +53,7 @@ def derived(bundle: Bundle, counted: Totals | None) -> Row:
         "models": " ".join(known.models or ()),
         "turns": trace_index.plausible(known.session.turns if known.session else None),
         "opening": log.best_effort("a trace's opening", lambda: _opening(bundle)) or "",
+        "name": titles.tidy((counted and counted.summary.title) or ""),
         "document": document.decode(),
     }
 
@@ -91,7 +93,7 @@ def without_content(row: Row) -> Row:
         provenance=whole.provenance,
     )
     document = msgspec.json.encode(trace).decode()
-    return {"retained": False, "branch": "", "opening": "", "document": document}
+    return {"retained": False, "branch": "", "opening": "", "name": "", "document": document}
 
 
 def save_redactions(store: Store, trace_row: int, counts: Json) -> None:

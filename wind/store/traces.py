@@ -7,7 +7,7 @@ import msgspec
 
 from wind.model.messages import TurnText, hashed
 from wind.model.records import Listed
-from wind.store import sessions, tombstones
+from wind.store import sessions, titles, tombstones
 from wind.store.access import Caller, readable
 from wind.store.database import Row, Store
 from wind.store.engines.blobs import Key
@@ -109,4 +109,6 @@ def find_conversation(store: Store, caller: Caller, reference: str) -> Row:
 def _listed(row: Row) -> Listed:
     document = msgspec.json.decode(row["document"])
     flags = bool(row["retained"]), row["indexed"] == index.NO_READER
-    return Listed(document, sessions.info(row), row["owner"], row["opening"], *flags)
+    return Listed(
+        document, sessions.info(row), row["owner"], row["opening"], *flags, titles.of(row)
+    )

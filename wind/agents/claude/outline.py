@@ -18,7 +18,7 @@ from wind.util import files
 from wind.util.files import Span
 
 _PROMPT_ID = re.compile(rb'promptId": ?"([^"]+)"')
-_QUOTES_HISTORY = ("api-request-blob", "last-prompt", "ai-title", "custom-title", "summary")
+_QUOTES_HISTORY = ("api-request-blob", "last-prompt", "agent-name", *lines.TITLES, "summary")
 
 
 class Outline:

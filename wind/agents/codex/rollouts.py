@@ -90,6 +90,10 @@ def names(home: Path) -> dict[str, Part]:
     return found
 
 
+def name_file(rollout: Rollout) -> Part | None:
+    return names(_home(rollout.path)).get(rollout.header.id)
+
+
 def named_by(runs: Sequence[Run]) -> list[Path]:
     """List the files that hooks named and that still exist, the latest last."""
     named = [event.transcript for run in runs for event in run.events if event.transcript]

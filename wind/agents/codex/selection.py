@@ -32,9 +32,12 @@ def select(
     parents = _connected_ancestors(family.mains[0], others)
     partial = parents is None or decided.is_partial
     parts = [part for one in [*mains, *subagents] if (part := _cut(one, decided, partial=partial))]
+    name = None if partial else rollouts.name_file(family.mains[0])  # It may tell of any turn.
+    parts += [name] if name else []
+    digest = repr([*name.chunks()]) if name else ""
     inherits = [] if partial or parents is None else parents
-    ancestors = [name for name, _ in _ancestors(family.mains[0])]
-    return Selection(parts, partial, ancestors=ancestors, inherits=inherits)
+    ancestors = [one for one, _ in _ancestors(family.mains[0])]
+    return Selection(parts, partial, digest, ancestors=ancestors, inherits=inherits)
 
 
 def whole(family: Family, is_excluded: Callable[[str], bool]) -> Selection | None:

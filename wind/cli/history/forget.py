@@ -57,7 +57,9 @@ def _find(source: Stream, typed: str) -> _Target:
         about = f"its whole conversation, in {turn.title}"
         return _Target("the conversation of turn", turn.id, about, conversation)
     document = found.document
-    return _Target("trace", document["id"], found.opening, hashed(document["conversation"]))
+    return _Target(
+        "trace", document["id"], found.title or found.opening, hashed(document["conversation"])
+    )
 
 
 def _list_quoting(source: Stream, reference: str) -> None:

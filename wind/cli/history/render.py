@@ -21,9 +21,9 @@ FOLDED_WIDTH = 400
 _READERS = {"private": "private", "organization": "visible to the organization"}
 
 
-def provenance(trace: Trace, session: SessionInfo | None) -> None:
+def provenance(trace: Trace, session: SessionInfo | None, title: str = "") -> None:
     """Print a trace's provenance. `session` is None for a trace that no stream has."""
-    for label, value in _facts(trace, session):
+    for label, value in _facts(trace, session, title):
         if value:
             click.echo(f"{output.styled(f'{label:<10}', dim=True)} {output.one_line(value)}")
 
@@ -100,11 +100,15 @@ def _summary(tool: Tool, full: bool) -> str:
     return "\n".join([tool.subject, *(others if full else ())])
 
 
-def _facts(trace: Trace, session: SessionInfo | None) -> Iterator[tuple[str, str | None]]:
+def _facts(
+    trace: Trace, session: SessionInfo | None, title: str
+) -> Iterator[tuple[str, str | None]]:
     metadata, known = trace.metadata, trace.metadata.provenance
     shape, identity = known.session, known.identity
+    yield "Title", title
     yield "Trace", f"{trace.id} (revision {trace.revision})"
-    about = (session.title, _READERS[session.visibility]) if session else ()
+    named = session.title if session and session.title != title else None
+    about = (named, _READERS[session.visibility]) if session else ()
     yield "Session", _joined(trace.session, *about)
     if session:
         yield "Issue", f"#{session.issue}" if session.issue else None

@@ -65,7 +65,7 @@ def show(
         raise NotFound(f"there is no turn {turn}: it has {has}", hint="leave --turn out")
     with source.open_bundle(stored.id) as packed:
         bundle = Bundle(packed)
-        render.provenance(stored, found.session)
+        render.provenance(stored, found.session, found.title)
         render.conversation(bundle, turn=turn, full=full)
 
 

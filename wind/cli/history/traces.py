@@ -89,12 +89,15 @@ def _table(found: list[Listed]) -> None:
                 output.short(trace.id),
                 output.local_time(trace.metadata.ended_at),
                 *([one.owner] if with_owner else []),
-                (trace.metadata.branch or one.session.title)[:28],
+                (
+                    trace.metadata.branch
+                    or ("" if one.session.title == one.title else one.session.title)
+                )[:28],
                 str(shape.turns) if shape and shape.turns is not None else "?",
-                one.opening,
+                one.title or one.opening,  # An older server gives no title.
             ]
         )
-    columns = ["TRACE", "ENDED", *(["BY"] if with_owner else []), "BRANCH", "TURNS", "FIRST PROMPT"]
+    columns = ["TRACE", "ENDED", *(["BY"] if with_owner else []), "BRANCH", "TURNS", "TITLE"]
     output.table(columns, rows, right=["TURNS"])
 
 

@@ -6,7 +6,7 @@ import msgspec
 from peewee import fn
 
 from wind.model.records import Trace, utc
-from wind.store import loose_blobs, mentions, revocations, tombstones, trace_rows, turns
+from wind.store import loose_blobs, mentions, revocations, titles, tombstones, trace_rows, turns
 from wind.store import traces as trace_store
 from wind.store.access import Caller, require_person, visible_to
 from wind.store.attribution import trace_index
@@ -88,6 +88,7 @@ def remove_trace(store: Store, trace: Row, *, for_good: bool) -> None:
     index.remove(store, passages.trace_id == trace["id"])
     trace_index.remove(store, trace["id"])
     trace_rows.save_redactions(store, trace["id"], {})
+    titles.take_from_session(store, trace)
     store.run(traces.delete().where(traces.id == trace["id"]))
     loose_blobs.add(store, trace_store.key_of(trace), trace["conversation_hash"])
 

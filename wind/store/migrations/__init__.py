@@ -2,7 +2,13 @@
 
 from peewee import Database
 
-from wind.store.migrations import first_tables, lasting_deletion, reader_version, unread_counts
+from wind.store.migrations import (
+    first_tables,
+    lasting_deletion,
+    reader_version,
+    trace_titles,
+    unread_counts,
+)
 from wind.store.migrations.migration import Dialect, execute
 from wind.util.errors import WindError
 
@@ -13,6 +19,7 @@ MIGRATIONS = [
     lasting_deletion.MIGRATION,
     reader_version.MIGRATION,
     unread_counts.MIGRATION,
+    trace_titles.MIGRATION,
 ]
 
 

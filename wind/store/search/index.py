@@ -38,7 +38,7 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
 
     Passages are replaced turn by turn, so the trace stays searchable, also after a crash.
     """
-    from wind.store import trace_rows
+    from wind.store import titles, trace_rows
     from wind.store.attribution.trace_index import TraceIndexer
 
     scope = messages.hashed(bundle.trace.conversation)
@@ -67,6 +67,7 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
             _add_passages(store, trace, prepared)
             if is_last:
                 indexer.save(store, trace | changes)
+                titles.give_to_session(store, trace | changes, bundle.trace, bundle.session)
 
 
 def _passages_so_far(store: Store, trace_row: int) -> Any:

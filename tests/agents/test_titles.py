@@ -72,5 +72,5 @@ def test_a_name_is_scrubbed_and_travels_only_with_the_whole_conversation(ada, na
     name_it(ada, agent(ada, worktree, resume=unconnected).turn("Go on"), "HIDDEN").end()
     ada.flushed()
 
-    assert re.findall(r"(?m)\d  (\D+)$", ada.wind("traces").stdout) == ["Go on", "Renamed"]
+    assert re.findall(r"(?m)\d  ([A-Za-z ]+)$", ada.wind("traces").stdout) == ["Go on", "Renamed"]
     assert [ada.holders_of(text, "store") for text in ("HIDDEN", "ANOTHER", secret)] == [[]] * 3

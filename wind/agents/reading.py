@@ -26,6 +26,11 @@ def may_be_mendable(raw: bytes) -> bool:
     return not raw.isascii() or b"\\u" in raw
 
 
+def version_of(text: object) -> tuple[int, ...]:
+    """Parse an agent's version for comparing. An unknown one is older than any."""
+    return tuple(map(int, re.findall(r"\d{1,9}", text[:40]))) if isinstance(text, str) else ()
+
+
 class UnreadRows:
     """A count of the rows that are neither understood nor known bookkeeping."""
 

@@ -43,10 +43,12 @@ def classify(name: str, arguments: Json) -> Tool:
     }
     if not path and (command := _command(arguments)):
         common["details"] = _without(arguments, {*_COMMANDS})
+        common["subject_field"] = next(key for key in _COMMANDS if arguments.get(key))
         return tools.Shell(command, **common)
     if changes := list(_changes(arguments, path)):
         is_whole = len(changes) == 1 and isinstance(changes[0], tools.NewText)
         common["details"] = _without(arguments, _EDITING)
+        common["subject_field"] = _first_text(arguments, *_SUBJECTS, *_PATCHES)
         return (tools.Write if is_whole else tools.Edit)(changes, **common)
     for old, new in _RENAMES.items():
         if _text(arguments, old) and _text(arguments, new) and re.search("move|rename", plain_name):
@@ -94,6 +96,8 @@ def _own_changes(arguments: Json, path: str) -> Iterator[Change]:
             yield whole(path, text)
         elif key in _PATCHES and IS_PATCH.search(text):
             yield tools.Patch(path, text)
+        elif key == "move_path" and text:
+            yield tools.Move(path, text)
 
 
 def _first_text(arguments: Json, *keys: str) -> str | None:

@@ -56,6 +56,7 @@ class ToolResult(Struct):
     text: Callable[[], str]
     duration_ms: int | None = None  # Only where the transcript has the true figure.
     time: str | None = None
+    exit_code: int | None = None  # Of a command, where the text does not already give it.
 
 
 class Response(Struct):
@@ -72,7 +73,9 @@ class Response(Struct):
 
 
 class Notice(Struct):
-    kind: Literal["interrupted", "failed", "compacted", "command", "output"]
+    """Something that is neither said nor called. A `summary` is what a compaction kept."""
+
+    kind: Literal["interrupted", "failed", "compacted", "summary", "command", "output"]
     text: str = ""
 
 

@@ -34,7 +34,12 @@ class Patch(Struct):
     text: str
 
 
-Change = Replacement | NewText | Deletion | Patch
+class Move(Struct):
+    path: str
+    new_path: str
+
+
+Change = Replacement | NewText | Deletion | Patch | Move
 
 
 class Tool(Struct, kw_only=True):
@@ -55,6 +60,10 @@ class Tool(Struct, kw_only=True):
 
 class Shell(Tool):
     command: str
+
+    @property
+    def subject(self) -> str:
+        return self.command
 
 
 class Read(Tool):

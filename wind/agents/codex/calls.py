@@ -8,12 +8,7 @@ from functools import partial
 
 from msgspec import Raw, Struct
 
-from wind.agents.codex.lines import (
-    Item,
-    Payload,
-    text_of,
-    value_of,
-)
+from wind.agents.codex.lines import Item, Payload, string_in, text_of, value_of
 from wind.agents.tool_arguments import command_line, typed
 from wind.model import events
 from wind.model.events import Event
@@ -33,11 +28,14 @@ ITEMS = (*_TOOL_OF_ITEM, *_NAMED_BY_ITEM)
 _WITH_OUTPUT = ("CommandExecution", "FileChange", "McpToolCall")
 
 # An output has no flag for failure. These are Codex's own wordings, at its start.
-_FAILED = re.compile(
-    r"(?:.*\n){0,2}(?:Process exited with code|Exit code:) -?[1-9]"
-    r"|aborted|unsupported |failed to |unable to |[\w ]{1,40} (?:failed|rejected)\b"
+_EXITED = re.compile(
+    r"(?:(?:Command|Chunk ID|Wall time): .*\n){0,3}(?:Process exited with code|Exit code:) "
+    r"(-?\d{1,10})(?:(?:\n.*){0,2}?\nOutput:)?\n?"
 )
-_STILL_RUNNING = re.compile(r"(?:.*\n){0,2}Process running with session ID")
+_FAILED = re.compile(
+    r"aborted|unsupported |failed to |unable to |[\w ]{1,40} (?:failed|rejected)\b"
+)
+_STILL_RUNNING = re.compile(r"(?:.*\n){0,3}Process running with session ID")
 
 
 class _Direct(Struct):
@@ -64,6 +62,8 @@ class Calls:
         self._unanswered: dict[str, _Direct] = {}
         self._answered: dict[str, str] = {}
         self._scripts: dict[str, _Script] = {}
+        # Some versions write a web search as a response item, some as an item, and some as both.
+        self._lone_searches = 0  # Response items less items, in this turn.
 
     @property
     def are_final(self) -> bool:
@@ -71,25 +71,38 @@ class Calls:
         return all(direct.finished for direct in self._unanswered.values())
 
     def requested(self, request: Payload, time: str | None) -> Iterator[Event]:
-        if not (request.call_id and request.name):
+        name = "shell" if request.type == "local_shell_call" else request.name
+        if not (request.call_id and name):
             return
         if is_script(request):
             self._scripts[request.call_id] = _Script(request.input)
             return
-        name, server = request.name, None
+        server = None
         if request.namespace and request.namespace.startswith("mcp__"):
             name = f"{request.namespace.removesuffix('__')}__{name}"
         if name.startswith("mcp__"):
             server = name.removeprefix("mcp__").rpartition("__")[0]
-        tool = typed(name, partial(_requested_input, request.arguments, request.input))
+        tool = typed(name, partial(_requested_input, request))
         call = events.ToolCall(self._unique(request.call_id), name, tool, server, time=time)
         self._unanswered[request.call_id] = _Direct(call)
         yield call
+
+    def searched(self, search: Payload, time: str | None) -> Iterator[Event]:
+        self._lone_searches += 1
+        if self._lone_searches > 0:
+            call = self._unique(search.id or "search")
+            tool = typed("web_search", partial(_search_input, search.action))
+            yield events.ToolCall(call, "web_search", tool, time=time)
+            yield events.ToolResult(call, search.status != "failed", str, time=time)
 
     def finished(self, line: Payload) -> Iterator[Event]:
         item = line.item
         if item.type == "SubAgentActivity" and item.kind != "started":
             return
+        if item.type == "WebSearch" and item.id not in self._unanswered:
+            self._lone_searches -= 1
+            if self._lone_searches >= 0:
+                return
         server = item.server if item.type == "McpToolCall" else None
         if direct := self._unanswered.get(item.id):
             direct.finished, call = line, direct.call.id
@@ -118,6 +131,9 @@ class Calls:
         elif direct := self._unanswered.pop(output.call_id or "", None):
             self._answered[output.call_id or ""] = direct.call.id
             yield from _direct_result(direct, output.output, time)
+            if direct.call.name == "spawn_agent" and not direct.finished:
+                thread = string_in(text_of(output.output), "agent_id")
+                self._launches |= {thread: direct.call.id} if thread else {}
 
     def abandoned(self) -> Iterator[Event]:
         """Give up on the calls that are unanswered at a turn's end, since they never will be."""
@@ -125,7 +141,7 @@ class Calls:
             if not script.has_items and (source := text_of(script.source)):
                 yield events.Notice("command", source)
         self._answered |= {name: direct.call.id for name, direct in self._unanswered.items()}
-        self._scripts, self._unanswered = {}, {}
+        self._scripts, self._unanswered, self._lone_searches = {}, {}, 0
 
     def _unique(self, call: str) -> str:
         if call in self._taken:
@@ -135,8 +151,9 @@ class Calls:
 
 
 def _result(call: str, line: Payload, text: Callable[[], str]) -> events.ToolResult:
-    ok = line.item.status in (None, "completed")
-    return events.ToolResult(call, ok, text, _duration_ms(line), time=_time(line.completed_at_ms))
+    code = line.item.exit_code if isinstance(line.item.exit_code, int) else None
+    ok = line.item.status == "completed" if line.item.status else not code
+    return events.ToolResult(call, ok, text, _duration_ms(line), _time(line.completed_at_ms), code)
 
 
 def _direct_result(direct: _Direct, output: Raw, time: str | None) -> Iterator[Event]:
@@ -147,7 +164,19 @@ def _direct_result(direct: _Direct, output: Raw, time: str | None) -> Iterator[E
     elif _STILL_RUNNING.match(message := text()) and direct.call.name == "exec_command":
         yield events.Notice("output", message)  # Its result comes with its item, if ever.
     else:
-        yield events.ToolResult(call, not _FAILED.match(message), text, time=time)
+        printed, code = _unwrapped(message)
+        ok = not _FAILED.match(printed) if code is None else code == 0
+        yield events.ToolResult(call, ok, printed.__str__, time=time, exit_code=code)
+
+
+def _unwrapped(output: str) -> tuple[str, int | None]:
+    """Split an output into what the command printed, and its exit code."""
+    if exited := _EXITED.match(output):
+        return output[exited.end() :], int(exited[1])
+    match value_of(output) if output.startswith("{") else None:
+        case {"output": str(printed), "metadata": {"exit_code": int(code)}}:
+            return printed, code
+    return output, None
 
 
 def _script_notices(script: _Script, output: Raw) -> Iterator[Event]:
@@ -180,19 +209,32 @@ def _input(item: Item) -> Json:
         return {"file_path": "\n".join(changes), "changes": changes}
     if isinstance(arguments := value_of(item.arguments), dict):
         return arguments
+    if item.type == "WebSearch" and (search := _search_input(item.action)):
+        return search
     described = {"query": item.query, "file_path": item.path, "prompt": item.prompt}
     return {key: value for key, value in described.items() if value}
 
 
-def _requested_input(arguments: Raw, free_form: Raw) -> Json:
-    text = text_of(arguments, free_form)
-    value = value_of(text)
+def _search_input(action: object) -> Json:
+    if not isinstance(action, dict):
+        return {}
+    several = action["queries"] if isinstance(action.get("queries"), list) else []
+    queries = dict.fromkeys(str(one) for one in (action.get("query"), *several) if one)
+    described = {"query": "\n".join(queries)} | {key: action.get(key) for key in ("url", "pattern")}
+    return {key: value for key, value in described.items() if value}
+
+
+def _requested_input(request: Payload) -> Json:
+    text = text_of(request.arguments, request.input)
+    value = request.action or value_of(text)
     if not isinstance(value, dict):
         return {"input": text} if text else {}
     return {"command" if key == "cmd" else key: one for key, one in value.items()}
 
 
 def _output(item: Item) -> str:
+    if item.type == "ImageGeneration":  # Its result is the picture's bytes.
+        return "[image]"
     whole = text_of(item.aggregated_output)
     return whole or text_of(item.stdout, item.stderr, item.result, item.error)
 

@@ -1,6 +1,7 @@
 """The lines of a Codex rollout: decoded as far as wind needs them, and told apart for a merge."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -12,18 +13,23 @@ from wind.agents.transcripts import TranscriptFiles
 
 NULL = Raw(b"null")
 NAME_FILE = "wind-name.json"  # In a trace: the thread's last entry in `session_index.jsonl`.
-CALLS = ("function_call", "custom_tool_call")
+CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 OUTPUTS = ("function_call_output", "custom_tool_call_output")
 ENDINGS = ("task_complete", "turn_aborted")
 # Kinds of line that hold nothing of the conversation, or only repeat what other lines hold.
 BOOKKEEPING = frozenset(
     """
-    additional_tools compacted compaction compaction_summary context_compaction ghost_snapshot
-    inter_agent_communication_metadata message reasoning session_meta thread_goal_updated
-    thread_name_updated token_count turn_context world_state
+    EnteredReviewMode ExitedReviewMode HookPrompt additional_tools collab_agent_interaction_end
+    collab_agent_spawn_end collab_close_end collab_resume_end collab_waiting_end compaction
+    compaction_summary context_compaction dynamic_tool_call_request dynamic_tool_call_response
+    entered_review_mode exited_review_mode ghost_snapshot guardian_assessment image_generation_call
+    inter_agent_communication_metadata message reasoning session_meta state thread_goal_updated
+    thread_name_updated thread_rolled_back token_count tool_search_call tool_search_output
+    turn_context undo_completed view_image_tool_call world_state
     """.split()  # noqa: SIM905 (a word to a line would fill a screen)
 )
 
+_PAUSE = timedelta(seconds=2)  # A fork writes what it copies in one burst.
 _CLOCK_DIGITS = 13  # A version 7 UUID begins with the millisecond in which it was made.
 
 
@@ -42,6 +48,8 @@ class Item(Struct, gc=False):
     prompt: Any = None
     command: Any = None
     duration: Any = None
+    exit_code: Any = None
+    action: Any = None
     agent_thread_id: Any = None
     receiver_thread_ids: Any = None
     text: Raw = NULL
@@ -61,6 +69,11 @@ class Usage(Struct, gc=False):
     output_tokens: int | None = None
     cached_input_tokens: int | None = None
     cache_write_input_tokens: int | None = None
+
+
+class TokenCount(Struct, gc=False):
+    total_token_usage: Usage | None = None
+    last_token_usage: Usage | None = None
 
 
 class Base(Struct, gc=False):
@@ -131,6 +144,10 @@ class Payload(Struct, gc=False):
     response_id: str | None = None
     compaction_response_id: str | None = None
     usage: Usage | None = None
+    info: TokenCount | None = None
+    status: Any = None
+    action: Any = None
+    message: Raw = NULL
     thread_settings: Raw = NULL
     rate_limits: Raw = NULL
     goal: Raw = NULL
@@ -203,7 +220,7 @@ def value_of(raw: Raw | str) -> Any:
         return None
 
 
-def string_in(raw: Raw, key: str) -> str | None:
+def string_in(raw: Raw | str, key: str) -> str | None:
     record = value_of(raw)
     value = record.get(key) if isinstance(record, dict) else None
     return value if isinstance(value, str) else None
@@ -217,6 +234,8 @@ def _text(value: Any) -> str:
     match value:
         case str(text) | {"text": str(text)} | {"message": str(text)}:
             return text
+        case {"content": str(text)}:
+            return text
         case list(parts) | {"content": list(parts)}:
             return "\n".join(filter(None, map(_text, parts)))
         case {"type": "image" | "local_image" | "input_image"}:
@@ -229,17 +248,21 @@ _LEGACY = {
     "user_message": "UserMessage",
     "agent_message": "AgentMessage",
     "agent_reasoning": "Reasoning",
+    "agent_reasoning_raw_content": "Reasoning",
     "context_compacted": "ContextCompaction",
     "exec_command_end": "CommandExecution",
     "mcp_tool_call_end": "McpToolCall",
     "patch_apply_end": "FileChange",
     "web_search_end": "WebSearch",
+    "image_generation_end": "ImageGeneration",
     "sub_agent_activity": "SubAgentActivity",
 }
 
 
 def _modernised(event: dict[str, Any]) -> Item:
-    item = event | {"content": event.get("message"), "summary_text": event.get("text")}
+    listed = (event.get(key) for key in ("images", "local_images"))
+    images = [{"type": "image"} for one in listed if isinstance(one, list) for _ in one]
+    item = event | {"content": [event.get("message"), *images], "summary_text": event.get("text")}
     if isinstance(invocation := event.get("invocation"), dict):
         item |= invocation
     match event:
@@ -269,6 +292,8 @@ class Inheritance:
     def __init__(self, header: Header) -> None:
         self._header = header
         self._copying = False
+        self._marks_turns = False
+        self._copied_at: str | None = None
 
     def covers(self, line: Line) -> bool:
         own_start = self._header.subagent_history_start_ordinal
@@ -278,7 +303,18 @@ class Inheritance:
             self._copying = self._copying or line.payload.id != self._header.id
         elif self._copying and line.kind == "task_started":
             self._copying = is_older(line.payload.turn_id, self._header.id)
+            self._marks_turns = True
+        elif self._copying and not self._marks_turns:  # Then only a pause shows the copy's end.
+            self._copying = not _is_pause(self._copied_at, line.timestamp)
+        self._copied_at = line.timestamp
         return self._copying
+
+
+def _is_pause(earlier: str | None, later: str | None) -> bool:
+    try:
+        return datetime.fromisoformat(later or "") - datetime.fromisoformat(earlier or "") > _PAUSE
+    except (ValueError, TypeError):
+        return False
 
 
 class _Format(LineFormat):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Raw
 
-from wind.agents.codex import lines
+from wind.agents.codex import lines, older
 from wind.agents.codex.calls import ITEMS, Calls
 from wind.agents.codex.lines import (
     Header,
@@ -25,6 +25,11 @@ from wind.model.events import Event
 from wind.model.records import Tokens
 
 _KNOWN_FILE = re.compile(r".+\.jsonl")
+_EDITOR_CONTEXT = re.compile(
+    r"\s*# (?:Context from my IDE setup|Files mentioned by the user):"
+    r".*?\n## My request(?: for Codex)?:\s*",
+    re.S,
+)
 
 
 def read(transcript: TranscriptFiles) -> Iterator[Event]:
@@ -35,7 +40,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     for name in sorted(names, key=lambda name: (not headers[name].is_main, age(Path(name)))):
         reader.unread.file, header = name, headers[name]
         version = version or header.cli_version
-        parsed = map(lines.parse, filter(bytes.strip, transcript.lines(name)))
+        parsed = older.translated(transcript.lines(name), header)
         for inherited, stretch in groupby(parsed, Inheritance(header).covers):
             if header.is_main:
                 yield from reader.thread(events.Thread(inherited=inherited), stretch)
@@ -109,15 +114,17 @@ class _ThreadReader:
         elif kind in lines.ENDINGS:
             yield from self._end(line)
         elif kind == "UserMessage" and self._has_prompt and self._turn:
-            text = text_of(item.content)
+            text = _persons_words(item.content)
             yield events.Interjection(text) if self._typed else events.Notice("output", text)
         elif kind == "UserMessage":
-            yield from self._prompt(line, text_of(item.content), typed=self._typed)
+            if self._has_prompt:  # Older versions mark no turns.
+                yield from self.close()
+            yield from self._prompt(line, _persons_words(item.content), typed=self._typed)
         elif kind == "agent_message" and self._has_prompt:  # From another agent.
             yield events.Notice("output", text_of(payload.content))
         elif kind == "agent_message":
             yield from self._prompt(line, text_of(payload.content), typed=False)
-        elif kind in ("AgentMessage", "Plan", "Reasoning", *lines.CALLS):
+        elif kind in ("AgentMessage", "Plan", "Reasoning", "web_search_call", *lines.CALLS):
             if self._turn and not self._has_prompt:  # Codex went on by itself, as for a goal.
                 yield from self._prompt(line, "", typed=False)
             yield from self._from_model(line)
@@ -132,6 +139,11 @@ class _ThreadReader:
             yield from self._response(line)
         elif kind == "ContextCompaction":
             yield events.Notice("compacted")
+        elif kind == "compacted":
+            if summary := text_of(payload.message):
+                yield events.Notice("summary", summary)
+        elif kind == "error":
+            yield events.Notice("failed", text_of(payload.message))
         elif kind == "thread_settings_applied":
             self._tier = lines.string_in(payload.thread_settings, "service_tier")
         elif (goal := lines.string_in(payload.goal, "objective")) and goal != self._goal:
@@ -155,6 +167,8 @@ class _ThreadReader:
         if line.kind in lines.CALLS:
             self._called = True
             yield from self.calls.requested(line.payload, line.timestamp)
+        elif line.kind == "web_search_call":
+            yield from self.calls.searched(line.payload, line.timestamp)
         elif item.type == "Reasoning":
             if text := text_of(item.summary_text):
                 yield events.Reasoning(text)
@@ -179,13 +193,18 @@ class _ThreadReader:
 
     def _end(self, line: Line) -> Iterator[Event]:
         # A fork begins by ending a turn of its parent's.
-        interrupted = line.kind == "turn_aborted" and self._turn is not None
+        interrupted = line.kind == "turn_aborted" and (self._turn is not None or self._has_prompt)
         yield from self.close()
         if interrupted:
             yield events.Notice("interrupted")
         elif error := line.payload.error:
             message = error.get("message") if isinstance(error, dict) else error
             yield events.Notice("failed", message if isinstance(message, str) else "")
+
+
+def _persons_words(content: Raw) -> str:
+    text = text_of(content)
+    return text[context.end() :] if (context := _EDITOR_CONTEXT.match(text)) else text
 
 
 def _tokens(usage: Usage) -> Tokens:

@@ -127,7 +127,8 @@ class Reader:
         if at(state, "status") in ("completed", "error") or _output(state):
             start, end = number_at(state, "time", "start"), number_at(state, "time", "end")
             duration = end - start if start and end else None
-            yield events.ToolResult(call, _is_ok(state), partial(self._result, state), duration)
+            text, code = partial(self._result, state), number_at(state, "metadata", "exit")
+            yield events.ToolResult(call, _is_ok(state), text, duration, exit_code=code)
 
     def _result(self, state: object) -> str:
         name = self._names.get(text_at(state, "metadata", "outputPath").rpartition("/")[2], "")

@@ -10,7 +10,7 @@ from wind.agents import registry
 from wind.cli import output
 from wind.model import events, numbering
 from wind.model.records import Billing, Environment, ModelUse, SessionInfo, Trace
-from wind.model.tools import Tool
+from wind.model.tools import Edit, Move, Tool
 
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle
@@ -65,11 +65,13 @@ def _print(event: events.Event, full: bool) -> None:
         case events.ToolCall(name=name, tool=tool):
             click.echo()
             _block(f"  * {output.one_line(name)} ", _summary(tool(), full), full, fg="green")
-        case events.ToolResult(ok=ok, text=text):
+        case events.ToolResult(ok=ok, text=text, exit_code=exit_code):
             style: dict[str, Any] = {"dim": True} if ok else {"fg": "red"}
             _block(
                 "    | " if ok else "    ! ", text() or "(no output)", full, rest="    | ", **style
             )
+            if exit_code:
+                _block("    ! ", f"exit code {exit_code}", True, **style)
         case events.Notice(kind="command" | "output", text=text):
             click.echo()
             _block("  ", text, full, dim=True)
@@ -97,7 +99,10 @@ def _summary(tool: Tool, full: bool) -> str:
     if tool.subject_field is None:
         return json.dumps(tool.fields, ensure_ascii=False) if tool.fields else ""
     others = [f"{key}: {value}" for key, value in tool.fields.items() if key != tool.subject_field]
-    return "\n".join([tool.subject, *(others if full else ())])
+    changes = tool.changes if isinstance(tool, Edit) else ()
+    moves = {x.path: f"{x.path} → {x.new_path}" for x in changes if isinstance(x, Move)}
+    subject = (moves.get(line, line) for line in tool.subject.split("\n"))
+    return "\n".join([*subject, *(others if full else ())])
 
 
 def _facts(

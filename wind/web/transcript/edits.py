@@ -13,6 +13,7 @@ MAX_LENGTH = 100_000  # Of each text that is looked at; a page shows less.
 MAX_COMPARED_LINES = 150
 
 _NAMES_FILE = re.compile(r"\*\*\* (?:Add|Update|(Delete)) File: (.*)")
+_MOVES_FILE = "*** Move to: "
 _FRAMES = ("*** Begin Patch", "*** End Patch", "*** End of File", "diff --git ", "index ")
 
 Sign = Literal["added", "removed", "kept", "gap"]
@@ -39,6 +40,8 @@ def of(tool: tools.Tool, budget: Budget) -> Iterator[Edit]:
                 yield _compared(path, text, "", budget)
             case tools.Patch(path, text):
                 yield from _patch(text, path)
+            case tools.Move(path, new_path):
+                yield Edit(path, [("gap", f"Renamed to {new_path}")])
 
 
 def _in_command(command: str) -> list[Edit]:
@@ -70,6 +73,8 @@ def _patch(text: str, path: str) -> list[Edit]:
     for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
         if named := _NAMES_FILE.fullmatch(line):
             found.append(Edit(named[2], [("gap", "Deleted")] if named[1] else []))
+        elif line.startswith(_MOVES_FILE):
+            found[-1].lines.append(("gap", f"Renamed to {line.removeprefix(_MOVES_FILE)}"))
         elif line.startswith("+++ ") and before.startswith("--- "):
             name = before[4:] if line == "+++ /dev/null" else line[4:]
             found.append(Edit(re.sub("^[ab]/", "", name)))

@@ -12,6 +12,8 @@ from msgspec import Raw, Struct
 from wind.agents.claude import hook
 from wind.agents.reading import may_be_mendable, may_be_record
 from wind.agents.runs import Run
+from wind.agents.transcripts import TranscriptFiles
+from wind.model.records import Json
 from wind.util import files
 from wind.util.files import Span
 
@@ -162,6 +164,37 @@ def mended(raw: bytes) -> bytes:
     """Replace invalid Unicode, such as half an emoji, which `json` reads and msgspec does not."""
     value = json.loads(raw.decode("utf-8-sig", "replace"))
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
+def value_of(raw: Raw | bytes) -> Any:
+    try:
+        return msgspec.json.decode(raw)
+    except RecursionError:
+        return None
+    except ValueError:
+        try:
+            return msgspec.json.decode(mended(bytes(raw)))
+        except ValueError:
+            return None
+
+
+def arguments_of(raw: Raw) -> Json:
+    value = value_of(raw)
+    return value if isinstance(value, dict) else {}
+
+
+def text_of(raw: Raw) -> str:
+    value = value_of(raw)
+    if not isinstance(value, list):
+        return value if isinstance(value, str) else ""
+    blocks = [block for block in value if isinstance(block, dict)]
+    return "\n".join(str(block.get("text", f"[{block.get('type')}]")) for block in blocks)
+
+
+def side_record(transcript: TranscriptFiles, name: str) -> Json:
+    if name not in transcript.names():
+        return {}
+    return arguments_of(Raw(files.joined(transcript.lines(name), files.BLOCK_BYTES)))
 
 
 def scan(path: Path, span: Span) -> Iterator[tuple[Span, Line]]:

@@ -9,20 +9,18 @@ from typing import Any
 import msgspec
 
 from wind.agents import tool_arguments
-from wind.agents.claude import lines
+from wind.agents.claude import lines, subagents
 from wind.agents.claude.lines import Line
 from wind.agents.identity import ANONYMOUS, Identity, LineFormat
 from wind.agents.reading import Spills, UnreadRows
 from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
 from wind.model.events import Event
-from wind.model.records import Json, Tokens
-from wind.util import files
+from wind.model.records import Tokens
 
 FORK_FILE = "wind-fork.json"  # Says where a fork's own lines begin, which the transcript may not.
-SUBAGENT_FILE = re.compile(r"[^/]+/subagents/(?:.+/)?agent-([^/]+)\.jsonl")
 _KNOWN_FILE = re.compile(
-    rf"[^/]+\.jsonl|{SUBAGENT_FILE.pattern}|.+\.meta\.json|.+/(?:tool-results|model-calls)/.+"
+    rf"[^/]+\.jsonl|{subagents.FILE.pattern}|.+\.meta\.json|.+/(?:tool-results|model-calls)/.+"
 )
 _RESULT_LINE = re.compile(
     rb'\{[^{]*"message":\{"role":"user","content":\[\{(?:"tool_use_id":|"type":"tool_result")'
@@ -42,7 +40,7 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
                 yield from reader.thread(events.Thread(inherited=True), islice(rest, inherited))
             own = _without_results(rest) if transcript.only_counted else rest
             yield from reader.thread(events.Thread(), own)
-    for thread, name in _subagents(transcript):
+    for thread, name in subagents.in_files(transcript):
         reader.unread.file = name
         yield from reader.thread(thread, transcript.lines(name))
     yield from reader.unread.report(names, _KNOWN_FILE)
@@ -55,7 +53,7 @@ def fork_file(name: str) -> str:
 
 def inherited_lines(transcript: TranscriptFiles, name: str) -> int:
     """Return how many of the file's first lines a fork copied from its parent."""
-    count = _side_record(transcript, fork_file(name)).get("inherited_lines")
+    count = lines.side_record(transcript, fork_file(name)).get("inherited_lines")
     return count if isinstance(count, int) and count > 0 else 0
 
 
@@ -68,18 +66,6 @@ def _without_results(raw_lines: Iterable[bytes]) -> Iterator[bytes]:
         else:
             yield raw
     yield last
-
-
-def _subagents(transcript: TranscriptFiles) -> list[tuple[events.Thread, str]]:
-    """List the subagents' threads and files, each after the one that launched it."""
-    found = []
-    for name in transcript.names():
-        if match := SUBAGENT_FILE.fullmatch(name):
-            meta = _side_record(transcript, name.removesuffix(".jsonl") + ".meta.json")
-            title = ": ".join(str(meta[key]) for key in ("agentType", "description") if key in meta)
-            thread = events.Thread(match[1], title, launched_by=str(meta.get("toolUseId")))
-            found.append((str(meta.get("spawnDepth")).zfill(9), name, thread))
-    return [(thread, name) for _, name, thread in sorted(found)]
 
 
 class Reader:
@@ -112,7 +98,7 @@ class Reader:
                     yield from _user(line, in_subagent=thread.subagent is not None)
             elif line.attachment and line.attachment.type == "queued_command":
                 if _is_human(line.attachment.origin):
-                    yield events.Interjection(_text_of(line.attachment.prompt))
+                    yield events.Interjection(lines.text_of(line.attachment.prompt))
             elif line.subtype == "compact_boundary":
                 yield events.Notice("compacted")
             elif line.type in lines.TITLES:
@@ -130,7 +116,7 @@ class Reader:
         return next((one for one in found if isinstance(one, str) and one.strip()), None)
 
     def _result(self, content: msgspec.Raw) -> str:
-        text = _text_of(content)
+        text = lines.text_of(content)
         spill = _SPILL.match(text)
         return (spill and self._spills.read(spill[1])) or text
 
@@ -155,7 +141,7 @@ def _assistant(line: Line) -> Iterator[Event]:
         elif block.type == "thinking" and block.thinking:
             yield events.Reasoning(block.thinking)
         elif block.type == "tool_use" and block.id and block.name:
-            tool = tool_arguments.typed(block.name, partial(_arguments_of, block.input))
+            tool = tool_arguments.typed(block.name, partial(lines.arguments_of, block.input))
             server = _mcp_server(block.name)
             yield events.ToolCall(block.id, block.name, tool, server, line.timestamp)
     usage = message.usage or lines.Usage()
@@ -221,37 +207,6 @@ def _tag(text: str, name: str) -> str:
 def _mcp_server(tool: str) -> str | None:
     """Return the MCP server's name as the tool's name spells it. It may itself hold `__`."""
     return tool.removeprefix("mcp__").rpartition("__")[0] if tool.startswith("mcp__") else None
-
-
-def _value_of(raw: msgspec.Raw | bytes) -> Any:
-    try:
-        return msgspec.json.decode(raw)
-    except RecursionError:
-        return None
-    except ValueError:
-        try:
-            return msgspec.json.decode(lines.mended(bytes(raw)))
-        except ValueError:
-            return None
-
-
-def _arguments_of(raw: msgspec.Raw) -> Json:
-    value = _value_of(raw)
-    return value if isinstance(value, dict) else {}
-
-
-def _text_of(raw: msgspec.Raw) -> str:
-    value = _value_of(raw)
-    if not isinstance(value, list):
-        return value if isinstance(value, str) else ""
-    blocks = [block for block in value if isinstance(block, dict)]
-    return "\n".join(str(block.get("text", f"[{block.get('type')}]")) for block in blocks)
-
-
-def _side_record(transcript: TranscriptFiles, name: str) -> Json:
-    if name not in transcript.names():
-        return {}
-    return _arguments_of(msgspec.Raw(files.joined(transcript.lines(name), files.BLOCK_BYTES)))
 
 
 class _Format(LineFormat):

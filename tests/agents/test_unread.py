@@ -34,7 +34,9 @@ def test_kinds_stay_few_and_plain():
 
 
 @pytest.mark.parametrize(
-    "recording", sorted(RECORDINGS.glob("c*/*")), ids=lambda path: "/".join(path.parts[-2:])
+    "recording",
+    sorted([*RECORDINGS.glob("c*/*"), *RECORDINGS.glob("older/c*")]),
+    ids=lambda path: "/".join(path.parts[-2:]),
 )
 def test_real_transcripts_are_understood(recording):
     if project := next(recording.glob("projects/*"), None):

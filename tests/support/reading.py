@@ -18,6 +18,9 @@ class Files:
     def lines(self, name):
         return iter(self._files[name])
 
+    def chunks(self, name):
+        return (line + b"\n" for line in self._files[name])
+
 
 def _lines(content):
     if isinstance(content, bytes):

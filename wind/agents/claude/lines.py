@@ -1,6 +1,7 @@
 """One line of a Claude Code transcript, decoded only as far as wind needs it."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -10,7 +11,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from wind.agents.claude import hook
-from wind.agents.reading import may_be_mendable, may_be_record
+from wind.agents.reading import may_be_mendable, may_be_record, version_of
 from wind.agents.runs import Run
 from wind.agents.transcripts import TranscriptFiles
 from wind.model.records import Json
@@ -23,6 +24,12 @@ SHELL_INPUT = "<bash-input>"
 SHELL_OUTPUT = "<bash-stdout>"
 CUSTOM_COMMAND = "<command-message>"
 BUILT_IN_COMMAND = ("<command-name>", "<local-command-")
+# What Claude Code itself starts a turn with. Older versions mark those rows in no other way.
+AUTOMATIC = (
+    *("<task-notification>", "<agent-notification>", "<bash-notification>", "<tick>"),
+    *("<teammate-message", "<cross-session-message", "<channel source="),
+)
+MEMORY_INPUT = "<user-memory-input>"
 TITLES = ("custom-title", "ai-title")  # The person's, then the agent's.
 # Rows that hold nothing of the conversation, or only repeat what other rows hold.
 BOOKKEEPING = frozenset(
@@ -36,6 +43,13 @@ BOOKKEEPING = frozenset(
     """.split()  # noqa: SIM905 (a word to a line would fill a screen)
 )
 _NULL = Raw(b"null")
+_NO_PROMPT = (
+    *(INTERRUPTED, SHELL_INPUT, MEMORY_INPUT, *BUILT_IN_COMMAND, "<bash-stderr>"),
+    *("<user-prompt-submit-hook>", "<session-start-hook>", "<post-tool-use-hook>"),
+)
+_ECHOED_COMMAND = re.compile(r"/compact(?:\s|$)")
+_CONTEXT = re.compile(r"\s*<(ide_\w{1,40}|system-reminder)>")
+_FIRST_TO_MARK_PROMPTS = (2, 1, 196)
 
 
 class Block(Struct, gc=False):
@@ -57,6 +71,14 @@ class Usage(Struct, gc=False):
     cache_read_input_tokens: int | None = None
     service_tier: str | None = None
     speed: str | None = None
+    iterations: Raw = _NULL
+
+
+class Iteration(Usage, gc=False):
+    """One of the requests that the API made to build a response."""
+
+    type: str = ""
+    model: str | None = None
 
 
 class Message(Struct, gc=False):
@@ -67,9 +89,11 @@ class Message(Struct, gc=False):
     stop_reason: str | None = None
 
 
-class Attachment(Struct, gc=False):
+class Attachment(Struct, rename="camel", gc=False):
     type: str = ""
-    prompt: Raw = _NULL
+    prompt: str | list[Block] | Json | None = None
+    command_mode: Any = None
+    is_meta: Any = None
     origin: Any = None
 
 
@@ -91,8 +115,12 @@ class Line(Struct, rename="camel", gc=False):
     prompt_source: str | None = None
     origin: Any = None
     is_meta: bool | None = None
+    is_sidechain: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
+    request_id: str | None = None
+    api_block_index: Any = None
+    tool_use_result: Raw = _NULL
     request_session_id: str | None = None
     forked_from: Any = None
     session_id: Any = None
@@ -127,18 +155,40 @@ class Line(Struct, rename="camel", gc=False):
             return False
         if self.prompt_source or self.text.startswith((CUSTOM_COMMAND, SHELL_OUTPUT)):
             return True
-        return not (  # Older versions mark no prompt.
-            (self.prompt_id and self.text.startswith(("<", "/")))
-            or self.is_meta
-            or not self.text
-            or self.text.startswith((INTERRUPTED, SHELL_INPUT, *BUILT_IN_COMMAND))
-            or any(block.type == "tool_result" for block in self.blocks)
-        )
+        if self.is_meta or any(block.type == "tool_result" for block in self.blocks):
+            return False
+        text = words_of(self.blocks)  # Older versions mark no prompt.
+        if self.prompt_id and version_of(self.version) >= _FIRST_TO_MARK_PROMPTS:
+            return bool(text) and not text.startswith(("<", "/", INTERRUPTED))
+        return bool(text) and not (text.startswith(_NO_PROMPT) or _ECHOED_COMMAND.match(text))
 
     @property
     def starts_input(self) -> bool:
         """Tell whether it opens a turn, counting a `!` command from the line that was typed."""
         return self.opens_turn or (self.type == "user" and self.text.startswith(SHELL_INPUT))
+
+
+def words_of(content: str | list[Block] | Json | None) -> str:
+    """Return a message's text without what an editor put ahead of it, and mention its images."""
+    if not isinstance(content, list):
+        return _without_context(content) if isinstance(content, str) else ""
+    texts = [text for block in content if (text := _without_context(block.text or ""))]
+    if not any("[Image" in text for text in texts):  # The terminal's own mention.
+        texts += [f"[{block.type}]" for block in content if block.type in ("image", "document")]
+    return "\n".join(texts)
+
+
+def _without_context(text: str) -> str:
+    start = 0
+    while tag := _CONTEXT.match(text, start):
+        closing = f"</{tag[1]}>"
+        # Selected code can itself hold the closing tag.
+        is_whole = not start and tag[1] == "ide_selection" and text.rstrip().endswith(closing)
+        end = text.rfind(closing) if is_whole else text.find(closing, tag.end())
+        if end < 0:
+            break
+        start = end + len(closing)
+    return text[start:].lstrip() if start else text
 
 
 _decode = msgspec.json.Decoder(Line, strict=False).decode  # A gateway may send 7.0 or "7".
@@ -188,7 +238,7 @@ def text_of(raw: Raw) -> str:
     if not isinstance(value, list):
         return value if isinstance(value, str) else ""
     blocks = [block for block in value if isinstance(block, dict)]
-    return "\n".join(str(block.get("text", f"[{block.get('type')}]")) for block in blocks)
+    return "\n".join(str(x.get("text", x.get("url", f"[{x.get('type')}]"))) for x in blocks)
 
 
 def side_record(transcript: TranscriptFiles, name: str) -> Json:

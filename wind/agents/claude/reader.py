@@ -10,18 +10,20 @@ import msgspec
 
 from wind.agents import tool_arguments
 from wind.agents.claude import lines, subagents
-from wind.agents.claude.lines import Line
+from wind.agents.claude.lines import Attachment, Block, Line, Message
+from wind.agents.claude.responses import Responses
 from wind.agents.identity import ANONYMOUS, Identity, LineFormat
 from wind.agents.reading import Spills, UnreadRows
 from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
 from wind.model.events import Event
-from wind.model.records import Tokens
 
 FORK_FILE = "wind-fork.json"  # Says where a fork's own lines begin, which the transcript may not.
 _KNOWN_FILE = re.compile(
     rf"[^/]+\.jsonl|{subagents.FILE.pattern}|.+\.meta\.json|.+/(?:tool-results|model-calls)/.+"
 )
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_EMPTY_BLOCKS = ("redacted_thinking", "fallback")
 _RESULT_LINE = re.compile(
     rb'\{[^{]*"message":\{"role":"user","content":\[\{(?:"tool_use_id":|"type":"tool_result")'
 )
@@ -35,16 +37,25 @@ def read(transcript: TranscriptFiles) -> Iterator[Event]:
     reader = Reader(transcript)
     for name in names:
         if "/" not in name and name.endswith(".jsonl"):
-            reader.unread.file, rest = name, transcript.lines(name)
-            if inherited := inherited_lines(transcript, name):
-                yield from reader.thread(events.Thread(inherited=True), islice(rest, inherited))
-            own = _without_results(rest) if transcript.only_counted else rest
-            yield from reader.thread(events.Thread(), own)
-    for thread, name in subagents.in_files(transcript):
+            yield from _main_file(reader, transcript, name)
+    for thread, name in reader.subagents.in_files(transcript):
         reader.unread.file = name
         yield from reader.thread(thread, transcript.lines(name))
     yield from reader.unread.report(names, _KNOWN_FILE)
     yield events.Summary(reader.version, reader.started_at, reader.ended_at, reader.title(names))
+
+
+def _main_file(reader: "Reader", transcript: TranscriptFiles, name: str) -> Iterator[Event]:
+    reader.unread.file, rest = name, transcript.lines(name)
+    if inherited := inherited_lines(transcript, name):
+        yield from reader.thread(events.Thread(inherited=True), islice(rest, inherited))
+    own = _without_results(rest) if transcript.only_counted else rest
+    yield from reader.thread(events.Thread(), own)
+    # A page cuts the main thread short, so it may have stopped ahead of the first sidechain.
+    if reader.saw_sidechain or subagents.may_have_sidechains(transcript.lines(name)):
+        own = islice(transcript.lines(name), inherited, None)
+        for thread, raw_lines in reader.subagents.in_sidechains(own):
+            yield from reader.thread(thread, raw_lines)
 
 
 def fork_file(name: str) -> str:
@@ -77,28 +88,24 @@ class Reader:
         self.version: str | None = None
         self.started_at: str | None = None
         self.ended_at: str | None = None
-        self._earlier_responses: set[str] = set()
+        self.subagents = subagents.Subagents()
+        self.saw_sidechain = False
+        self._responses = Responses()
 
     def thread(self, thread: events.Thread, raw_lines: Iterable[bytes]) -> Iterator[Event]:
         yield thread
-        responses: set[str] = set()
+        in_subagent = thread.subagent is not None
+        self._responses.start_thread()
         for line in map(lines.parse, filter(bytes.strip, raw_lines)):
+            if line.is_sidechain and not in_subagent:
+                self.saw_sidechain = True
+                continue
             if line.type == "assistant" and line.message:
-                # A fork-type subagent's file repeats the response that launched it.
-                if line.message.id not in self._earlier_responses:
-                    responses.add(line.message.id or "")
-                    yield from _assistant(line)
+                yield from self._assistant(line, line.message)
             elif line.type == "user":
-                for block in line.blocks:
-                    if block.type == "tool_result" and block.tool_use_id:
-                        text = partial(self._result, block.content)
-                        ok, time = not block.is_error, line.timestamp
-                        yield events.ToolResult(block.tool_use_id, ok, text, time=time)
-                if line.text or line.prompt_source:
-                    yield from _user(line, in_subagent=thread.subagent is not None)
+                yield from self._user(line, in_subagent)
             elif line.attachment and line.attachment.type == "queued_command":
-                if _is_human(line.attachment.origin):
-                    yield events.Interjection(lines.text_of(line.attachment.prompt))
+                yield _queued(line.attachment, in_subagent)
             elif line.subtype == "compact_boundary":
                 yield events.Notice("compacted")
             elif line.type in lines.TITLES:
@@ -107,13 +114,53 @@ class Reader:
                 self.unread.add(line.type)
             if line.type in ("user", "assistant") and not thread.inherited:
                 self._observe(line)
-        self._earlier_responses |= responses
 
     def title(self, names: list[str]) -> str | None:
         """Return the title of the conversation that has these files, never a fork's parent's."""
         own = [name.removesuffix(".jsonl") for name in names if "/" not in name]
         found = (self._titles.get((kind, one)) for kind in lines.TITLES for one in own)
         return next((one for one in found if isinstance(one, str) and one.strip()), None)
+
+    def _assistant(self, line: Line, message: Message) -> Iterator[Event]:
+        if message.model in (None, "", lines.SYNTHETIC_MODEL):
+            if line.is_api_error_message:
+                yield events.Notice("failed", line.text)
+            return
+        if not (responses := self._responses.of(line, message)):
+            return
+        for block in line.blocks:  # An allowlist, so that block types yet to come stay out.
+            if block.type == "text":
+                if block.text:
+                    yield events.AssistantText(block.text)
+            elif block.type == "thinking":
+                if block.thinking:
+                    yield events.Reasoning(block.thinking)
+            elif block.type in _CALLS and block.id and block.name:
+                if block.name in subagents.TOOLS:
+                    self.subagents.see_call(block)
+                tool = tool_arguments.typed(block.name, partial(lines.arguments_of, block.input))
+                server = _mcp_server(block.name)
+                yield events.ToolCall(block.id, block.name, tool, server, line.timestamp)
+            elif block.type.endswith("_tool_result") and block.tool_use_id:
+                yield _server_result(block.tool_use_id, block, line.timestamp)
+            elif block.type not in _EMPTY_BLOCKS:
+                self.unread.add(block.type)
+        yield from responses
+
+    def _user(self, line: Line, in_subagent: bool) -> Iterator[Event]:
+        has_more = bool(line.prompt_source)
+        for block in line.blocks:
+            if block.type == "tool_result" and block.tool_use_id:
+                self.subagents.see_result(block.tool_use_id, line.tool_use_result)
+                text, ok = partial(self._result, block.content), not block.is_error
+                yield events.ToolResult(block.tool_use_id, ok, text, time=line.timestamp)
+            else:
+                has_more = True
+        if has_more and line.opens_turn:
+            self._responses.start_turn()
+            yield _prompt(line, in_subagent)
+        elif has_more and (event := _aside(line, in_subagent)):
+            yield event
 
     def _result(self, content: msgspec.Raw) -> str:
         text = lines.text_of(content)
@@ -129,67 +176,70 @@ class Reader:
                     self.version = line.version
 
 
-def _assistant(line: Line) -> Iterator[Event]:
-    message = line.message
-    if not (message and message.model) or message.model == lines.SYNTHETIC_MODEL:
-        if line.is_api_error_message:
-            yield events.Notice("failed", line.text)
-        return
-    for block in line.blocks:  # An allowlist, so that block types yet to come stay out.
-        if block.type == "text" and block.text:
-            yield events.AssistantText(block.text)
-        elif block.type == "thinking" and block.thinking:
-            yield events.Reasoning(block.thinking)
-        elif block.type == "tool_use" and block.id and block.name:
-            tool = tool_arguments.typed(block.name, partial(lines.arguments_of, block.input))
-            server = _mcp_server(block.name)
-            yield events.ToolCall(block.id, block.name, tool, server, line.timestamp)
-    usage = message.usage or lines.Usage()
-    yield events.Response(
-        message.id or line.uuid or "",
-        message.model,
-        Tokens(
-            usage.input_tokens,
-            usage.output_tokens,
-            usage.cache_creation_input_tokens,
-            usage.cache_read_input_tokens,
-        ),
-        usage.service_tier,
-        usage.speed or "standard",  # Claude Code's own default, which a cut response lacks.
-        line.timestamp,
-        final=message.stop_reason not in (None, "tool_use", "pause_turn"),
-    )
+def _server_result(call: str, block: Block, time: str | None) -> events.ToolResult:
+    """Read the result of a tool that the API ran itself, such as an advisor or a web search."""
+    match lines.value_of(block.content):
+        case {"error_code": code}:
+            return events.ToolResult(call, False, str(code).__str__, time=time)
+        case {"text": str(text)} | {"stdout": str(text)}:
+            pass
+        case {"type": kind}:  # Encrypted, or of no use to a reader.
+            text = f"[{kind}]"
+        case _:
+            text = lines.text_of(block.content)
+    return events.ToolResult(call, not block.is_error, text.__str__, time=time)
 
 
-def _user(line: Line, *, in_subagent: bool) -> Iterator[Event]:
-    text = line.text
-    if line.opens_turn:
-        yield _prompt(line, text, in_subagent)
-    elif not text or line.is_meta or line.is_compact_summary:
-        return
-    elif text.startswith(lines.INTERRUPTED):
-        yield events.Notice("interrupted")
-    elif text.startswith(lines.SHELL_INPUT):
-        yield events.Notice("command", f"! {_tag(text, 'bash-input')}")
-    elif text.startswith("<command-name>"):
-        yield events.Notice("command", _slash_command(text))
-    elif text.startswith("<local-command-stdout>"):
-        yield events.Notice("output", _tag(text, "local-command-stdout"))
-    elif in_subagent:
-        yield events.Prompt(text, False, line.prompt_id, line.timestamp)
-
-
-def _prompt(line: Line, text: str, in_subagent: bool) -> events.Prompt:
-    if line.prompt_source:
-        typed = _is_human(line.origin) if line.origin else line.prompt_source != "system"
-    elif text.startswith(lines.SHELL_OUTPUT):
+def _prompt(line: Line, in_subagent: bool) -> events.Prompt:
+    text = lines.words_of(line.blocks)
+    if not text and line.text:
+        text, typed = line.text, False
+    elif text.startswith(lines.SHELL_OUTPUT) and not line.prompt_source:
         text, typed = f"{_tag(text, 'bash-stdout')}\n{_tag(text, 'bash-stderr')}".strip(), False
+    elif line.origin:
+        typed = _is_human(line.origin)
+    elif line.prompt_source:
+        typed = line.prompt_source != "system"
     else:
-        typed = line.origin is None or _is_human(line.origin)
+        typed = not text.startswith(lines.AUTOMATIC)
     if text.startswith(lines.CUSTOM_COMMAND):
         text = _slash_command(text)
-    text = re.sub(r"</?pasted_content[^<>\n]{0,80}>\n?", "", text).strip()
-    return events.Prompt(text, typed and not in_subagent, line.prompt_id, line.timestamp)
+    return events.Prompt(_unpasted(text), typed and not in_subagent, line.prompt_id, line.timestamp)
+
+
+def _queued(queued: Attachment, in_subagent: bool) -> Event:
+    """Read what joined a running turn. Only some versions say who it came from."""
+    text = _unpasted(lines.words_of(queued.prompt))
+    is_own = queued.is_meta or in_subagent or text.startswith(lines.AUTOMATIC)
+    looks_typed = queued.command_mode in (None, "prompt") and not is_own
+    typed = _is_human(queued.origin) if queued.origin else looks_typed
+    return events.Interjection(text) if typed else events.Notice("output", text)
+
+
+def _aside(line: Line, in_subagent: bool) -> Event | None:
+    """Read a user's line that opens no turn."""
+    text = lines.words_of(line.blocks)
+    if line.is_compact_summary:
+        return events.Notice("summary", text)
+    if not text or line.is_meta:
+        return None
+    if text.startswith(lines.INTERRUPTED):
+        return events.Notice("interrupted")
+    if text.startswith(lines.SHELL_INPUT):
+        return events.Notice("command", f"! {_tag(text, 'bash-input')}")
+    if text.startswith(lines.MEMORY_INPUT):
+        return events.Notice("command", f"# {_tag(text, 'user-memory-input')}")
+    if text.startswith("<command-name>"):
+        return events.Notice("command", _slash_command(text))
+    if printed := re.match(r"<(local-command-std(?:out|err)|bash-stderr)>", text):
+        return events.Notice("output", _tag(text, printed[1]))
+    if in_subagent:
+        return events.Prompt(text, False, line.prompt_id, line.timestamp)
+    return None if text.startswith("/") else events.Notice("output", text)  # Its tags follow.
+
+
+def _unpasted(text: str) -> str:
+    return re.sub(r"</?pasted_content[^<>\n]{0,80}>\n?", "", text).strip()
 
 
 def _is_human(origin: Any) -> bool:

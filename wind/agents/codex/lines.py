@@ -292,7 +292,7 @@ class Inheritance:
     def __init__(self, header: Header) -> None:
         self._header = header
         self._copying = False
-        self._marks_turns = False
+        self._marks_turns: bool | None = None  # Known from the first turn that was copied.
         self._copied_at: str | None = None
 
     def covers(self, line: Line) -> bool:
@@ -304,7 +304,9 @@ class Inheritance:
         elif self._copying and line.kind == "task_started":
             self._copying = is_older(line.payload.turn_id, self._header.id)
             self._marks_turns = True
-        elif self._copying and not self._marks_turns:  # Then only a pause shows the copy's end.
+        elif self._copying and self._marks_turns is None and line.kind == "UserMessage":
+            self._marks_turns = False
+        elif self._copying and self._marks_turns is False:  # Only a pause shows the copy's end.
             self._copying = not _is_pause(self._copied_at, line.timestamp)
         self._copied_at = line.timestamp
         return self._copying

@@ -26,8 +26,8 @@ from wind.model.records import Tokens
 
 _KNOWN_FILE = re.compile(r".+\.jsonl")
 _EDITOR_CONTEXT = re.compile(
-    r"\s*# (?:Context from my IDE setup|Files mentioned by the user):"
-    r".*?\n## My request(?: for Codex)?:\s*",
+    r"\A\s*# (?:Context from my IDE setup|Files mentioned by the user):"
+    r".*?\n## My request(?: for Codex)?:",
     re.S,
 )
 
@@ -203,8 +203,7 @@ class _ThreadReader:
 
 
 def _persons_words(content: Raw) -> str:
-    text = text_of(content)
-    return text[context.end() :] if (context := _EDITOR_CONTEXT.match(text)) else text
+    return _EDITOR_CONTEXT.sub("", text_of(content), count=1).strip()
 
 
 def _tokens(usage: Usage) -> Tokens:

@@ -1,0 +1,102 @@
+"""Tells which response each assistant line is part of, and what that response used.
+
+A response is written as a line for each block, and each line repeats its usage.
+"""
+
+import msgspec
+
+from wind.agents.claude.lines import Iteration, Line, Message, Usage
+from wind.model.events import Response
+from wind.model.records import Tokens
+
+_BILLED_APART = ("advisor_message", "compaction")  # Other iterations are in the response's figures.
+_NO_USAGE = Usage()
+_decode_iterations = msgspec.json.Decoder(list[Iteration], strict=False).decode
+
+
+class Responses:
+    """A tracker of one conversation's responses. It takes each thread's lines, in order."""
+
+    def __init__(self) -> None:
+        self._thread = 0
+        self._threads: dict[object, int] = {}  # The first to have each line.
+        self._known: dict[object, str] = {}  # Names, by request or else by line.
+        self._names: set[str] = set()
+        self._latest: dict[str | None, tuple[str, Line]] = {}  # In this turn, by message id.
+
+    def start_thread(self) -> None:
+        self._thread += 1
+        self.start_turn()
+
+    def start_turn(self) -> None:
+        self._latest = {}
+
+    def of(self, line: Line, message: Message) -> list[Response]:
+        """Return the line's response, after any that the API ran for it.
+
+        A line that an earlier thread had gives none: a subagent can repeat its parent's.
+        """
+        usage, time = message.usage or _NO_USAGE, line.timestamp
+        request = (message.id, line.request_id) if line.request_id else None
+        copy = request or (message.id, time or line.uuid, _inputs(line))  # A copy has a new uuid.
+        if self._threads.setdefault(copy, self._thread) != self._thread:
+            return []
+        name = self._known.get(request or line.uuid) or self._name(line, message)
+        if request or line.uuid:
+            self._known[request or line.uuid] = name
+        if not request:
+            self._latest[message.id] = name, line
+        model = message.model or ""
+        speed = usage.speed or "standard"  # Claude Code's own default, which a cut response lacks.
+        final = message.stop_reason not in (None, "tool_use", "pause_turn")
+        own = Response(name, model, _tokens(usage), usage.service_tier, speed, time, final)
+        if len(usage.iterations) <= len(b"null"):
+            return [own]
+        extra = [
+            Response(f"{name} {number}", one.model or model, _tokens(one), time=time)
+            for number, one in enumerate(_iterations(usage))
+            if one.type in _BILLED_APART
+        ]
+        return [*extra, own]
+
+    def _name(self, line: Line, message: Message) -> str:
+        """Name the response. That is its id, unless a gateway gave the same one to others."""
+        name, earlier = self._latest.get(message.id, ("", None))
+        if earlier and not line.request_id and _continues(earlier, line):
+            return name
+        name = message.id or line.uuid or ""
+        if name in self._names:
+            name = f"{name} {line.uuid or len(self._names)}"
+        self._names.add(name)
+        return name
+
+
+def _continues(earlier: Line, line: Line) -> bool:
+    """Tell whether two lines of one turn, with one message id, are of one response."""
+    if isinstance(earlier.api_block_index, int) and isinstance(line.api_block_index, int):
+        return line.api_block_index > earlier.api_block_index
+    # Some gateways give the true input only at the end, so an unfinished line's may be wrong.
+    is_unfinished = earlier.message is not None and earlier.message.stop_reason is None
+    follows_at_once = earlier.uuid is not None and line.parent_uuid == earlier.uuid
+    return _inputs(line) == _inputs(earlier) or (is_unfinished and follows_at_once)
+
+
+def _inputs(line: Line) -> tuple[int | None, ...]:
+    usage = (line.message and line.message.usage) or _NO_USAGE
+    return usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens
+
+
+def _iterations(usage: Usage) -> list[Iteration]:
+    try:
+        return _decode_iterations(usage.iterations)
+    except ValueError:
+        return []
+
+
+def _tokens(usage: Usage) -> Tokens:
+    return Tokens(
+        usage.input_tokens,
+        usage.output_tokens,
+        usage.cache_creation_input_tokens,
+        usage.cache_read_input_tokens,
+    )

@@ -24,6 +24,7 @@ class Reply:
     text: str | None = None
     calls: list[Call] = field(default_factory=list)
     reasoning: str | None = None
+    search: str | None = None  # What the model looks up on the web.
     status: int = 200
     hang: bool = False  # Streams its text, and never finishes.
 
@@ -107,6 +108,7 @@ class MockAPI:
             row = {"n": n, "thread": thread, "kind": kind, "prompt": prompt, "model": body["model"]}
             row["usage"] = usage if reply.status == 200 and not reply.hang else None
             row["tools"] = [tool for call in reply.calls for tool in call.ran]
+            row["tools"] += ["web_search"] if reply.search else []
             self.ledger.append(row)
             return reply, row
 
@@ -146,6 +148,9 @@ def _items(reply, n):
     if reply.reasoning:
         summary = [{"type": "summary_text", "text": reply.reasoning}]
         yield {"type": "reasoning", "id": f"rs_{n}", "summary": summary}
+    if reply.search:
+        action = {"type": "search", "query": reply.search}
+        yield {"type": "web_search_call", "id": f"ws_{n}", "status": "completed", "action": action}
     if reply.text:
         yield {
             "type": "message",

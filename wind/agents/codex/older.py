@@ -7,7 +7,7 @@ import msgspec
 
 from wind.agents.codex import lines
 from wind.agents.codex.lines import Header, Item, Line, Payload, Usage
-from wind.agents.reading import version_of
+from wind.agents.reading import may_be_record, version_of
 
 _FIRST_WITH_RECORDS = (0, 177)
 _BARE_ITEMS = {"message", "reasoning", "local_shell_call", "web_search_call"}
@@ -19,16 +19,20 @@ _NOT_TYPED = re.compile(r"\s*<(environment_context|user_instructions)>.*</\1>\s*
 def translated(raw_lines: Iterable[bytes], header: Header) -> Iterator[Line]:
     """Parse one file's lines. Each request that only a `token_count` tells of gets its record."""
     counts = _TokenCounts(header)
-    for raw in filter(bytes.strip, raw_lines):
-        line = lines.parse(raw)
-        if line.type in _BARE_ITEMS or not line.type:
-            line = _from_bare(raw)
+    for line in map(parse, filter(bytes.strip, raw_lines)):
         kind = line.kind
         if kind == "token_count":
             yield counts.record_for(line) or line
         elif kind != "UserMessage" or not _is_context(line.payload.item):
             counts.see(kind, line.payload)
             yield line
+
+
+def parse(raw: bytes) -> Line:
+    """Parse a line of any version."""
+    line = lines.parse(raw)
+    is_bare = line.type in _BARE_ITEMS if line.type else may_be_record(raw)
+    return _from_bare(raw) if is_bare else line
 
 
 def _is_context(message: Item) -> bool:

@@ -1,7 +1,7 @@
 """Divides a Codex rollout into turns, for `consent` to judge."""
 
 from wind.agents import stretches
-from wind.agents.codex import lines, rollouts
+from wind.agents.codex import lines, older, rollouts
 from wind.agents.codex.lines import Inheritance, Line
 from wind.agents.codex.rollouts import Rollout
 from wind.agents.consent import Entry
@@ -38,7 +38,7 @@ class Outline:
         bundle.check_transcript(rollout.path)
         inheritance = Inheritance(rollout.header)
         for raw in rollouts.raw_lines(rollout.path):
-            line, end = lines.parse(raw), self.size + len(raw)
+            line, end = older.parse(raw), self.size + len(raw)
             if self.size and inheritance.covers(line):
                 stretches.extend(self.stretches, Stretch(self.size, end, quotes_history=True))
             else:

@@ -70,3 +70,20 @@ def test_too_many_lines_are_refused_alone_or_merged_and_what_waits_stays(add, mo
             add(turns, 2)
 
     assert contents(waiting()) == files_of("claude", numbered(1, 2))
+
+
+def test_a_merge_that_is_smaller_than_the_new_capture_leaves_nothing_of_it(add):
+    key = random.Random(4).randbytes(1000).hex()
+    add([Turn(1, f"Use {key} now")], 1, known=[key])
+
+    add([Turn(1, f"Use {key} now")], 2)
+
+    assert key not in str(contents(waiting()))
+
+
+def test_a_secret_that_only_the_metadata_names_leaves_the_transcript_too(add):
+    key = secret(random.Random(5))
+
+    add([Turn(1, f"Use {key}")], 1, branch=f"DB_PASSWORD={key}")
+
+    assert key not in str(contents(waiting()))

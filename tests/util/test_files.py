@@ -95,3 +95,23 @@ def test_a_wait_for_a_lock_ends_and_leaves_it_free(tmp_path):
 
     with files.locked(lock, 30) as mine:
         assert mine
+
+
+def test_a_file_is_whole_before_it_is_synced(tmp_path, monkeypatch):
+    sizes = []
+    monkeypatch.delattr(fcntl, "F_FULLFSYNC", raising=False)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: sizes.append(os.fstat(descriptor).st_size))
+
+    files.write(tmp_path / "file", b"data")
+
+    assert sizes[0] == 4
+
+
+def test_a_write_that_fails_leaves_the_old_file_and_no_draft(tmp_path):
+    files.write(path := tmp_path / "file", b"old")
+
+    with suppress(OSError), files.replacing(path) as out:
+        out.write(b"new")
+        raise OSError
+
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")

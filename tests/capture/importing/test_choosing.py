@@ -76,7 +76,8 @@ def test_choosing_by_date_and_by_id(ada, people):
 
 
 def test_choosing_on_a_terminal(ada):
-    talks = [Claude(ada, ada.repo).turn(f"Walrus {n}").end() for n in range(3)]
+    talks = [Claude(ada, ada.repo).turn(f"Walrus {n}").end() for n in range(2)]
+    talks.append(Claude(ada, ada.repo, fork=talks[1]).turn("Its fork").end())
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"7\nnot 2\n")
 
@@ -86,6 +87,7 @@ def test_choosing_on_a_terminal(ada):
     os.close(terminal)
 
     assert imported(ada) == {talks[0].id, talks[2].id}
+    assert ada.holders_of("Walrus 1", "store") == []
     assert re.search(r"2  .*Walrus 1\n(?s:.*)none of 1 to 3", said)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import uuid
 
 import pytest
 
@@ -75,6 +76,27 @@ def test_a_resume_of_a_compacted_conversation_is_counted_once(ada):
 
     assert used(ada)["input"] == 30
     assert ada.json("show", "a-second")["metadata"]["inherits"] == ["z-first"]
+
+
+def test_codex_from_before_session_meta(ada):
+    def said(role, text):
+        return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
+
+    thread, folder = str(uuid.uuid4()), ada.repo / "café"
+    folder.mkdir()
+    write(
+        ada.home / f".codex/sessions/2025/09/01/rollout-2025-09-01T09-00-00-{thread}.jsonl",
+        {"id": thread, "timestamp": "2025-09-01T09:00:00.000Z", "git": {"branch": "old"}},
+        {"record_type": "state"},
+        said("user", f"<environment_context>\n  <cwd>{folder}</cwd>\n</environment_context>"),
+        said("user", "Trim the kestrel logs"),
+    )
+
+    ada.wind("import", "--yes")
+
+    metadata = ada.json("show", thread)["metadata"]
+    assert (metadata["cwd"], metadata["branch"]) == (str(folder), "old")
+    assert metadata["ended_at"].startswith("2025-09-01")
 
 
 def test_other_config_folders_are_read_and_a_copy_is_taken_once(ada):

@@ -29,6 +29,7 @@ class Destination(Struct, dict=True):
     visibility: Visibility
     account: str | None = None
     organization: str | None = None
+    declined: frozenset[str] = frozenset()  # Those that the person was offered and left out.
 
     def why_excluded(self, conversation: str) -> str | None:
         """Return why the conversation must not go there, or None if it may."""
@@ -41,7 +42,7 @@ class Destination(Struct, dict=True):
         """Answer as an `archives.IsExcluded`."""
         if not conversation:
             return exclusions.has_any(*REASONS_TO_EXCLUDE)
-        return self.why_excluded(conversation) is not None
+        return conversation in self.declined or self.why_excluded(conversation) is not None
 
     @cached_property
     def _kept_local(self) -> set[str]:

@@ -89,7 +89,9 @@ def import_earlier(
         readers = "your whole organization" if shared else "only you"
         output.say(f"They would go to {place}, with secrets removed, for {readers} to read.")
     if wanted and not dry_run:
-        _take(wanted if yes else _ask(wanted), to.stream)
+        chosen = wanted if yes else _ask(wanted)
+        to.declined = frozenset(x.conversation for x in wanted) - {x.conversation for x in chosen}
+        _take(chosen, to.stream)
     if ids and plan.left_out:  # What was asked for by name was not done.
         sys.exit(1)
 

@@ -44,13 +44,18 @@ def flush() -> Outcome:
         sender.start()
         wait_for_workers(WORKER_TIMEOUT_SECONDS / 2)
     sender.timeout = max(deadline - time.monotonic(), 0)
-    catalog, captures = resting.Catalog(), sweep.Sweep(sender.timeout / 2)
-    captures.start(catalog.awake)
+    finish_round(sweep.Sweep(sender.timeout / 2), sender)
+    return Outcome(len(sender.delivered), problems.held_up())
+
+
+def finish_round(captures: sweep.Sweep, sender: Sender, *, begun: str | None = None) -> None:
+    """Capture what has ended, but for the recording already `begun`, deliver it, and tidy up."""
+    catalog = resting.Catalog()
+    captures.start(recording for recording in catalog.awake if recording.folder.name != begun)
     sender.start()
     captures.finish()
     sender.drain()
     sweep.tidy(catalog)
-    return Outcome(len(sender.delivered), problems.held_up())
 
 
 def waive_missing_values(prefix: str) -> None:

@@ -64,19 +64,14 @@ def take_over(
 
 def work(first: str | None = None) -> None:
     """Capture what has ended, beginning with the recording named `first`, and drain the spool."""
-    from wind.capture import resting, sweep
+    from wind.capture import flush, sweep
     from wind.capture.delivery import Sender
 
     sender, captures = Sender(), sweep.Sweep()
     if first:
         captures.start([recordings.named(first)])
         sender.start()
-    catalog = resting.Catalog()
-    captures.start(recording for recording in catalog.awake if recording.folder.name != first)
-    sender.start()
-    captures.finish()
-    sender.drain()
-    sweep.tidy(catalog)
+    flush.finish_round(captures, sender, begun=first)
 
 
 def _track_keys(recording: Recording) -> None:

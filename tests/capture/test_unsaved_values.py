@@ -3,7 +3,9 @@
 import json
 import re
 import time
+from base64 import b64encode
 from contextlib import nullcontext
+from urllib.parse import quote
 
 import pytest
 
@@ -203,3 +205,14 @@ def test_a_key_that_an_earlier_wind_had_not_placed_is_still_waited_for(ada):
     assert "ANTHROPIC_API_KEY set" in ada.fails("flush")
     ada.wind("flush", env={"ANTHROPIC_API_KEY": key})
     assert (len(ada.traces()), ada.holders_of(key)) == (1, [])
+
+
+def test_a_key_that_shows_only_encoded_goes_though_the_capturing_process_never_had_it(ada):
+    key = shapeless().replace("-", "+")
+    encoded = [quote(key), b64encode(key.encode()).decode()]
+    claude = Claude(ada, ada.up(), env={"ANTHROPIC_API_KEY": key}).prompt("Why?")
+    claude.tool("./check", "sent {} and {} today".format(*encoded)).answer("Done.").person.settle()
+
+    text = ada.exported(claude.kill().person.flushed()[0])
+
+    assert [part in text for part in ("] today", *encoded)] == [True, False, False]

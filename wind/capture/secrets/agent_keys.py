@@ -92,7 +92,7 @@ def track(recording: Recording, transcript: Transcript) -> None:
     values = {value for key in _load(recording).keys if (value := key.value())}
     if not (values and (selection := transcript())):
         return
-    found = [place for value in values if (place := _find(selection, value))]
+    found = [place for value in values for place in _find(selection, value)]
     with _changing(recording) as saved:
         saved.places = list(dict.fromkeys([*saved.places, *found]))
         for key in (key for key in saved.keys if key.value() in values):
@@ -104,7 +104,7 @@ def recover(recording: Recording, transcript: Transcript) -> set[str]:
     places = _load(recording).places
     selection = transcript() if places else None
     return {
-        json.loads(b'"' + line[place.start : place.end] + b'"', strict=False)
+        _unspelled(line[place.start : place.end])
         for position, line in (_lines(selection) if selection else ())
         for place in places
         if len(line) >= place.end and _name(position, line[: place.start]) == place.line
@@ -146,6 +146,13 @@ def _spelled(key: str) -> bytes:
     return json.dumps(key, ensure_ascii=False)[1:-1].encode(errors="replace")
 
 
+def _unspelled(spelled: bytes) -> str:
+    try:
+        return str(json.loads(b'"' + spelled + b'"', strict=False))
+    except ValueError:  # It stood in plain output.
+        return spelled.decode(errors="surrogateescape")
+
+
 def _checksum(spelled: bytes) -> int:
     return zlib.crc32(spelled) & _mask(len(spelled))
 
@@ -160,12 +167,22 @@ def _is_shapeless(key: str) -> bool:
     return len(key) >= _SHORTEST and key in Scrubber(cache=paths.cache()).text(key)
 
 
-def _find(selection: Selection, key: str) -> _Place | None:
+def _find(selection: Selection, key: str) -> Iterable[_Place]:
+    """Find one place of the key as it is or, failing that, one for each encoding of it."""
+    from wind.scrub.literals import Literals
+
     spelled = _spelled(key)
     for position, line in _lines(selection):
         if (start := line.find(spelled)) >= 0:
-            return _Place(_name(position, line[:start]), start, start + len(spelled))
-    return None
+            return [_Place(_name(position, line[:start]), start, start + len(spelled))]
+    literals, places = Literals(encodings=True), {}
+    literals.add_key(os.fsencode(key))
+    blocks = (block for part in selection.parts for block in files.line_blocks(part.chunks()))
+    for position, line in _lines(selection) if any(any(literals.cuts(x)) for x in blocks) else ():
+        for cut in literals.cuts(line):
+            place = _Place(_name(position, line[: cut.start]), cut.start, cut.end)
+            places[line[cut.start : cut.end]] = place
+    return places.values()
 
 
 def _lines(selection: Selection) -> Iterator[tuple[str, bytes]]:

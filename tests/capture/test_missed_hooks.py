@@ -1,13 +1,12 @@
 """A hook that is missed or fails drops no turn, and lets no other process's turn in."""
 
 import json
-import random
 import re
 
 import pytest
 
 from tests.support.scripted import Claude
-from wind.capture import capture, recordings
+from wind.capture import capture, recordings, sweep
 
 OFF = {"WIND_TRACE": "off"}
 EVERY_HOOK = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
@@ -105,26 +104,66 @@ def test_a_fork_does_not_inherit_what_intruded_on_its_parent(ada, worktree):
     assert selected(Claude(ada, worktree, fork=parent).turn("OWN3").end()) == ({"OWN3"}, True)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_over_any_mix_of_processes_all_that_was_connected_is_taken_and_no_more(ada, worktree, seed):
-    rng, own = random.Random(seed), {"OWN"}
-    claude = Claude(ada, worktree).turn("OWN")
-    for step in range(10):
-        kind = rng.choice(["unheard", "unheard", "off", "elsewhere", "bare", "resume", "kill"])
-        if kind == "unheard":
-            own.add(f"OWN{step}")
-            claude.turn_without_hooks(f"OWN{step}")
-        elif kind in ("resume", "kill"):
-            own |= {f"OWN{step}", f"OWN{step}b"}
-            claude.turn(f"OWN{step}")
-            claude = Claude(ada, worktree, resume=claude.kill() if kind == "kill" else claude.end())
-            claude.turn(f"OWN{step}b")
-        else:
-            options = {"off": {"env": OFF}, "bare": {"missed": EVERY_HOOK}}.get(kind, {})
-            place = ada.repo if kind == "elsewhere" else worktree
-            Claude(ada, place, resume=claude, **options).turn("HIDDEN", "HIDDEN").end()
+def test_a_turn_with_no_hooks_is_kept_though_its_process_was_then_killed(ada, worktree):
+    claude = Claude(ada, worktree).turn("OWN1").turn_without_hooks("OWN2").kill()
+    Claude(ada, worktree, resume=claude, missed=EVERY_HOOK).turn("HIDDEN").turn("HIDDEN").kill()
 
-    assert selected(claude.turn("OWN").end())[0] == own
+    assert selected(claude) == ({"OWN1", "OWN2"}, True)
+
+
+def test_a_turn_with_no_hooks_is_kept_though_it_was_rewound(ada, worktree):
+    claude = Claude(ada, worktree).turn("OWN1")
+    leaf = claude._leaf
+    claude.turn_without_hooks("OWN2")._leaf = leaf
+
+    assert selected(claude.turn("OWN3").end()) == ({"OWN1", "OWN2", "OWN3"}, False)
+
+
+def test_a_process_with_no_hooks_does_not_pass_for_a_missed_last_turn(ada, worktree):
+    claude = Claude(ada, worktree).turn("OWN")
+    Claude(ada, worktree, resume=claude, missed=EVERY_HOOK).turn("HIDDEN").turn("HIDDEN")
+    claude.prompt_id = "that-of-exit"
+
+    assert selected(claude.end()) == ({"OWN"}, True)
+
+
+def test_a_missed_start_goes_back_no_further_than_its_own_process(ada, worktree):
+    bare = Claude(ada, worktree, missed=EVERY_HOOK).turn("HIDDEN").kill()
+
+    Claude(ada, worktree, resume=bare, missed=["SessionStart"]).turn_without_hooks("OWN1").turn(
+        "OWN2"
+    )
+
+    assert selected(bare) == ({"OWN1", "OWN2"}, True)
+
+
+def test_turns_stay_out_while_a_running_process_has_tracing_off_in_its_settings(ada, worktree):
+    claude = Claude(ada, worktree).turn("OWN1")
+    claude.env = OFF
+    claude.turn("HIDDEN").env = None
+    claude.turn("OWN2").env = OFF
+
+    assert selected(claude.turn("HIDDEN").kill()) == ({"OWN1", "OWN2"}, True)
+
+
+def test_a_built_in_command_of_another_process_stays_out(ada, worktree):
+    claude = Claude(ada, worktree).turn("OWN").end()
+    other = Claude(ada, ada.repo, resume=claude)
+    other.prompt_id = "that-of-rename"
+    other.line("user", {"content": "<command-name>/rename</command-name> HIDDEN"})
+    other.write({"type": "custom-title", "customTitle": "HIDDEN"})
+
+    assert selected(other.end()) == ({"OWN"}, False)
+
+
+def test_a_run_with_only_a_start_takes_nothing_written_after_it_was_found_dead(ada, worktree):
+    claude = Claude(ada, worktree, missed=EVERY_HOOK[1:]).turn("OWN").kill()
+    sweep.record_deaths(next(recordings.find()))
+    ada.wind("disconnect", cwd=worktree)
+
+    Claude(ada, worktree, resume=claude).turn("HIDDEN").end()
+
+    assert selected(claude) == ({"OWN"}, True)
 
 
 def test_a_hook_that_fails_is_told_of_by_doctor_and_quotes_nothing(ada):

@@ -59,7 +59,7 @@ class Claude:
         folder.mkdir(parents=True, exist_ok=True)
         self.path = resume.path if resume else folder / f"{self.id}.jsonl"
         self.prompt_id = None
-        self._parent = fork
+        self._parent, self._request = fork, None
         self.missed = set(missed)  # The hooks that do not run.
         chain = [x["uuid"] for x in self.records() if "uuid" in x] if self.path.exists() else []
         self._leaf = chain[-1] if chain else None
@@ -111,8 +111,12 @@ class Claude:
         blocks = [{"type": "text", "text": one} if isinstance(one, str) else one for one in blocks]
         stop = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
         message = {"id": message_id or f"msg_{uuid.uuid4().hex}", "model": MODEL, "usage": usage}
+        if path is None:  # Each request names the one before it in the same process.
+            base, self._request = self._request, str(uuid.uuid4())
+            self.write({"type": "api-request", "id": self._request, "base": base})
         for block in blocks:
-            self.line("assistant", {**message, "content": [block], "stop_reason": stop}, path)
+            content = {"content": [block], "stop_reason": stop}
+            self.line("assistant", message | content, path, requestRef=self._request)
         return self
 
     def tool(self, command, result, *, name="Bash", path=None):

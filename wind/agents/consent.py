@@ -128,7 +128,8 @@ class Claim:
         earlier = [entry for entry, position in self._placed if position < self.first]
         if self.run.source:
             return earlier if self.run.is_fresh else ()
-        if self.run.adopted:  # `wind connect` covers this checkout's turns, and no other's.
+        began_later = any(x.same_process is False and self._was_connected_for(x) for x in earlier)
+        if self.run.adopted and not began_later:  # `wind connect` covers only this checkout.
             return (one for one in earlier if one.directory is None or self._is_in_place(one))
         return () if self.run.was_shared else self._back_to_missed_start(earlier)
 

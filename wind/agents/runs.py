@@ -27,6 +27,7 @@ class HookEvent(Struct, omit_defaults=True):
     modified: float | None = None  # The transcript's last change.
     connected_at: float | None = None  # When the worktree's manifest was written.
     background: int = 0  # Whether a daemon ran the hook, and hid the person's WIND_TRACE.
+    unshared: int = 0  # On a run with no start: no unconnected process had been seen by then.
     source: str | None = None
     reason: str | None = None
     turn: str | None = None
@@ -80,8 +81,8 @@ class Run(Struct):
 
     @property
     def was_shared(self) -> bool:
-        """Tell whether an unconnected process was ever seen in the conversation."""
-        return self.shared_at is not None
+        """Tell whether an unconnected process may have been in the conversation before it."""
+        return self.shared_at is not None and not self.events[0].unshared
 
     @property
     def was_alone(self) -> bool:

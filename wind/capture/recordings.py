@@ -95,7 +95,8 @@ class Recording:
         grouped = runs.group(self._with_kept(events), from_start=self.manifest.from_start)
         for run in grouped:
             run.journal, run.conversation = self.journal, self.conversation
-            run.shared_at, run.adopted = shared_at, run.adopted and shared_at is None
+            run.shared_at = shared_at
+            run.adopted = run.adopted and not run.was_shared
         return grouped
 
     @property

@@ -115,11 +115,15 @@ def _entries(turns: list[TranscriptTurn], runs: Sequence[Run]) -> list[Entry]:
     events = [event for run in runs for event in run.events]
     began_here = runs[0].source is not None or len(turns) == 1
     free = range(len(turns))
-    for prompt in (event for event in events if event.kind == "prompt"):
-        announced = heard.get(str(prompt.turn))
-        same = [index for index in free if announced and announced.asked(turns[index].prompt)]
+    prompts = [(run, one) for run in runs for one in run.events if one.kind == "prompt"]
+    for run, prompt in prompts:
+        size, last = prompt.size or 0, max(event.size or 0 for event in run.events)
+        if announced := heard.get(str(prompt.turn)):
+            same = [index for index in free if announced.asked(turns[index].prompt)]
+        else:  # The worker that saves its words was killed.
+            same = [index for index in free if size <= turns[index].span[0] < last]
         # The same words may have been said before, unconnected: prefer what was written since.
-        since = [index for index in same if turns[index].span[1] > (prompt.size or 0)]
+        since = [index for index in same if turns[index].span[1] > size]
         for index in (since or (same if began_here else []))[:1]:
             entries[index].ids.add(str(prompt.turn))
             free = range(index + 1, len(turns))

@@ -96,6 +96,12 @@ def _was_ever_off(run: _Run) -> bool:
     return exclusions.has(run.conversation, exclusions.OFF)
 
 
+def _was_ever_shared(run: _Run) -> bool:
+    from wind.capture import exclusions
+
+    return exclusions.has(run.conversation, exclusions.OFF, exclusions.ELSEWHERE)
+
+
 def _was_started_off(pid: int) -> bool:
     """Tell whether the agent's process itself was started with WIND_TRACE=off.
 
@@ -142,6 +148,8 @@ def _record(
         del event["earlier_turns"]  # A daemon repeats the turns of all its clients.
     event["worktree"] = root
     event["connected_at"] = os.path.getmtime(f"{git_dir}/{locations.MANIFEST}")
+    if not run.recording and event["kind"] != "start":
+        event["unshared"] = None if _was_ever_shared(run) else 1
     event["background"] = 1 if switch == "hidden" else None
     if os.path.exists(reflog := f"{git_dir}/{locations.REFLOG}"):
         event["reflog"] = os.path.getsize(reflog)

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from wind.agents.codex import adapter, settings
+from wind.agents.codex import adapter, config, settings
 from wind.util.errors import WindError
 
 THEIRS = {"hooks": [{"type": "command", "command": "make lint"}]}
@@ -107,7 +107,7 @@ def test_someone_elses_server_of_that_name_is_left(home):
     text = '[mcp_servers.wind]\ncommand = "weather"\n'
     (home / "config.toml").write_text(text)
 
-    assert (register(), settings._remove_mcp()) == (False, False)
+    assert (register(), config.remove_mcp()) == (False, False)
     assert (home / "config.toml").read_text() == text
 
 

@@ -10,8 +10,8 @@ import pytest
 from wind.agents import hook_settings
 from wind.agents.claude import settings as claude
 from wind.agents.claude import settings as claude_layers
+from wind.agents.codex import config as codex_layers
 from wind.agents.codex import settings as codex
-from wind.agents.codex import settings as codex_layers
 from wind.agents.cursor import settings as cursor
 from wind.util.errors import Harmless, WindError
 
@@ -136,7 +136,7 @@ def test_codex(home, saved, culprit):
     for name, content in saved.items():
         write(home / name, content.format(home=home))
 
-    assert_blames(list(codex_layers._layer_problems(home / "tree")), home, culprit)
+    assert_blames(list(codex_layers.layer_problems(home / "tree")), home, culprit)
 
 
 @pytest.mark.parametrize(

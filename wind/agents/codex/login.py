@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from wind.agents.codex import hook, lines, rollouts, settings
+from wind.agents.codex import config, hook, lines, rollouts
 from wind.agents.codex.rollouts import Rollout
 from wind.agents.runs import Run
 from wind.model.records import Billing
@@ -53,7 +53,7 @@ def _plan(rollout: Rollout) -> str | None:
 
 def _provider_keys() -> dict[str, str]:
     with suppress(WindError, OSError):  # `wind doctor` reports a broken file.
-        providers = settings.table(settings.load_config(), "model_providers")
-        named = {name: settings.table(providers, name).get("env_key") for name in providers}
+        providers = config.table(config.load(), "model_providers")
+        named = {name: config.table(providers, name).get("env_key") for name in providers}
         return {name: key for name, key in named.items() if isinstance(key, str)}
     return {}

@@ -69,6 +69,17 @@ def test_a_kill_and_then_a_resume_elsewhere(ada, worktree):
     assert (found.partial, found.totals.main.turns) == (True, 2)
 
 
+def test_a_turn_with_no_hooks_is_kept_after_a_kill_unless_the_thread_was_reopened(ada, worktree):
+    run = StandIn(ada, worktree).turn("ONE")
+    bare = {"hook": lambda event, **fields: ""}
+    vars(run).update(bare)
+    run.turn("TWO").kill()
+    vars(other := StandIn(ada, worktree, resume=run)).update(bare)
+    other.turn("HIDDEN").turn("HIDDEN").bang("echo HIDDEN")
+
+    assert selected(run).has("ONE", "TWO", "HIDDEN") == ["ONE", "TWO"]
+
+
 def test_a_resume_launched_elsewhere_stays_out_though_codex_goes_back(ada, worktree):
     (ada.home / "bin/codex").symlink_to(shutil.which("sleep"))
     first = StandIn(ada, worktree).turn("OWN").end()
@@ -318,7 +329,10 @@ def test_a_client_is_known_by_its_command_line(tmp_path, monkeypatch, here, off_
     monkeypatch.setattr(processes, "of", listed)
     monkeypatch.setenv("PATH", "/.codex/app-server-daemon/bin")
 
-    assert hook.switch(str(tmp_path.resolve())) == switch
+    assert hook.switch(str(tmp_path.resolve()), "startup") == switch
+    is_any_off = processes.arguments(off_elsewhere.split(), hook._is_codex) is not None
+    reopened = "hidden" if is_any_off and "exec" not in off_elsewhere else switch
+    assert hook.switch(str(tmp_path.resolve()), "resume") == reopened
 
 
 def test_an_ephemeral_conversation_leaves_no_recording(ada, worktree):

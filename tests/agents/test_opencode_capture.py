@@ -50,6 +50,16 @@ def test_a_prompt_typed_elsewhere_stays_out_even_if_this_process_answers_it(ada,
     assert ("HIDDEN" in ada.exported(trace), shape(trace)) == (False, (1, True))
 
 
+def test_a_prompt_typed_elsewhere_into_a_new_session_stays_out(ada, worktree):
+    run = StandIn(ada, worktree)
+    StandIn(ada, ada.repo, resume=run).turn("HIDDEN")
+    run.turn("One").end()
+
+    [trace] = ada.flushed()
+
+    assert ("HIDDEN" in ada.exported(trace), shape(trace)) == (False, (1, True))
+
+
 def test_a_fork_inherits_only_what_was_connected_and_counts_none_of_it(ada, worktree):
     parent = StandIn(ada, worktree, env=OFF).turn("HIDDEN", "HIDDEN").end()
     StandIn(ada, worktree, resume=parent).turn("SHARED").end()

@@ -6,7 +6,9 @@ Any process can resume a conversation, and hooks can be missed. So an adapter li
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -17,6 +19,7 @@ from wind.agents.runs import HookEvent, Run
 from wind.util import locations
 
 K = TypeVar("K")
+NOWHERE = -1  # The position of a turn in a subagent's own file, whose size no hook records.
 
 # `prompt`: a hook should have announced it. `command`: a person typed it, and no hook fires for it.
 # `agent`: the agent began it by itself, for the turn that it follows.
@@ -27,7 +30,7 @@ class Entry(Struct, eq=False, kw_only=True):
     """One turn, with what the transcript says about who wrote it."""
 
     ids: set[str] = field(default_factory=set)  # What hooks call it.
-    position: int | None = None  # In the unit of `HookEvent.size`. None in a subagent's own file.
+    position: int = NOWHERE  # In the unit of `HookEvent.size`.
     time: float | None = None
     directory: str | None = None
     origin: Origin = "prompt"
@@ -52,11 +55,11 @@ class Consent(Struct):
 
 def decide(entries: Sequence[Entry], runs: Sequence[Run]) -> Consent:
     """Give each entry to the run that wrote it. Entries come in order, inherited ones left out."""
-    claims = [Claim(run, runs, entries) for run in runs]
+    timeline = _Timeline(entries)
+    claims = [Claim(run, runs, timeline) for run in runs]
     owners = {entry: claim for claim in claims for entry in claim.announced}
     for claim in claims:
-        for entry in claim.unannounced(taken=owners):
-            owners.setdefault(entry, claim)
+        owners |= dict.fromkeys(claim.unannounced(taken=owners), claim)
     for entry in entries:
         if entry.origin == "agent" and entry.follows in owners:
             owners.setdefault(entry, owners[entry.follows])
@@ -76,124 +79,121 @@ def connected_originals(
     return found
 
 
+class _Timeline:
+    """A conversation's entries, for looking up by id and by position."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.placed = [entry for entry in entries if entry.position != NOWHERE]
+        self.previous = {later: entry for entry, later in pairwise(self.placed)}
+        self.by_id: dict[str, list[Entry]] = {}
+        for entry in entries:
+            for name in entry.ids:
+                self.by_id.setdefault(name, []).append(entry)
+
+    def named(self, names: Iterable[str | None]) -> set[Entry]:
+        return {entry for name in names if name for entry in self.by_id.get(name, ())}
+
+    def index(self, position: int) -> int:
+        return bisect_left(self.placed, position, key=lambda entry: entry.position)
+
+    def since(self, position: int) -> Iterator[Entry]:
+        return (self.placed[index] for index in range(self.index(position), len(self.placed)))
+
+
 class Claim:
     """What one run wrote. Its hooks saw the transcript grow from `first` to `last`."""
 
-    def __init__(self, run: Run, runs: Sequence[Run], entries: Sequence[Entry]) -> None:
-        self.run, self._runs = run, runs
-        self._placed = [(one, one.position) for one in entries if one.position is not None]
-        self._previous = {later: one for (one, _), (later, _) in pairwise(self._placed)}
-        self.announced = self._announced(entries)
-        self._own = set(self.announced)
-        seen = [*_positions(run), *(at for one, at in self._placed if one in self._own)]
+    def __init__(self, run: Run, runs: Sequence[Run], timeline: _Timeline) -> None:
+        self.run, self._runs, self._timeline = run, runs, timeline
+        self.announced = timeline.named(run.turns) | {*self._announced_without_ids()}
+        seen = [*_positions(run), *(x.position for x in self.announced if x.position != NOWHERE)]
         self.first, self.last = min(seen, default=0), max(seen, default=0)
-        if self._opened_the_conversation():
-            self._own.add(self._placed[0][0])
+        self._own = self.announced | {*self._opening_turn()}
         # A run can enter another worktree, and its later turns are still its own.
         self._directories = {one.directory for one in self._own if one.origin == "prompt"} - {None}
         self._has_spoken = False
 
-    def unannounced(self, taken: Iterable[Entry]) -> set[Entry]:
+    def unannounced(self, taken: Container[Entry]) -> set[Entry]:
         """Find the run's turns that no hook named, among those that no other run has."""
-        foreign = set(taken) - self.announced
-        self._own |= {*self._before_first_hook(), *self._known_to_later_turns()} - foreign
-        for entry, position in self._placed:
-            if position >= self.first and entry not in foreign and self._wrote(entry, position):
+        tied = {*self._before_first_hook(), *self._known_to_later_turns()}
+        self._own |= {entry for entry in tied if entry not in taken}
+        for entry in self._timeline.since(self.first):
+            if entry.position > self.last and not self._died_at:
+                break
+            if entry in self._own or (entry not in taken and self._wrote(entry)):
                 self._own.add(entry)
                 self._has_spoken |= entry.is_conversation
-        return self._own
+        return {entry for entry in self._own if entry not in taken}
 
-    def _announced(self, entries: Sequence[Entry]) -> set[Entry]:
-        """Find the turns that hooks named or, in older versions with no ids, came just before."""
-        named = self.run.turns
-        found = {entry for entry in entries if not entry.ids.isdisjoint(named)}
-        prompts = [(one, at) for one, at in self._placed if one.origin == "prompt"]
-        lacks_ids = any(not one.ids for one, _ in prompts)
+    def _announced_without_ids(self) -> Iterator[Entry]:
+        """Match each prompt hook with the next prompt, where an older version gives no ids."""
         for event in self.run.events:
-            at = _position(event)
-            if event.kind == "prompt" and at is not None and (lacks_ids or not event.turn):
-                entry = next((one for one, position in prompts if position >= at), None)
-                if entry and not (event.turn and entry.ids):
-                    found.add(entry)
-        return found
+            if event.kind == "prompt" and (position := _position(event)) is not None:
+                prompts = (x for x in self._timeline.since(position) if x.origin == "prompt")
+                if (entry := next(prompts, None)) and not (event.turn and entry.ids):
+                    yield entry
 
-    def _opened_the_conversation(self) -> bool:
-        """Tell whether the first turn is its own because a new conversation begins with it."""
-        if not (self._placed and self.run.is_fresh and self.run.was_alone):
-            return False
-        entry, position = self._placed[0]
-        return position < self.last or (self.run.source != "fork" and self._lived_to_write(entry))
+    def _opening_turn(self) -> Iterator[Entry]:
+        """Yield the first turn of a conversation that the run began. A fork may have none."""
+        for entry in self._timeline.placed[:1] if self.run.is_fresh and self.run.was_alone else ():
+            if entry.position < self.last or (self.run.source != "fork" and self._outlived(entry)):
+                yield entry
 
     def _before_first_hook(self) -> Iterable[Entry]:
-        earlier = [entry for entry, position in self._placed if position < self.first]
+        earlier = self._timeline.placed[: self._timeline.index(self.first)]
         if self.run.source:
             return earlier if self.run.is_fresh else ()
-        began_later = any(x.same_process is False and self._was_connected_for(x) for x in earlier)
-        if self.run.adopted and not began_later:  # `wind connect` covers only this checkout.
+        if self.run.adopted and not any(map(self._began_a_process_since_connecting, earlier)):
+            # `wind connect` covers what a running conversation did in this checkout.
             return (one for one in earlier if one.directory is None or self._is_in_place(one))
         return () if self.run.was_shared else self._back_to_missed_start(earlier)
 
+    def _began_a_process_since_connecting(self, entry: Entry) -> bool:
+        return entry.same_process is False and self._was_connected_for(entry)
+
     def _back_to_missed_start(self, earlier: list[Entry]) -> Iterator[Entry]:
-        later = next((one for one, position in self._placed if position >= self.first), None)
+        later = next(self._timeline.since(self.first), None)
         for entry in reversed(earlier):
-            is_where_it_began = later and later.same_process is False
-            if is_where_it_began or not (
-                self._is_in_place(entry) and self._was_connected_for(entry)
-            ):
+            if later and later.same_process is False:
+                return
+            if not (self._is_in_place(entry) and self._was_connected_for(entry)):
                 return
             yield (later := entry)
-
-    def _was_connected_for(self, entry: Entry) -> bool:
-        if entry.time is not None:
-            return entry.time >= self.run.connected_at
-        # With no times, go by the same process's last hook, if the connection is the same too.
-        before = [one for one in self._runs_of_process() if one.began_at < self.run.began_at]
-        if not (before and before[-1].events[-1].ends and entry.position is not None):
-            return False
-        is_unbroken = before[-1].connected_at == self.run.connected_at
-        return is_unbroken and entry.position >= max(_positions(before[-1]), default=math.inf)
 
     def _known_to_later_turns(self) -> set[Entry]:
         """Follow its turns' links back. A process knows nothing that another wrote meanwhile."""
         found: set[Entry] = set()
         for announced in self.announced:
             entry = announced.follows
-            while entry and entry not in found and (entry.position or 0) >= self.first:
+            while entry and entry not in found and entry.position >= self.first:
                 found.add(entry)
                 entry = entry.follows
         return found
 
-    def _wrote(self, entry: Entry, position: int) -> bool:
-        if entry in self._own:
-            return True
-        is_between_hooks = position < self.last
-        if not (is_between_hooks or self._lived_to_write(entry)):
+    def _wrote(self, entry: Entry) -> bool:
+        """Decide on a turn since its first hook, of which no hook and no later turn tells."""
+        is_between_hooks = entry.position < self.last
+        if not (is_between_hooks or self._outlived(entry)):
             return False
         if self._is_proven(entry):
             return True
-        if not (is_between_hooks or entry.same_process or (self.run.is_fresh and self.run.idle)):
+        hears_no_turns = self.run.is_fresh and self.run.idle
+        if not (is_between_hooks or entry.same_process or hears_no_turns):
             return False  # It may have died, and been resumed with no hooks.
-        return not any(doubt(self, entry) for doubt in _DOUBTS)
+        return (
+            self.run.was_alone
+            and self._is_in_place(entry)
+            and not self._began_another_process(entry)
+            and not self._follows_anothers_turn(entry)
+            and not self._was_passed_over(entry)
+        )
 
     def _is_proven(self, entry: Entry) -> bool:
         """Tell whether the transcript shows that it came from the process of an own turn."""
         if entry.follows:
             return bool(entry.same_process) and entry.follows in self._own
-        is_next = bool(entry.same_process) and self._previous.get(entry) in self._own
+        is_next = bool(entry.same_process) and self._timeline.previous.get(entry) in self._own
         return is_next and entry.origin != "prompt"  # A silent prompt may have been turned off.
-
-    def _lived_to_write(self, entry: Entry) -> bool:
-        """Tell whether the run may have gone on past its last hook, as far as `entry`."""
-        if entry.time is None or any(event.kind == "end" for event in self.run.events):
-            return False
-        over = [event.time for event in self.run.events if event.kind == "gone"]
-        over += [
-            one.began_at for one in self._runs_of_process() if one.began_at > self.run.began_at
-        ]
-        return entry.time <= min(over, default=math.inf)
-
-    def _runs_of_process(self) -> list[Run]:
-        return [run for run in self._runs if run.pid == self.run.pid]
 
     def _is_in_place(self, entry: Entry) -> bool:
         if entry.directory in self._directories:
@@ -205,42 +205,51 @@ class Claim:
             return Path(os.path.realpath(entry.directory)).is_relative_to(self.run.worktree)
         return checkout[0] == self.run.worktree
 
-    def another_process_was_seen(self, entry: Entry) -> bool:
-        return not self.run.was_alone
+    def _began_another_process(self, entry: Entry) -> bool:
+        # A compaction looks the same, so this counts only where a hook was to be expected.
+        is_unexpected = bool(self.announced) or entry.position >= self.last
+        return entry.same_process is False and self._has_spoken and is_unexpected
 
-    def ran_elsewhere(self, entry: Entry) -> bool:
-        return not self._is_in_place(entry)
-
-    def began_a_process(self, entry: Entry) -> bool:
-        """Tell whether a process began here, when the run's own had begun already."""
-        hears_turns = bool(self.announced) or (entry.position or 0) >= self.last
-        return entry.same_process is False and self._has_spoken and hears_turns
-
-    def follows_anothers_turn(self, entry: Entry) -> bool:
-        before = entry.follows or self._previous.get(entry)
-        if before is None or before in self._own or not before.is_conversation:
+    def _follows_anothers_turn(self, entry: Entry) -> bool:
+        before = entry.follows or self._timeline.previous.get(entry)
+        if before is None or before in self._own:
             return False
-        return (before.position or 0) >= self.first
+        return before.is_conversation and before.position >= self.first
 
-    def was_passed_over(self, entry: Entry) -> bool:
+    def _was_passed_over(self, entry: Entry) -> bool:
         """Tell whether the run went on, or ended, without knowing of it."""
-        position = entry.position or 0
         linked = (one for one in self.announced if one.follows and one.origin != "agent")
-        if any((later.position or 0) > position for later in linked):
+        if any(later.position > entry.position for later in linked):
             return True
-        last_turns = {event.turn for event in self.run.events if event.kind == "end"}
-        ended_on = (one for one in self.announced if not one.ids.isdisjoint(last_turns))
-        return entry.origin == "prompt" and any((one.position or 0) < position for one in ended_on)
+        ended_on = self._timeline.named(one.turn for one in self.run.events if one.kind == "end")
+        return entry.origin == "prompt" and any(x.position < entry.position for x in ended_on)
 
+    def _was_connected_for(self, entry: Entry) -> bool:
+        if entry.time is not None:
+            return entry.time >= self.run.connected_at
+        # With no times, go by the same process's last hook, if the connection is the same too.
+        before = [one for one in self._same_process if one.began_at < self.run.began_at]
+        if not (before and before[-1].events[-1].ends):
+            return False
+        is_unbroken = before[-1].connected_at == self.run.connected_at
+        return is_unbroken and entry.position >= max(_positions(before[-1]), default=math.inf)
 
-# A turn within a run's time that no hook announced is the run's, unless one of these holds.
-_DOUBTS = (
-    Claim.another_process_was_seen,
-    Claim.ran_elsewhere,
-    Claim.began_a_process,
-    Claim.follows_anothers_turn,
-    Claim.was_passed_over,
-)
+    def _outlived(self, entry: Entry) -> bool:
+        """Tell whether the run, past its last hook, may still have been there for `entry`."""
+        return entry.time is not None and entry.time <= self._died_at
+
+    @cached_property
+    def _died_at(self) -> float:
+        """Return the latest time at which it can have died; 0 if a hook saw its end."""
+        if any(event.kind == "end" or event.ends for event in self.run.events):
+            return 0
+        noticed = (event.time for event in self.run.events if event.kind == "gone")
+        replaced = (one.began_at for one in self._same_process if one.began_at > self.run.began_at)
+        return min([*noticed, *replaced], default=math.inf)
+
+    @cached_property
+    def _same_process(self) -> list[Run]:
+        return [run for run in self._runs if run.pid == self.run.pid]
 
 
 def _positions(run: Run) -> Iterator[int]:

@@ -24,7 +24,8 @@ class HookReader(Protocol):
 
     def agent_pid(self) -> int | None: ...
 
-    def switch(self, worktree: str) -> Switch: ...
+    def switch(self, worktree: str, source: str | None) -> Switch:
+        """Say what can be seen of WIND_TRACE. `source` is how the run began, at its start."""
 
     def parse(self, payload: Json) -> tuple[str, dict[str, Any]] | None:
         """Return the conversation's id and the fields of a `runs.HookEvent`; None to skip it.

@@ -30,7 +30,7 @@ def agent_pid() -> int | None:
     return int(pid) if pid.isdigit() else None
 
 
-def switch(worktree: str) -> "Switch":
+def switch(worktree: str, source: str | None) -> "Switch":
     """Say whether WIND_TRACE is visible. In the background, the environment is the daemon's."""
     return "hidden" if os.environ.get("CLAUDE_JOB_DIR") else "own"
 

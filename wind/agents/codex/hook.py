@@ -139,7 +139,7 @@ def _process(pid: int) -> tuple[list[str], str]:
     return words, os.readlink(f"/proc/{pid}/cwd").removesuffix(" (deleted)")
 
 
-def switch(worktree: str) -> "Switch":
+def switch(worktree: str, source: str | None) -> "Switch":
     """Read WIND_TRACE from the daemon's clients, if a daemon runs the hook.
 
     Any "off" among the clients in that worktree wins. With none there, all clients count.
@@ -150,8 +150,9 @@ def switch(worktree: str) -> "Switch":
     here = [one for one in clients if _is_in(worktree, one[0], one[1])]
     if any(locations.means_off(value) for _, _, value in here or clients):
         return "off"
+    is_reopened = source in ("resume", "fork")  # Any client can do that, with /resume.
     may_be_visiting = any(
-        locations.means_off(value) and _roams(words) for words, _, value in clients
+        locations.means_off(value) and (is_reopened or _roams(words)) for words, _, value in clients
     )
     return "on" if here and not may_be_visiting else "hidden"
 

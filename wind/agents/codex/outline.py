@@ -4,7 +4,7 @@ from wind.agents import stretches
 from wind.agents.codex import lines, older, rollouts
 from wind.agents.codex.lines import Inheritance, Line
 from wind.agents.codex.rollouts import Rollout
-from wind.agents.consent import Entry
+from wind.agents.consent import NOWHERE, Entry
 from wind.agents.stretches import Stretch
 from wind.model import bundle
 from wind.model.records import epoch_seconds
@@ -94,7 +94,7 @@ class Outline:
         time = epoch_seconds(line.timestamp)
         turn = Turn(start=self.size, ordinal=line.ordinal, root=line.payload.root_turn_id)
         turn.time, turn.directory, turn.origin = time, self._cwd, "command"
-        turn.position = None if self.origin is None else self.origin + self.size
+        turn.position = NOWHERE if self.origin is None else self.origin + self.size
         turn.same_process = None if self._may_be_reopened else True
         if time and self._completed_at and time - self._completed_at < AT_ONCE_SECONDS:
             turn.follows = self.turns[-1] if self.turns else None

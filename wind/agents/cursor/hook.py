@@ -29,7 +29,7 @@ def agent_pid() -> int | None:
     return None
 
 
-def switch(worktree: str) -> "Switch":
+def switch(worktree: str, source: str | None) -> "Switch":
     return "own"
 
 

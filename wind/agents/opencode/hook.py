@@ -36,7 +36,7 @@ def agent_pid() -> int | None:
     return None  # The plugin passes it as an argument.
 
 
-def switch(worktree: str) -> "Switch":
+def switch(worktree: str, source: str | None) -> "Switch":
     """Read WIND_TRACE from the clients of a server's port, where any "off" wins.
 
     A server's hooks have only the server's environment.

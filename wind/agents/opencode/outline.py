@@ -53,10 +53,12 @@ class Messages:
             wrote = event.kind in ("prompt", "call") or (
                 event.kind == "tool" and event.turn not in typed
             )
-            size = ends.get(event.turn or "")
-            return replace(event, transcript=None, size=size, turn=event.turn if wrote else None)
+            # Another process can type first into a session that this one made.
+            source = "resume" if event.begins_run else event.source
+            size, turn = ends.get(event.turn or ""), event.turn if wrote else None
+            return replace(event, transcript=None, size=size, turn=turn, source=source)
 
-        ordered = sorted(entries.values(), key=lambda entry: entry.position or 0)
+        ordered = sorted(entries.values(), key=lambda entry: entry.position)
         return consent.decide(
             ordered, [replace(run, events=[*map(translated, run.events)]) for run in runs]
         )

@@ -64,12 +64,12 @@ def handle(
     starting = event["kind"] == "start"
     checkout = locations.checkout(launched_in)
     if checkout is None or not locations.is_connected(checkout[1]):
-        if run.recording and not (
-            starting or locations.tracing_is_off()
-        ):  # Its worktree was removed.
+        if run.recording and locations.tracing_is_off():
+            _keep_out(run, "own")
+        elif run.recording and not starting:  # Its worktree was removed.
             run.record(run.recording, event)
         return
-    switch = reader.switch(checkout[0])
+    switch = reader.switch(checkout[0], event.get("source"))
     is_off = _is_off(run, switch, event["kind"])
     if is_off:
         for_model, for_person = "", _keep_out(run, switch)

@@ -99,7 +99,8 @@ def _was_ever_off(run: _Run) -> bool:
 def _was_ever_shared(run: _Run) -> bool:
     from wind.capture import exclusions
 
-    return exclusions.has(run.conversation, exclusions.OFF, exclusions.ELSEWHERE)
+    reasons = exclusions.OFF, exclusions.ELSEWHERE  # Hashing the id takes a slow import.
+    return exclusions.has_any(*reasons) and exclusions.has(run.conversation, *reasons)
 
 
 def _was_started_off(pid: int) -> bool:

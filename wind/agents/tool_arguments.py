@@ -13,7 +13,7 @@ from wind.model.records import Json
 from wind.model.tools import IS_PATCH, Change, Tool
 
 _COMMANDS = ("command", "cmd")
-_PATHS = ("file_path", "filePath", "path", "notebook_path", "target_file")
+_PATHS = ("file_path", "filePath", "path", "notebook_path", "target_file", "target_notebook")
 _WHOLE_TEXTS = ("content", "contents", "file_text", "code_edit", "new_source")
 _PAIRS = {"new_string": "old_string", "newString": "oldString", "new_str": "old_str"}
 _PATCHES = ("patch", "patchText", "input", "diff", "unified_diff")
@@ -46,7 +46,7 @@ def classify(name: str, arguments: Json) -> Tool:
         common["subject_field"] = next(key for key in _COMMANDS if arguments.get(key))
         return tools.Shell(command, **common)
     if changes := list(_changes(arguments, path)):
-        is_whole = len(changes) == 1 and isinstance(changes[0], tools.NewText)
+        is_whole = len(changes) == 1 and type(changes[0]) is tools.NewText
         common["details"] = _without(arguments, _EDITING)
         common["subject_field"] = _first_text(arguments, *_SUBJECTS, *_PATCHES)
         return (tools.Write if is_whole else tools.Edit)(changes, **common)
@@ -88,7 +88,8 @@ def _changes(arguments: Json, path: str) -> Iterator[Change]:
 
 def _own_changes(arguments: Json, path: str) -> Iterator[Change]:
     texts = {key: value for key, value in arguments.items() if isinstance(value, str)}
-    whole = tools.Deletion if texts.get("type") == "delete" else tools.NewText
+    new = tools.NewCell if "new_source" in texts else tools.NewText
+    whole = tools.Deletion if "delete" in (texts.get("type"), texts.get("edit_mode")) else new
     for key, text in texts.items():
         if key in _PAIRS:
             yield tools.Replacement(path, texts.get(_PAIRS[key], ""), text)

@@ -1,15 +1,18 @@
 """Finds the conversations behind a commit, or behind one line."""
 
 import re
+from collections.abc import Container
 from functools import partial
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from wind import git
 from wind.attribution import distinctiveness, fingerprints, linking
 from wind.attribution.linking import Evidence, Link, Linker
+from wind.git import changes
 from wind.git.changes import Change
+from wind.util import notebooks
 from wind.util.errors import WindError
 
 ENOUGH_FOR_A_LINE = 4
@@ -38,6 +41,7 @@ class Answer(Struct):
     subject: str | None
     line: str | None
     matches: list[Match]
+    history_cut: bool = False  # The clone lacks the commits that would tell.
 
 
 def of_commit(linker: Linker, directory: Path, sha: str) -> Answer:
@@ -48,8 +52,10 @@ def of_commit(linker: Linker, directory: Path, sha: str) -> Answer:
         brought = f"{change.parents[0]}..{sha}"
         listing = git.run(directory, "rev-list", "--no-merges", f"-{MERGED_AT_MOST}", brought, "--")
         behind = linker.read(listing.split())
+        if changes.is_cut_short(directory, behind):
+            return Answer(sha, change.subject, None, [], history_cut=True)
     matches = [match(linker, link, one.sha) for one in behind for link in linker.links(one)]
-    return Answer(sha, change.subject, None, matches)
+    return Answer(sha, change.subject, None, matches, change.is_cut)
 
 
 def of_line(linker: Linker, path: Path, number: int) -> Answer:
@@ -59,27 +65,40 @@ def of_line(linker: Linker, path: Path, number: int) -> Answer:
     if not 1 <= number <= len(lines):
         raise WindError(f"{path.name} has no line {number}", hint=f"it has {len(lines)}")
     text = lines[number - 1]
-    change = _origin(linker, path, number, lines)
-    sha = change.sha or None
+    change, name = _origin(linker, path, number, lines)
+    if change.is_cut:  # The line is from that commit or from any before it.
+        return Answer(None, None, text, [], history_cut=True)
     own = linking.distinctive_lines(change)
-    key = fingerprints.of(text) or ""
-    # A brace or an import says nothing, so go by the nearest distinctive line on each side.
-    sides = lines[: number - 1][: -NEIGHBOURS - 1 : -1], lines[number : number + NEIGHBOURS]
-    nearest = (next((x for x in map(fingerprints.of, side) if x in own), None) for side in sides)
-    witnesses = [key] if key in own else [one for one in nearest if one]
+    if notebooks.is_notebook(path.name):
+        held = [x for x in map(fingerprints.of, notebooks.decoded(text)) if x and x in own]
+        witnesses = held
+    else:
+        held = [key] if (key := fingerprints.of(text) or "") in own else []
+        witnesses = held or _neighbours(lines, number, own)
 
+    in_file = structs.replace(change, files=[file for file in change.files if file.path == name])
+    wrote = linker.writers(in_file, {one: own[one] for one in witnesses})
+    wrote = {trace: its for trace, its in wrote.items() if its.keys() == set(witnesses)}
     links = linker.links(change)
-    chosen = [link for link in links if witnesses and all(one in link.lines for one in witnesses)]
-    if not chosen and key in own and distinctiveness.weight([text]) >= ENOUGH_FOR_A_LINE:
-        wrote = linker.writers(change, {key: text})
-        chosen = [linker.link_of(*wrote.popitem())] if len(wrote) == 1 else []
+    linked = [link for link in links if link.trace.id in wrote]
+    chosen = [link for link in linked if witnesses[0] in link.lines] or linked[:1]
+    if not chosen and len(wrote) == 1:
+        is_telling = distinctiveness.weight(own[one] for one in held) >= ENOUGH_FOR_A_LINE
+        chosen = [linker.link_of(*one) for one in wrote.items() if is_telling]
     for link in chosen:
-        link.turn = link.lines[witnesses[0]]
+        link.turn = wrote[link.trace.id][witnesses[0]]
     # An agent that commits everything also commits what the person typed. If its tools wrote the
     # commit's other lines and not this one, this one is not shown to be its own.
     made = [link for link in links if link.evidence != "lines" and not (link.lines and witnesses)]
-    matches = [match(linker, link, sha) for link in chosen or made]
-    return Answer(sha, change.subject if sha else None, text, matches)
+    matches = [match(linker, link, change.sha or None) for link in chosen or made]
+    return Answer(change.sha or None, change.subject if change.sha else None, text, matches)
+
+
+def _neighbours(lines: list[str], number: int, own: Container[str | None]) -> list[str]:
+    """Fingerprint the nearest of `own` on each side of a line that says nothing, like a brace."""
+    sides = lines[: number - 1][: -NEIGHBOURS - 1 : -1], lines[number : number + NEIGHBOURS]
+    nearest = (next((x for x in map(fingerprints.of, side) if x in own), None) for side in sides)
+    return [one for one in nearest if one]
 
 
 def match(linker: Linker, link: Link, commit: str | None) -> Match:
@@ -101,13 +120,22 @@ def match(linker: Linker, link: Link, commit: str | None) -> Match:
     )
 
 
-def _origin(linker: Linker, path: Path, number: int, lines: list[str]) -> Change:
-    """Find the commit that added the line, through any moves, or else the uncommitted change."""
+def _origin(linker: Linker, path: Path, number: int, lines: list[str]) -> tuple[Change, str]:
+    """Find the commit that added the line, through any moves, or else the uncommitted change.
+
+    Also return the name that the line's file had there.
+    """
+    ask, committed = partial(git.ask, path.parent), ""
+    if ask("--literal-pathspecs", "ls-tree", "HEAD", "--", path.name):
+        committed = git.run(path.parent, "show", f"HEAD:./{path.name}")
     options = ("--porcelain", "-w", "-M", "-C", f"-L{number},{number}")
-    blame = partial(git.ask, path.parent, "blame", *options)
+    blame = ("-c", "core.quotePath=true", "blame", *options)
     # blame.ignoreRevsFile is often set for all repositories, and git fails where there is none.
-    found = blame("--", path.name) or blame("--no-ignore-revs-file", "--", path.name)
-    blamed = (found or "0").split()[0]
-    if not re.fullmatch("0+", blamed):
-        return linker.read([blamed])[0]
-    return linker.uncommitted(lines, git.ask(path.parent, "show", f"HEAD:./{path.name}") or "")
+    # It also fails for a new file. Any other failure must not make old lines look new.
+    again = partial(git.run, path.parent) if committed else ask
+    found = ask(*blame, "--", path.name) or again(*blame, "--no-ignore-revs-file", "--", path.name)
+    if found and not re.fullmatch("0+", blamed := found.split()[0]):
+        name = found.partition("\nfilename ")[2].partition("\n")[0]
+        return linker.read([blamed])[0], changes.unquoted(name)
+    name = (ask("rev-parse", "--show-prefix") or "") + path.name
+    return linker.uncommitted(name, "\n".join(lines), committed), name

@@ -5,12 +5,21 @@ from collections.abc import Iterable
 
 from wind.attribution import fingerprints
 
+HEADER_LINES = 60
+
+_LEGAL = r"copyright|licen[sc]e|warrant(?:y|ies)|all rights reserved|generated (?:by|file)"
 _BOILERPLATE = re.compile(
     r"\s*(?:(?:import|package|using|use|require|#\s*include|#\s*pragma)\b|#!|from\s+\S+\s+import\b"
     r"|(?:const|let|var)\b.*=\s*require\(|<[!?](?:DOCTYPE|xml))"
-    r"|.*(?:copyright|licen[sc]e|warrant(?:y|ies)|all rights reserved"
-    r"|generated (?:by|file)|coding[:=])",
+    rf"|.*(?:{_LEGAL}|coding[:=])",
     re.IGNORECASE,
+)
+_LEGAL_FILE = re.compile(
+    r"(?i)(?:.*/)?(?:licen[sc]e|copying|notice)(?:[-.]\w*\d[\d.]*|-\w+)?(?:\.md|\.txt)?"
+)
+_OPENING_COMMENT = re.compile(
+    r"""\s*+(?:/\*.*?\*/|<!--.*?-->|\"{3}.*?\"{3}|<\?\w+[^\n]*|(?:(?:#|//|--|;|%)[^\n]*\n?)+)""",
+    re.DOTALL,
 )
 _NAME = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_]+")
@@ -39,6 +48,18 @@ def weight(lines: Iterable[str]) -> int:
     names = {name for line in lines if is_distinctive(line) for name in _NAME.findall(line)}
     rare = filter(_is_rare, names)
     return sum(2 if len(name) >= 12 or re.search(r"\D\d|\d\D", name) else 1 for name in rare)
+
+
+def without_licence(path: str, lines: list[str]) -> list[str]:
+    """Drop a licence file's lines, or the comment at the top of a file if it is a legal notice."""
+    if _LEGAL_FILE.fullmatch(path):
+        return []
+    top, position, end = "\n".join(lines[:HEADER_LINES]), 0, 0
+    while comment := _OPENING_COMMENT.match(top, position):
+        position = comment.end()
+        if re.search(_LEGAL, comment[0], re.IGNORECASE):
+            end = position
+    return lines[top[:end].rstrip("\n").count("\n") + 1 :] if end else lines
 
 
 def is_distinctive(line: str) -> bool:

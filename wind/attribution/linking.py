@@ -1,5 +1,6 @@
 """Weighs what traces claim against what a commit changed. A wrong answer is worse than none."""
 
+import json
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -12,11 +13,13 @@ from msgspec import Struct
 
 from wind import git
 from wind.attribution import distinctiveness, fingerprints
+from wind.attribution.same_file import FileMatcher
 from wind.git import changes
-from wind.git.changes import Change
+from wind.git.changes import Change, FileChange
 from wind.model import messages
-from wind.model.messages import Claims, CommitClaim, LineClaim, Question, TurnHead
+from wind.model.messages import Claims, CommitClaim, FileClaim, LineClaim, Question, TurnHead
 from wind.model.records import Listed, Trace
+from wind.util import notebooks
 
 Evidence = Literal["commit", "patch", "lines"]
 
@@ -48,6 +51,8 @@ class Linker:
         self._claims = Claims([], [], [], [])
         self._writers: dict[str, list[LineClaim]] = {}
         self._traces: dict[str, tuple[Listed, Trace]] = {}
+        self._files: dict[str, dict[str, FileClaim]] = {}  # By trace, and by path.
+        self._matcher = FileMatcher(directory)
 
     def read(self, shas: Sequence[str]) -> list[Change]:
         """Read the commits, and fetch the stream's claims on them."""
@@ -65,21 +70,16 @@ class Linker:
             self._ask(batch, lines)
         return found
 
-    def uncommitted(self, lines: list[str], committed_text: str) -> Change:
+    def uncommitted(self, path: str, text: str, committed_text: str) -> Change:
         """Describe a file's uncommitted change as if it were a commit, and fetch its claims."""
-        clean, old = set(self._scrub("\n".join(lines)).split("\n")), committed_text.split("\n")
-        now = int(time.time())
-        head = git.commit(self._directory, "HEAD")
-        change = Change(
-            "",
-            [head] if head else [],
-            now,
-            now,
-            "",
-            "",
-            [line for line in lines if line in clean],
-            old,
-        )
+        if notebooks.is_notebook(path):
+            file = changes.of_notebook(path, committed_text, text, self._scrub)
+        else:
+            clean = set(self._scrub(text).split("\n"))
+            added = [line for line in text.split("\n") if line in clean]
+            file = FileChange(path, path, added, committed_text.split("\n"))
+        now, head = int(time.time()), git.commit(self._directory, "HEAD")
+        change = Change("", [head] if head else [], now, now, "", "", [file])
         self._ask([], set(distinctive_lines(change)))
         return change
 
@@ -93,6 +93,9 @@ class Linker:
         self._writers |= {line: [] for line in new}
         for claim in claims.lines:
             self._writers.setdefault(claim.fingerprint, []).append(claim)
+        for file in claims.files:
+            known = self._files.setdefault(file.trace, {}).setdefault(file.path, file)
+            known.others = list({*known.others, *file.others})
         for listed in claims.traces:
             self._traces[listed.document["id"]] = listed, msgspec.convert(listed.document, Trace)
 
@@ -132,7 +135,7 @@ class Linker:
 
     def writers(self, change: Change, lines: dict[str, str]) -> dict[str, dict[str, int]]:
         """Map each trace that could be behind the commit to the lines it wrote and their turns."""
-        claimed = {line: self._writers[line] for line in lines if self._writers.get(line)}
+        claimed = self._claims_in_place(change, lines)
         if claimed and change.parents and set(change.added) & set(lines.values()):
             copied = self._already_in(change.parents[0], [lines[line] for line in claimed])
             claimed = {line: claims for line, claims in claimed.items() if line not in copied}
@@ -148,6 +151,23 @@ class Linker:
 
     def link_of(self, trace: str, lines: dict[str, int]) -> Link:
         return Link(*self._traces[trace], "lines", next(iter(lines.values())), lines)
+
+    def _claims_in_place(self, change: Change, lines: dict[str, str]) -> dict[str, list[LineClaim]]:
+        """Map each line to the claims of those who wrote it to a file that has it here."""
+        claims = [claim for line in lines for claim in self._writers.get(line, ())]
+        added = {x.path: {fingerprints.of(line): line for line in x.added} for x in change.files}
+        in_place = {
+            trace: self._matcher.lines_in_place(
+                self._files[trace].values(), self._traces[trace][1].metadata, change, added
+            )
+            for trace in {claim.trace for claim in claims} & self._files.keys()
+        }
+        found: dict[str, list[LineClaim]] = {}
+        for claim in claims:
+            # A trace has no files on an older server, or until it has been read again.
+            if claim.trace not in in_place or claim.fingerprint in in_place[claim.trace]:
+                found.setdefault(claim.fingerprint, []).append(claim)
+        return found
 
     def _made(self, change: Change, weight: int) -> list[tuple[CommitClaim, Evidence]]:
         same = [claim for claim in self._claims.commits if claim.sha == change.sha]
@@ -195,26 +215,33 @@ class Linker:
     def _already_in(self, commit: str, lines: list[str]) -> set[str | None]:
         """Fingerprint the lines that `commit` already has, since a copied line shows no author."""
         texts = [line.strip() for line in lines[:LINES_LOOKED_UP] if "\0" not in line]
-        patterns = [word for text in texts for word in ("-e", text)]
+        if not texts:
+            return set()
+        in_notebooks = (json.dumps(text, ensure_ascii=False)[1:-1] for text in texts)
+        patterns = [word for text in {*texts, *in_notebooks} for word in ("-e", text)]
         options = ("-h", "-I", "-F", "--no-color", "--no-line-number", "--no-column")
-        found = (
-            git.ask(self._directory, "grep", *options, *patterns, commit, "--") if texts else None
-        )
-        return set(map(fingerprints.of, (found or "").split("\n")))
+        try:
+            found = git.run(self._directory, "grep", *options, *patterns, commit, "--")
+        except git.GitFailed as error:
+            if error.status != 1 or "error:" in error.complaint:  # Not just no match.
+                raise
+            return set()
+        decoded = (x for line in found.split("\n") for x in (line, *notebooks.decoded(line)))
+        return set(map(fingerprints.of, decoded))
 
 
 def distinctive_lines(change: Change) -> dict[str, str]:
     """Map fingerprints to the distinctive lines a change added or, if it only deletes, removed."""
+    own = [
+        x for file in change.files for x in distinctiveness.without_licence(file.path, file.added)
+    ]
     added, removed = (
         {
             fingerprints.of(line) or "": line
-            for line in lines
+            for line in lines[: 4 * LINES_OF_A_COMMIT]
             if distinctiveness.is_distinctive(line)
         }
-        for lines in (
-            change.added[: 4 * LINES_OF_A_COMMIT],
-            change.removed[: 4 * LINES_OF_A_COMMIT],
-        )
+        for lines in (own, change.removed)
     )
     # A line that was only moved or indented is nobody's new work.
     new = {key: line for key, line in added.items() if key not in removed}

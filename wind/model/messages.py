@@ -175,6 +175,15 @@ class LineClaim(Struct):
     whole: bool
 
 
+class FileClaim(Struct):
+    """The fingerprints of what a conversation wrote to one file."""
+
+    trace: str
+    path: str  # On the agent's machine.
+    lines: list[str]  # All that it left there.
+    others: list[str]  # Of those asked about: lines that it later replaced, and its removals.
+
+
 class TurnHead(Struct):
     trace: str
     turn: int
@@ -187,6 +196,7 @@ class Claims(Struct):
     lines: list[LineClaim]
     turns: list[TurnHead]
     traces: list[Listed]
+    files: list[FileClaim] = []
 
 
 class UsageQuery(Record):

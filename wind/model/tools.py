@@ -22,6 +22,10 @@ class NewText(Struct):
     text: str
 
 
+class NewCell(NewText):
+    """The whole source of one cell of a notebook."""
+
+
 class Deletion(Struct):
     path: str
     text: str

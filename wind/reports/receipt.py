@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from wind import git
 from wind.attribution.linking import Evidence, Linker
+from wind.git import changes
 from wind.model import messages
 from wind.model.messages import Filters
 from wind.model.records import Listed, Trace
@@ -46,6 +47,7 @@ class Receipt(Struct):
     duration_ms: int | None
     tools: dict[str, int]
     redactions: dict[str, int]
+    history_cut: bool  # The clone lacks the commits that would tell what is in the range.
 
 
 def make(
@@ -56,8 +58,11 @@ def make(
     found: dict[str, Listed] = {}
     turns: dict[str, set[int]] = {}
     commits = []
-    for change in linker.read(shas):
-        linked = linker.links(change)
+    read = linker.read(shas)
+    is_cut = changes.is_cut_short(directory, read)
+    is_one_commit = [name] == [f"commit {sha[:10]}" for sha in shas]
+    for change in read:
+        linked = linker.links(change) if is_one_commit or not is_cut else []
         evidence = {link.trace.id: link.evidence for link in linked}
         commits.append(LinkedCommit(change.sha, change.subject, change.author, evidence))
         for link in linked:
@@ -82,7 +87,7 @@ def make(
     total, models = usage.measure(stream, ["model"], Filters(), list(found))
     times = [one.duration_ms for one in conversations if one.duration_ms is not None]
     duration = sum(times) if times else None
-    return Receipt(name, conversations, commits, total, models, duration, tools, redactions)
+    return Receipt(name, conversations, commits, total, models, duration, tools, redactions, is_cut)
 
 
 def _conversation(listed: Listed, trace: Trace, prompts: list[str]) -> Conversation:

@@ -43,6 +43,7 @@ responses = _table(
 )
 made_commits = _table("made_commits", "trace_id sha authored_at turn subject patch_id")
 written_lines = _table("written_lines", "fingerprint trace_id turn whole")
+written_files = _table("written_files", "trace_id path lines others")  # As in FileClaim, packed.
 passage_texts = _table("passage_texts", "id packed")
 blob_place = _table("blob_place", "mark marked")
 mentions = _table("mentions", "trace_id reference")

@@ -42,7 +42,7 @@ def receipt(commits: str | None, markdown: bool, stream: str | None, as_json: bo
     manifest = checkout.manifest() if commits is None else None
     session = manifest.id if manifest and manifest.stream == source.name else None
     made = history.make(why.linker(checkout.root, source), source, checkout.root, commits, session)
-    why.name_blind_spots(checkout)
+    why.name_blind_spots(checkout, made.history_cut)
     if as_json:
         untraced = [commit.sha for commit in made.commits if not commit.traces]
         models = [usage.as_fields(one) for one in made.models]
@@ -116,7 +116,9 @@ def _summary(made: "Receipt") -> str:
     traced = sum(bool(commit.traces) for commit in made.commits)
     conversations = output.plural(len(made.conversations), "conversation")
     time = "" if made.duration_ms is None else f" over {output.duration(made.duration_ms)}"
-    return f"{conversations}{time}; {traced} of {output.plural(len(made.commits), 'commit')} traced"
+    commits = f"{traced} of {output.plural(len(made.commits), 'commit')} traced"
+    cut = ", and the clone's history is cut" if made.history_cut else ""
+    return f"{conversations}{time}; {commits}{cut}"
 
 
 def _took(one: "Conversation") -> str:

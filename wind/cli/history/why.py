@@ -15,7 +15,7 @@ from wind.stream.base import Stream
 from wind.util.errors import WindError
 
 if TYPE_CHECKING:
-    from wind.attribution.blame import Match
+    from wind.attribution.blame import Answer, Match
     from wind.attribution.linking import Linker
 
 PROMPT_LINES = 6
@@ -46,18 +46,21 @@ def why(target: str, stream: str | None, as_json: bool) -> None:
             else "give HEAD, say, or a.py:12"
         )
         raise WindError(f"{target} is neither a commit nor FILE:LINE", hint=hint)
-    if not answer.matches:
-        name_blind_spots(Checkout.require())
+    if answer.history_cut or not answer.matches:
+        name_blind_spots(Checkout.require(), answer.history_cut)
     if as_json:
         output.emit_json(answer)
         return
-    heading = f"{answer.commit[:10]} {answer.subject}" if answer.commit else "Not committed yet"
+    unplaced = "Its commit is unknown" if answer.history_cut else "Not committed yet"
+    heading = f"{answer.commit[:10]} {answer.subject}" if answer.commit else unplaced
     click.echo(output.styled(quoting.one_line(heading), bold=True))
     if answer.line is not None:
         output.result(f"{quoting.one_line(target)}: {quoting.one_line(answer.line)}")
     for match in answer.matches:
-        _print(match, answer.commit, stream)
-    if not answer.matches:
+        _print(match, answer, stream)
+    if answer.history_cut and not answer.matches:
+        output.result("\nThe history is cut, so it cannot be told who wrote this.")
+    elif not answer.matches:
         output.result("\nNo good evidence ties it to any conversation that you can see.")
 
 
@@ -68,14 +71,16 @@ def linker(root: Path, stream: Stream) -> "Linker":
     return Linker(root, stream, known_values.scrubber(root).text)
 
 
-def name_blind_spots(checkout: Checkout) -> None:
+def name_blind_spots(checkout: Checkout, history_cut: bool) -> None:
     from wind.capture import recordings, spool
     from wind.git import changes
 
     if changes.is_shallow(checkout.root):
-        output.problem(
-            "warning", "this clone is shallow", "git fetch --unshallow shows its history"
-        )
+        problem = "this clone is shallow, so its history is cut"
+        output.problem("warning", problem, "run: git fetch --unshallow")
+    elif history_cut:
+        hint = "see `git replace --list`, and .git/info/grafts"
+        output.problem("warning", "a graft has cut this clone's history", hint)
     manifest = checkout.manifest()
     ours = recordings.find(session=manifest.id) if manifest else ()
     if any(not recording.is_at_rest() or spool.entries(recording.trace_id) for recording in ours):
@@ -83,16 +88,16 @@ def name_blind_spots(checkout: Checkout) -> None:
         output.problem("warning", problem, "leave the agent, or run: wind flush")
 
 
-def _print(match: "Match", asked_of: str | None, stream: str | None) -> None:
+def _print(match: "Match", answer: "Answer", stream: str | None) -> None:
     lines = output.plural(match.lines, "matching line")
     evidence = {
         "commit": "the same commit: the conversation made it",
         "patch": "the same patch as a commit that the conversation made",
         "lines": f"{lines}, written by the agent's tools",
     }[match.evidence]
-    if match.evidence != "lines" and not match.lines:
+    if match.evidence != "lines" and not (match.lines or answer.history_cut):
         evidence += "; no edit of its own wrote the lines"
-    if match.commit and match.commit != asked_of:
+    if match.commit and match.commit != answer.commit:
         evidence += f" ({match.commit[:10]})"
     about = [match.person, quoting.local_time(match.time), match.agent, match.model, match.branch]
     click.echo("\n" + output.styled(quoting.one_line(" · ".join(filter(None, about))), bold=True))

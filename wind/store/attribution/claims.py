@@ -1,14 +1,24 @@
 """Finds the traces, visible to the caller, that made given commits or wrote given lines."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from peewee import JOIN, SQL, Select, ValuesList, fn
 
-from wind.model.messages import Claims, CommitClaim, LineClaim, Question, TurnHead
+from wind.attribution import fingerprints
+from wind.model.messages import Claims, CommitClaim, FileClaim, LineClaim, Question, TurnHead
 from wind.store import traces as trace_store
 from wind.store.access import Caller, readable
 from wind.store.database import Store
-from wind.store.schema import made_commits, passages, projects, sessions, traces, written_lines
+from wind.store.schema import (
+    made_commits,
+    passages,
+    projects,
+    sessions,
+    traces,
+    written_files,
+    written_lines,
+)
 from wind.store.search import texts
 
 COMMON = 6  # A line that so many conversations wrote proves nothing.
@@ -55,7 +65,27 @@ def find(store: Store, caller: Caller, question: Question) -> Claims:
     )
     heads = [_head(store, caller, trace, turn) for trace, turn in list(turns)[:MAX_TURNS]]
     listed = [trace_store.get(store, caller, uid) for uid in dict.fromkeys(uid for uid, _ in turns)]
-    return Claims(commits, lines, heads, listed)
+    claimed = {claim.fingerprint for claim in lines}
+    writers = dict.fromkeys(claim.trace for claim in lines)
+    files = [file for trace in writers for file in _files(store, caller, trace, claimed)]
+    return Claims(commits, lines, heads, listed, files)
+
+
+def _files(store: Store, caller: Caller, trace: str, claimed: set[str]) -> Iterator[FileClaim]:
+    """Yield the trace's files that had any of the `claimed` lines."""
+    its = written_files.select().where(written_files.trace_id == _row_of(caller, trace))
+    for row in store.rows(its):
+        lines = fingerprints.unpacked(row["lines"])
+        others = [line for line in fingerprints.unpacked(row["others"]) if line in claimed]
+        if others or not claimed.isdisjoint(lines):
+            yield FileClaim(trace, row["path"], lines, others)
+
+
+def _row_of(caller: Caller, trace: str) -> Any:
+    """Select the row id of a trace that the caller is known to be able to read."""
+    return traces.select(traces.id).where(
+        traces.organization_id == caller.organization_id, traces.uid == trace
+    )
 
 
 def _written_by_anyone(store: Store, fingerprints: list[str]) -> list[int]:
@@ -68,11 +98,8 @@ def _written_by_anyone(store: Store, fingerprints: list[str]) -> list[int]:
 
 def _head(store: Store, caller: Caller, trace: str, turn: int) -> TurnHead:
     """Return a turn's model and last typed prompt, since a background result can start one."""
-    row = traces.select(traces.id).where(
-        traces.organization_id == caller.organization_id, traces.uid == trace
-    )
     up_to = passages.select(passages.id, passages.number, passages.models).where(
-        passages.trace_id == row, passages.number <= turn
+        passages.trace_id == _row_of(caller, trace), passages.number <= turn
     )
     found = store.rows(up_to.order_by(passages.number.desc(), passages.id).limit(20))
     items = (item for one in found for item in texts.of(store, one["id"]))

@@ -10,14 +10,13 @@ from msgspec import structs
 
 from wind.agents.totals import Totals
 from wind.attribution import fingerprints, lines_written
+from wind.attribution.written_files import WrittenFiles
 from wind.model import events, numbering
 from wind.model.bundle import Bundle
 from wind.model.records import Trace, Unread
 from wind.store import mentions
 from wind.store.database import Row, Store
-from wind.store.schema import made_commits, responses, unread_counts, written_lines
-
-MAX_LINES = 500_000  # For one trace.
+from wind.store.schema import made_commits, responses, unread_counts, written_files, written_lines
 
 
 class TraceIndexer:
@@ -26,9 +25,7 @@ class TraceIndexer:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
         self._responses: dict[tuple[bool, str], events.Response] = {}
-        self._lines: dict[str, tuple[int, bool]] = {}
-        self._removed: dict[str, int] = {}
-        self._put_back: set[str] = set()
+        self._written = WrittenFiles(bundle.trace.metadata.cwd)
         self._mentions = mentions.Mentions()
         self.counted: Totals | None = None  # Set once the whole conversation has passed.
 
@@ -39,7 +36,7 @@ class TraceIndexer:
         for turn, thread, event in numbering.numbered(conversation):
             counted.add(event)
             if isinstance(event, events.Prompt | events.Thread | events.Summary):
-                self._add_lines(authorship.unanswered(), last_turn)
+                self._written.add(authorship.unanswered(), last_turn)
             if isinstance(event, events.Thread):  # What one thread read, another may have written.
                 authorship = lines_written.Authorship()
             elif thread.inherited:
@@ -52,7 +49,7 @@ class TraceIndexer:
             elif isinstance(event, events.ToolResult):
                 text = event.text()
                 event = structs.replace(event, text=text.__str__)
-                self._add_lines(authorship.result(event, text), turn)
+                self._written.add(authorship.result(event, text), turn)
             self._mentions.see(thread, event)
             last_turn = turn
             yield event
@@ -63,7 +60,13 @@ class TraceIndexer:
         remove(store, trace["id"])
         add_responses(store, trace, self._responses)
         self._mentions.save(store, trace["id"])
-        store.insert_all(written_lines, self._line_rows(trace["id"]))
+        lines = self._written.lines()
+        store.insert_all(written_lines, sorted((int(x, 16), trace["id"], *lines[x]) for x in lines))
+        files = [
+            (trace["id"], path, *map(fingerprints.packed, both))
+            for path, *both in self._written.files()
+        ]
+        store.insert_all(written_files, files)
         metadata = msgspec.json.decode(trace["document"], type=Trace).metadata
         save_unread(store, trace["id"], metadata.provenance.unread)
         commits = [  # A row for each id by which its patch may be asked for.
@@ -72,22 +75,6 @@ class TraceIndexer:
             for patch in {x.patch_id, x.edit_id}
         ]
         store.insert_all(made_commits, commits)
-
-    def _add_lines(self, all_written: list[lines_written.Written], turn: int) -> None:
-        for written in all_written if len(self._lines) < MAX_LINES else ():
-            for fingerprint in filter(None, map(fingerprints.of, written.added)):
-                self._lines.setdefault(fingerprint, (turn, written.whole))
-            self._removed |= {line.strip(): turn for line in written.removed}
-            self._put_back.update(map(str.strip, [*written.added, *written.copied]))
-
-    def _line_rows(self, trace_row: int) -> list[tuple[int, ...]]:
-        """Build the rows of written and removed lines. A moved line does not count as removed."""
-        gone = {
-            fingerprints.of_removed(x): self._removed[x]
-            for x in self._removed.keys() - self._put_back
-        }
-        lines = self._lines | {key: (turn, False) for key, turn in gone.items() if key}
-        return sorted((int(key, 16), trace_row, *about) for key, about in lines.items())
 
 
 def add_responses(
@@ -116,7 +103,7 @@ def save_unread(store: Store, trace_row: int, unread: Unread | None) -> None:
 
 def remove(store: Store, trace_row: int) -> None:
     mentions.remove(store, trace_row)
-    for table in (responses, written_lines, made_commits, unread_counts):
+    for table in (responses, written_lines, written_files, made_commits, unread_counts):
         store.run(table.delete().where(table.trace_id == trace_row))
 
 

@@ -19,6 +19,7 @@ from wind.store.schema import (
     searching_turns,
     sessions,
     traces,
+    written_files,
     written_lines,
 )
 from wind.store.search import backend, index
@@ -96,7 +97,7 @@ def remove_trace(store: Store, trace: Row, *, for_good: bool) -> None:
 def drop_content(store: Store, trace: Row) -> None:
     index.remove(store, passages.trace_id == trace["id"])
     mentions.remove(store, trace["id"])
-    for table in (written_lines, made_commits):
+    for table in (written_lines, written_files, made_commits):
         store.run(table.delete().where(table.trace_id == trace["id"]))
     indexed = index.NO_READER if trace["indexed"] == index.NO_READER else index.DONE
     bare = traces.update(indexed=indexed, **trace_rows.without_content(trace))

@@ -8,6 +8,7 @@ from wind.store.migrations import (
     reader_version,
     trace_titles,
     unread_counts,
+    written_files,
 )
 from wind.store.migrations.migration import Dialect, execute
 from wind.util.errors import WindError
@@ -20,6 +21,7 @@ MIGRATIONS = [
     reader_version.MIGRATION,
     unread_counts.MIGRATION,
     trace_titles.MIGRATION,
+    written_files.MIGRATION,
 ]
 
 

@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 from msgspec import Struct
 

@@ -178,6 +178,7 @@ def test_the_file_is_known_however_the_agent_named_it(history):
         lambda x: ({"command": f"cd web && cat > 'a b é\".py' <<E\n{x}E"}, {}),
         lambda x: ({"input": patch.format(f"Add File: {name}", added(x))}, {}),
         lambda x: ({"input": patch.format(f"Update File: x\n*** Move to: {name}", added(x))}, {}),
+        lambda x: ({"changes": {"x": {"move_path": name, "diff": f"@@ -1\n{added(x)}"}}}, {}),
         lambda x: ({"diff": f"--- /dev/null\n+++ b/{name}\t2027\n@@ -0,0 +1 @@\n{added(x)}"}, {}),
     ]
 

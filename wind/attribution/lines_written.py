@@ -97,7 +97,8 @@ def _written_by(tool: tools.Tool) -> Iterator[Written]:
         yield from _by_command(tool.command)
     elif isinstance(tool, tools.Rename):
         yield Written(tool.new_path, origin=tool.path)
-    for change in tool.changes if isinstance(tool, tools.Edit) else ():
+    edits = tool.changes if isinstance(tool, tools.Edit) else []
+    for change in edits:
         match change:
             case tools.Replacement(path, old, new):
                 yield _difference(path, old.split("\n"), new.split("\n"))
@@ -107,6 +108,8 @@ def _written_by(tool: tools.Tool) -> Iterator[Written]:
                 yield _whole_file(path, text)
             case tools.Patch(path, text):
                 yield from _patch(path, text.split("\n"))
+    # Last, since a move's edits are given under the old name.
+    yield from (Written(x.new_path, origin=x.path) for x in edits if isinstance(x, tools.Move))
 
 
 def _by_command(command: str) -> Iterator[Written]:

@@ -5,6 +5,7 @@ and the hooks alone, so the test knows none of their formats.
 """
 
 import io
+import json
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support import scripted_codex, scripted_cursor, scripted_opencode
-from tests.support.person import BIN, ROOT, Person, needs
+from tests.support.person import BIN, ROOT, Person, needs, wait_for
 from tests.support.scripted import Claude, shapeless
 from tests.support.server import Server
 
@@ -195,3 +196,59 @@ def test_a_teams_server_spool_backup_and_older_client(tmp_path, release):
         assert_kept(before, ada.stored(url))
         assert "aardvark" in ada.shown(before[delivered.id], url)
         assert ada.finds("aardvark", url)
+
+
+def import_older_codex(person, word, *options):
+    """A rollout as Codex 0.120 wrote it, whose tokens are only in `token_count` rows."""
+    thread = scripted_codex.new_id()
+    used = {"input_tokens": 900, "cached_input_tokens": 200, "output_tokens": 40}
+    info = {"total_token_usage": used, "last_token_usage": used}
+    search = {"type": "search", "query": f"{word} habitat"}
+    header = {"id": thread, "cwd": str(person.repo), "cli_version": "0.120.0", "source": "cli"}
+    rows = [
+        ("session_meta", header | {"git": {"branch": "main"}}),
+        ("turn_context", {"cwd": str(person.repo), "model": "gpt-5.4"}),
+        ("event_msg", {"type": "user_message", "message": f"Find the {word}"}),
+        ("response_item", {"type": "web_search_call", "status": "completed", "action": search}),
+        ("event_msg", {"type": "agent_message", "message": "Found."}),
+        *[("event_msg", {"type": "token_count", "info": info})] * 2,
+    ]
+    path = person.home / f".codex/sessions/2026/01/05/rollout-2026-01-05T09-00-00-{thread}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    stamped = ({"timestamp": "2026-01-05T09:00:00.000Z", "type": t, "payload": p} for t, p in rows)
+    path.write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in stamped))
+    person.wind("import", "--yes", *options)
+
+
+def assert_mended(person, stream, words):
+    """Nothing is asked for but the usage, until it is right."""
+    tokens, ask = {"input": 700, "output": 40, "cache_read": 200}, ("--stream", stream)
+
+    def holds(counts, times=1):
+        return all(counts.get(name) == count * times for name, count in tokens.items())
+
+    wait_for(lambda: holds(person.json("usage", *ask)["total"], len(words)))
+    models = [row["metadata"]["provenance"]["models"] for row in person.traces(*ask)]
+    assert [holds(one["gpt-5.4"]) for one in models] == [True] * len(words)
+    titles = [row["title"] for row in person.json("usage", "--by", "session", *ask)["rows"]]
+    assert sorted(titles) == [f"Find the {word}" for word in words]
+    assert len(person.json("search", "habitat", *ask)["hits"]) == len(words)
+
+
+def test_older_codex_conversations_get_their_tokens_unasked(tmp_path, release):
+    hosts, bobs = (Installation(tmp_path / name, release) for name in ("venv", "other"))
+    with User(tmp_path / "host", hosts) as host, User(tmp_path / "bob", bobs) as bob:
+        import_older_codex(bob, "aardvark")
+        server = Server(host).start()
+        server.sign_in(bob).wind("import", "--yes", "--stream", server.url)
+        for stream in ("local", server.url):
+            assert bob.json("usage", "--stream", stream)["rows"] == []
+        server.kill()
+
+        hosts.install(ROOT)
+        server.start()
+        import_older_codex(bob, "badger", "--stream", server.url)  # Still by the older client.
+        assert_mended(bob, server.url, ["aardvark", "badger"])
+
+        bobs.install(ROOT)
+        assert_mended(bob, "local", ["aardvark"])

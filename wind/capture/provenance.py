@@ -119,10 +119,16 @@ def _environment() -> Environment:
     import distro
 
     on_mac = platform.system() == "Darwin"
+    # `distro.version` runs two programs, even where os-release has the answer.
+    version = (
+        platform.mac_ver()[0]
+        if on_mac
+        else distro.os_release_attr("version_id") or distro.version()
+    )
     return Environment(
         wind_version=wind.__version__,
         os="macOS" if on_mac else distro.name() or platform.system(),
-        os_version=(platform.mac_ver()[0] if on_mac else distro.version()) or None,
+        os_version=version or None,
         arch=platform.machine() or None,
         terminal=os.environ.get("TERM_PROGRAM") or None,
         ci=os.environ.get("CI", "").lower() not in ("", "0", "false"),

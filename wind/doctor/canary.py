@@ -14,7 +14,7 @@ from wind.model.bundle import Bundle
 from wind.model.manifest import Checkout, Manifest
 from wind.model.records import LOCAL
 from wind.stream.local import LocalStream
-from wind.util import files, formats, locations
+from wind.util import files, formats, locations, paths
 
 TIMEOUT_SECONDS = 60
 _MARK = "wind doctor's canary"
@@ -41,6 +41,8 @@ def check(agent: Agent, command: str) -> Check:
 
 def _run_hooks(agent: Agent, command: str, scratch: Path, secret: str) -> Path:
     home, worktree = scratch / "home", files.private_dir(scratch / "repository")
+    for rules in paths.cache().glob("rules-*"):  # Compiling them again would take seconds.
+        files.write(home / "cache" / rules.name, rules.read_bytes())
     git.run(worktree, "init", "--quiet")
     manifest = Manifest("canary", "canary", "private", "canary", LOCAL)
     formats.write_json(Checkout.require(worktree).manifest_path, manifest)

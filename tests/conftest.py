@@ -9,6 +9,33 @@ from tests.support.person import Person
 from tests.support.places import Place
 from tests.support.preloaded import Preloaded
 from tests.support.server import Front, Server
+from wind.scrub import matcher
+from wind.scrub.scrubber import Scrubber
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only tests that run in this process")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick(request):
+    """With that option, a test is skipped as soon as it makes a person or starts a service."""
+    with pytest.MonkeyPatch.context() as patch:
+        for kind in (Person, services.Postgres, services.S3) * request.config.option.quick:
+            patch.setattr(kind, "__init__", lambda *_, **__: pytest.skip("it starts processes"))
+        yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give one worker the tests that share something costly, and begin with the longest."""
+    for item in items:
+        definitions = item._fixtureinfo.name2fixturedefs.values()
+        if "postgres" in item.name or "s3" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("services"))
+        elif any(one[-1].scope == "module" for one in definitions):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items.sort(key=lambda item: item.path.parent.name != "tests")  # Installs and upgrades.
 
 
 @pytest.fixture(autouse=True)
@@ -21,8 +48,17 @@ def no_real_home(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def preloaded(tmp_path_factory):
-    with Preloaded(tmp_path_factory.mktemp("preloaded")) as Person.preloaded:
+def rules(tmp_path_factory):
+    """A folder in which the scrub rules are compiled once, for every scrubber that names none."""
+    folder, load = tmp_path_factory.mktemp("rules"), matcher.cached
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(matcher, "cached", lambda x, own, **how: load(x, own or folder, **how))
+        yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def preloaded(tmp_path_factory, rules):
+    with Preloaded(tmp_path_factory.mktemp("preloaded"), rules) as Person.preloaded:
         yield
 
 
@@ -34,11 +70,10 @@ def fresh_interpreter(request, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def warm_cache(tmp_path_factory):
-    """The compiled scrub rules, made once so that each test's home need not."""
-    with Person(tmp_path_factory.mktemp("cache") / "home") as person:
-        person.wind("scrub", input="text")
-        return person.wind_home / "cache"
+def warm_cache(rules):
+    """That folder, filled, so that each test's home need not compile them."""
+    Scrubber(cache=rules)
+    return rules
 
 
 @pytest.fixture
@@ -79,7 +114,7 @@ def engine():
 
 @pytest.fixture(scope="session")
 def postgres():
-    with services.Postgres("fsync=off") as running:
+    with services.Postgres(*services.NOT_DURABLE) as running:
         yield running
 
 

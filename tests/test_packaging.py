@@ -52,6 +52,7 @@ def assert_works(ada, wind):
 def test_install_upgrade_and_uninstall(ada, checkout):
     data = ada.home / "my data"
     env = {**INDEX, "PYTHON": os.path.realpath(sys.executable), "XDG_DATA_HOME": str(data)}
+    env["PIP_COMPILE"] = "false"  # Compiling what wind never imports is a third of this test.
     wind = ada.home / ".local/bin/wind"
 
     assert "not on your PATH" in ada.run(checkout / "install.sh", env=env).stderr
@@ -88,6 +89,7 @@ def test_where_there_is_no_wheel_the_installer_says_what_compiling_needs(ada, ch
     assert not (ada.home / ".local/share/wind").exists()
 
 
+@pytest.mark.xdist_group("downloads")
 @pytest.mark.parametrize("form", ["wheel", "git"])
 def test_an_install_works_without_the_checkout(ada, checkout, form, tmp_path_factory):
     cache = {"UV_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "uv")}

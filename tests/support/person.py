@@ -20,6 +20,7 @@ from wind.util.compression import zstd
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+_REPOSITORIES = {}
 
 
 def wait_for(condition, seconds=40):
@@ -58,10 +59,25 @@ class Person:
             "TZ": "UTC",
             "GIT_CONFIG_NOSYSTEM": "1",
         }
-        (home / ".gitconfig").write_text(f"[user]\nname = {name.title()}\nemail = {self.email}\n")
+        identity = f"[user]\nname = {name.title()}\nemail = {self.email}\n"
+        (home / ".gitconfig").write_text(f"[maintenance]\nauto = false\n{identity}")
+        self._make_repository()
+
+    def _make_repository(self):
+        """git makes the first one for each name, and the others are copies of it."""
         self.repo.mkdir()
+        for path, data in _REPOSITORIES.get(self.name, ()):
+            (self.repo / path).mkdir() if data is None else (self.repo / path).write_bytes(data)
+        if self.name in _REPOSITORIES:
+            self.git("update-index", "--refresh")
+            return
         self.git("init", "-q", "-b", "main")
         self.commit("First commit", {"README.md": "# App\n", ".gitignore": ".env\n"})
+        _REPOSITORIES[self.name] = [
+            (path.relative_to(self.repo), path.read_bytes() if path.is_file() else None)
+            for path in sorted(self.repo.rglob("*"))
+            if path.suffix != ".sample"
+        ]
 
     def __enter__(self):
         return self
@@ -106,12 +122,15 @@ class Person:
             path = (cwd or self.repo) / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(content)
-            self.git("add", "--", name, cwd=cwd)
+        if files:
+            self.git("add", "--", *files, cwd=cwd)
         self.git("commit", "-q", "--allow-empty", "-m", subject, cwd=cwd)
         return self.git("rev-parse", "HEAD", cwd=cwd)
 
     def wind(self, *arguments, **options):
         done = self.run(BIN / "wind", *arguments, **options)
+        if done.returncode == 0 and arguments[:1] in (("up",), ("connect",), ("setup",)):
+            self._lend_rules()
         assert "Traceback" not in str(done.stderr), done.stderr
         assert "unexpected " not in str(done.stderr), done.stderr
         return done
@@ -127,11 +146,13 @@ class Person:
         return json.loads(self.wind(*arguments, "--json", **options).stdout)
 
     def up(self, name="fix-login", *options):
-        path = Path(self.wind("up", name, "--no-launch", *options).stdout.removesuffix("\n"))
-        if self._cache and not (self.wind_home / "cache").exists():
+        return Path(self.wind("up", name, "--no-launch", *options).stdout.removesuffix("\n"))
+
+    def _lend_rules(self):
+        """Spare a wind that is not a fork the compiling of the scrub rules."""
+        if self._cache and not any(self.wind_home.glob("cache/rules-*")):
             self.wind_home.mkdir(mode=0o700, exist_ok=True)
-            shutil.copytree(self._cache, self.wind_home / "cache")
-        return path
+            shutil.copytree(self._cache, self.wind_home / "cache", dirs_exist_ok=True)
 
     def manifest_path(self, worktree):
         return Path(self.git("rev-parse", "--absolute-git-dir", cwd=worktree), "wind/manifest.json")

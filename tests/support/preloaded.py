@@ -4,17 +4,8 @@ Imports are most of what a short command or a hook's worker costs. A fork is sti
 own, with the environment, directory and streams that it is given.
 """
 
-import atexit
-import functools
-import gc
-import importlib
-import io
-import json
 import os
-import pkgutil
 import re
-import runpy
-import select
 import shutil
 import signal
 import socket
@@ -22,15 +13,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
+from tests.support import relay
 from wind.util import locations
 
 WIND = str(Path(sys.executable).with_name("wind"))
 LANG = "C.UTF-8"
-WORKER = "anyio.to_process"
 _HERE = Path(__file__).parent
 _RELAY = (sys.executable, "-IS", str(_HERE / "relay.py"))
 _HOOK = re.compile(
@@ -40,23 +30,38 @@ _HOOK = re.compile(
 
 
 class Preloaded:
-    def __init__(self, home):
-        self._folder = tempfile.TemporaryDirectory(dir="/tmp")  # A socket's path must be short.
-        self._address = f"{self._folder.name}/socket"
-        env = {"HOME": str(home), "LANG": LANG, "PATH": os.path.dirname(shutil.which("git"))}
-        with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(self._address)
-            listener.listen(64)
-            command = [sys.executable, "-P", __file__, locations.OWN_PROGRAM]
-            self._process = subprocess.Popen(command, stdin=listener, cwd=home, env=env)
+    """`rules` is a folder for the compiled scrub rules."""
+
+    def __init__(self, home, rules):
+        self._home, self._rules, self._stack = home, rules, ExitStack()
+        self._starting, self._socket = threading.Lock(), None
 
     def __enter__(self):
         return self
 
     def __exit__(self, *failure):
-        self._process.kill()
-        self._process.wait()
-        self._folder.cleanup()
+        self._stack.close()
+
+    def _address(self):
+        """Start the process at the first need, since many tests have none."""
+        with self._starting:
+            self._socket = self._socket or self._start_server()
+        return self._socket
+
+    def _start_server(self):
+        # A socket's path must be short.
+        address = self._stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp")) + "/socket"
+        env = {"HOME": str(self._home), "LANG": LANG, "PATH": os.path.dirname(shutil.which("git"))}
+        # The last argument is what a worker is known by among the machine's processes.
+        arguments = (_HERE / "fork_server.py", self._rules, locations.OWN_PROGRAM)
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(address)
+            listener.listen(64)
+            command = [sys.executable, "-P", *arguments]
+            process = subprocess.Popen(command, stdin=listener, cwd=self._home, env=env)
+        self._stack.enter_context(process)
+        self._stack.callback(process.kill)
+        return address
 
     def arguments_for(self, command, env):
         """Return the script and its arguments, if a fork can stand in for `command`."""
@@ -73,13 +78,11 @@ class Preloaded:
 
     def relayed(self, *arguments):
         """Return a command that any program can run, and that has `wind ARGUMENTS` forked."""
-        return [*_RELAY, self._address, WIND, *arguments]
+        return [*_RELAY, self._address(), WIND, *arguments]
 
     def start(self, arguments, cwd, env, streams):
-        from tests.support import relay
-
         descriptors = [stream.fileno() for stream in streams]
-        return Fork(relay.request(self._address, arguments, cwd, env, descriptors))
+        return Fork(relay.request(self._address(), arguments, cwd, env, descriptors))
 
     def run(self, arguments, cwd, env, data, timeout):
         """Return its status, and what it wrote to each stream."""
@@ -120,111 +123,3 @@ class Fork:
 
     def kill(self):
         self.send_signal(signal.SIGKILL)
-
-
-def _preload():
-    import git.cmd  # noqa: F401
-
-    import wind
-    from wind.scrub import matcher
-    from wind.scrub.scrubber import Scrubber
-
-    for module in pkgutil.walk_packages(wind.__path__, "wind."):
-        if module.name not in ("wind.store.engines.postgres", "wind.store.engines.s3"):
-            importlib.import_module(module.name)
-    compile_rules = matcher.compiled
-    remembered = functools.cache(lambda rules, starts: compile_rules(rules, starts=starts))
-    matcher.compiled = lambda rules, *, starts: remembered(tuple(rules), starts)
-    cases = _HERE.parent / "scrub/cases/secrets.txt"
-    Scrubber().text(cases.read_text())  # Its expressions are compiled when first needed.
-    gc.freeze()
-
-
-def _fork_server_workers(address):
-    """A server's workers would each import everything again."""
-    from anyio import to_process
-
-    open_process = to_process.open_process
-    relay = [*_RELAY, address, WORKER]
-    to_process.open_process = lambda command, **options: open_process(relay, **options)
-
-
-def _serve():
-    """Return in each fork, with its request. The process itself ends with its parent."""
-    listener, parent = socket.socket(fileno=os.dup(0)), os.getppid()
-    _fork_server_workers(listener.getsockname())
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while os.getppid() == parent:
-        if select.select([listener], [], [], 1)[0]:
-            channel = listener.accept()[0]
-            if os.fork() == 0:
-                listener.close()
-                return _supervise(channel)
-            channel.close()
-    os._exit(0)
-
-
-def _supervise(channel):
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    streams = socket.recv_fds(channel, 1, 3)[1]
-    with channel.makefile("rb") as lines:
-        request = json.loads(lines.readline())
-    pid = os.fork()
-    for number, descriptor in enumerate(streams):
-        if pid == 0:
-            os.dup2(descriptor, number)
-        os.close(descriptor)
-    if pid == 0:
-        os.setpgid(0, 0)
-        channel.sendall(b"%10d" % os.getpid())
-        channel.close()
-        return request
-    threading.Thread(target=_kill_when_closed, args=(channel, pid), daemon=True).start()
-    try:
-        channel.sendall(b"%10d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-    finally:
-        os._exit(0)
-
-
-def _kill_when_closed(channel, pid):
-    with suppress(OSError):
-        channel.recv(1)
-    with suppress(OSError):
-        os.kill(pid, signal.SIGKILL)
-
-
-def _become(command, cwd, env):
-    os.environ.clear()
-    os.environ.update(env)
-    os.chdir(cwd)
-    time.tzset()
-    tempfile.tempdir = None
-    sys.argv = command
-    for name, number in (("stdin", 0), ("stdout", 1), ("stderr", 2)):
-        stream, mode = getattr(sys, name), "w" if number else "r"
-        options = {"errors": stream.errors, "closefd": False, "buffering": 1 if number == 2 else -1}
-        setattr(sys, name, open(number, mode, **options))  # noqa: SIM115
-    try:
-        if command == [WORKER]:
-            sys.stdout = open(1, "wb", buffering=0, closefd=False)  # noqa: SIM115
-            sys.stdout = io.TextIOWrapper(sys.stdout, write_through=True)  # As under -u.
-            sys.modules[WORKER].process_worker()
-        else:
-            runpy.run_path(command[0], run_name="__main__")
-    except SystemExit as stop:
-        _exit(stop.code or 0)
-    _exit(0)
-
-
-def _exit(status):
-    """Skip the interpreter's teardown, which in a fork copies every page."""
-    atexit._run_exitfuncs()
-    with suppress(OSError):
-        sys.stdout.flush()
-        sys.stderr.flush()
-    os._exit(status)
-
-
-if __name__ == "__main__":
-    _preload()
-    _become(*_serve())

@@ -14,6 +14,7 @@ from pathlib import Path
 from tests.support.person import ROOT, needs, wait_for
 
 BUCKET = "traces"
+NOT_DURABLE = ("fsync=off", "full_page_writes=off", "synchronous_commit=off", "jit=off")
 
 
 def free_ports(count):

@@ -182,6 +182,21 @@ def test_a_subagent_with_no_meta_file_goes_with_the_call_whose_result_names_it()
     assert spent(add_up(read).subagents) == {"sonnet": (20, 10, 0, 0, 2)}
 
 
+@pytest.mark.parametrize("only_counted", [False, True])
+def test_a_subagents_result_corrects_a_provisional_count_of_its_last_response(only_counted):
+    usage = dict(zip(CLAUDE_USAGE, (20, 38, 0, 0), strict=True))
+    talk = Claude().prompt("One").answer(task("t", "Look"))
+    talk.result("t", toolUseResult={"agentId": "a", "usage": usage}).result("later")
+    subagent = Claude(isSidechain=True)
+    for fresh in (10, 20):
+        subagent.answer("Text", used=(fresh, 1, 0, 0), stop_reason=None).result("s")
+    files = {"c.jsonl": talk.rows, "c/subagents/agent-a.jsonl": subagent.rows}
+
+    counted = reading.add_up("claude", files, only_counted=only_counted)
+
+    assert spent(counted.subagents) == {"sonnet": (30, 39, 0, 0, 2)}
+
+
 def with_sidechains():
     """A conversation whose three subagents ran at once, and began in another order than asked."""
     briefs = {"t1": "Docs", "t2": "Tests", "t3": "Docs"}

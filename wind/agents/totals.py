@@ -26,14 +26,14 @@ class Tally:
     turns_answered: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
 
     def add(self, event: events.Event) -> None:
-        if isinstance(event, events.Response):
+        if type(event) is events.Response:  # `isinstance` is slow where a Struct does not match.
             self.responses[event.id] = event
             self.turns_answered[event.model].add(self.turns)
-        elif isinstance(event, events.ToolCall):  # Without its tool, which pins the whole line.
+        elif type(event) is events.ToolCall:  # Without its tool, which pins the whole line.
             self.calls[event.id] = _Call(event.name, event.mcp_server)
-        elif isinstance(event, events.Prompt):
+        elif type(event) is events.Prompt:
             self.turns += 1
-        elif isinstance(event, events.Thread):
+        elif type(event) is events.Thread:
             self.threads += 1
 
     def models(self, *, with_turns: bool) -> dict[str, ModelUse]:
@@ -71,12 +71,12 @@ class Totals:
     _current: Tally | None = None
 
     def add(self, event: events.Event) -> None:
-        if isinstance(event, events.Thread):
+        if type(event) is events.Thread:
             own = self.subagents if event.subagent else self.main
             self._current = Tally() if event.inherited else own
-        elif isinstance(event, events.Summary):
+        elif type(event) is events.Summary:
             self.summary = event
-        elif isinstance(event, events.Unread):
+        elif type(event) is events.Unread:
             if event.kind:
                 self.unread_rows[event.kind] += event.rows
             else:

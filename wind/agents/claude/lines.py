@@ -158,9 +158,10 @@ class Line(Struct, rename="camel", gc=False):
         if self.is_meta or any(block.type == "tool_result" for block in self.blocks):
             return False
         text = words_of(self.blocks)  # Older versions mark no prompt.
-        if self.prompt_id and version_of(self.version) >= _FIRST_TO_MARK_PROMPTS:
-            return bool(text) and not text.startswith(("<", "/", INTERRUPTED))
-        return bool(text) and not (text.startswith(_NO_PROMPT) or _ECHOED_COMMAND.match(text))
+        if not text or text.startswith(_NO_PROMPT) or _ECHOED_COMMAND.match(text):
+            return False
+        may_be_own = self.prompt_id and text.startswith(("<", "/"))
+        return not (may_be_own and version_of(self.version) >= _FIRST_TO_MARK_PROMPTS)
 
     @property
     def starts_input(self) -> bool:

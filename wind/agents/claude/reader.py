@@ -49,7 +49,7 @@ def _main_file(reader: "Reader", transcript: TranscriptFiles, name: str) -> Iter
     reader.unread.file, rest = name, transcript.lines(name)
     if inherited := inherited_lines(transcript, name):
         yield from reader.thread(events.Thread(inherited=True), islice(rest, inherited))
-    own = _without_results(rest) if transcript.only_counted else rest
+    own = _without_results(rest, reader.subagents) if transcript.only_counted else rest
     yield from reader.thread(events.Thread(), own)
     # A page cuts the main thread short, so it may have stopped ahead of the first sidechain.
     if reader.saw_sidechain or subagents.may_have_sidechains(transcript.lines(name)):
@@ -68,11 +68,14 @@ def inherited_lines(transcript: TranscriptFiles, name: str) -> int:
     return count if isinstance(count, int) and count > 0 else 0
 
 
-def _without_results(raw_lines: Iterable[bytes]) -> Iterator[bytes]:
-    """Skip tool results, the bulk of a transcript, but keep the last: it may date the end."""
+def _without_results(raw_lines: Iterable[bytes], launched: subagents.Subagents) -> Iterator[bytes]:
+    """Skip tool results, the bulk of a transcript.
+
+    Keep the last, which may date the end, and any that may be a subagent's, which has tokens.
+    """
     last = b""
     for raw in raw_lines:
-        if _RESULT_LINE.match(raw):
+        if _RESULT_LINE.match(raw) and not launched.unanswered:
             last = raw
         else:
             yield raw
@@ -95,7 +98,7 @@ class Reader:
     def thread(self, thread: events.Thread, raw_lines: Iterable[bytes]) -> Iterator[Event]:
         yield thread
         in_subagent = thread.subagent is not None
-        self._responses.start_thread()
+        self._responses.start_thread(self.subagents.last_usage.get(thread.subagent))
         for line in map(lines.parse, filter(bytes.strip, raw_lines)):
             if line.is_sidechain and not in_subagent:
                 self.saw_sidechain = True
@@ -137,7 +140,7 @@ class Reader:
                     yield events.Reasoning(block.thinking)
             elif block.type in _CALLS and block.id and block.name:
                 if block.name in subagents.TOOLS:
-                    self.subagents.see_call(block)
+                    self.subagents.see_call(block.id, block.input)
                 tool = tool_arguments.typed(block.name, partial(lines.arguments_of, block.input))
                 server = _mcp_server(block.name)
                 yield events.ToolCall(block.id, block.name, tool, server, line.timestamp)
@@ -151,7 +154,8 @@ class Reader:
         has_more = bool(line.prompt_source)
         for block in line.blocks:
             if block.type == "tool_result" and block.tool_use_id:
-                self.subagents.see_result(block.tool_use_id, line.tool_use_result)
+                if block.tool_use_id in self.subagents.unanswered:
+                    self.subagents.see_result(block.tool_use_id, line.tool_use_result)
                 text, ok = partial(self._result, block.content), not block.is_error
                 yield events.ToolResult(block.tool_use_id, ok, text, time=line.timestamp)
             else:
@@ -169,7 +173,8 @@ class Reader:
 
     def _observe(self, line: Line) -> None:
         if time := line.timestamp:  # Lines are not in time order.
-            self.started_at = min(self.started_at or time, time)
+            if time <= (self.started_at or time):
+                self.started_at = time
             if time >= (self.ended_at or time):
                 self.ended_at = time
                 if isinstance(line.version, str):

@@ -19,13 +19,16 @@ class Responses:
 
     def __init__(self) -> None:
         self._thread = 0
+        self._last_usage: Usage | None = None
         self._threads: dict[object, int] = {}  # The first to have each line.
         self._known: dict[object, str] = {}  # Names, by request or else by line.
         self._names: set[str] = set()
         self._latest: dict[str | None, tuple[str, Line]] = {}  # In this turn, by message id.
 
-    def start_thread(self) -> None:
+    def start_thread(self, last_usage: Usage | None) -> None:
+        """Begin a thread. A subagent's `last_usage` is its last response's, from its result."""
         self._thread += 1
+        self._last_usage = last_usage
         self.start_turn()
 
     def start_turn(self) -> None:
@@ -37,19 +40,26 @@ class Responses:
         A line that an earlier thread had gives none: a subagent can repeat its parent's.
         """
         usage, time = message.usage or _NO_USAGE, line.timestamp
-        request = (message.id, line.request_id) if line.request_id else None
-        copy = request or (message.id, time or line.uuid, _inputs(line))  # A copy has a new uuid.
+        request = line.request_id and f"{line.request_id} {message.id}"
+        copy = request or (message.id, time or line.uuid, _inputs(usage))  # A copy has a new uuid.
         if self._threads.setdefault(copy, self._thread) != self._thread:
             return []
-        name = self._known.get(request or line.uuid) or self._name(line, message)
-        if request or line.uuid:
-            self._known[request or line.uuid] = name
+        key = request or line.uuid
+        if not (key and (name := self._known.get(key))):
+            name = self._known[key] = self._name(line, message)
         if not request:
             self._latest[message.id] = name, line
-        model = message.model or ""
+        model, tokens = message.model or "", _tokens(usage)
+        # A subagent's file can be left with the output count that a response opens with.
+        if (
+            (last := self._last_usage)
+            and not message.stop_reason
+            and _inputs(last) == _inputs(usage)
+        ):
+            tokens.output = max(tokens.output or 0, last.output_tokens or 0)
         speed = usage.speed or "standard"  # Claude Code's own default, which a cut response lacks.
         final = message.stop_reason not in (None, "tool_use", "pause_turn")
-        own = Response(name, model, _tokens(usage), usage.service_tier, speed, time, final)
+        own = Response(name, model, tokens, usage.service_tier, speed, time, final)
         if len(usage.iterations) <= len(b"null"):
             return [own]
         extra = [
@@ -62,12 +72,11 @@ class Responses:
     def _name(self, line: Line, message: Message) -> str:
         """Name the response. That is its id, unless a gateway gave the same one to others."""
         name, earlier = self._latest.get(message.id, ("", None))
-        if earlier and not line.request_id and _continues(earlier, line):
-            return name
-        name = message.id or line.uuid or ""
-        if name in self._names:
-            name = f"{name} {line.uuid or len(self._names)}"
-        self._names.add(name)
+        if line.request_id or not (earlier and _continues(earlier, line)):
+            name = message.id or line.uuid or ""
+            if name in self._names:
+                name = f"{name} {line.uuid or len(self._names)}"
+            self._names.add(name)
         return name
 
 
@@ -76,13 +85,13 @@ def _continues(earlier: Line, line: Line) -> bool:
     if isinstance(earlier.api_block_index, int) and isinstance(line.api_block_index, int):
         return line.api_block_index > earlier.api_block_index
     # Some gateways give the true input only at the end, so an unfinished line's may be wrong.
-    is_unfinished = earlier.message is not None and earlier.message.stop_reason is None
-    follows_at_once = earlier.uuid is not None and line.parent_uuid == earlier.uuid
-    return _inputs(line) == _inputs(earlier) or (is_unfinished and follows_at_once)
+    before, now = earlier.message or Message(), line.message or Message()
+    if before.stop_reason is None and earlier.uuid and line.parent_uuid == earlier.uuid:
+        return True
+    return _inputs(before.usage or _NO_USAGE) == _inputs(now.usage or _NO_USAGE)
 
 
-def _inputs(line: Line) -> tuple[int | None, ...]:
-    usage = (line.message and line.message.usage) or _NO_USAGE
+def _inputs(usage: Usage) -> tuple[int | None, ...]:
     return usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens
 
 

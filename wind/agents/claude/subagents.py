@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
-from msgspec import Raw
+import msgspec
+from msgspec import Raw, Struct
 
 from wind.agents.claude import lines
-from wind.agents.claude.lines import Block
+from wind.agents.claude.lines import Usage
 from wind.agents.reading import version_of
 from wind.agents.transcripts import TranscriptFiles
 from wind.model.events import Thread
@@ -22,19 +24,31 @@ _FIRST_WITHOUT_SIDECHAINS = (2, 1)
 _HEAD_LINES = 200
 
 
+class _Result(Struct, rename="camel"):
+    agent_id: str
+    usage: Usage | None = None
+
+
 class Subagents:
     """The main thread's calls that start subagents, and the threads that go with them."""
 
     def __init__(self) -> None:
         self._calls: dict[str, Json] = {}  # The arguments of each.
         self._call_of_agent: dict[str, str] = {}
+        self.unanswered: set[str] = set()
+        self.last_usage: dict[str | None, Usage] = {}  # Of each one's last response.
 
-    def see_call(self, call: Block) -> None:
-        self._calls[call.id or ""] = lines.arguments_of(call.input)
+    def see_call(self, call: str, arguments: Raw) -> None:
+        self._calls[call] = lines.arguments_of(arguments)
+        self.unanswered.add(call)
 
     def see_result(self, call: str, details: Raw) -> None:
-        if call in self._calls and (agent := lines.arguments_of(details).get("agentId")):
-            self._call_of_agent.setdefault(str(agent), call)
+        self.unanswered.remove(call)
+        with suppress(ValueError, RecursionError):
+            result = msgspec.json.decode(details, type=_Result)
+            self._call_of_agent.setdefault(result.agent_id, call)
+            if result.usage:
+                self.last_usage[result.agent_id] = result.usage
 
     def in_files(self, transcript: TranscriptFiles) -> Iterator[tuple[Thread, str]]:
         """Yield the threads with their files, each after the one that launched it."""

@@ -68,7 +68,7 @@ class Calls:
     @property
     def are_final(self) -> bool:
         """Tell whether the calls yielded so far are final, with no item left to correct them."""
-        return all(direct.finished for direct in self._unanswered.values())
+        return not self._unanswered or all(one.finished for one in self._unanswered.values())
 
     def requested(self, request: Payload, time: str | None) -> Iterator[Event]:
         name = "shell" if request.type == "local_shell_call" else request.name

@@ -23,7 +23,7 @@ BOOKKEEPING = frozenset(
     collab_agent_spawn_end collab_close_end collab_resume_end collab_waiting_end compaction
     compaction_summary context_compaction dynamic_tool_call_request dynamic_tool_call_response
     entered_review_mode exited_review_mode ghost_snapshot guardian_assessment image_generation_call
-    inter_agent_communication_metadata message reasoning session_meta state thread_goal_updated
+    inter_agent_communication_metadata message reasoning session_meta state
     thread_name_updated thread_rolled_back token_count tool_search_call tool_search_output
     turn_context undo_completed view_image_tool_call world_state
     """.split()  # noqa: SIM905 (a word to a line would fill a screen)

@@ -108,6 +108,8 @@ class _ThreadReader:
 
     def add(self, line: Line) -> Iterator[Event]:
         kind, payload, item = line.kind, line.payload, line.payload.item
+        if kind in lines.BOOKKEEPING:
+            return
         if kind == "task_started":
             yield from self.close()
             self._turn = payload.turn_id
@@ -146,10 +148,11 @@ class _ThreadReader:
             yield events.Notice("failed", text_of(payload.message))
         elif kind == "thread_settings_applied":
             self._tier = lines.string_in(payload.thread_settings, "service_tier")
-        elif (goal := lines.string_in(payload.goal, "objective")) and goal != self._goal:
-            self._goal = goal
-            yield events.Notice("command", f"/goal {goal}")
-        elif kind not in lines.BOOKKEEPING:
+        elif kind == "thread_goal_updated":
+            if (goal := lines.string_in(payload.goal, "objective")) and goal != self._goal:
+                self._goal = goal
+                yield events.Notice("command", f"/goal {goal}")
+        else:
             self._unread.add(kind)
 
     def close(self) -> Iterator[Event]:

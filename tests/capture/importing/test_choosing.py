@@ -145,6 +145,15 @@ def test_a_folder_that_is_no_repository_is_scrubbed_with_what_is_under_it(ada):
     assert ada.holders_of(secret, "store") + ada.holders_of("ACME-4417", "store") == []
 
 
+def test_a_folder_of_another_machine_is_not_taken_for_this_repository(ada):
+    talk = Claude(ada, ada.repo).turn("From Windows").end()
+    talk.path.write_text(talk.path.read_text().replace(str(ada.repo), r"C:\\work\\app"))
+
+    assert planned(ada)["conversations"] == []
+    ada.wind("import", "--all", "--yes")
+    assert "repository" not in ada.json("show", talk.id)["metadata"]
+
+
 def test_what_has_grown_is_updated_and_counted_once(ada):
     claude, codex = Claude(ada, ada.repo).turn("One").end(), Codex(ada, ada.repo).turn("One").end()
     Claude(ada, ada.repo).turn("Unchanged").end()

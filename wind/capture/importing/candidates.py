@@ -123,7 +123,7 @@ def belongs_to(cwd: Path, here: Checkout | Path) -> bool:
 @cache
 def checkout_of(cwd: Path) -> Checkout | None:
     try:
-        return Checkout.find(cwd) or _former_home(cwd)
+        return (Checkout.find(cwd) or _former_home(cwd)) if cwd.is_absolute() else None
     except (OSError, ValueError):
         return None
 

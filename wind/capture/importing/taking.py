@@ -120,15 +120,20 @@ def _metadata(candidate: Candidate, selection: Selection, totals: Totals | None)
 
 
 def _scrubber(candidate: Candidate, related: list[Recording]) -> "Scrubber":
-    keys = agent_keys.in_environment(candidate.agent.key_variables()).values()
+    keys = [
+        *agent_keys.in_environment(candidate.agent.key_variables()).values(),
+        *capture.keys_in(related),
+    ]
     checkout = candidate.checkout
     folder = checkout.root if checkout else candidate.source.cwd
+    if not (folder.is_absolute() and os.path.isdir(folder)):  # Gone, or on another machine.
+        return known_values.scrubber(None, related=related, keys=keys)
     # A folder that is no repository may hold some, each with patterns of its own.
     inside = () if checkout else folder.glob(f"*/{config.REPOSITORY_FILE}")
     return known_values.scrubber(
         folder,
         related=related,
-        keys=[*keys, *capture.keys_in(related)],
+        keys=keys,
         env_files=_env_files(folder, checkout is not None),
         more_settings=inside,
     )
@@ -136,7 +141,7 @@ def _scrubber(candidate: Candidate, related: list[Recording]) -> "Scrubber":
 
 @cache
 def _env_files(folder: Path, is_checkout: bool) -> list[Path]:
-    if is_checkout or not Path.home().is_relative_to(folder):
+    if is_checkout or not Path.home().resolve().is_relative_to(folder.resolve()):
         return list(dotenv.env_files(folder))
     # A whole home is too much to search, so take its top, and that of each repository there.
     tops = [folder, *(git.parent for git in folder.glob("*/.git"))]

@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+from peewee import fn
 
 from wind.model.records import Descriptor, Note, NoteInfo, SessionInfo, Visibility, utc
 from wind.store import projects as project_store
@@ -20,6 +21,8 @@ from wind.store.schema import (
     users,
 )
 from wind.util.errors import Forbidden, NotFound, Refused
+
+SHORTEST_PREFIX = 4
 
 _owners = users.alias("session_owners")
 
@@ -84,6 +87,12 @@ def get_listed(store: Store, caller: Caller, uid: str) -> SessionInfo:
     return with_notes(store, caller, _find(store, listed_for(caller), uid))
 
 
+def whole_id(store: Store, caller: Caller, reference: str) -> str:
+    """Complete the start of a listed session's id. Anything else is returned as it is."""
+    row = _named(store, listed_for(caller), reference)
+    return str(row["session"]) if row else reference
+
+
 def as_agent_of(store: Store, caller: Caller, uid: str, visibility: str) -> Caller:
     """Return `caller` as an agent, limited to what that session's readers may read.
 
@@ -96,6 +105,7 @@ def as_agent_of(store: Store, caller: Caller, uid: str, visibility: str) -> Call
 
 def set_visibility(store: Store, caller: Caller, uid: str, visibility: Visibility) -> None:
     require_person(caller)
+    uid = whole_id(store, caller, uid)
     with revocations.writing(store, f"session {uid}"):
         row = _find(store, visible_to(caller), uid)
         if row["session_owner"] != caller.email or caller.id == LOCAL_PERSON.id:
@@ -186,10 +196,23 @@ def _first_visibility(store: Store, caller: Caller, wanted: Descriptor) -> Visib
 
 
 def _find(store: Store, access: Any, uid: str) -> Row:
-    row = store.row(select(access).where(sessions.uid == uid))
+    row = _named(store, access, uid)
     if row is None:
         raise _unknown(uid)
     return row
+
+
+def _named(store: Store, access: Any, reference: str) -> Row | None:
+    if row := store.row(select(access).where(sessions.uid == reference)):
+        return row
+    if len(reference) < SHORTEST_PREFIX:
+        return None
+    starts_so = fn.SUBSTR(sessions.uid, 1, len(reference)) == reference
+    rows = store.rows(select(access).where(starts_so).limit(2))
+    if len(rows) > 1:
+        ids = " or ".join(row["session"] for row in rows)
+        raise Refused(f"{reference} fits more than one session", hint=f"give {ids}")
+    return rows[0] if rows else None
 
 
 def _unknown(uid: str) -> NotFound:

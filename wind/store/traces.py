@@ -6,7 +6,7 @@ from typing import IO, Any
 import msgspec
 
 from wind.model.messages import TurnText, hashed
-from wind.model.records import Listed
+from wind.model.records import Listed, is_id
 from wind.store import sessions, titles, tombstones
 from wind.store.access import Caller, readable
 from wind.store.database import Row, Store
@@ -16,15 +16,13 @@ from wind.store.schema import sessions as session_table
 from wind.store.search import index, queries
 from wind.util.errors import NotFound, Refused
 
-SHORTEST_PREFIX = 4
-
 
 def page(
     store: Store, caller: Caller, *, session: str | None, limit: int, offset: int
 ) -> list[Listed]:
     query = _visible(caller)
     if session:
-        query = query.where(session_table.uid == session)
+        query = query.where(session_table.uid == sessions.whole_id(store, caller, session))
     return [_listed(row) for row in store.rows(query.limit(limit).offset(offset))]
 
 
@@ -76,20 +74,29 @@ def _visible(caller: Caller) -> Any:
 
 
 def find(store: Store, caller: Caller, reference: str) -> Row:
-    """Find a trace by its id, a prefix of that, or the agent's id for the conversation."""
+    """Find a trace by its id or the agent's id for the conversation, or by the start of either."""
     rows = []
-    if re.fullmatch(f"[0-9a-f]{{{SHORTEST_PREFIX},32}}", reference):
+    if re.fullmatch(f"[0-9a-f]{{{sessions.SHORTEST_PREFIX},32}}", reference):
         starts_so = traces.uid.between(reference, reference.ljust(32, "f"))
         rows = store.rows(_visible(caller).where(starts_so).limit(2))
     if not rows:
         named = traces.conversation_hash == hashed(reference)
         rows = store.rows(_visible(caller).where(named).limit(2))
+    if not rows and len(reference) >= sessions.SHORTEST_PREFIX and is_id(reference):
+        rows = _with_conversation_starting(store, caller, reference)
     if not rows:
         raise NotFound(f"there is no trace {reference} that you can see", hint="run: wind traces")
     if len(rows) > 1:
         ids = " or ".join(row["uid"] for row in rows)
         raise Refused(f"{reference} fits more than one trace", hint=f"give {ids}")
     return rows[0]
+
+
+def _with_conversation_starting(store: Store, caller: Caller, start: str) -> list[Row]:
+    """Scan the documents, since only a hash of the conversation's id has a column."""
+    mentions = traces.document.contains(f'"conversation":"{start}')
+    rows = store.rows(_visible(caller).where(mentions).limit(50))
+    return [row for row in rows if _listed(row).document["conversation"].startswith(start)][:2]
 
 
 def find_conversation(store: Store, caller: Caller, reference: str) -> Row:

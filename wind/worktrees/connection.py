@@ -24,6 +24,7 @@ from wind.worktrees import known, worktree
 
 LOOKUP_SECONDS = 3
 UPLOAD_SECONDS = 120
+_START_OF_ID = re.compile(r"[0-9a-f]{1,8}(-[0-9a-f-]{0,26})?")
 _MEND_HINT = (
     "mend it, or disconnect and connect again there; `wind import` takes in what was missed"
 )
@@ -58,16 +59,18 @@ def plan(
     login = None if choice.stream == LOCAL else credentials.require(choice.stream)
     account = login.account if login else None
     visibility: Visibility = "private" if options.private or account is None else "organization"
-    warning = None
+    session, warning = options.session, None
     if options.session is not None:
         try:
             joined = _look_up(choice.stream, options)
-            title, visibility = joined.title, joined.visibility
+            session, title, visibility = joined.id, joined.title, joined.visibility
         except (NotFound, Unavailable) as error:
+            if _START_OF_ID.fullmatch(options.session):  # Traces can wait only for a whole id.
+                raise WindError(str(error), hint="give the session's whole id") from None
             warning = f"{error}; traces will wait until that session can be found"
     project = git.repository(checkout.root) or checkout.root.name
     made = Manifest(
-        id=options.session or str(uuid.uuid4()),
+        id=session or str(uuid.uuid4()),
         title=_valid(title),
         visibility=visibility,
         project=_valid(project),
@@ -158,7 +161,7 @@ def reopen(path: Path, existing: Manifest, options: Options) -> Manifest:
 def _require_same(existing: Manifest, options: Options) -> None:
     if options.stream is not None and choose.named(options.stream) != existing.stream:
         difference = f"sends to {choose.describe(existing.stream)}"
-    elif options.session not in (None, existing.id):
+    elif not existing.id.startswith(options.session or ""):
         difference = f"belongs to session {existing.id}"
     elif options.private and existing.visibility != "private":
         difference = "is visible to your organization"

@@ -62,7 +62,7 @@ def _readable(caller: Caller, table: Any, *columns: Any) -> Any:
 
 
 def _prefixes(rows: list[Row]) -> set[str]:
-    shortest = trace_store.SHORTEST_PREFIX
+    shortest = session_store.SHORTEST_PREFIX
     return {row["uid"][:end] for row in rows for end in range(shortest, len(row["uid"]) + 1)}
 
 

@@ -15,6 +15,8 @@ from wind.util.errors import NotFound
 WORKER_TIMEOUT_SECONDS = 120
 SETTLE_SECONDS = 3  # Most workers are done by then.
 CAPTURE_AT_EXIT_SECONDS = 20
+DAEMON_SECONDS = 90  # Codex's ends a conversation about a minute after its client has left.
+RETRY_PAUSES_SECONDS = (0, 1, 3, 6)  # For `wind up --wait`; a server may be restarting.
 EXIT_TIMEOUT_SECONDS = 4  # How long leaving an agent may be held up by a slow server.
 
 
@@ -86,8 +88,13 @@ def move_to_local(prefix: str) -> Outcome:
     return Outcome(len(sender.delivered), left)
 
 
-def after_agent(session: str, pid: int, launched_at: float) -> list[Captured]:
-    """Capture what the agent `pid` left. Delivery gets a moment, then goes on in the background."""
+def after_agent(
+    session: str, pid: int, launched_at: float, *, waits: bool = False
+) -> tuple[list[Captured], bool]:
+    """Capture what the agent `pid` left. Return its traces, and whether any is still undelivered.
+
+    Unless it `waits`, delivery gets a moment, and then goes on in the background.
+    """
     for recording in _awake(session):
         with suppress(Exception):  # The sweep below meets the same failure, and records it.
             sweep.record_deaths(recording, just_exited=pid)
@@ -105,14 +112,36 @@ def after_agent(session: str, pid: int, launched_at: float) -> list[Captured]:
     ]
     sweep.capture_ended(recordings_here, CAPTURE_AT_EXIT_SECONDS)
     tried = {problem.trace_id for problem in problems.current()}
-    if any(entry.trace_id not in tried for entry in spool.entries()):
+    if waits:
+        _flush_until_delivered(touched)
+    elif any(entry.trace_id not in tried for entry in spool.entries()):
         with suppress(subprocess.TimeoutExpired):
             start_worker().wait(max(deadline - time.monotonic(), 0))
-    return [
+    captured = [
         Captured(recording.trace_id, progress.redactions, bool(spool.entries(recording.trace_id)))
         for recording in touched
         if (progress := recording.progress()).contents and not recording.is_pending()
     ]
+    return captured, any(map(_is_undelivered, touched))
+
+
+def _flush_until_delivered(touched: list[recordings.Recording]) -> None:
+    deadline = time.monotonic() + DAEMON_SECONDS
+    while time.monotonic() < deadline and any(map(_is_open, touched)):
+        time.sleep(0.5)
+    for pause in RETRY_PAUSES_SECONDS:
+        if not any(map(_is_undelivered, touched)):
+            return
+        time.sleep(pause)
+        flush()
+
+
+def _is_open(recording: recordings.Recording) -> bool:
+    return any(not run.ended and sweep.is_alive(run) for run in recording.runs())
+
+
+def _is_undelivered(recording: recordings.Recording) -> bool:
+    return not recording.is_at_rest() or bool(spool.entries(recording.trace_id))
 
 
 def _awake(session: str) -> list[recordings.Recording]:

@@ -33,7 +33,7 @@ from wind.model.records import (
     Shape,
     rfc3339,
 )
-from wind.util import files, formats, log
+from wind.util import files, formats, locations, log
 
 if TYPE_CHECKING:
     from wind.scrub.scrubber import Scrubber
@@ -131,7 +131,7 @@ def _environment() -> Environment:
         os_version=version or None,
         arch=platform.machine() or None,
         terminal=os.environ.get("TERM_PROGRAM") or None,
-        ci=os.environ.get("CI", "").lower() not in ("", "0", "false"),
+        ci=locations.is_ci(),
     )
 
 

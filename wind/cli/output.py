@@ -17,9 +17,21 @@ from wind.search.quoting import local_time, one_line, printable
 
 __all__ = ["local_time", "one_line", "printable"]
 
+
+def _sign_in(context: click.Context, option: click.Parameter, typed: str | None) -> str | None:
+    if typed and os.environ.get("WIND_TOKEN") and not context.resilient_parsing:
+        from wind.stream import choose
+
+        choose.sign_in_from_variable(typed)
+    return typed
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 stream_option = click.option(
-    "--stream", metavar="local|URL", help="The local store, or a server you are signed in to."
+    "--stream",
+    metavar="local|URL",
+    callback=_sign_in,
+    help="The local store, or a server that you are signed in to or have a WIND_TOKEN for.",
 )
 since_option = click.option(
     "--since", metavar="WHEN", help="From a date (2026-03-14) or an age (12h, 3d, 2w)."

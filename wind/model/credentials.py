@@ -1,6 +1,10 @@
-"""One token for each server that the person has signed in to."""
+"""One token for each server that the person has signed in to, from a file or from WIND_TOKEN."""
 
+import hashlib
+import os
+import re
 import shlex
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import msgspec
@@ -9,6 +13,7 @@ from msgspec import Struct, field
 from wind.util import files, formats, paths
 from wind.util.errors import BadToken, WindError
 
+TOKEN_VARIABLE = "WIND_TOKEN"
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -27,7 +32,48 @@ class _File(Struct):
     servers: list[Login] = field(default_factory=list)  # The latest sign-in comes last.
 
 
+class _Issuer(Struct):
+    """Whose the token in WIND_TOKEN is, so that it goes to no other server."""
+
+    url: str
+    account: str
+    organization: str
+    version: int = 1
+
+
 def logins() -> list[Login]:
+    """List the logins, the latest last. WIND_TOKEN replaces the saved one for its server."""
+    login = from_variable()
+    return [*(x for x in saved() if x.url != login.url), login] if login else saved()
+
+
+def variable_token() -> str:
+    return os.environ.get(TOKEN_VARIABLE, "").strip()
+
+
+def from_variable() -> Login | None:
+    """Return the login of WIND_TOKEN, once a server has accepted it."""
+    if not (token := variable_token()):
+        return None
+    issuer = formats.read_json(_issuer_path(token), _Issuer, hint="delete it")
+    return Login(issuer.url, issuer.account, issuer.organization, token) if issuer else None
+
+
+def remember_issuer(login: Login) -> None:
+    issuer = _Issuer(login.url, login.account, login.organization)
+    formats.write_json(_issuer_path(login.token), issuer)
+
+
+def _issuer_path(token: str) -> Path:
+    digest = hashlib.sha256(token.encode(errors="replace")).hexdigest()
+    return paths.home() / "issuers" / f"{digest[:16]}.json"
+
+
+def is_token(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w.~+/=-]+", text, re.ASCII))
+
+
+def saved() -> list[Login]:
     hint = "delete it, then sign in again with `wind auth login URL`"
     return (formats.read_toml(paths.credentials(), _File, hint=hint) or _File()).servers
 
@@ -48,7 +94,7 @@ def replace(url: str, login: Login | None) -> None:
     import toml
 
     with files.holding(paths.home() / ".credentials.lock"):
-        servers = [other for other in logins() if other.url != url] + ([login] if login else [])
+        servers = [other for other in saved() if other.url != url] + ([login] if login else [])
         text = toml.dumps(msgspec.to_builtins(_File(servers=servers)))
         files.write(paths.credentials(), text.encode())
 

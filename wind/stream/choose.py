@@ -17,6 +17,27 @@ def named(typed: str) -> str:
     return LOCAL if typed == LOCAL else credentials.server_url(typed)
 
 
+def sign_in_from_variable(typed: str) -> None:
+    """Sign in to the server that a person named, if WIND_TOKEN is set and is no other server's."""
+    url, token = named(typed), credentials.variable_token()
+    if url == LOCAL or not token or credentials.from_variable():
+        return
+    if not credentials.is_token(token):
+        raise BadToken("WIND_TOKEN is not a token", hint="set it to the line that add-user printed")
+    if credentials.travels_in_clear(url) and url not in (one.url for one in credentials.saved()):
+        raise BadToken(
+            f"over {url} WIND_TOKEN and your traces would travel unencrypted",
+            hint=f"use https://, or insist with: {credentials.login_command(url)}",
+        )
+    from wind.stream.http import HttpStream
+
+    try:
+        account = HttpStream(url, token).account()
+    except BadToken as error:
+        raise BadToken(f"WIND_TOKEN: {error}", hint="set it to a token of that server") from None
+    credentials.remember_issuer(credentials.Login(url, account.email, account.organization, token))
+
+
 def for_reading(typed: str | None, checkout: Checkout | None) -> str:
     if typed is not None:
         return named(typed)

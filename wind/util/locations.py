@@ -97,3 +97,7 @@ def own_command(*arguments: str) -> list[str]:
     `-m` and older console scripts import enough to slow a hook by half.
     """
     return [sys.executable, "-EPc", OWN_PROGRAM, *arguments]
+
+
+def is_ci() -> bool:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")

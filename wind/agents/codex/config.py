@@ -27,7 +27,7 @@ _VARIABLE = re.compile(
 SERVERS, NAME = "mcp_servers", "wind"
 # Codex gives a server almost no environment but the variables that are named here.
 FORWARDED = (
-    *("WIND_HOME", "WIND_TRACE", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("WIND_HOME", "WIND_TRACE", "WIND_TOKEN", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"),
     *("https_proxy", "http_proxy", "all_proxy", "no_proxy"),
 )

@@ -215,7 +215,7 @@ def _in_files(env_files: Iterable[Path]) -> Iterator[tuple[str, str]]:
 
 
 def _agent_keys(recording: Recording, pairs: Iterable[tuple[str, str]]) -> set[str]:
-    names = recording.agent.key_variables()
+    names = (*recording.agent.key_variables(), credentials.TOKEN_VARIABLE)
     return {value.strip() for name, value in [*pairs, *os.environ.items()] if name in names}
 
 

@@ -37,7 +37,7 @@ TITLE_LENGTH = 200
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.option("-n", "--dry-run", is_flag=True, help="List them all, and import nothing.")
 @click.option("--json", "as_json", is_flag=True, help="With --dry-run, print JSON.")
-@click.option("--stream", metavar="local|URL", default=LOCAL, help="Where to; local by default.")
+@output.stream_option
 def import_earlier(
     ids: tuple[str, ...],
     everywhere: bool,
@@ -46,19 +46,22 @@ def import_earlier(
     yes: bool,
     dry_run: bool,
     as_json: bool,
-    stream: str,
+    stream: str | None,
 ) -> None:
     """Take in this repository's earlier conversations, scrubbed.
 
     It lists them, and asks which to take. Outside a repository it lists those started in or under
     this folder. CONVERSATION is an agent's id for one, or the start of that, wherever it was held.
 
-    Run it again to take what is new, and to update what has grown.
+    Run it again to take what is new, and to update what has grown. They go to your local store,
+    unless you give --stream.
     """
     from wind.capture.importing import planning
     from wind.capture.importing.candidates import Destination
 
-    to = Destination(choose.named(stream), "organization" if shared else "private")
+    to = Destination(
+        choose.named(LOCAL if stream is None else stream), "organization" if shared else "private"
+    )
     if shared and to.stream == LOCAL:
         raise click.UsageError("--shared needs a server: add --stream URL.")
     if as_json and not dry_run:

@@ -44,7 +44,7 @@ def login(url: str, allow_http: bool) -> None:
         token = click.prompt("Token", hide_input=True, err=True).strip()
     else:
         token = sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace").strip()
-    if not re.fullmatch(r"[\w.~+/=-]+", token, re.ASCII):
+    if not credentials.is_token(token):
         raise WindError("that is not a token", hint="give the one line that add-user printed")
     account = HttpStream(url, token).account()
     credentials.replace(url, Login(url, account.email, account.organization, token))
@@ -82,7 +82,7 @@ def status(as_json: bool) -> None:
 @click.argument("url", required=False)
 def logout(url: str | None) -> None:
     """Forget the token for URL, or for the server you last signed in to."""
-    known = [one.url for one in credentials.logins()]
+    known = [one.url for one in credentials.saved()]
     url = credentials.server_url(url) if url else next(reversed(known), None)
     if url not in known:
         output.say("You are not signed in there." if url else "You are not signed in.")

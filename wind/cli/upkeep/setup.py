@@ -136,13 +136,15 @@ def register_mcp(agent: Agent, *, only_mend: bool) -> None:
         output.problem("warning", f"search is not registered over MCP: {failure}", failure.hint)
 
 
-def warn_of_silenced_hooks(agent: Agent, checkout: Checkout) -> None:
+def warn_of_silenced_hooks(agent: Agent, checkout: Checkout) -> bool:
+    """Warn of what stands in the way of a capture. Return whether the hooks cannot run at all."""
     from wind.capture.secrets import known_values
 
     if setting := known_values.settings_problem(checkout.root):
         held = "" if isinstance(setting, Harmless) else "captures will wait until this is mended: "
         output.problem("warning", f"{held}{setting}", setting.hint)
-    for problem in agent.settings.problems(checkout.root):
-        if not isinstance(problem, Harmless):
-            said = f"nothing will be captured from {agent.title}: {problem}"
-            output.problem("warning", said, problem.hint)
+    problems = [x for x in agent.settings.problems(checkout.root) if not isinstance(x, Harmless)]
+    for problem in problems:
+        said = f"nothing will be captured from {agent.title}: {problem}"
+        output.problem("warning", said, problem.hint)
+    return bool(problems)

@@ -16,6 +16,7 @@ from wind.cli.work import connect, names
 from wind.cli.work import ready as dialogue
 from wind.model import config
 from wind.model.manifest import Manifest
+from wind.model.records import LOCAL
 from wind.stream import choose
 from wind.util import locations
 from wind.util.errors import explain
@@ -62,6 +63,11 @@ class _Up(click.Command):
 @output.stream_option
 @click.option("--setup/--no-setup", default=None, help="Run the setup command again, or skip it.")
 @click.option("--approve-setup", metavar="TEXT", help="Approve the setup command, if it is TEXT.")
+@click.option(
+    "--wait/--no-wait",
+    default=None,
+    help="Wait for the delivery, and fail without it. The default where CI is set.",
+)
 @click.option("--no-launch", is_flag=True, help="Print the worktree's path, and run no agent.")
 def up(
     name: str | None,
@@ -78,13 +84,14 @@ def up(
     stream: str | None,
     setup: bool | None,
     approve_setup: str | None,
+    wait: bool | None,
     no_launch: bool,
 ) -> None:
     """Open a connected worktree on branch NAME, and run the agent in it.
 
     NAME is a local or remote branch, or else a new one from the freshly fetched default branch.
     Run again, it reopens the worktree. Without NAME, it is pr-N, issue-N, or the worktree you are
-    in. ARGS go to the agent, and wind exits with its status.
+    in. ARGS go to the agent, and wind exits with its status; with --wait, 1 if a trace is left.
     """
     if no_launch and (arguments or resume):
         what = "ARGS are" if arguments else "--resume is"
@@ -142,12 +149,18 @@ def up(
 
     where = f"{tree.root} (WIND_PORT={record.port})" if record.port else tree.root
     connect.announce(f"{headline} {name} in {where}", manifest, plan.warning if plan else None)
-    warn_of_silenced_hooks(agent, tree.checkout)
+    is_silenced = warn_of_silenced_hooks(agent, tree.checkout)
     flush.warn_of_held_up()
     if no_launch:
         click.echo(bytes(tree.root))
-    else:
-        sys.exit(_launch(agent, command, repository, tree, manifest))
+        return
+    launched_at = time.time()
+    pid, status = launch.run(agent, command, repository, tree)
+    waits = locations.is_ci() if wait is None else wait
+    if not locations.tracing_is_off():
+        is_safe = _finish(agent, manifest, pid, launched_at, waits=waits, is_silenced=is_silenced)
+        status = status or int(waits and not is_safe)
+    sys.exit(status)
 
 
 def _default_agent(settings: config.Config, no_launch: bool) -> str:
@@ -190,29 +203,36 @@ def _reopen(repository: Repository, tree: Worktree, base: str | None) -> None:
         output.say("Its folder had been deleted, so it is checked out again.")
 
 
-def _launch(
-    agent: Agent, command: list[str], repository: Repository, tree: Worktree, manifest: Manifest
-) -> int:
-    launched_at = time.time()
-    pid, status = launch.run(agent, command, repository, tree)
-    if not locations.tracing_is_off():
-        try:
-            _report(agent, manifest, pid, launched_at)
-        except Exception as error:  # The agent's status is what a script is waiting for.
-            failure = explain(error)
-            output.problem("warning", f"the capture is put off: {failure}", "run: wind flush")
-    return status
-
-
-def _report(agent: Agent, manifest: Manifest, pid: int, launched_at: float) -> None:
+def _finish(
+    agent: Agent,
+    manifest: Manifest,
+    pid: int,
+    launched_at: float,
+    *,
+    waits: bool,
+    is_silenced: bool,
+) -> bool:
+    """Capture what the agent left, and say where it is. Return whether all of it was delivered."""
     from wind.capture.flush import after_agent
 
-    captured = after_agent(manifest.id, pid, launched_at)
-    for trace in captured:
-        where = "the spool" if trace.waiting else choose.describe(manifest.stream)
-        short = output.short(trace.trace_id)
-        output.say(f"Trace {short} is in {where}; {output.secrets_removed(trace.redactions)}.")
-        if not trace.waiting:
-            output.say(f"Read it with: wind show {short}", dim=True)
-    if not flush.warn_of_held_up() and not captured:
-        output.say(f"No {agent.title} conversation was captured.", dim=True)
+    try:
+        captured, left = after_agent(manifest.id, pid, launched_at, waits=waits)
+        for trace in captured:
+            where = "the spool" if trace.waiting else choose.describe(manifest.stream)
+            short = output.short(trace.trace_id)
+            output.say(f"Trace {short} is in {where}; {output.secrets_removed(trace.redactions)}.")
+            if not trace.waiting:
+                output.say(f"Read it with: wind show {short}", dim=True)
+        if not flush.warn_of_held_up() and not captured:
+            output.say(f"No {agent.title} conversation was captured.", dim=True)
+    except Exception as error:  # The agent's status is what a script is waiting for.
+        output.problem("warning", f"the capture is put off: {explain(error)}", "run: wind flush")
+        return False
+    if waits and (left or (is_silenced and not captured)):
+        problem = "the conversation was not delivered, and would be lost with this machine"
+        output.problem("error", problem, "mend what is said above, then run: wind flush")
+        return False
+    if waits and captured and manifest.stream == LOCAL and locations.is_ci():
+        hint = "keep $WIND_HOME, or set WIND_TOKEN and add --stream URL"
+        output.problem("warning", "the local store is on this machine only", hint)
+    return True

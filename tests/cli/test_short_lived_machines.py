@@ -1,0 +1,74 @@
+"""WIND_TOKEN and `wind up --wait`."""
+
+import json
+import shlex
+
+from tests.support.server import Front
+from wind.util import locations
+
+HOOK = shlex.join(locations.own_command("hook", "claude"))
+
+
+def install_agent(person, last_line="exit 0"):
+    """A headless Claude Code whose one turn shows its WIND_TOKEN."""
+    path = person.home / "talk.jsonl"
+    row = {"type": "user", "uuid": "u", "promptId": "p", "message": {"content": "It is %s"}}
+    about = {"session_id": "talk", "transcript_path": str(path), "prompt_id": "p"}
+
+    def hook(event):
+        payload = json.dumps(about | {"hook_event_name": event, "source": "startup"})
+        return f"echo {shlex.quote(payload)} | CLAUDE_PROJECT_DIR=$PWD {HOOK} $$ >/dev/null"
+
+    write = f"printf {shlex.quote(json.dumps(row) + chr(10))} $WIND_TOKEN > {path}"
+    person.fake_agent("\n".join([hook("SessionStart"), write, hook("SessionEnd"), last_line]))
+
+
+def test_in_ci_a_token_in_the_variable_delivers_and_is_never_written(ada, server):
+    token = server.token(ada.email)
+    env = {"WIND_TOKEN": f"{token}\n", "CI": "true"}
+    install_agent(ada)
+
+    done = ada.wind("up", "job", "--stream", server.url, env=env)
+
+    [trace] = server.client(token).get("/v1/traces").json()
+    assert f"is in {server.url}; 1 secret removed" in done.stderr
+    assert "It is [REDACTED" in ada.wind("show", trace["document"]["id"], env=env).stdout
+    assert ada.holders_of(token) == server.host.holders_of(token) == []
+    assert not (ada.wind_home / "credentials.toml").exists()
+    assert "not signed in" in ada.fails("traces", "--stream", server.url)
+
+
+def test_waiting_fails_if_the_trace_is_left_on_the_machine(ada, server):
+    env = {"WIND_TOKEN": server.token(ada.email)}
+    install_agent(ada)
+    with Front(server) as front:
+        front.answer = lambda method, path: None if method == "GET" else (422, b"{}")
+
+        said = ada.fails("up", "job", "--stream", front.url, "--wait", env=env)
+
+        assert ("would be lost with this machine" in said, len(ada.spooled())) == (True, 1)
+        ada.wind("up", "job", "--no-wait", env=env | {"CI": "1"})
+
+
+def test_waiting_fails_if_the_hooks_cannot_run_and_keeps_the_agents_own_failure(ada):
+    ada.up("job")
+    ada.settings.write_text(
+        json.dumps(json.loads(ada.settings.read_text()) | {"disableAllHooks": True})
+    )
+    ada.fake_agent('exit "$1"')
+
+    statuses = [ada.wind("up", "job", "--wait", "--", n, check=False).returncode for n in "07"]
+
+    assert statuses == [1, 7]
+
+
+def test_the_token_goes_to_no_second_server_and_never_in_clear(ada, server):
+    env = {"WIND_TOKEN": server.token(ada.email)}
+    assert "unencrypted" in ada.fails("traces", "--stream", "http://wind.invalid", env=env)
+    assert "WIND_TOKEN" in ada.fails("traces", "--stream", server.url, env={"WIND_TOKEN": "wrong"})
+    ada.wind("traces", "--stream", server.url, env=env)
+
+    with Front(server) as other:
+        assert "not signed in" in ada.fails("traces", "--stream", other.url, env=env)
+
+    assert other.requests == []

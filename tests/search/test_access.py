@@ -3,8 +3,11 @@ import sqlite3
 
 import pytest
 
+from tests.support import scripted_codex
 from tests.support.scripted import Claude, fake_token, shapeless
 from tests.support.server import Front
+from wind.capture.searches import callers
+from wind.util.errors import WindError
 
 
 def branches(printed):
@@ -44,6 +47,23 @@ def test_each_caller_gets_only_what_its_readers_may_read(ada, people, server, hi
     assert sorted(trace["metadata"]["branch"] for trace in listed) == everyones
     [hidden] = ada.traces("--session", ada.session(private.directory), cwd=private.directory)
     assert shared.shell("show", hidden["id"], check=False).returncode == 1
+
+
+def test_an_agent_reads_as_its_own_running_conversation_or_not_at_all(ada, monkeypatch):
+    outer = Claude(ada, ada.up("outer")).prompt("Ask another agent")
+    ada.wind("setup", "--agent", "codex")
+    inner = scripted_codex.StandIn(ada, ada.up("inner")).prompt("Search")
+    monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", outer.id)
+    monkeypatch.setenv("CODEX_THREAD_ID", inner.id)  # The outer one's variable is inherited.
+    monkeypatch.chdir(outer.directory)
+
+    assert callers.in_shell().session.id == ada.session(inner.directory)
+
+    monkeypatch.delenv("CODEX_THREAD_ID")
+    ada.wind("disconnect", cwd=outer.directory)
+    with pytest.raises(WindError, match="disconnected"):
+        callers.in_shell()
 
 
 def test_a_query_is_scrubbed_and_leaves_with_no_ids(ada, server):

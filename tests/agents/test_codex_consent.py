@@ -80,6 +80,13 @@ def test_a_turn_with_no_hooks_is_kept_after_a_kill_unless_the_thread_was_reopene
     assert selected(run).has("ONE", "TWO", "HIDDEN") == ["ONE", "TWO"]
 
 
+def test_a_command_after_an_interrupt_is_kept_whoever_comes_later(ada, worktree):
+    run = StandIn(ada, worktree).prompt("ONE").interrupt().bang("echo BANG").turn("TWO").kill()
+    StandIn(ada, worktree, resume=run, env=OFF).turn("HIDDEN").end()
+
+    assert selected(run).has("ONE", "BANG", "TWO", "HIDDEN") == ["ONE", "BANG", "TWO"]
+
+
 def test_a_resume_launched_elsewhere_stays_out_though_codex_goes_back(ada, worktree):
     (ada.home / "bin/codex").symlink_to(shutil.which("sleep"))
     first = StandIn(ada, worktree).turn("OWN").end()

@@ -57,7 +57,7 @@ class Sequence:
         )
         self.worktree = ada.up("x", "--agent", name)
         self.log, self.required, self.captured = [], set(), set()
-        self.was_shared = False
+        self.may_follow_unconnected = False
 
     def play(self, count):
         connects_late = self.rng.random() < 0.3
@@ -94,7 +94,9 @@ class Sequence:
         self.since_hook.append(word)
 
     def heard(self):
-        self.between_hooks += self.since_hook if self.has_spoken or not self.was_shared else []
+        self.between_hooks += (
+            self.since_hook if self.has_spoken or not self.may_follow_unconnected else []
+        )
         self.since_hook = []
 
     def off(self):
@@ -106,7 +108,7 @@ class Sequence:
     def visit(self, directory, env):
         visitor = self.agent(self.ada, directory, resume=self.run, env=env).turn("HIDDEN", "HIDDEN")
         self.rng.choice([visitor.end, visitor.kill])()
-        self.was_shared = self.was_visited = True
+        self.may_follow_unconnected = self.was_visited = True
 
     def stop(self):
         is_killed = self.rng.random() < 0.5
@@ -115,7 +117,7 @@ class Sequence:
         if self.has_spoken and (not is_killed or self.name in SHOWS_ITS_PROCESS):
             self.heard()
         # Where lines are not linked, an unannounced turn could as well be a visitor's.
-        if not {"codex": self.was_visited, "cursor": self.was_shared}.get(self.name):
+        if not {"codex": self.was_visited, "cursor": self.may_follow_unconnected}.get(self.name):
             self.required.update(self.between_hooks)
         if self.rng.random() < 0.3 and self.captured:  # Before anything has noticed the end.
             self.log.append("visited")

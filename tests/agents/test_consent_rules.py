@@ -51,11 +51,11 @@ def test_a_turn_between_hooks(fields, expected):
     assert owned(entries, RESUME, PROMPT, END) == expected
 
 
-@pytest.mark.parametrize(("shared_at", "expected"), [(150.0, "ab"), (220.0, "a")])
-def test_a_visitor_since_the_start_puts_a_silent_turn_in_doubt(shared_at, expected):
+@pytest.mark.parametrize(("unconnected_at", "expected"), [(150.0, "ab"), (220.0, "a")])
+def test_a_visitor_since_the_start_puts_a_silent_turn_in_doubt(unconnected_at, expected):
     entries = [turn("a", 10), turn("b", 20, same_process=True)]
 
-    assert owned(entries, RESUME, PROMPT, END, shared_at=shared_at) == expected
+    assert owned(entries, RESUME, PROMPT, END, unconnected_at=unconnected_at) == expected
 
 
 def test_a_link_from_the_same_process_or_from_a_later_turn_outweighs_a_visitor():
@@ -66,14 +66,14 @@ def test_a_link_from_the_same_process_or_from_a_later_turn_outweighs_a_visitor()
     y = turn("y", 45, follows=x, same_process=True)
     events = RESUME, PROMPT, hook("prompt", 30, "c"), END
 
-    assert owned([x, a, b, c, d, y], *events, shared_at=220.0) == "abcd"
+    assert owned([x, a, b, c, d, y], *events, unconnected_at=220.0) == "abcd"
 
 
 def test_a_command_needs_no_hook_if_it_comes_straight_after_an_own_turn():
     command = {"origin": "command", "same_process": True}
     entries = [turn("a", 10), turn("b", 20, **command), turn("x", 30), turn("y", 40, **command)]
 
-    assert owned(entries, RESUME, PROMPT, END, shared_at=220.0) == "ab"
+    assert owned(entries, RESUME, PROMPT, END, unconnected_at=220.0) == "ab"
 
 
 def test_what_follows_anothers_turn_is_that_ones_too():
@@ -110,14 +110,16 @@ def test_with_only_a_start_heard_a_new_conversation_is_followed_where_it_began(s
     entries = [turn(name, at, directory=ELSEWHERE) for name, at in (("a", 0), ("b", 10))]
 
     assert owned(entries, hook("start", 0, source=source), GONE) == expected
-    assert owned(entries, hook("start", 0, source=source), GONE, shared_at=220.0) == ""
+    assert owned(entries, hook("start", 0, source=source), GONE, unconnected_at=220.0) == ""
 
 
 @pytest.mark.parametrize(("source", "expected"), [("startup", "xa"), ("resume", "a")])
 def test_only_a_new_conversation_owns_what_came_before_its_start(source, expected):
     entries = [turn("x", 0, directory=ELSEWHERE), turn("a", 10)]
 
-    assert owned(entries, hook("start", 10, source=source), PROMPT, shared_at=220.0) == expected
+    assert (
+        owned(entries, hook("start", 10, source=source), PROMPT, unconnected_at=220.0) == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -127,7 +129,7 @@ def test_only_a_new_conversation_owns_what_came_before_its_start(source, expecte
         ({"time": 99.0}, {}, {}, "ba"),
         ({"directory": ELSEWHERE}, {}, {}, "ba"),
         ({}, {"same_process": False}, {}, "ba"),
-        ({}, {}, {"shared_at": 50.0}, "a"),
+        ({}, {}, {"unconnected_at": 50.0}, "a"),
         ({"time": 99.0}, {}, {"adopted": True}, "xba"),
         ({"time": 99.0, "directory": ELSEWHERE}, {}, {"adopted": True}, "ba"),
         ({"time": 99.0}, {"same_process": False}, {"adopted": True}, "ba"),
@@ -229,7 +231,7 @@ def test_a_new_process_is_the_runs_own_if_it_has_not_spoken_or_no_prompt_is_ever
 def test_a_command_after_a_possible_resume_needs_the_run_to_have_been_alone():
     entries = [turn("a", 10), turn("x", 20, origin="command")]
 
-    assert owned(entries, RESUME, PROMPT, END, shared_at=220.0) == "a"
+    assert owned(entries, RESUME, PROMPT, END, unconnected_at=220.0) == "a"
     assert owned(entries, RESUME, PROMPT, hook("end", 50, "a")) == "ax"
 
 

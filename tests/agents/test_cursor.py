@@ -110,6 +110,17 @@ def test_an_old_conversation_that_is_reopened_keeps_its_past_even_with_the_same_
     assert ("HIDDEN" in text, "SHOWN" in text, provenance(trace)["session"]["partial"]) == (0, 1, 1)
 
 
+def test_an_interrupts_two_stops_do_not_account_for_an_earlier_turn(ada, worktree):
+    earlier = Cursor(ada, worktree, env={"WIND_TRACE": "off"}).turn("HIDDEN").end()
+    cursor = Cursor(ada, worktree, resume=earlier).prompt("SHOWN")
+
+    for status in ("aborted", "error"):
+        cursor.hook("stop", status=status, loop_count=0)
+
+    text = ada.exported(ada.flushed()[0])
+    assert ("HIDDEN" in text, "SHOWN" in text) == (False, True)
+
+
 @pytest.mark.parametrize(("age", "taken"), [(60, True), (3600, False)])
 def test_connect_takes_in_a_chat_that_was_going_on(ada, age, taken):
     cursor = Cursor(ada, ada.repo).turn("EARLIER")

@@ -166,6 +166,53 @@ def test_a_run_with_only_a_start_takes_nothing_written_after_it_was_found_dead(a
     assert selected(claude) == ({"OWN"}, True)
 
 
+class Older(Claude):
+    """Its hooks carry no prompt id."""
+
+    def hook(self, event, **fields):
+        prompt_id, self.prompt_id = self.prompt_id, None
+        printed, self.prompt_id = super().hook(event, **fields), prompt_id
+        return printed
+
+
+@pytest.mark.parametrize("how", ["end", "kill"])
+def test_an_older_versions_queued_prompt_announces_no_later_turn(ada, worktree, how):
+    claude = Older(ada, worktree).prompt("OWN1").tool("make", "ok")
+    claude.hook("UserPromptSubmit", prompt="OWN2")
+    claude.line("attachment", {}, attachment={"type": "queued_command", "prompt": "OWN2"})
+    claude.respond("Done.")
+    getattr(claude, how)()
+
+    Older(ada, worktree, resume=claude, env=OFF).turn("HIDDEN").end()
+
+    assert selected(claude) == ({"OWN1", "OWN2"}, True)
+
+
+def test_a_turn_that_began_before_wind_up_stays_out_though_its_stop_is_heard(ada, worktree):
+    ada.wind("disconnect", cwd=worktree)
+    claude = Claude(ada, worktree).prompt("HIDDEN")
+    ada.up()
+
+    assert selected(claude.answer("HIDDEN").turn("OWN").end()) == ({"OWN"}, True)
+
+
+def test_a_hook_that_names_a_missing_file_lets_no_history_in(ada, worktree):
+    earlier = Claude(ada, ada.repo).turn("HIDDEN").end()
+    claude = Claude(ada, worktree, resume=earlier).turn("OWN")
+    claude.hook("SessionEnd", transcript_path=str(claude.path.parent / "no" / claude.path.name))
+
+    assert selected(claude) == ({"OWN"}, True)
+
+
+def test_a_built_in_command_before_a_kill_costs_the_trace_nothing(ada, worktree):
+    claude = Claude(ada, worktree).turn("OWN1")
+    claude.write({"type": "custom-title", "customTitle": "OWN2"})
+    claude.prompt_id = "that-of-model"
+    claude.line("user", {"content": "<command-name>/model</command-name>"})
+
+    assert selected(claude.subagent("Task", "OWN3").kill()) == ({"OWN1", "OWN2", "OWN3"}, False)
+
+
 def test_a_hook_that_fails_is_told_of_by_doctor_and_quotes_nothing(ada):
     worktree = ada.up()
     torn = json.dumps({"hook_event_name": "Stop", "last_assistant_message": "HIDDEN"})[:-2]

@@ -2,14 +2,16 @@
 
 Any process can resume a conversation, and hooks can be missed. So an adapter lists the turns, and
 `decide` gives each to the run that wrote it. A turn that nothing ties to a run is left out.
+
+Turns and hook events meet by id and by position. A position is a byte offset, unless the adapter
+rewrites each event's `size` to another scale. It also corrects what its agent's hooks misstate.
 """
 
 import math
 import os
 from bisect import bisect_left
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -19,6 +21,7 @@ from wind.agents.runs import HookEvent, Run
 from wind.util import locations
 
 K = TypeVar("K")
+WRITE_SECONDS = 30  # A prompt is on disk within this long of its hook.
 NOWHERE = -1  # The position of a turn in a subagent's own file, whose size no hook records.
 
 # `prompt`: a hook should have announced it. `command`: a person typed it, and no hook fires for it.
@@ -56,10 +59,13 @@ class Consent(Struct):
 def decide(entries: Sequence[Entry], runs: Sequence[Run]) -> Consent:
     """Give each entry to the run that wrote it. Entries come in order, inherited ones left out."""
     timeline = _Timeline(entries)
-    claims = [Claim(run, runs, timeline) for run in runs]
+    by_process = sorted(runs, key=lambda run: run.pid)
+    pairs = [(run, later) for run, later in pairwise(by_process) if run.pid == later.pid]
+    before, after = {id(b): a for a, b in pairs}, {id(a): b for a, b in pairs}
+    claims = [Claim(run, timeline, before.get(id(run)), after.get(id(run))) for run in runs]
     owners = {entry: claim for claim in claims for entry in claim.announced}
     for claim in claims:
-        owners |= dict.fromkeys(claim.unannounced(taken=owners), claim)
+        owners |= dict.fromkeys(claim.add_unannounced(taken=owners), claim)
     for entry in entries:
         if entry.origin == "agent" and entry.follows in owners:
             owners.setdefault(entry, owners[entry.follows])
@@ -103,9 +109,13 @@ class _Timeline:
 class Claim:
     """What one run wrote. Its hooks saw the transcript grow from `first` to `last`."""
 
-    def __init__(self, run: Run, runs: Sequence[Run], timeline: _Timeline) -> None:
-        self.run, self._runs, self._timeline = run, runs, timeline
-        self.announced = timeline.named(run.turns) | {*self._announced_without_ids()}
+    def __init__(
+        self, run: Run, timeline: _Timeline, before: Run | None, after: Run | None
+    ) -> None:
+        """`before` and `after` are the neighbouring runs of the same process."""
+        self.run, self._timeline, self._before = run, timeline, before
+        self._alive_until = _alive_until(run, after)
+        self.announced = {*self._named(), *self._announced_without_ids()}
         seen = [*_positions(run), *(x.position for x in self.announced if x.position != NOWHERE)]
         self.first, self.last = min(seen, default=0), max(seen, default=0)
         self._own = self.announced | {*self._opening_turn()}
@@ -113,25 +123,44 @@ class Claim:
         self._directories = {one.directory for one in self._own if one.origin == "prompt"} - {None}
         self._has_spoken = False
 
-    def unannounced(self, taken: Container[Entry]) -> set[Entry]:
-        """Find the run's turns that no hook named, among those that no other run has."""
+    def add_unannounced(self, taken: Container[Entry]) -> set[Entry]:
+        """Add the run's turns that no hook named and no other run has, and return them."""
         tied = {*self._before_first_hook(), *self._known_to_later_turns()}
         self._own |= {entry for entry in tied if entry not in taken}
         for entry in self._timeline.since(self.first):
-            if entry.position > self.last and not self._died_at:
+            if entry.position > self.last and self._alive_until is None:
                 break
             if entry in self._own or (entry not in taken and self._wrote(entry)):
                 self._own.add(entry)
                 self._has_spoken |= entry.is_conversation
         return {entry for entry in self._own if entry not in taken}
 
+    def _named(self) -> Iterable[Entry]:
+        """List the turns that its hooks named, less one that was under way at the connection."""
+        named = self._timeline.named(self.run.turns)
+        if self.run.source or self.run.adopted:
+            return named
+        prompted = self._timeline.named(x.turn for x in self.run.events if x.kind == "prompt")
+        return (x for x in named if x in prompted or x.time is None or self._was_connected_for(x))
+
     def _announced_without_ids(self) -> Iterator[Entry]:
-        """Match each prompt hook with the next prompt, where an older version gives no ids."""
-        for event in self.run.events:
-            if event.kind == "prompt" and (position := _position(event)) is not None:
-                prompts = (x for x in self._timeline.since(position) if x.origin == "prompt")
-                if (entry := next(prompts, None)) and not (event.turn and entry.ids):
-                    yield entry
+        """Match each prompt hook with the prompt written next, where an older version gives no ids.
+
+        One that is typed during a turn fires the hook, and begins no turn.
+        """
+        hooks = [event for event in self.run.events if event.kind in ("prompt", "stop", "end")]
+        for event, following in zip_longest(hooks, hooks[1:]):
+            position = _position(event) if event.kind == "prompt" else None
+            entries = () if position is None else self._timeline.since(position)
+            entry = next((one for one in entries if one.origin == "prompt"), None)
+            if entry is None or (event.turn and entry.ids):
+                continue
+            if following is None:
+                is_next = self.run.was_alone and (entry.time or 0) <= event.time + WRITE_SECONDS
+            else:
+                is_next = entry.position < (following.size or 0)
+            if is_next:
+                yield entry
 
     def _opening_turn(self) -> Iterator[Entry]:
         """Yield the first turn of a conversation that the run began. A fork may have none."""
@@ -146,7 +175,7 @@ class Claim:
         if self.run.adopted and not any(map(self._began_a_process_since_connecting, earlier)):
             # `wind connect` covers what a running conversation did in this checkout.
             return (one for one in earlier if one.directory is None or self._is_in_place(one))
-        return () if self.run.was_shared else self._back_to_missed_start(earlier)
+        return () if self.run.may_follow_unconnected else self._back_to_missed_start(earlier)
 
     def _began_a_process_since_connecting(self, entry: Entry) -> bool:
         return entry.same_process is False and self._was_connected_for(entry)
@@ -177,7 +206,9 @@ class Claim:
             return False
         if self._is_proven(entry):
             return True
-        hears_no_turns = self.run.is_fresh and self.run.idle
+        if not entry.is_conversation:
+            return self.run.was_alone and self._is_in_place(entry)
+        hears_no_turns = self.run.is_fresh and self.run.only_started  # Its other hooks are off.
         if not (is_between_hooks or entry.same_process or hears_no_turns):
             return False  # It may have died, and been resumed with no hooks.
         return (
@@ -228,34 +259,33 @@ class Claim:
         if entry.time is not None:
             return entry.time >= self.run.connected_at
         # With no times, go by the same process's last hook, if the connection is the same too.
-        before = [one for one in self._same_process if one.began_at < self.run.began_at]
-        if not (before and before[-1].events[-1].ends):
+        before = self._before
+        if not (before and before.events[-1].ends and before.connected_at == self.run.connected_at):
             return False
-        is_unbroken = before[-1].connected_at == self.run.connected_at
-        return is_unbroken and entry.position >= max(_positions(before[-1]), default=math.inf)
+        return entry.position >= max(_positions(before), default=math.inf)
 
     def _outlived(self, entry: Entry) -> bool:
         """Tell whether the run, past its last hook, may still have been there for `entry`."""
-        return entry.time is not None and entry.time <= self._died_at
+        if entry.time is None or self._alive_until is None:
+            return False
+        return entry.time <= self._alive_until
 
-    @cached_property
-    def _died_at(self) -> float:
-        """Return the latest time at which it can have died; 0 if a hook saw its end."""
-        if any(event.kind == "end" or event.ends for event in self.run.events):
-            return 0
-        noticed = (event.time for event in self.run.events if event.kind == "gone")
-        replaced = (one.began_at for one in self._same_process if one.began_at > self.run.began_at)
-        return min([*noticed, *replaced], default=math.inf)
 
-    @cached_property
-    def _same_process(self) -> list[Run]:
-        return [run for run in self._runs if run.pid == self.run.pid]
+def _alive_until(run: Run, after: Run | None) -> float | None:
+    """Return the latest time that a run can have lasted until; None if a hook saw its end."""
+    if any(event.kind == "end" or event.ends for event in run.events):
+        return None
+    found_dead = [event.time for event in run.events if event.kind == "gone"]
+    return min([*found_dead, after.began_at if after else math.inf])
 
 
 def _positions(run: Run) -> Iterator[int]:
     """Yield how far the transcript went at each hook. A daemon's pid can end the run twice."""
+    had_lines = False
     for event in run.events:
-        if (position := _position(event)) is not None:
+        position = _position(event)
+        if position or (position == 0 and not had_lines):  # Else it named the wrong file.
+            had_lines = bool(position)
             yield position
         if event.kind == "end":
             return

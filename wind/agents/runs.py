@@ -27,7 +27,7 @@ class HookEvent(Struct, omit_defaults=True):
     modified: float | None = None  # The transcript's last change.
     connected_at: float | None = None  # When the worktree's manifest was written.
     background: int = 0  # Whether a daemon ran the hook, and hid the person's WIND_TRACE.
-    unshared: int = 0  # On a run with no start: no unconnected process had been seen by then.
+    alone: int = 0  # On a run with no start: no unconnected process had been seen by then.
     source: str | None = None
     reason: str | None = None
     turn: str | None = None
@@ -56,7 +56,7 @@ class Run(Struct):
     adopted: bool = False  # Its first event came mid-run, and it is to be captured from its start.
     ended: bool = False
     conversation: str = ""
-    shared_at: float | None = None  # When a hook last saw an unconnected process in it.
+    unconnected_at: float | None = None  # When a hook last saw an unconnected process in it.
     # JSON lines of {"time", "pid", "entry"}, in no order; may not exist.
     journal: Path | None = None
 
@@ -80,14 +80,14 @@ class Run(Struct):
         return self.events[0].time
 
     @property
-    def was_shared(self) -> bool:
+    def may_follow_unconnected(self) -> bool:
         """Tell whether an unconnected process may have been in the conversation before it."""
-        return self.shared_at is not None and not self.events[0].unshared
+        return self.unconnected_at is not None and not self.events[0].alone
 
     @property
     def was_alone(self) -> bool:
         """Tell whether no unconnected process has been seen there since the run began."""
-        return self.shared_at is None or self.shared_at < self.began_at
+        return self.unconnected_at is None or self.unconnected_at < self.began_at
 
     @property
     def worktree(self) -> str | None:
@@ -123,7 +123,7 @@ class Run(Struct):
         return max(event.time for event in self.events if event.kind != "gone")
 
     @property
-    def idle(self) -> bool:
+    def only_started(self) -> bool:
         """Tell whether it only started and vanished."""
         return all(event.kind in ("start", "gone") for event in self.events)
 
@@ -135,20 +135,24 @@ def group(events: Iterable[HookEvent], *, from_start: bool) -> list[Run]:
     """
     runs: list[Run] = []
     latest: dict[int, Run] = {}
+    over: set[int] = set()  # The pids whose latest run has had its end.
     connected, may_adopt = True, from_start
     for event in events:
+        # After a run's end, a prompt begins another.
+        continues = event.pid in latest and not (event.kind == "prompt" and event.pid in over)
         if event.kind == "disconnect":
             runs = [run for run in runs if run.ended]
             connected, latest = False, {}
         elif event.kind == "connect":
             connected, may_adopt = True, event.source == "connect"
-        elif event.begins_run or (connected and not _continues(latest.get(event.pid), event)):
+        elif event.begins_run or (connected and not continues):
             if event.kind == "gone":
                 continue
             if event.pid in latest:
                 latest[event.pid].ended = True
             run = Run([event], may_adopt and not event.begins_run, ended=event.closes_run)
             latest[event.pid] = run
+            over.discard(event.pid)
             runs.append(run)
             connected, may_adopt = True, False
         elif connected:
@@ -156,14 +160,9 @@ def group(events: Iterable[HookEvent], *, from_start: bool) -> list[Run]:
             run.events.append(event)
             if event.closes_run or event.kind == "prompt":  # A prompt: it was not over after all.
                 run.ended = event.closes_run
+        if event.ends or event.kind == "end":
+            over.add(event.pid)
     return runs
-
-
-def _continues(run: Run | None, event: HookEvent) -> bool:
-    """Tell whether the event belongs to `run`. After its end, a prompt begins another."""
-    return run is not None and not (
-        event.kind == "prompt" and any(one.ends or one.kind == "end" for one in run.events)
-    )
 
 
 def is_disconnected(events: Iterable[HookEvent]) -> bool:

@@ -51,7 +51,7 @@ def _judged(
         if stretch and (stretch.is_loose or stretch.entry is None):
             loose += [stretch] if stretch.entry is None or consent.allows(stretch.entry) else []
             continue
-        yield from _between(before, loose, stretch, consent, origin) if loose else ()
+        yield from _between(before, loose, stretch, consent, origin)
         if stretch and _is_allowed(stretch, consent):
             yield stretch
         before, loose = stretch, []

@@ -153,7 +153,7 @@ def _state(recording: Recording, runs: list[Run], run: Run) -> State:
 
 
 def _is_uncaptured(recording: Recording) -> bool:
-    died = any(not (run.ended or run.idle or _is_live(run)) for run in recording.runs())
+    died = any(not (run.ended or run.only_started or _is_live(run)) for run in recording.runs())
     return died or recording.is_pending()
 
 

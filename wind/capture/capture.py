@@ -226,7 +226,7 @@ def _spool(recording: Recording, runs: list[Run], selection: Selection, progress
 
 
 def _digest(selection: Selection, runs: list[Run]) -> str:
-    ending = [run.end_reason for run in runs if run.ended and not run.idle][-1:]
+    ending = [run.end_reason for run in runs if run.ended and not run.only_started][-1:]
     listing = repr(
         [(part.name, part.size) for part in selection.parts] + [selection.digest, ending]
     )

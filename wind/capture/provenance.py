@@ -139,7 +139,7 @@ def metadata(
     harness: str, totals: Totals | None, runs: Sequence[Run], facts: Saved, *, partial: bool
 ) -> Metadata:
     """Build a trace's metadata, without totals if the transcript was unreadable (`None`)."""
-    runs = [run for run in runs if not run.idle] or runs
+    runs = [run for run in runs if not run.only_started] or runs
     recorded = [event for run in runs for event in run.events]
     summary = (totals or Totals()).summary
     hook_times = [datetime.fromtimestamp(e.time, UTC) for e in recorded if e.kind != "gone"]

@@ -91,12 +91,14 @@ class Recording:
         events = self.events()
         if not events:
             return []
-        shared_at = exclusions.last_added(self.conversation, exclusions.OFF, exclusions.ELSEWHERE)
+        unconnected_at = exclusions.last_added(
+            self.conversation, exclusions.OFF, exclusions.ELSEWHERE
+        )
         grouped = runs.group(self._with_kept(events), from_start=self.manifest.from_start)
         for run in grouped:
             run.journal, run.conversation = self.journal, self.conversation
-            run.shared_at = shared_at
-            run.adopted = run.adopted and not run.was_shared
+            run.unconnected_at = unconnected_at
+            run.adopted = run.adopted and not run.may_follow_unconnected
         return grouped
 
     @property

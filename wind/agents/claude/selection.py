@@ -46,7 +46,8 @@ def select(
     if inherits:
         copied = [(0, own_start)]
         kept = merged([*kept, *(copied if is_complete else _without_quotes(path, copied))])
-    parts = _parts(conversation, path, kept, own_start * inherits, whole=kept == [(0, size)])
+    fork_start = own_start if inherits else 0
+    parts = _parts(conversation, path, kept, fork_start, whole=kept == [(0, size)])
     parents = list(originals) if inherits else []
     ancestors = sorted({*parents, *outline.ancestors(path, conversation, own_start)})
     is_partial = decided.is_partial or not inherits
@@ -109,7 +110,9 @@ def _own_start(
     parents = [
         other
         for other in others
-        if any(run.pid == first.pid and run.source == "resume" and run.idle for run in other)
+        if any(
+            run.pid == first.pid and run.source == "resume" and run.only_started for run in other
+        )
     ]
     forked = first.source == "fork" or first.events[0].size is None or parents
     if forked and any(event.kind == "prompt" for event in first.events):

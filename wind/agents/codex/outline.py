@@ -62,6 +62,8 @@ class Outline:
         kind, named = line.kind, line.payload.turn_id
         if kind == "task_complete":
             self._completed_at, self._may_be_reopened = epoch_seconds(line.timestamp), False
+        elif kind == "turn_aborted":  # After the settings, it is a resume ending a dead turn.
+            self._may_be_reopened = bool(self._setup)
         elif kind == "thread_settings_applied":  # A resume begins with it.
             self._completed_at, self._may_be_reopened = None, True
             self._cwd = lines.string_in(line.payload.thread_settings, "cwd") or self._cwd

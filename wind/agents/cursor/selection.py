@@ -128,7 +128,8 @@ def _entries(turns: list[TranscriptTurn], runs: Sequence[Run]) -> list[Entry]:
             entries[index].ids.add(str(prompt.turn))
             free = range(index + 1, len(turns))
     first_named = next((event.turn for event in events if event.turn), None)
-    is_accounted_for = len(turns) <= max(sum(event.kind == "stop" for event in events), 1)
+    stopped = {event.turn for event in events if event.kind == "stop"}  # An interrupt stops twice.
+    is_accounted_for = len(turns) <= max(len(stopped), 1)
     for entry in entries:
         if not entry.ids:  # Without an id, a turn would pass for that of any prompt before it.
             entry.ids.add(first_named if first_named and began_here and is_accounted_for else "")

@@ -83,6 +83,7 @@ def handle(
 
 
 def _is_off(run: _Run, switch: "Switch", kind: str) -> bool:
+    """Tell whether WIND_TRACE=off holds for this event. `protocols.Switch` explains `switch`."""
     if switch == "off" or locations.tracing_is_off() or _was_started_off(run.pid):
         return True
     if switch == "own" or run.recording or (switch == "on" and kind in ("start", "prompt")):
@@ -96,7 +97,7 @@ def _was_ever_off(run: _Run) -> bool:
     return exclusions.has(run.conversation, exclusions.OFF)
 
 
-def _was_ever_shared(run: _Run) -> bool:
+def _was_ever_unconnected(run: _Run) -> bool:
     from wind.capture import exclusions
 
     reasons = exclusions.OFF, exclusions.ELSEWHERE  # Hashing the id takes a slow import.
@@ -150,7 +151,7 @@ def _record(
     event["worktree"] = root
     event["connected_at"] = os.path.getmtime(f"{git_dir}/{locations.MANIFEST}")
     if not run.recording and event["kind"] != "start":
-        event["unshared"] = None if _was_ever_shared(run) else 1
+        event["alone"] = None if _was_ever_unconnected(run) else 1
     event["background"] = 1 if switch == "hidden" else None
     if os.path.exists(reflog := f"{git_dir}/{locations.REFLOG}"):
         event["reflog"] = os.path.getsize(reflog)

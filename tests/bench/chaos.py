@@ -23,7 +23,7 @@ FAULTS_A_ROUND = 100
 def one_round(seed):
     with (
         tempfile.TemporaryDirectory() as empty,
-        Preloaded(empty) as Person.preloaded,
+        Preloaded(empty, empty) as Person.preloaded,
         someone() as host,
         Server(host) as server,
         Front(server) as front,

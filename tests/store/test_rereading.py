@@ -104,7 +104,7 @@ def test_history_answers_between_the_steps_whatever_happens(team, admin, monkeyp
     if meanwhile == "crash":
         with pytest.raises(MemoryError):
             list(backlog.drain(team.store))
-    assert list(backlog.drain(team.store)) == [None]
+    assert not any(backlog.drain(team.store))
 
     outcomes = {"crash": (3, 21), "upload": (4, 28), "forget": (0, 0), "no content": (0, 21)}
     [[passages]] = team.place.sql("SELECT count(*) FROM passages")
@@ -157,7 +157,7 @@ def test_an_unknown_agents_trace_waits_for_a_version_that_knows_it(team, admin, 
             team.deliver(admin, bundles.session(), name)
         # As an earlier wind left such a trace.
         team.place.sql("UPDATE traces SET indexed = 'done' WHERE id = (SELECT min(id) FROM traces)")
-        assert list(backlog.drain(team.store)) == [None]
+        assert list(backlog.drain(team.store)) == []
         assert [one.unknown_agent for one in team.traces(admin)] == [True, True]
         assert index_status.of(team.store, admin) == IndexStatus(0, {"claude-code": 2})
         assert backlog.waiting(team.store) == backlog.with_owners(team.store) == []

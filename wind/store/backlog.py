@@ -68,9 +68,12 @@ def add_everything(store: Store) -> None:
 
 
 def drain(store: Store) -> Iterator[str | None]:
-    """Index the backlog, yielding None for each trace, or its id if it cannot be read."""
+    """Index the backlog, yielding None for each trace, or its id if it cannot be read.
+
+    An unknown agent's trace yields nothing.
+    """
     for trace_row in waiting(store):
-        if index_trace(store, trace_row):
-            yield None
-        else:
-            yield from (x["uid"] for x in store.rows(traces.select().where(traces.id == trace_row)))
+        is_read = index_trace(store, trace_row)
+        its = traces.select(traces.uid).where(traces.id == trace_row)
+        if row := store.row(its.where(traces.indexed != index.NO_READER) if is_read else its):
+            yield None if is_read else row["uid"]

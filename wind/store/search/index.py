@@ -25,7 +25,10 @@ BATCH_PASSAGES = 5000
 DONE = "done"
 NO_READER = "no reader"  # This wind does not know the trace's agent.
 
-IS_UNINDEXED = traces.retained & (traces.indexed != DONE) & (traces.indexed != NO_READER)
+# With a bare `retained`, SQLite would scan the index of all retained traces.
+IS_UNINDEXED = (
+    (traces.indexed != DONE) & (traces.indexed != NO_READER) & traces.retained.in_([True])
+)
 
 
 def is_outdated() -> Any:

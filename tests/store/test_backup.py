@@ -20,6 +20,8 @@ DERIVED = {
     "passage_texts",
     "made_commits",
     "written_lines",
+    "written_files",
+    "unread_counts",
     "mentions",
     "unscanned_traces",
 }

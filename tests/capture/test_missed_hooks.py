@@ -213,6 +213,22 @@ def test_a_built_in_command_before_a_kill_costs_the_trace_nothing(ada, worktree)
     assert selected(claude.subagent("Task", "OWN3").kill()) == ({"OWN1", "OWN2", "OWN3"}, False)
 
 
+def test_a_resume_during_the_capture_does_not_make_the_trace_partial(ada, worktree, monkeypatch):
+    first, select, seen = Claude(ada, worktree).turn("OWN1").end(), capture.select, []
+
+    def resume_first(recording, runs):
+        if not seen:
+            seen.append(Claude(ada, worktree, resume=first).prompt("OWN2"))
+        return select(recording, runs)
+
+    monkeypatch.setattr(capture, "select", resume_first)
+    monkeypatch.setattr(capture, "_require_saved_values", lambda *_: None)  # No worker ran.
+    monkeypatch.setattr(capture, "_spool", lambda *given: seen.append(given[2].partial))
+    capture.capture(next(recordings.find()), 1)
+
+    assert seen[1:] == [False]
+
+
 def test_a_hook_that_fails_is_told_of_by_doctor_and_quotes_nothing(ada):
     worktree = ada.up()
     torn = json.dumps({"hook_event_name": "Stop", "last_assistant_message": "HIDDEN"})[:-2]

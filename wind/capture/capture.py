@@ -159,6 +159,8 @@ def _capture(recording: Recording) -> None:
         if not free:
             raise WindError("its secrets are still being gathered", hint="run: wind flush")
     progress, selection = recording.progress(), select(recording, runs)
+    if selection and selection.partial and _turns(recording.runs()) != _turns(runs):
+        return  # A turn began meanwhile, and passed for another process's. The caller tries again.
     if selection is None:
         if not recording.transcripts() and any(event.size for event in recording.events()):
             problems.record_dropped(
@@ -177,6 +179,10 @@ def _capture(recording: Recording) -> None:
     recording.save_progress(progress)
     shutil.rmtree(recording.kept, ignore_errors=True)
     known_values.forget_unheld(recording)
+
+
+def _turns(runs: list[Run]) -> set[str]:
+    return {turn for run in runs for turn in run.turns}
 
 
 def _why_excluded(recording: Recording, runs: list[Run], selection: Selection) -> str | None:

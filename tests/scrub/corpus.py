@@ -31,7 +31,9 @@ class Case(NamedTuple):
 
 
 def templates(name):
-    lines = (CASES / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    """The cases of a set, given its name or the path of any file."""
+    path = name if isinstance(name, Path) else CASES / f"{name}.txt"
+    lines = path.read_text(encoding="utf-8").splitlines()
     return [line for line in lines if line and not line.startswith("## ")]
 
 

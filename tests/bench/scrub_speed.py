@@ -39,6 +39,16 @@ HOSTILE = [
         b"[REDACTED:a]",
         b"PASSWORD=a1b2c3d4 ",
     ),
+    *(
+        b"name: token\n",
+        b'value: a\nkey: "token", ',
+        b"token: {a: ",
+        b"secret: true, ",
+        b'<token a="',
+    ),
+    *(b"user  password\n", b"a,token\nb,a1B2c3D4e5F6g7H8\n", b"NAME  VALUE\n", b"token  a1 "),
+    *(b"token\na1b2\n", b"token a1 ", b"token: a -> ", b"secret set a1 ", b"echo a | ", b" <<< "),
+    *("密码".encode(), "密码  a\n".encode(), b"senha ", b"token, a = '", b"@a:11", b"pass: a\n"),
 ]
 
 LOG_TARGET = 10

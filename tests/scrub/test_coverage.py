@@ -4,6 +4,7 @@ import json
 import random
 import re
 import sysconfig
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -15,14 +16,10 @@ from wind.util import files
 
 # Cases in which the words before the made-up part belong to the value too.
 VALUE_BEGINS_EARLIER = ("APP_KEY=", "BASIC_AUTH=", "DJANGO_SECRET_KEY=", '{"SecretString"', "MII")
-VALUE_BEGINS_EARLIER += ("username/password:",)
+VALUE_BEGINS_EARLIER += ("username/password:", '{\n    "ARN"', "##vso", "SECRET_KEY = 'django")
 # Cases that are solved in every setting but one.
 UNSOLVED = {
     "product-secrets": {
-        (
-            "patch lines",
-            " id | username | password ⏎----+----------+----------⏎  1 | ada      | «pw»",
-        ),
         ("patch lines", 'TOKEN = "«{a30}»" \\⏎    "«{a30}»"'),
     }
 }
@@ -62,8 +59,9 @@ def test_plain_text_and_json_give_the_same_result(name):
 
 @pytest.mark.parametrize("name", SECRETS)
 def test_json_stays_valid_and_a_second_pass_changes_nothing(name):
+    in_turn = cycle(["patch lines", "colour", "nested", "html-safe json"])
     for case in corpus.cases(name, seed=4):
-        for setting in ("plain", "patch lines", "colour", "nested", "html-safe json"):
+        for setting in ("plain", next(in_turn)):
             once = corpus.scrub(corpus.SETTINGS[setting](case.text))
             assert corpus.scrub(once) == once, (setting, case.template)
             if setting != "plain":

@@ -84,7 +84,7 @@ def covered(cuts):
 def test_the_prefilter_agrees_with_an_exhaustive_scan():
     """Token rules are tried at every offset, and rules for names at the start of every word."""
     scanner = finder.shared_finder(None)
-    by_name = {assignments._read, calls._read_named, pairs._read_element, pairs._read_record}
+    by_name = {assignments._read, calls._read_named, pairs._read_element}
     whole_shapes = {rule: rule.read.args[1].source for rule in tokens.RULES[: len(TOKENS)]}
     starts = [
         re.compile(b"(?=%s)" % whole_shapes.get(rule, rule.trigger)) for rule in scanner.rules

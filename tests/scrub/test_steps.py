@@ -5,8 +5,8 @@ import random
 import pytest
 
 from tests.scrub import corpus, fakes
-from wind.scrub import names
-from wind.scrub.rules import assignments
+from wind.scrub import finder, names
+from wind.scrub.rules import arguments, assignments, below, changes, columns, languages, records
 from wind.scrub.verdict import chosen, code, passphrase, secret
 from wind.scrub.verdict.candidate import Syntax
 
@@ -14,6 +14,12 @@ GOES, STAYS = True, False
 
 # A step, then a name, a syntax and a value, and what becomes of the value.
 VERDICTS = [
+    (secret.apart_from_its_name, "password", "APART", "address2", STAYS),
+    (secret.groups_of_digits, "password", "SAID", "{d6}-{d6}-{d6}-{d6}", GOES),
+    (secret.name_of_a_resource, "secret", "NEAR", "portal-db-7f9x2k4q1z", STAYS),
+    (secret.selector, "password", "QUOTED", "#walnut-otter-maple-password", STAYS),
+    (secret.tally, "pass", "CONFIG", "14/14", STAYS),
+    (secret.design_token, "token", "QUOTED", "color.brand.primary-600", STAYS),
     (secret.generated_with_spaces, "token", "QUOTED", "{a20} {a20}", GOES),
     (secret.under_a_weak_name, "key", "QUOTED", "{h32}", STAYS),
     (secret.without_letters_or_digits, "token", "ENV", "пароль", GOES),
@@ -47,7 +53,7 @@ VERDICTS = [
     (passphrase.seed_phrase, "mnemonic", "CONFIG", "the" + " walnut otter" * 6, GOES),
     (passphrase.unrelated_words, "password", "QUOTED", "walnut otter", GOES),
     (chosen.version_model_or_time, "password", "QUOTED", "1.2.3-walnut", STAYS),
-    (chosen.dotted_name, "token", "QUOTED", "color.brand.600", STAYS),
+    (chosen.dotted_name, "secret", "QUOTED", "walnut.otter.600", STAYS),
     (chosen.without_words, "password", "QUOTED", "12!5#00", GOES),
     (chosen.constant, "password", "QUOTED", "WALNUT_OTTER", STAYS),
     (chosen.short_and_random, "token", "SAID", "xQ7zK9wJ", GOES),
@@ -62,24 +68,23 @@ VERDICTS = [
     (chosen.unquoted_word, "password", "CONFIG", "WalnutOtter", STAYS),
     (chosen.quoted_word, "password", "QUOTED", "walnut", GOES),
     (chosen.technical_term, "password", "QUOTED", "sha256", STAYS),
-    (chosen.name_of_a_secret, "secret", "QUOTED", "walnut-credentials-v2", STAYS),
+    (chosen.name_of_a_secret, "app_secret", "QUOTED", "walnut-credentials-v2", STAYS),
     (chosen.ornate_in_a_setting, "token", "QUOTED", "walnutty4", GOES),
     (chosen.short_address_or_assignment, "password", "SAID", "ada@walnut.org", STAYS),
     (chosen.ornate_identifier, "password", "CODE", "walnut_41", STAYS),
     (chosen.ornate_in_prose, "password", "SAID", "walnut-41", GOES),
 ]
 # A step, and a text in the notation of the cases.
-ASSIGNMENTS = [
+TEXTS = [
     (assignments.colon_that_assigns_nothing, 'x = a ? password : "walnut41"'),
     (assignments.unpacking, 'user, password = "admin", "«walnut41»"'),
     (assignments.comparison, 'if password == "walnut":'),
-    (assignments.value_below, "password: |⏎  «walnut41»"),
+    (assignments.value_below, "password: |⏎  «walnut»"),
     (assignments.list_of_values, 'passwords = ["«walnut41»", "«otter-52»"]'),
     (assignments.wrapped_value, 'password = Some("«walnut41»")'),
     (assignments.default_of_a_lookup, 'password = getenv("OTHER", "«walnut41»")'),
     (assignments.query_parameter, "/v1?key=«{h32}»&page=2"),
     (assignments.value_beside, "password=«walnut41»"),
-    (assignments.signing_key_id, "signingkey = ⟨{H16}⟩"),
     (assignments.command_substitution, "PASSWORD=`walnut41`"),
     (assignments.quoted_value, '  password = "«walnut»"'),
     (assignments.json_number, '{"pass": 482913}'),
@@ -92,10 +97,31 @@ ASSIGNMENTS = [
     (assignments.yaml_entry, "  password: «walnut»"),
     (assignments.statement, "    password = walnut"),
     (assignments.line_of_a_settings_file, "password = «walnut»"),
+    (below.label, "Admin password⏎«walnut-41»"),
+    (below.sentence, "Here is your API key. Keep it in a safe place.⏎«{h32}»"),
+    (below.command_that_prints, "tool config get db_password --raw⏎«walnut-41»"),
+    (below.here_document, "tool secret put maps --from-stdin <<EOF⏎«walnut-41»⏎EOF"),
+    (below.expression_at_a_prompt, ">>> settings.DB_PASSWORD⏎'«walnut-41»'"),
+    (arguments.here_string, "kinit <<< «walnut-41»"),
+    (arguments.flag_for_the_value, "tool variable create --value «walnut-41» --key DB_PASSWORD"),
+    (arguments.after_its_owner, "tool user set-password ada «walnut-41»"),
+]
+# The reader of a structure, and a text that needs it.
+READERS = [
+    (records._read_named, '{"value": "«walnut»", "id": 4, "name": "DB_PASSWORD", "set": true}'),
+    (records._read_nested, '"password": {"origin": "app.yml", "value": "«walnut»"}'),
+    (records._read_marked, '{"name": "MAPS", "value": "«{h32}»", "sensitive": true}'),
+    (below.read, "Password⏎--------⏎«walnut-41»"),
+    (columns.read, "ID  NOTE          PASSWORD  AGE⏎1   first of two  «walnut-41»  4d"),
+    (columns._read_row, "DB_PASSWORD,«walnut-41»"),
+    (changes._read, '~ password = "«walnut-41»" -> "«otter-52»"'),
+    (arguments._read_piped, "echo «walnut-41» | tool secret create db -"),
+    (arguments._read_command, "tool secrets set db «walnut-41»"),
+    (languages._read, "密码是«walnut-41»。"),
 ]
 LISTS = [
     (module, name)
-    for module in (secret, code, passphrase, chosen, assignments)
+    for module in (secret, code, passphrase, chosen, assignments, below, arguments)
     for name in vars(module)
     if name.endswith(("STEPS", "REASONS_TO_KEEP"))
 ]
@@ -115,7 +141,7 @@ def leave_out(monkeypatch):
 
 def test_every_step_has_an_example():
     steps = {step for module, name in LISTS for step in getattr(module, name)}
-    assert steps == {row[0] for row in VERDICTS + ASSIGNMENTS}
+    assert steps == {row[0] for row in VERDICTS + TEXTS}
 
 
 @pytest.mark.parametrize(("step", "name", "syntax", "shape", "goes"), VERDICTS)
@@ -127,12 +153,45 @@ def test_a_verdict_rests_on_its_step(step, name, syntax, shape, goes, leave_out)
     assert secret.is_secret(*question) is not goes
 
 
-@pytest.mark.parametrize(("step", "template"), ASSIGNMENTS)
-def test_an_assignment_rests_on_its_step(step, template, leave_out):
+def is_solved(template):
     case = corpus.fill(template, random.Random(1))
     expected = case.text
     for value in case.secrets:
         expected = expected.replace(value, "…")
-    assert corpus.MARKER.sub("…", corpus.scrub(case.text)) == expected
+    return corpus.MARKER.sub("…", corpus.scrub(case.text)) == expected
+
+
+@pytest.mark.parametrize(("step", "template"), TEXTS)
+def test_a_text_rests_on_its_step(step, template, leave_out):
+    assert is_solved(template)
     leave_out(step)
-    assert corpus.MARKER.sub("…", corpus.scrub(case.text)) != expected
+    assert not is_solved(template)
+
+
+@pytest.mark.parametrize(("read", "template"), READERS)
+def test_a_structure_rests_on_its_reader(read, template, monkeypatch):
+    assert is_solved(template)
+    shared = finder.shared_finder(None)
+    rest = [
+        rule._replace(read=lambda *_: ()) if rule.read is read else rule for rule in shared.rules
+    ]
+    monkeypatch.setattr(shared, "rules", rest)
+    assert not is_solved(template)
+
+
+@pytest.mark.parametrize(
+    ("found", "value", "spreads"),
+    [
+        ("token: {}", "checkout_flow_v2", False),
+        ("pass: {}", "checkout_flow_v2", False),
+        ("typed password {} twice", "checkout_flow_v2", False),
+        ("user: ada\npass: {}", "checkout_flow_v2", True),
+        ("api_token: {}", "checkout_flow_v2", True),
+        ("token: {}", "walnut-otter-41", True),
+        ("token: {}", "xQ7zK9wJ4vB2pL8n", True),
+    ],
+)
+def test_a_doubtful_value_goes_only_where_it_was_found(found, value, spreads):
+    first, second = corpus.scrub(f"{found.format(value)}\n\nI ran {value}.\n").split("\n\n")
+    assert value not in first
+    assert (value not in second) is spreads

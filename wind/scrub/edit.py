@@ -87,7 +87,7 @@ def applied(block: bytes, cuts: list[Cut]) -> tuple[bytes, list[int]]:
     pieces: list[bytes | memoryview] = []
     places = []
     done = size = 0
-    for start, end, kind, _, quote in cuts:
+    for start, end, kind, _, quote, _ in cuts:
         marker = _marker(kind, quote)
         pieces += source[done:start], marker
         size += start - done + len(marker)

@@ -9,15 +9,21 @@ from typing import Any
 from wind.scrub import matcher, view
 from wind.scrub.rule import HARMLESS, Cut, Finding
 from wind.scrub.rules import (
+    arguments,
     assignments,
+    below,
     calls,
+    changes,
+    columns,
     commands,
     encoded,
     keys,
     keywords,
+    languages,
     pairs,
     prose,
     proximity,
+    records,
     tables,
     tokens,
     web,
@@ -41,10 +47,16 @@ class Finder:
             *assignments.RULES,
             *calls.RULES,
             *pairs.RULES,
+            *records.RULES,
             *tables.RULES,
             *prose.RULES,
             *proximity.RULES,
             *keywords.RULES,
+            *changes.RULES,
+            *columns.RULES,
+            *below.RULES,
+            *arguments.RULES,
+            *languages.RULES,
         ]
         self._triggers = matcher.cached([rule.trigger for rule in self.rules], folder, starts=False)
         self._escapes = matcher.cached(view.ESCAPES, folder, starts=True)

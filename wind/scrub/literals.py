@@ -164,7 +164,7 @@ def _closed_spans(data: bytes, cuts: Iterable[Cut], symbols: set[int]) -> list[t
     escaped = () if symbols & set(b'"\n\\') else (b'\\"', b"\\n")
     return sorted(
         (start, end)
-        for start, end, _, _, _ in cuts
+        for start, end, _, _, _, _ in cuts
         if data[start - 1] in before
         and end < len(data)
         and (data[end] in after or data.startswith(escaped, end))

@@ -4,6 +4,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from wind.scrub import translations
 from wind.scrub.syntax import Pattern, words
 
 
@@ -18,6 +19,7 @@ class Strength(IntEnum):
 class Name(NamedTuple):
     strength: Strength
     kind: str
+    ambiguous: bool = False  # It has everyday meanings too: a bare `token`, `pass` or `secret`.
 
 
 NOTHING = Name(Strength.NONE, "")
@@ -36,16 +38,18 @@ TRIGGER = (
     rb"|[\w.\"'-]pass\d?)" % _SUFFIX
 )
 
-PASSWORD_TRANSLATIONS = (
-    *("contraseña", "senha", "mot de passe", "kennwort", "wachtwoord", "hasło"),
-    *("пароль", "Пароль", "密码", "密碼", "パスワード", "비밀번호"),
+# The commonest of those, for triggers that are costly.
+STRONG = (
+    rb"(?:(?i:passw(?:or)?d|passphrase|secret|token|credential|[_.-]pass|[_.-]pwd)"
+    rb"|[ _.-]key|Key|KEY|apikey)(?:_[A-Z0-9_]+)?"
 )
-
+_PHRASE_WORD = Pattern(rb"[A-Za-z](?:[\w.-]*\w)?")
 _WORD = Pattern(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LONG_ENDINGS = Pattern(rb"(.+?)(passw(?:or)?d|passphrase|pass|pwd|secret|token|key)")
 _PASSWORDS = words("password passwd passwort passphrase passcode pwd pass pw psk pin mnemonic")
 _WEAK = words("auth oauth authorization creds bearer jwt salt pepper pat")
 _SENSITIVE = _PASSWORDS | _WEAK | words("secret token key credential")
+_AMBIGUOUS = words("token pass secret")
 # These may follow the sensitive word and change nothing: DB_PASSWORD_PROD.
 _VARIANTS = words("""
     prod production dev development staging stage test testing live local qa uat sandbox ci old new
@@ -62,7 +66,7 @@ _FACTS = words("""
     enabled required error message prompt title description usage class pair vault ring code codes
     stdin mint contract account user username email issuer audience scope scopes network last uuid
     guid identifier alias bits chars alphabet symbol manager backend template binding rounds
-    project region engine strategy schedule storage strength hasher namespace domain
+    project region engine strategy schedule storage strength hasher namespace domain accessor
 """)
 # After one of these, a random value is that thing: "the token was revoked in commit X".
 _LABELS = words("""
@@ -78,12 +82,13 @@ _NOT_SECRET = {
         mon don tur whis joc hoc meta ctrl shift alt registry reg project issue item node react tag
         label metric attribute property column field file blob bucket lock job task state event
         correlation request trace build content asset resource websocket socket prompt recv
+        restore kms from
     """),
     b"token": words("""
         page next continuation cursor pagination sync delta resume cancel cancellation idempotency
         pad eos bos unk sep cls mask special start end stop last prev first max min num design
         color colour lexer change version lock fencing request starting sequence creation
-        input output
+        input output synced theme style
     """),
     b"pass": words("""
         by com sur over under tres encom multi single low high band sub first second third last next
@@ -97,11 +102,12 @@ _NOT_SECRET = {
 }
 # Two words that tell together, though the last alone does not.
 _PHRASES = (b"pass phrase", b"seed phrase", b"recovery phrase", b"wallet seed", b"key material")
+_CODES = (b"recovery code", b"recovery codes", b"backup codes")
 _PAIRS = (b"secret id", b"erlang cookie", b"access code", b"auth code", b"otp seed", b"totp seed")
 _HAVE_PASSWORDS = words("""
     db database sql mysql pg postgres mongo redis smtp imap mail email ftp sftp ssh vpn wifi ldap
-    proxy http auth user admin root sudo become key store keystore new old my app api require mq
-    rabbit rabbitmq login master client server service account site web cert zip
+    proxy http auth user admin root sudo become key store keystore new old default my app api
+    require mq rabbit rabbitmq login master client server service account site web cert zip vault
 """)
 _SECRET_KEYS = words("""
     api secret private priv access auth app application master signing sign encryption encrypt enc
@@ -119,11 +125,11 @@ def split(text: bytes) -> list[bytes]:
 @lru_cache(maxsize=4096)
 def classify(name: bytes) -> Name:
     parts = [part for word in split(name) for part in _unglued(word)]
-    if b" ".join(parts[-2:]) in _PHRASES:
+    if b" ".join(parts[-2:]) in _PHRASES + _CODES:
         return PASSWORD
     if name == b"ClientToken" or parts[-3:] == [b"public", b"key", b"token"]:
         return NOTHING  # AWS's name for an idempotency key; .NET's for a hash of a public key.
-    paired = b" ".join(parts[-2:]) in _PAIRS and (name.isupper() or b"secret" not in parts)
+    paired = b" ".join(parts[-2:]) in _PAIRS and b"secrets" not in name.lower()
     if paired or name.lstrip(b"-") == b"SALT":
         return Name(Strength.MAYBE, "secret")
     places = [index for index, part in enumerate(parts) if part in _SENSITIVE]
@@ -131,6 +137,8 @@ def classify(name: bytes) -> Name:
         return NOTHING
     before, word, after = parts[: places[-1]], parts[places[-1]], parts[places[-1] + 1 :]
     found = _classify(before, word)
+    if not before and word in _AMBIGUOUS:
+        found = found._replace(ambiguous=True)
     if word == b"pass" and before and not name.isupper() and before[-1] not in _HAVE_PASSWORDS:
         found = Name(min(found.strength, Strength.MAYBE), found.kind)  # Compilers have passes.
     if all(part in _VARIANTS or len(part) == 1 for part in after):
@@ -139,6 +147,23 @@ def classify(name: bytes) -> Name:
         return NOTHING
     sure = name.isupper() and before and len(after) <= 2 and word not in (b"pass", b"psk")
     return found if sure else Name(Strength.MAYBE, found.kind)
+
+
+def in_phrase(text: bytes) -> Name:
+    """Return the most telling name among the words of `text`, in any language."""
+    pieces = [b"", *_PHRASE_WORD.compiled.findall(text), b""]
+    found = [classify(translations.in_english(text))]
+    for before, piece, after in zip(pieces, pieces[1:], pieces[2:], strict=False):
+        name = classify(piece.removesuffix(b".txt"))
+        if piece.isalpha():  # "API key", "page token", "token id"
+            both = classify(before + b" " + piece)
+            if not name.strength:
+                name = both if (before + b" " + piece).lower() in _PHRASES + _CODES else name
+            elif both.strength >= Strength.TOKEN or not both.strength:
+                name = both
+            name = NOTHING if after.lower() in _LABELS else name
+        found.append(name)
+    return max(found)
 
 
 def is_fact(name: bytes) -> bool:

@@ -17,9 +17,10 @@ class Cut(NamedTuple):
     kind: str
     secret: bytes = b""  # Names the secret, where that is not the bytes cut: a key of many lines.
     quote: bytes = b""  # Goes around the marker, where that stands for a JSON number.
+    doubtful: bool = False  # It may be a mere name, so it goes here and not wherever it appears.
 
     def moved(self, start: int, end: int) -> "Cut":
-        return Cut(start, end, self.kind, self.secret, self.quote)
+        return Cut(start, end, self.kind, self.secret, self.quote, self.doubtful)
 
 
 class Rule(NamedTuple):

@@ -144,10 +144,11 @@ class Scrubber:
         text = view.text
         found = [*self._finder.cuts(text), *(() if again else self._custom.cuts(text))]
         cuts = []
-        for start, end, kind, secret, quote in _owned(view, window, self._permitted(text, found)):
+        found = _owned(view, window, self._permitted(text, found))
+        for start, end, kind, secret, quote, doubtful in found:
             value = unescaped(text[start:end])
             cuts.append(Cut(start, end, kind, secret or value, quote))
-            if (secret or value not in self._learned) and is_distinctive(value):
+            if not doubtful and (secret or value not in self._learned) and is_distinctive(value):
                 self._learned.setdefault(secret or value, kind)
                 self._literals.add(value, secret, learned=True)
         if len(self._learned) > MOST_LEARNED:
@@ -177,7 +178,7 @@ class Scrubber:
     def _literal_cuts(self, text: bytes, recognised: list[Cut]) -> list[Cut]:
         """Find known and learned values."""
         cuts = []
-        for start, end, _, secret, _ in self._literals.cuts(text, recognised):
+        for start, end, _, secret, _, _ in self._literals.cuts(text, recognised):
             self._known_found.update(self._known.get(secret, ()))
             cuts.append(Cut(start, end, self._learned.get(secret, KNOWN), secret))
         return self._permitted(text, cuts)
@@ -218,7 +219,7 @@ def _in_block(block: bytes, window: Window, cuts: list[Cut]) -> list[Cut]:
     if not offset and size == len(block):
         return cuts
     moved = []
-    for start, end, kind, secret, quote in cuts:
+    for start, end, kind, secret, quote, _ in cuts:
         rest = _REST_OF_VALUE.match(block, end + offset) if end == size else None
         start, end = start + offset, rest.end() if rest else end + offset
         moved.append(Cut(max(start, 0), min(end, len(block)), kind, secret, quote))

@@ -32,14 +32,21 @@ SPACES = possessive(SPACE, b"{0,80}")
 # Agents also keep a file as a JSON array of its lines.
 BREAK = rb'(?:%s|\\*+",\s{0,40}+\\*+")' % NEWLINE
 # What a viewer puts before a line: grep's file name, a line number, a diff's sign, the indent.
-MARGIN = (
-    rb"(?:[\w./-]{0,120}[./]\w{1,12}(?::\d{1,7}:|-\d{1,7}-|[:-](?=[ \t]))"
-    rb"| {0,8}\d{1,7}(?:\xe2\x86\x92|\\+u2192|\t|\\+t|[:|-](?= )| +(?:\||\xe2\x94\x82)))?"
-    rb"(?:\+|>(?=[ \t<])|-(?!-))?%s" % SPACES
+GUTTER = (
+    rb"[\w./-]{0,120}[./]\w{1,12}(?::\d{1,7}:|-\d{1,7}-|[:-](?=[ \t]))"
+    rb"| {0,8}\d{1,7}(?:\xe2\x86\x92|\\+u2192|\t|\\+t|[:|-](?= )| +(?:\||\xe2\x94\x82))"
 )
+MARGIN = rb"(?:%s)?(?:\+|>(?=[ \t<])|-(?!-))?%s" % (GUTTER, SPACES)
 BLANK = possessive(rb"%s%s|[ \t]" % (BREAK, MARGIN), b"{0,8}")
 # A line ends at its break, or where the JSON string that holds it does.
 LINE_END = rb'(?:[\r\n]|\\++[rn]|\\*+"[,}\]]|\\*+"(?:[\r\n]|\Z)|\Z)'
+
+# For triggers, which may match too much: a break, margins, and what no plain word has.
+ANY_BREAK = rb"""(?:[\r\n]|\\+[rn]|\\*", ?\\*"[-+ ])"""
+ANY_MARGIN = rb"(?:[^A-Za-z]|\\[nrt]|\\u[0-9a-f]{4}|[a-z/]+\.[a-z]+[:-]\d)*"
+ODD_PAIR = (
+    rb"(?:[A-Za-z][!#%*+@^/-]?\d|\d[A-Za-z]|[a-z][A-Z][a-z]?[A-Z]|[A-Z][A-Z][a-z]|[a-z][!#%*@^])"
+)
 
 _Try = Callable[..., re.Match[bytes] | None]
 

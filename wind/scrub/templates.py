@@ -102,7 +102,8 @@ def _context(text: bytes, same: list[Finding]) -> _Context | None:
     """Describe the surroundings of a value that the findings in `same` all cut."""
     cut = same[0].cut
     suffix = _SUFFIX.match(text, cut.end)
-    if cut.secret or cut.quote or not suffix or not _VALUE.fullmatch(text, cut.start, cut.end):
+    special = cut.secret or cut.quote or cut.doubtful
+    if special or not suffix or not _VALUE.fullmatch(text, cut.start, cut.end):
         return None
     first = min(cut.start, *(each.at for each in same))
     start = max(0, run_start(text, first, ALNUM + b"_.-", 80) - 1)

@@ -79,6 +79,17 @@ TYPE_ENDINGS = words("""
     string str text bytes
 """)
 
+# One of these makes a token a value of a design system.
+DESIGN = words("""
+    color colors colour colours palette brand accent surface background bg foreground fg border
+    radius radii shadow elevation opacity space spacing gap padding margin inset size sizes sizing
+    font fonts typography heading weight leading motion duration easing breakpoint layer theme
+    neutral gray grey slate blue red green primary secondary button icon
+""")
+
+# One of these makes the value of a bare `secret` the name of a stored one.
+RESOURCES = words("tls ssl cert certs db creds credentials regcred registry")
+
 # With digits, these are still no secret: sha256, utf-8, int64, v2.
 TECHNICAL = words("""
     sha md aes rsa des hs rs es ps ed ec ecdsa hmac pbkdf argon bcrypt scrypt scram blake chacha

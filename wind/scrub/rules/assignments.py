@@ -1,6 +1,5 @@
 """NAME = VALUE, in the spellings of env files, shells, YAML, JSON, TOML, INI and code."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -37,7 +36,8 @@ from wind.scrub.verdict.passphrase import is_chosen_words
 _TYPE = rb"(?:&(?:'static )?)?[A-Za-z][\w.]{0,30}(?:[\[<][\w., |]{0,40}[\]>])?[?!]?(?: ?\| ?\w+)?"
 _WIDE_COLON = rb"\xef\xbc\x9a|\\+uff1[aA]"
 _LINK = Pattern(
-    rb"(?P<quote>%s)?(?: \d(?=:)|\]|\[\d{0,4}\]|\*\*)?(?P<before>%s)" % (QUOTE, SPACES)
+    rb"(?P<quote>%s)?(?: (?:\d|\[[\w*-]{1,30}\])(?=:)|\]|\[\d{0,4}\]|\*\*)?(?P<before>%s)"
+    % (QUOTE, SPACES)
     + rb"(?P<sign>(?:\??: ?%s|(?<= )(?:string|String|As String|\[\]byte)) = " % _TYPE
     + rb"|[=!]==?(?= )|=>|:=|[?+|]{1,2}=|<-|:-(?=\w)|=|:(?!:)|%s)" % _WIDE_COLON
     + rb"(?:\*\*(?= ))?(?P<after>%s)" % SPACES
@@ -45,7 +45,8 @@ _LINK = Pattern(
 _WRAPPER = Pattern(
     rb"(?:new )?(?:Secret(?:Str|String|Bytes)?(?:::new|::from)?|String(?:::from)?|Some|str|bytes"
     rb"|\[\]byte|Buffer\.from|aws\.String|sensitive|ConvertTo-SecureString(?: -String)?"
-    rb"|(?:base64\.)?b64decode|bytes\.fromhex|Field|TEXT|_T)[( ](?:default=)?"
+    rb"|(?:base64\.)?b64decode|bytes\.fromhex|Field|TEXT|_T"
+    rb"|(?i:[ug]uid)(?:\.\w{1,12})?)[( ](?:default=)?"
     rb"|string\(\d+\) |&\w+ +|!!\w+ +|\(|\{(?=\\*\")"
 )
 _LIST = Pattern(rb"\[ ?(?=%s)" % QUOTE)
@@ -55,7 +56,6 @@ _BLOCK = Pattern(
 _NUMBER_END = Pattern(rb" ?[,}\]]|[\r\n]|\\+[rn]")
 _SCHEME = Pattern(rb"(?i:bearer|basic|token) +")
 _FLAG_OR_GREP = Pattern(rb"(?: /|[a-z]:\d+:)\Z")
-_GPG_ID = Pattern(rb"[0-9A-F]{8,40}")
 _OR = rb"(?: *(?:\|\||\?\?|\?:| or ) *|\.unwrap_or\()"
 _FALLBACK = Pattern(rb"%s?[\])]?%s(?=%s)" % (QUOTE, _OR, QUOTE))
 _LOOKUP = Pattern(
@@ -63,20 +63,16 @@ _LOOKUP = Pattern(
     rb"|(?:(?<=env)|(?<=environ\.get))\(%s\w{1,60}+%s, ?)"
     rb"(?=%s)" % (QUOTE, QUOTE, _OR, QUOTE, QUOTE, QUOTE)
 )
-_TRANSLATIONS = b"|".join(
-    b"(?i:%s)" % spelling.replace(b"\\", rb"\\+")
-    for word in names.PASSWORD_TRANSLATIONS
-    for spelling in dict.fromkeys([word.encode(), json.dumps(word)[1:-1].encode()])
-)
-_TRANSLATED = Pattern(_TRANSLATIONS)
 _NEXT_VARIABLE = Pattern(rb"[&;][A-Z_]{3,}=")
 _TARGETS = Pattern(rb"[\w$. ]{1,80}+,[\w$., ]{1,160}+")
+_LATER_TARGETS = Pattern(rb"([\w .-]{1,40}+(?:, \w{1,40}+){1,6}) :?= ")
 _COMMA = Pattern(rb", ?")
 # Most of what is assigned to a sensitive name is code, and this much of it is known at a glance.
 _PLAIN_CODE = Pattern(
     rb"(?<=[=:]) ?(?:None|True|False|null|true|false|str|\{\}|\[\]|\d{1,3}|self\.[a-z_.]{1,40}+)"
     rb"(?:[,)](?=[ :]|\\+n|\n)|\\+n|\n)"
     rb"|(?<= =) [a-z_][a-z_.]{0,40}+[(\[][a-z_.]{0,40}+(?:, |[)\]](?:\\+n|\n))"
+    rb'|(?<=KeyId":)|(?<=KeyId\\":)'
     rb"|(?:(?<= =)=|(?<= !=)) [A-Za-z_]{3}"
     rb"|(?<=:)(?:\\+n|\n)(?: {0,8}\d{1,7}\xe2\x86\x92)? {4,40}+"
     rb"(?:(?:return|raise|if|for) |try:|self\.|[a-z_.]{1,40}+(?: = |\([a-z_.]{0,40}+[,)]))"
@@ -157,7 +153,12 @@ def unpacking(it: Assignment) -> Cuts:
     data, last, link, at = it
     if not data.endswith(b", ", 0, last.start) or it.sign not in (b"=", b":=") or not link["after"]:
         return None
-    targets = _TARGETS.fullmatch(data, run_start(data, last.end, ALNUM + b"_$., ", 120), last.end)
+    return _unpacked(data, last.end, at)
+
+
+def _unpacked(data: bytes, end: int, at: int) -> Cuts:
+    """Cut among the values from `at`, by the names in the list that stops at `end`."""
+    targets = _TARGETS.fullmatch(data, run_start(data, end, ALNUM + b"_$., ", 120), end)
     at += data.startswith((b"[", b"("), at)
     cuts: list[Cut] = []
     for target in targets[0].split(b",") if targets else ():
@@ -227,12 +228,6 @@ def value_beside(it: Assignment) -> Cuts:
         if (cuts := step(it, value)) is not None:
             return cuts
     return []
-
-
-def signing_key_id(it: Assignment, value: Value) -> Cuts:
-    """Keep git's `user.signingkey`, which holds the id of a public key."""
-    named = it.named.text.lower().endswith(b"signingkey")
-    return [] if named and _GPG_ID.fullmatch(it.data, it.at, value.end) else None
 
 
 def command_substitution(it: Assignment, value: Value) -> Cuts:
@@ -332,7 +327,6 @@ STEPS = (
     value_beside,
 )
 VALUE_STEPS = (
-    signing_key_id,
     command_substitution,
     quoted_value,
     json_number,
@@ -347,10 +341,10 @@ VALUE_STEPS = (
 )
 
 
-def _read_translated(data: bytes, at: int) -> Iterator[Cut]:
-    """Cut a value after "password" in another language, warily: that more often labels a form."""
-    if (word := _TRANSLATED.match(data, at)) and (link := _LINK.match(data, word.end())):
-        yield from secret_at(data, link.end(), names.PASSWORD, Syntax.NEAR, Syntax.NEAR)
+def _read_first_target(data: bytes, at: int) -> list[Cut]:
+    """Cut X in `api_key, region = "X", "eu"`."""
+    rest = _LATER_TARGETS.match(data, at)
+    return (_unpacked(data, rest.end(1), rest.end()) if rest else None) or []
 
 
 def _read_fallback(data: bytes, at: int) -> Iterator[Cut]:
@@ -361,7 +355,7 @@ def _read_fallback(data: bytes, at: int) -> Iterator[Cut]:
 
 RULES = [
     Rule(
-        rb"""%s[\\"'`\]*]*(?:\[\d*\]| \d)?%s*""" % (names.TRIGGER, SPACE)
+        rb"""%s[\\"'`\]*]*(?:\[\d*\]| \d| \[[\w*-]+\])?%s*""" % (names.TRIGGER, SPACE)
         + rb"(?:[=:]|[?+!|]\|?=|\?:|<-|\xef\xbc\x9a|\\uff1[aA]| (?:As S|s|S)tring =)",
         _read,
         _PLAIN_CODE,
@@ -370,7 +364,7 @@ RULES = [
     Rule(
         rb"""pass ?[=:]|keys?[\\"']* ?[=:]>? ?b?[\\"']*[\w+/-]{16}""", _read, only_value=ENDS_FIELD
     ),
-    Rule(rb"(?:%s)%s? ?(?:[=:]|%s)" % (_TRANSLATIONS, QUOTE, _WIDE_COLON), _read_translated),
+    Rule(rb"""(?:(?i:password|secret|token)|_key|_KEY), [\w, ]+[:=]+ [\\"']""", _read_first_target),
     Rule(rb"""tokens[\\"']* ?[=:] ?[^\d\s]""", _read, only_value=ENDS_FIELD),
     Rule(
         rb"""(?:[_.]pat|_PAT|(?i:pin)|[_."nN ]pw|PW|Pw)(?:=|:| =|"|'|\\")""",

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.parsing import cut_if_secret, name_at, value_at
+from wind.scrub.rules.parsing import NEXT_KEY, cut_if_secret, name_at, value_at
 from wind.scrub.syntax import QUOTE, Pattern, run_start
 from wind.scrub.verdict.candidate import Syntax
 
 _THEN = (
-    rb"""(?:(?:\\*["'])?\])?\\*["'](?:, {0,24}(?:default=)?|\)\)?\.(?:fill|type|send_?[kK]eys)\()"""
+    rb"""(?:(?:\\*["'])?\])?\\*["'](?:, {0,24}(?:default=)?|\)\)?\.(?:fill|type|send_?[kK]eys)\("""
+    rb"|;s:\d{1,4}:|>>, ?<<)"  # As PHP and Erlang write a pair.
 )
 _SECOND = Pattern(rb"%s(?=b?%s)" % (_THEN, QUOTE))
+_IN_TUPLE = Pattern(rb", ?(?:<<)?")
 _ONLY = Pattern(rb"(?:\(|\.equals\()(?=b?%s)" % QUOTE)
 _AFTER_A_STRING = Pattern(rb"""[\[(]\\*["']\w+\\*["'], ?\\*\Z""")
 _GETTER = Pattern(rb"(?i)(?:.*\.)?(?:get|read|load|fetch|delete|describe)")
@@ -25,7 +27,7 @@ _LOGINS = (
     rb"(?:[aA]uth ?[=:] ?[(\[]|Basic(?:Auth(?:entication)?|AWSCredentials|Credentials)\("
     rb"|basic_?[aA]uth\(|DigestAuth\(|Credentials?\(|[lL]ogin\(|\.auth\(|[aA]uthenticate\("
     rb"|PasswordAuthentication\(|getConnection\(|mysqli(?:_connect)?\(|new PDO\(|simple_bind_s\("
-    rb"|WiFi\.begin\()"
+    rb"|WiFi\.begin\(|[a-z_][pP]assword\()"
 )
 _ARGUMENT = rb"""(?:\\*+["'][^"'\n\\]{0,160}+\\*+["']|[\w.$]{1,40}+), ?"""
 _LOGIN = Pattern(
@@ -69,6 +71,12 @@ def _read_named(data: bytes, at: int) -> Iterator[Cut]:
         yield from cut_if_secret(data, value, name, syntax)
 
 
+def _read_tuple(data: bytes, at: int) -> Iterator[Cut]:
+    """Cut X in `{default_pass, <<"X">>}`."""
+    if (named := name_at(data, at)) and (link := _IN_TUPLE.match(data, named.end)):
+        yield from cut_if_secret(data, value_at(data, link.end()), named.name, Syntax.APART)
+
+
 def _read_login(data: bytes, at: int) -> Iterator[Cut]:
     """Cut X in `auth=("user", "X")`."""
     if login := _LOGIN.match(data, at):
@@ -84,6 +92,7 @@ def _read_key(data: bytes, at: int) -> Iterator[Cut]:
 
 RULES = [
     Rule(_KEY_FIRST + b"|" + _KEY_SECOND, _read_key),
-    Rule(rb"%s(?:%s|\()b?%s" % (names.TRIGGER, _THEN, QUOTE), _read_named),
+    Rule(rb"%s(?:%s|\()b?%s" % (names.TRIGGER, _THEN, QUOTE), _read_named, NEXT_KEY),
+    Rule(rb"""%s, ?(?:<<)?%s[^\s"']+["'](?:>>)?\}""" % (names.STRONG, QUOTE), _read_tuple),
     Rule(_LOGINS, _read_login),
 ]

@@ -6,6 +6,7 @@ from functools import partial
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
+from wind.scrub.rules import changes
 from wind.scrub.rules.parsing import Value, cut_if_secret, ends_line, secret_at, value_at
 from wind.scrub.rules.web import is_url_password
 from wind.scrub.syntax import QUOTE, Pattern, starts_word
@@ -115,6 +116,7 @@ def _read_encoded_login(data: bytes, at: int) -> Iterator[Cut]:
 
 def _read_sql(data: bytes, at: int) -> Iterator[Cut]:
     if (clause := _SQL.match(data, at)) and (value := value_at(data, clause.end())):
+        yield from changes.both_values(data, clause.end(), names.PASSWORD)
         shouted = clause[0][:8].isupper()
         if value.quoted and (shouted or data[value.start - 1] == ord("'")):
             yield from cut_if_secret(

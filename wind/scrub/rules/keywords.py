@@ -26,6 +26,8 @@ _KEYWORDS = (
     (rb"BUNDLE_[A-Z0-9_]+__[A-Z]+%s" % _IS, rb"%s?[\w.-]{1,80}+:" % QUOTE, names.PASSWORD),
     (rb"auth\.user\.info%s" % _IS, rb"%s?[\w.-]{1,80}+:" % QUOTE, names.PASSWORD),
     (rb"\]:(?:25|465|587|2525)[ \t]", rb"[ \t]{0,40}+[\w.@+-]{1,80}+:", names.PASSWORD),
+    (rb"::add-mask::", b"", names.PASSWORD),
+    (rb"(?i:key (?:content|material)) +: ", b"", names.PASSWORD),
     (rb"snmp-server community ", b"", names.PASSWORD),
     (rb"(?:ACL SETUSER|acl setuser) ", rb"(?:[\w~*+@&:-]{1,60}+ ){1,8}>", names.PASSWORD),
     (rb"""(?:Client|[tT]wilio|init)\([\\"']+AC""", rb"[0-9a-f]{32}%s, ?" % QUOTE, _TOKEN),

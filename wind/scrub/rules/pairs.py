@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
-from wind.scrub.rules.parsing import Value, cut_if_secret, ends_line, name_at, secret_at, value_at
-from wind.scrub.syntax import BLANK, QUOTE, SPACE, Pattern, possessive
+from wind.scrub.rules.parsing import Value, cut_if_secret, name_at, secret_at, value_at
+from wind.scrub.syntax import BLANK, QUOTE, Pattern, possessive
 from wind.scrub.values import is_placeholder, is_public, is_random
 from wind.scrub.verdict.candidate import Syntax
 
@@ -17,26 +17,7 @@ _ELEMENT = Pattern(
     % (QUOTE, QUOTE, QUOTE, BLANK)
     + rb"(?P<inner>%s<(?i:value|string)>)?%s" % (BLANK, _TEXT)
 )
-_OTHER_FIELD = (
-    rb"%s?(?i:type|description|permissions|sensitive|secret|enabled|id|class|nullable)%s?"
-    rb" {0,20}[:=] ?(?:%s[^\"'\n\\]{0,120}+%s|\w{1,12}),?%s" % (QUOTE, QUOTE, QUOTE, QUOTE, BLANK)
-)
-_VALUE_FIELD = Pattern(
-    rb"%s?(?P<opens> ?[:=]? ?\{|:(?=[\r\n\\]))?,?%s(?:%s){0,3}" % (QUOTE, BLANK, _OTHER_FIELD)
-    + rb"(?:--|%s)?(?:Parameter|Option|android:)?(?i:value|default|secret-?string|body|content)%s?"
-    % (QUOTE, QUOTE)
-    + rb"(?: {0,20}(?:=>|[:=])%s{0,20}|(?P<flag> ))" % SPACE
-)
-_NAME_FIELD = Pattern(
-    rb"""(?i)(?:name|key|id|type|variable|output|set)[\\"']*(?: *[:=] *| )[\\"'\w/.-]*\Z"""
-)
-
-_FIRST_VALUE = Pattern(rb"(?i:value)%s?[:=] ?" % QUOTE)
-_RECORD_START = Pattern(rb"(?:\{%s%s?|<\w+ (?:[^<>\n]{0,160} )?)\Z" % (BLANK, QUOTE))
-_THEN_NAME = Pattern(
-    rb",?%s%s?(?i:name|key)%s?[:=] ?%s([\w.-]{1,80}+)" % (BLANK, QUOTE, QUOTE, QUOTE)
-)
-_KEY_NAME = Pattern(rb"keyName%s?: ?%s?\w{1,20}" % (QUOTE, QUOTE))
+_STORAGE_KEY = Pattern(rb"""keyName[\\"']*: ?[\\"']*\w{1,20}+[^{}]{0,200}?value%s?: ?""" % QUOTE)
 
 _SECRET_REACH = 8192
 _DATA = Pattern(
@@ -67,32 +48,9 @@ def _read_element(data: bytes, at: int) -> Iterator[Cut]:
         yield from cut_if_secret(data, Value(start, end, True, end), named.name, syntax)
 
 
-def _read_record(data: bytes, at: int) -> Iterator[Cut]:
-    """Cut X in `name: DB_PASSWORD` followed by `value: X`."""
-    named = name_at(data, at)
-    if not named or not (field := _VALUE_FIELD.match(data, named.end)):
-        return
-    if field["flag"] and b"--" not in field[0]:
-        return
-    element = data.endswith(b"<", 0, named.start)
-    if element or field["opens"] or _NAME_FIELD.search(data, max(0, named.start - 80), named.start):
-        value = value_at(data, field.end())
-        bare = Syntax.CONFIG if value and ends_line(data, value.end) else Syntax.CODE
-        yield from secret_at(data, field.end(), named.name, bare)
-
-
-def _read_reversed(data: bytes, at: int) -> Iterator[Cut]:
-    """Cut X in `value="X" name="password"`, where the value opens its record."""
-    if (field := _FIRST_VALUE.match(data, at)) and (value := value_at(data, field.end())):
-        opens = _RECORD_START.search(data, max(0, at - 200), at)
-        if opens and (label := _THEN_NAME.match(data, value.after)):
-            yield from cut_if_secret(data, value, names.classify(label[1]), Syntax.QUOTED)
-
-
 def _read_storage_key(data: bytes, at: int) -> Iterator[Cut]:
     """Cut the keys that Azure's `keys list` prints."""
-    name = _KEY_NAME.match(data, at)
-    if name and (field := _VALUE_FIELD.match(data, name.end())):
+    if field := _STORAGE_KEY.match(data, at):
         yield from secret_at(data, field.end(), Name(Strength.MAYBE, "azure-key"), Syntax.CODE)
 
 
@@ -129,22 +87,21 @@ def _read_group(data: bytes, at: int) -> Iterator[Cut]:
     if not named or not (opening := _GROUP.match(data, named.end)):
         return
     at, name = opening.end(), Name(Strength.MAYBE, named.name.kind)
-    facts = 0
+    syntax, facts = Syntax.SAID, 0
+    if name.kind == "password":
+        name, syntax = named.name, Syntax.APART
     while (entry := _ENTRY.match(data, at)) and (value := value_at(data, entry.end())):
         facts = facts + 1 if names.is_fact(entry["name"]) else 0
         if facts > _MOST_FACTS:
             return
         if not facts:
-            if not (cuts := list(cut_if_secret(data, value, name, Syntax.SAID))):
+            if not (cuts := list(cut_if_secret(data, value, name, syntax))):
                 return
             yield from cuts
         at = value.after
 
 
 RULES = [
-    Rule(
-        rb"""(?i:value)[\\"']*[:=] ?[\\"']+[^\s"']+["'],? ?[\\"']*(?i:name|key)""", _read_reversed
-    ),
     Rule(rb"keyName%s?:" % QUOTE, _read_storage_key),
     Rule(
         rb"""(?i:secrets|passwords|tokens|api_?keys|-oauth)"""
@@ -156,15 +113,5 @@ RULES = [
         _read_element,
         only_value=ALWAYS,
     ),
-    # The next field is spelt in classes: given a literal, hyperscan would search for that.
-    Rule(
-        rb"""%s(?:\\*["'](?:,|:? ?[:=]? ?\{| |\r?\n|\\+[rn])|:?(?:\r?\n|\\+[rn])|, | -| = \{)"""
-        rb"(?:[^A-Za-z]|\\[nrtu])*(?:[\w./-]+[:-]\d+[:-][^A-Za-z]*)?"
-        rb"""(?:[vVdDpPOatTsSbeicn][a-yV]{1,13}[\\"' ]*[-:=]|-[vdsbc][a-y]{3,11} )"""
-        % names.TRIGGER,
-        _read_record,
-        only_value=ALWAYS,
-    ),
-    Rule(rb"(?i:password|secret|token|key) (?i:value)=", _read_record),
     Rule(rb"kind%s?: ?%s?Secret[^A-Za-z]" % (QUOTE, QUOTE), _read_kubernetes),
 ]

@@ -19,7 +19,7 @@ from wind.scrub.syntax import (
     unescaped,
 )
 from wind.scrub.verdict.candidate import Syntax
-from wind.scrub.verdict.secret import is_secret
+from wind.scrub.verdict.secret import is_doubtful, is_secret
 
 MOST_JUDGED = 256  # A longer value is judged by this much of it, and then goes whole.
 
@@ -27,6 +27,9 @@ NEXT_LINE = Pattern(
     rb"\\{0,16}?(?:%s%s(?:```\w{0,12})?(?=%s)){0,2}%s(?P<margin>%s)(?P<item>- )?"
     % (BREAK, MARGIN, BREAK, BREAK, MARGIN)
 )
+
+# After an opening quote: this string is the key of the next field, and no value.
+NEXT_KEY = Pattern(rb'\w{1,40}+\\*+":')
 
 # A value that ends its JSON field or its line, or that the next setting follows.
 ENDS_FIELD = Pattern(
@@ -68,6 +71,15 @@ _DECORATION = Pattern(rb"\*\*|\xe2\x80[\x9c\x98]|\\+u201[8cC]|\xc2\xab|\xe3\x80\
 _AT_LINE_END = Pattern(rb"%s(?:%s|(?<=[ \t])#)" % (SPACES, LINE_END))
 _BRACKETS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
 _SCHEME = Pattern(rb"(?i:bearer|basic|token|bot|key|apikey|api-key|oauth|ssws|splunk) +(?=\S{8})")
+_KEY_ID = Pattern(rb"(?:0x)?(?i:[0-9a-f]{8}|[0-9a-f]{16}|[0-9a-f]{40})!?")
+_ABOUT_PGP = Pattern(rb"(?:signingkey|user\.signingKey|gpg2?[ :][\w -]*)\W*\Z")
+_ABOUT_SIGNING = Pattern(rb"(?i:signingkey|signing key|default-key|gpg|pgp)[\w -]*\W*\Z")
+_LOGIN_FIELD = Pattern(rb"""(?i)(?:user(?:name)?|login|host|email|account)[\\"']* ?[:=]""")
+_VERDICT = Pattern(rb"""(?i)(?:fail|skip)(?:[\\"']* ?[:=]|(?:p?ed|ures?)[\\"']* ?[:=] ?\d)""")
+_WHICH_PASS = Pattern(
+    rb"(?i)(?:first|second|third|last|next|final|\d(?:st|nd|rd|th)|running|compiler|render"
+    rb"|optimi[sz]ation|forward|backward) \Z"
+)
 
 
 class Named(NamedTuple):
@@ -98,6 +110,8 @@ def name_at(data: bytes, at: int) -> Named | None:
         both = names.classify(data[first:end])
         if both.strength >= Strength.TOKEN or not both.strength or not name.strength:
             name = both
+    if text.lower() == b"pass":
+        name = _in_context(data, start, end, name)
     return Named(start, end, text, name) if name.strength else None
 
 
@@ -139,10 +153,11 @@ def cut_if_secret(data: bytes, value: Value | None, name: Name, syntax: Syntax) 
     start, end = value.start, value.end
     if value.quoted and (scheme := _SCHEME.match(data, start, end)):
         start = scheme.end()
-    if is_secret(unescaped(data[start : min(end, start + MOST_JUDGED)]), name, syntax):
+    text = unescaped(data[start : min(end, start + MOST_JUDGED)])
+    if is_secret(text, name, syntax) and not _is_public_key_id(data, start, text, name):
         if not value.quoted and end - start >= MOST_JUDGED - 8 and (rest := _REST.match(data, end)):
             end = rest.end()
-        yield Cut(start, end, name.kind)
+        yield Cut(start, end, name.kind, doubtful=is_doubtful(text, name, syntax))
 
 
 def secret_at(
@@ -150,6 +165,23 @@ def secret_at(
 ) -> Iterator[Cut]:
     if value := value_at(data, at):
         yield from cut_if_secret(data, value, name, max(bare, quoted) if value.quoted else bare)
+
+
+def _is_public_key_id(data: bytes, start: int, text: bytes, name: Name) -> bool:
+    """Tell whether `text` is the id of a PGP key, as git and gpg show them."""
+    if name.kind not in ("key", "secret") or not _KEY_ID.fullmatch(text):
+        return False
+    about = _ABOUT_PGP if text.islower() else _ABOUT_SIGNING
+    return bool(about.search(data, max(0, start - 80), start))
+
+
+def _in_context(data: bytes, start: int, end: int, name: Name) -> Name:
+    """Tell a login's `pass` from a test's or a compiler's, by the words around it."""
+    around = max(0, start - 120), end + 120
+    if _LOGIN_FIELD.search(data, *around):
+        return name._replace(ambiguous=False)
+    other = _VERDICT.search(data, *around) or _WHICH_PASS.search(data, max(0, start - 20), start)
+    return name._replace(strength=Strength.FAINT) if other else name
 
 
 def _quoted(data: bytes, start: int, quote: bytes, backslashes: int) -> Value | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
+from wind.scrub.rules import columns
 from wind.scrub.rules.parsing import Named, bare_at, cut_if_secret, ends_line, name_at, value_at
 from wind.scrub.syntax import ALNUM, LINE_END, NEWLINE, QUOTE, SPACE, SPACES, Pattern, run_start
 from wind.scrub.values import is_structural
@@ -14,7 +15,8 @@ from wind.scrub.verdict.passphrase import is_chosen_words
 _ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
 _VERB = rb"(?: (?:is|was|are|to|be|as|ist|es|est|now|still|just|currently|actually|simply))"
 _WILL = rb" (?:will|should|would|must)"
-_LINK = rb"(?:%s+:?|:|'s| ->?| \xe2\x80[\x93\x94]| \xe2\x86\x92| \\+u(?:201[34]|2192)) +" % _VERB
+_MARK = rb"\xe2\x80[\x93\x94\xa6\xba]|\xe2\x86\x92|\\+u(?:201[34]|2026|203a|2192)"
+_LINK = rb"(?:%s+:?|:|'s| ->?| (?:%s)) +" % (_VERB, _MARK)
 _SENTENCE = Pattern(
     rb"(?:[`*]{1,2}|\\*+\")?(?:(?:%s)?|(?: %s\b| \()(?:[\w .'`@/()-]|://){0,70}?)" % (_WILL, _ABOUT)
     + rb"%s(?!(?:is|was|to|be)\b)" % _LINK
@@ -46,6 +48,13 @@ _DIRECTIVE = Pattern(
     rb"(?:ENV|ARG|#define|setenv|setx|SetEnv|set(?: -\w+)?|login \S{1,80}|user \S{1,80}) +\Z"
     rb"|login \S{1,80}%s[^\n]{0,60} \Z" % NEWLINE
 )
+_BY_ITS_NAME = Pattern(
+    rb"(?:get|describe|delete|edit|patch|rm) secrets? \Z"
+    rb"|(?:clear|delete|remove|expire)[-_]password \Z|/\.\w+ \Z"
+)
+_SUBCOMMAND = Pattern(rb"passwd|(?:re)?set-password|change-password")
+_OWNER = Pattern(rb"\w{8} ([\w.@-]{1,60}+) = ")
+_FOR_AN_ID = Pattern(rb" (?:for request|for trace|[iI][dD]): +\Z")
 _ALWAYS = (b"requirepass", b"masterauth", b"auth_pass", b"rootpw", b"bindpw")
 _AFTERWARDS = Pattern(
     rb" (?:as |(?:is|for) (?=the|my|our|your))(?:(?:the|my|our|your) )?((?:\w{1,20} ){0,2}\w{1,20})"
@@ -68,6 +77,8 @@ def _read_sentence(data: bytes, at: int) -> Iterator[Cut]:
     # The first verb may not be the one: "the password to the db is X".
     for sentence in (_SENTENCE, _LATER_VERB):
         if link := sentence.match(data, start):
+            if _FOR_AN_ID.search(link[0]):
+                return
             if value := value_at(data, link.end()):
                 sure = value.quoted and named.name.kind == "password" and len(link[0]) < 12
                 syntax = Syntax.QUOTED if sure else Syntax.SAID
@@ -109,6 +120,8 @@ def _in_prose(data: bytes, named: Named) -> Name:
     There, `pass` and `secret` are ordinary words, unless the word before says more.
     """
     before = data[run_start(data, max(0, named.start - 1), ALNUM, 12) : named.end]
+    if named.name.strength is Strength.FAINT and named.name.kind == "password":
+        return named.name
     if (
         named.text == b"pass"
         and b" " in before.strip()
@@ -119,7 +132,9 @@ def _in_prose(data: bytes, named: Named) -> Name:
         return Name(Strength.MAYBE, named.name.kind)
     if named.text.lower() in (b"pass", b"secrets", b"passwords"):
         return Name(Strength.MAYBE, named.name.kind)
-    return Name(Strength.TOKEN, "secret") if named.name.kind == "secret" else named.name
+    if named.name.kind == "secret":
+        return named.name._replace(strength=Strength.TOKEN)
+    return named.name
 
 
 def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
@@ -130,8 +145,14 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
     value = value_at(data, link.end())
     if not value or (data[value.start] in b"-=" and value.end - value.start < 20):
         return
+    if data.startswith((b"value=", b"Value:"), value.start):  # The rule for records reads on.
+        return
     last = ends_line(data, value.after)
     name, syntax = _in_prose(data, named), Syntax.NEAR
+    if _BY_ITS_NAME.search(data, max(0, named.start - 20), link.end()):
+        return
+    if len(link[0]) > 1 and columns.is_listing(data, named.start) and named.text.isupper():
+        return
     if named.text.startswith(b"-"):
         sure = value.quoted or last or _COMMAND_GOES_ON.match(data, value.after)
         name, syntax = named.name, Syntax.CONFIG if sure else Syntax.SAID
@@ -139,6 +160,8 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
         name, syntax = named.name, Syntax.CONFIG if last or value.quoted else Syntax.SAID
     elif value.quoted and named.text.isupper() and name.kind == "password":
         syntax = Syntax.CONFIG
+    elif _SUBCOMMAND.fullmatch(named.text):
+        syntax = Syntax.APART  # A user's name may follow.
     elif last and named.text == b"secret":
         name = named.name
     elif len(link[0]) > 1 and name.strength >= Strength.TOKEN:
@@ -146,6 +169,12 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
     if value.quoted and syntax is Syntax.CONFIG:
         syntax = Syntax.QUOTED
     yield from cut_if_secret(data, value, name, syntax)
+
+
+def _read_owned(data: bytes, at: int) -> Iterator[Cut]:
+    """Cut X in `PASSWORD ada = X`."""
+    if (owner := _OWNER.match(data, at)) and not names.is_fact(owner[1]):
+        yield from cut_if_secret(data, value_at(data, owner.end()), names.PASSWORD, Syntax.APART)
 
 
 def _read_directive(data: bytes, at: int) -> Iterator[Cut]:
@@ -193,6 +222,7 @@ RULES = [
         _read_spaced,
         only_value=ALWAYS,
     ),
+    Rule(rb"(?i:password) [\w.@-]+ = %s" % _NOT_A_WORD, _read_owned),
     Rule(rb"password to [a-z]{6}", _read_set_to),
     Rule(rb"(?i:password|passphrase), %s" % _NOT_A_WORD, _read_in_commas),
     Rule(rb" pass is %s" % _NOT_A_WORD, _read_sentence),

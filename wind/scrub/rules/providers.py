@@ -153,7 +153,12 @@ MARKED = (
     ("telegram-token", "[0-9]{6,12}", ":AA", "<u>{30,}"),
     ("discord-token", "[MNO]<u>{22,27}", r"\.[GXYZ]<u>{5}\.", "<u>{27,}"),
     # Many services name their keys as Stripe does. Its `pk_` and `cs_` are no secrets.
-    ("api-key", "(?<![a-z])(?!pk|cs|pub)[a-z]{2,12}", "_(?:live|sk|pat|secret)_", "<a>{24,}"),
+    (
+        "api-key",
+        "(?<![a-z])(?!pk|cs|pub|price|plan)[a-z]{2,12}",
+        "_(?:live|sk|pat|secret)_",
+        "<a>{24,}",
+    ),
     ("mailchimp-key", "[0-9a-f]{28}", "[0-9a-f]{4}-us", "[0-9]{1,2}"),
 )
 

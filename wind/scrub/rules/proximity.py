@@ -9,6 +9,7 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.parsing import (
+    NEXT_KEY,
     NEXT_LINE,
     Named,
     Value,
@@ -42,12 +43,13 @@ _HEREDOC = Pattern(
 )
 # Fixed words keep the scan fast.
 _CALLED = (
-    rb"(?i:[#/] (?:the |my )?(?:secret|token|password)|(?:api|access|private|secret) key"
-    rb"|(?:jwt|client|signing|webhook|api|app) secret|(?:api|access|auth|bot|bearer) token)"
+    rb"(?i:[#/] (?:the |my )?(?:secret|token|password|key(?:[\r\n\\\"]|$))"
+    rb"|(?:api|access|private|secret) key|(?:jwt|client|signing|webhook|api|app) secret"
+    rb"|(?:api|access|auth|bot|bearer) token)"
 )
 _COMMENT = Pattern(
     rb"""["'][^\n\\"'#]{0,80}? (?:#|//) ((?:[\w'-]{1,20} ){0,4}?%s(?: [A-Za-z]{1,12})?)\b"""
-    % _SENSITIVE
+    % (rb"(?:%s|key)" % _SENSITIVE)
 )
 _ALPHABET = Pattern(rb"(?i)abcdefgh")
 _CLOSING = Pattern(rb'\}?(?:\\*+"(?!,))?')
@@ -108,9 +110,10 @@ def _read_commented(data: bytes, at: int) -> Iterator[Cut]:
     end = run_start(data, at, b"\\", 16)
     start = run_start(data, end, BASE64 + b"_=.-", 512)
     quoted = data.endswith((b'"', b"'"), 0, start)
-    if quoted and name.strength >= Strength.TOKEN and not is_structural(data[start:end]):
-        value = Value(start, end, True, at + 1)
-        yield from cut_if_secret(data, value, Name(Strength.MAYBE, name.kind), Syntax.NEAR)
+    if quoted and not is_structural(data[start:end]):
+        strength = Strength.MAYBE if name.strength >= Strength.TOKEN else Strength.FAINT
+        name = Name(min(strength, name.strength), name.kind)
+        yield from cut_if_secret(data, Value(start, end, True, at + 1), name, Syntax.NEAR)
 
 
 def _beyond(
@@ -140,5 +143,6 @@ RULES = [
     Rule(
         rb"""%s[}\\"]*%s""" % (_LAST_WORD, _BREAK),
         _read_below,
+        NEXT_KEY,
     ),
 ]

@@ -58,9 +58,9 @@ def _read_token(kind: str, shape: Pattern, data: bytes, at: int) -> Iterator[Cut
             else Cut(at, token.end(), HARMLESS)
         )
         return
-    real = is_random(rest) or (
-        (specific or prefix.isupper() or kind == "jwt") and _is_plain_filler(rest)
-    )
+    escaped = data[at - 1 : at] == b"\\"  # In `\npg_restore`, the n is a line break.
+    prefix_decides = (specific or prefix.isupper() or kind == "jwt") and not escaped
+    real = is_random(rest) or (prefix_decides and _is_plain_filler(rest))
     yield Cut(at, token.end(), kind if real and not _is_stand_in(rest) else HARMLESS)
 
 

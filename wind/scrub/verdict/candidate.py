@@ -10,6 +10,7 @@ from wind.scrub.vocabulary import COMMON, SENSITIVE, TECHNICAL
 class Syntax(IntEnum):
     """How sure the syntax makes it that the value is data."""
 
+    APART = -1  # Other words, or a line break, stand between the name and the value.
     NEAR = 0  # It merely follows the name: token X
     SAID = 1  # the password is X
     CODE = 2  # password = X, which may be an expression

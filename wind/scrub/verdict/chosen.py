@@ -4,8 +4,8 @@ from wind.scrub.syntax import Pattern
 from wind.scrub.values import CONSTANT, DIGIT, DIGIT_INSIDE, MODEL, SYMBOL, TIME, VERSION, is_random
 from wind.scrub.verdict.candidate import Candidate, Syntax, decide
 from wind.scrub.verdict.code import IDENTIFIER, is_code
-from wind.scrub.verdict.passphrase import LABEL
-from wind.scrub.vocabulary import PREDICATES, TECHNICAL, TYPE_ENDINGS
+from wind.scrub.verdict.passphrase import LABEL, describes
+from wind.scrub.vocabulary import TECHNICAL, TYPE_ENDINGS
 
 _SHORT_HEX = Pattern(rb"[0-9a-f]{10,}")
 _NUMBERED = Pattern(rb"\d\d\Z")
@@ -108,7 +108,7 @@ def unquoted_word(it: Candidate) -> bool | None:
     if it.syntax is not Syntax.CONFIG:
         return None
     value = it.value
-    plain = value.islower() and value.isalpha() and value not in PREDICATES and len(value) >= 6
+    plain = value.islower() and value.isalpha() and not describes(value) and len(value) >= 6
     return plain or b"-" in value[1:]
 
 

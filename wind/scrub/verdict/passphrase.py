@@ -21,7 +21,7 @@ def is_chosen_words(value: bytes) -> bool:
     pieces = value.lower().split()
     if len(value) < 6 or len(pieces) == 2 or (pieces[0] in COMMON and pieces[0] != b"correct"):
         return False
-    describing = list(map(_describes, pieces))
+    describing = list(map(describes, pieces))
     if len(pieces) == 1:
         return not describing[0]
     begins_well = not describing[0] or pieces[0] == b"correct" or len(pieces) >= 12
@@ -61,7 +61,7 @@ def chosen_sentence(it: Candidate) -> bool | None:
         return None
     if not MESSAGE.isdisjoint(it.parts) or not value.isascii():
         return None
-    own = sum(not _describes(part) for part in set(it.parts))
+    own = sum(not describes(part) for part in set(it.parts))
     if DIGIT.search(value):
         return own >= 2 + value[:1].isupper() or None
     return (own >= 3 and value.istitle()) or (own >= 4 and value.islower()) or None
@@ -83,7 +83,7 @@ def unrelated_words(it: Candidate) -> bool:
     return not prose and len(set(it.unusual)) >= 2
 
 
-def _describes(word: bytes) -> bool:
+def describes(word: bytes) -> bool:
     """Tell whether `word` is one that a sentence about a password would use."""
     if word in COMMON or word in PREDICATES or word in TECHNICAL:
         return True

@@ -5,6 +5,7 @@ from functools import lru_cache
 from wind.scrub.names import Name, Strength
 from wind.scrub.syntax import Pattern
 from wind.scrub.values import (
+    DIGIT,
     OBJECT_ID,
     SYMBOL,
     is_location,
@@ -17,13 +18,25 @@ from wind.scrub.values import (
 from wind.scrub.verdict import chosen, passphrase
 from wind.scrub.verdict.candidate import Candidate, Syntax, decide
 from wind.scrub.verdict.code import is_code
-from wind.scrub.vocabulary import COMMON
+from wind.scrub.vocabulary import COMMON, DESIGN, RESOURCES, TECHNICAL
 
 _REGEX = Pattern(
     rb"\\[dwsS][+*{]|\[\^?(?:a-z|A-Z|0-9|\\)|\(\?[:=!P<i]|\A\(?\^?\.[*+]|\]\{\d|\][+*]\)"
     rb"|\A\^?\[.*(?:a-z|0-9).*\][+*]\$?\Z"
 )
 _HASH = Pattern(rb"[0-9a-f]{32}")
+_JOINED_WORDS = Pattern(rb"-{0,2}[A-Za-z]++\d?(?:[-_./:]{1,2}(?:\d?[A-Za-z]++\d?|\d{1,4}+))+")
+_DIGIT_GROUPS = Pattern(rb"\d{4,8}+(?:-\d{4,8}+){3,}")
+_DASHED_NAME = Pattern(rb"(?:[a-z]{2,16}+-){1,6}[a-z\d]{1,10}")
+_GENERATED_NAME = Pattern(rb"(?:[a-z]{2,16}+-){2,6}[a-z\d]{5,10}")
+_SELECTOR = Pattern(rb"(?:input)?[#.][A-Za-z_-]+|(?:input)?\[[a-z-]+=.*\]")
+_TALLY = Pattern(rb"\d{1,6}/\d{1,6}(?:\([\d.]+%\)?)?|\d{1,6}(?:[.,]\d{1,3})?(?:%|[mn]?s|px|r?em)")
+# A host, a file, a branch, an image, a setting, markup or a call.
+_OTHER_THING = Pattern(
+    rb"(?:[\w-]+\.)+[a-z]{2,5}(?::\d+)?|[a-z][a-z\d.-]*[/:][a-z\d./:_-]+|[A-Za-z_.-]+=[^=].*"
+    rb"|</?[a-z]+[ >].*|[\w.]+[(\[].*[)\]]|v?\d+\.\d+\.\d+\S*|%.*"
+    rb"|[a-z]+(?:_[a-z\d]+){2,}|[A-Z]+[#-]\d+"
+)
 _ASCII_ALNUM = Pattern(rb"[A-Za-z0-9]")
 
 
@@ -35,8 +48,65 @@ def is_secret(value: bytes, name: Name, syntax: Syntax) -> bool:
     return plausible and not any(reason(value) for reason in REASONS_TO_KEEP)
 
 
+def is_doubtful(value: bytes, name: Name, syntax: Syntax) -> bool:
+    """Tell whether a value that `is_secret` accepts could as well be the name of something."""
+    if not (name.ambiguous or syntax <= Syntax.NEAR) or not _JOINED_WORDS.fullmatch(value):
+        return False
+    numbered = Candidate(value, name, syntax).has_own_number and b"-" in value
+    return not numbered and not is_random(value)
+
+
 def is_regex(value: bytes) -> bool:
     return bool(_REGEX.search(value))
+
+
+def apart_from_its_name(it: Candidate) -> bool | None:
+    """Cut only what could be nothing but a secret: `walnut-41`, and not `address2` or a host."""
+    if it.syntax is not Syntax.APART:
+        return None
+    value = it.value
+    if DIGIT.search(value):
+        odd = is_random(value) or it.has_own_number or bool(SYMBOL.search(value))
+    else:
+        odd = is_noise(value) and not value.isupper()
+    if not odd or _OTHER_THING.fullmatch(value) or OBJECT_ID.fullmatch(value):
+        return False
+    if TECHNICAL.issuperset(it.parts) and any(len(part) > 2 for part in it.parts):
+        return False
+    return decide(STEPS, Candidate(value, it.name, Syntax.NEAR))
+
+
+def groups_of_digits(it: Candidate) -> bool | None:
+    """Cut a recovery password such as `123456-123456-123456-123456`."""
+    return (it.name.strength >= Strength.TOKEN and bool(_DIGIT_GROUPS.fullmatch(it.value))) or None
+
+
+def name_of_a_resource(it: Candidate) -> bool | None:
+    """Keep the name in `secret "portal-main-7f9x2" not found` or `secret: web-tls-2024`."""
+    if not it.name.ambiguous or it.syntax is Syntax.ENV or not _DASHED_NAME.fullmatch(it.value):
+        return None
+    in_a_message = it.name.kind == "secret" and it.syntax <= Syntax.SAID
+    generated = _GENERATED_NAME.fullmatch(it.value) and (in_a_message or it.mentions_secrets)
+    described = it.name.kind == "secret" and RESOURCES.intersection(it.parts[:2])
+    return False if generated or described else None
+
+
+def selector(it: Candidate) -> bool | None:
+    """Keep `#login-password`."""
+    return False if _SELECTOR.fullmatch(it.value) and it.mentions_secrets else None
+
+
+def tally(it: Candidate) -> bool | None:
+    """Keep `14/14`, `97.5%` and `120ms`."""
+    return False if _TALLY.fullmatch(it.value) else None
+
+
+def design_token(it: Candidate) -> bool | None:
+    """Keep `color.brand.primary-600` and `--surface-2` under the name `token`."""
+    if not it.name.ambiguous or it.name.kind != "token" or not _JOINED_WORDS.fullmatch(it.value):
+        return None
+    styled = it.value.startswith(b"--") or it.value.count(b".") > 1
+    return False if (styled or DESIGN.intersection(it.parts)) and not is_random(it.value) else None
 
 
 def generated_with_spaces(it: Candidate) -> bool | None:
@@ -119,6 +189,12 @@ def random_under_a_bare_name(it: Candidate) -> bool:
 
 
 STEPS = (
+    groups_of_digits,
+    apart_from_its_name,
+    name_of_a_resource,
+    selector,
+    tally,
+    design_token,
     generated_with_spaces,
     under_a_weak_name,
     without_letters_or_digits,

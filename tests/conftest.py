@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 
@@ -36,6 +37,11 @@ def pytest_collection_modifyitems(items):
         elif any(one[-1].scope == "module" for one in definitions):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
     items.sort(key=lambda item: item.path.parent.name != "tests")  # Installs and upgrades.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The collector would otherwise walk every module, again and again.
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
@@ -114,7 +120,7 @@ def engine():
 
 @pytest.fixture(scope="session")
 def postgres():
-    with services.Postgres(*services.NOT_DURABLE) as running:
+    with services.Postgres(*services.THROWAWAY) as running:
         yield running
 
 

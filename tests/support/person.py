@@ -24,10 +24,11 @@ _REPOSITORIES = {}
 
 
 def wait_for(condition, seconds=40):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited too long"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, "waited too long"
+        time.sleep(min(0.02 + waited / 8, 0.25))  # Asking often costs a process or a connection.
     return value
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 from tests.support.person import ROOT, needs, wait_for
 
 BUCKET = "traces"
-NOT_DURABLE = ("fsync=off", "full_page_writes=off", "synchronous_commit=off", "jit=off")
+# For data that is thrown away. Autovacuum would visit every test's database.
+THROWAWAY = ("fsync=off", "full_page_writes=off", "autovacuum=off", "jit=off")
 
 
 def free_ports(count):
@@ -67,7 +68,7 @@ class Postgres(Service):
     def prepare(self):
         [self.port] = free_ports(1)
         (self.folder / "password").write_text(self.password)
-        made = ["-U", "wind", "-A", "scram-sha-256", "--pwfile=password", "--locale=C.UTF-8", "-N"]
+        made = ["-U", "wind", "-A", "md5", "--pwfile=password", "--locale=C.UTF-8", "-N"]
         subprocess.run(
             [self.bin / "initdb", *made, "data"], check=True, capture_output=True, **self.options
         )

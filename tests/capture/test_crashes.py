@@ -77,7 +77,7 @@ def test_several_workers_at_once_capture_each_conversation_once(ada):
     for agent in agents:
         agent.kill()
 
-    racing = [ada.start(BIN / "wind", command) for command in ("worker", "flush") * 2]
+    racing = [ada.start_wind(command) for command in ("worker", "flush") * 2]
 
     assert [process.wait() for process in racing] == [0] * 4
     found = sorted((trace["conversation"], trace["revision"]) for trace in ada.traces())

@@ -115,6 +115,11 @@ class Person:
         self.processes.append(process)
         return process
 
+    def start_wind(self, *arguments, **options):
+        """For a test that only waits for it: other signals than SIGKILL do not reach a fork."""
+        wind = self.preloaded.relayed() if self.preloaded else [BIN / "wind"]
+        return self.start(*wind, *arguments, **options)
+
     def git(self, *arguments, **options):
         return self.run("git", *arguments, **options).stdout.strip()
 

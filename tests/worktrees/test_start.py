@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.person import BIN
 from tests.support.scripted import Claude
 from tests.worktrees.hosting import add_submodule, board, branches, head
 
@@ -211,7 +210,7 @@ def test_twenty_at_once_give_twenty_worktrees(ada, origin):
     names = [*shared, *(f"new-{number}" for number in range(15))]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
-    started = [ada.start(BIN / "wind", "up", n, "--no-launch", **pipes) for n in names + names[:2]]
+    started = [ada.start_wind("up", n, "--no-launch", **pipes) for n in names + names[:2]]
     results = [(*process.communicate(), process.returncode) for process in started]
 
     assert [said for _, said, status in results if status or "warning" in said] == []

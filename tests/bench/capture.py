@@ -1,6 +1,7 @@
 """From the end hook to the spool, all processes counted: python -m tests.bench.capture
 
 The yardstick is `json.loads` on each line plus gzip 6, with no scrubbing. Linux only.
+No hook announces the transcript's turns, so each is judged; one row has them announced instead.
 """
 
 import ctypes
@@ -20,6 +21,7 @@ ADOPT_ORPHANS = (
     36  # PR_SET_CHILD_SUBREAPER: detached workers become ours, so their use is ours too.
 )
 
+PROMPT_ID = "5f0c1a52-7d0e-4b8a-9a57-3c2e6f1d8b44"
 NAIVE = """
 import gzip, json, sys
 with open(sys.argv[1], "rb") as lines, gzip.open(sys.argv[2], "wb", 6) as out:
@@ -54,8 +56,11 @@ def reap():
     return uses
 
 
-def measure(person, worktree, source):
+def measure(person, worktree, source, prompt_id=None):
     claude = Claude(person, worktree)
+    if prompt_id:
+        claude.prompt_id = prompt_id
+        claude.hook("UserPromptSubmit", prompt="Begin")
     person.settle()
     os.link(source, claude.path)
     time.sleep(0.2)
@@ -85,6 +90,15 @@ def transcript(person, size, giant_line=0):
     return path
 
 
+def with_prompt_id(path, prompt_id):
+    """A copy whose lines name their prompt, as today's Claude Code writes them."""
+    copy, user = path.with_name("announced.jsonl"), b'"type":"user",'
+    with path.open("rb") as lines, copy.open("wb") as out:
+        named = b'"promptId":"%s",%s' % (prompt_id.encode(), user)
+        out.writelines(line.replace(user, named, 1) for line in lines)
+    return copy
+
+
 def main():
     ctypes.CDLL(None).prctl(ADOPT_ORPHANS, 1, 0, 0, 0)
     with someone() as person, someone() as host:
@@ -92,13 +106,16 @@ def main():
             worktree = server.sign_in(person).up("bench", "--stream", server.url)
         (worktree / ".env").write_text(f"WIDGET={shapeless()}\nAPI_SECRET={fake_token('')}\n")
         hundred, packed = transcript(person, 100), person.home / "naive.gz"
-        rounds = []
+        announced, rounds = with_prompt_id(hundred, PROMPT_ID), []
         for _ in range(7):
             ours = measure(person, worktree, hundred)
-            rounds.append((*ours, cost([sys.executable, "-c", NAIVE, hundred, packed], person)[0]))
-        cpu, memory, size, naive = map(statistics.median, zip(*rounds, strict=True))
+            naive = cost([sys.executable, "-c", NAIVE, hundred, packed], person)[0]
+            rounds.append((*ours, naive, measure(person, worktree, announced, PROMPT_ID)[0]))
+        cpu, memory, size, naive, _ = map(statistics.median, zip(*rounds, strict=True))
         ratio = statistics.median(one[0] / one[3] for one in rounds)  # Speeds drift; pairs do not.
         report("CPU at 100 MB / naive", ratio, 0.6, f"{cpu:.2f} s, {naive:.2f} s")
+        ratio = statistics.median(one[4] / one[3] for one in rounds)
+        report("the same, its turns announced", ratio, 0.6)
         report("size / gzip's", size / packed.stat().st_size, 0.9, f"{size / MB:.1f} MB")
         report("peak memory / 150 MiB", memory / (150 << 20), 1, f"{memory >> 20} MiB")
         memory = measure(person, worktree, transcript(person, 120, giant_line=100))[1]

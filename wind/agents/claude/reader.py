@@ -25,7 +25,8 @@ _KNOWN_FILE = re.compile(
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _EMPTY_BLOCKS = ("redacted_thinking", "fallback")
 _RESULT_LINE = re.compile(
-    rb'\{[^{]*"message":\{"role":"user","content":\[\{(?:"tool_use_id":|"type":"tool_result")'
+    rb'\{[^{]*+(?<="message":)\{"role":"user","content":\[\{'
+    rb'(?:"tool_use_id":|"type":"tool_result")'
 )
 _SPILL = re.compile(
     r"<persisted-output>.{0,2000}?/([\w-]+/tool-results/[\w.-]+\.(?:txt|json))", re.S

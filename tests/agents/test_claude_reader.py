@@ -41,6 +41,7 @@ def prompts(conversation):
         ("<local-command-stderr>No</local-command-stderr>", []),
         ("<user-memory-input>Use tabs</user-memory-input>", []),
         ("[Request interrupted by user]", []),
+        ("[Request interrupted by user] Why?", [("[Request interrupted by user] Why?", True)]),
     ],
 )
 def test_only_known_tags_make_an_unmarked_row_no_prompt(version, content, expected):
@@ -162,6 +163,15 @@ def test_a_provisional_or_repeated_row_is_no_new_response():
     counted = add_up(talk.read(a=fork))
 
     assert (spent(counted.main), spent(counted.subagents)) == ({"sonnet": (70, 9, 0, 0, 1)}, {})
+
+
+def test_subagents_that_a_gateway_answers_alike_at_one_instant_each_count():
+    one, other = (Claude(isSidechain=True).answer(words, id="m") for words in ("One", "Other"))
+    other.rows[0]["timestamp"] = one.rows[0]["timestamp"]
+
+    counted = add_up(Claude().prompt("Go").read(a=one, b=other))
+
+    assert spent(counted.subagents) == {"sonnet": (20, 10, 0, 0, 2)}
 
 
 def task(call, brief):

@@ -37,6 +37,13 @@ def test_each_request_counts_once_through_repeats_restarts_compactions_and_upgra
     assert tokens(rollout) == expected
 
 
+def test_a_total_that_starts_again_may_equal_the_last():
+    rollout = Codex(marks_turns=False).prompt("Go").repeat().count(10, 0, 1)
+    rollout.info = None
+
+    assert tokens(rollout.prompt("On").repeat().count(10, 0, 1)) == {"gpt": (20, 2, 0, 0, 2)}
+
+
 def test_counts_with_no_repeat_ahead_of_them_are_requests():
     rollout = Codex().prompt("Go").count(10, 0, 1).prompt("On").count(20, 0, 2)
 

@@ -1,8 +1,12 @@
 """What every reader needs: quick tests of a line, spilled results, and a count of the unread."""
 
+import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import msgspec
 
 from wind.agents.transcripts import TranscriptFiles
 from wind.model import events
@@ -13,6 +17,8 @@ MAX_READS = 8  # Of one file. Otherwise a small transcript could name a large fi
 MAX_UNREAD_KINDS = 200
 DAMAGED = "damaged"
 
+T = TypeVar("T")
+
 _PLAIN_KIND = re.compile(r"[\w./-]{1,60}", re.ASCII)
 
 
@@ -21,9 +27,21 @@ def may_be_record(raw: bytes) -> bool:
     return len(raw) > 5 and (raw[-1] == 125 or raw.rstrip().endswith(b"}"))  # 125 is `}`.
 
 
-def may_be_mendable(raw: bytes) -> bool:
-    """Tell whether bad Unicode could be all that is wrong with the line."""
-    return not raw.isascii() or b"\\u" in raw
+def decoded(decode: Callable[[Any], T], raw: msgspec.Raw | bytes) -> T | None:
+    """Decode JSON, or return None. `json` mends what msgspec refuses: a BOM, or half an emoji."""
+    try:
+        return decode(raw)
+    except (msgspec.ValidationError, RecursionError):
+        return None
+    except ValueError:
+        raw = bytes(raw)
+    if raw.isascii() and b"\\u" not in raw:
+        return None
+    try:
+        value = json.loads(raw.decode("utf-8-sig", "replace"))
+        return decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
 
 
 def version_of(text: object) -> tuple[int, ...]:

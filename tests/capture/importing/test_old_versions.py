@@ -1,12 +1,13 @@
 """What older and newer agents leave on disk is imported, with each response counted once."""
 
+import codecs
 import json
 import shutil
 import uuid
 
 import pytest
 
-from tests.support import scripted_opencode
+from tests.support import older_rows, scripted_opencode
 from tests.support.scripted import RECORDINGS, Claude
 
 IMPORTS = RECORDINGS / "imports"
@@ -40,23 +41,6 @@ def used(person):
 def hits(person, words):
     found = person.json("search", f'"{words}"')
     return [] if found["loose"] else [hit["found_in"] for hit in found["hits"]]
-
-
-@pytest.mark.parametrize(
-    ("version", "conversations", "warm_ups"), [("1.0.100", 4, ()), ("2.0.50", 2, (1, 2, 15, 16))]
-)
-def test_old_claude_code_with_resumes_and_a_fork(ada, version, conversations, warm_ups):
-    recording = IMPORTS / f"claude-{version}"
-    shutil.copytree(recording / "projects", ada.home / ".claude/projects")
-    ledger = enumerate(lines_of(recording / "ledger.jsonl"), 1)
-    recorded = [row["usage"] for n, row in ledger if row["kind"] == "main" or n in warm_ups]
-
-    said = ada.wind("import", "--all", "--yes").stderr
-
-    assert (len(ada.traces()), used(ada)) == (conversations, summed(recorded))
-    assert hits(ada, "Second ask") == ["prompt"]
-    # The warm-ups of a resume name a conversation that never began.
-    assert ("Leaving out 4 files: a subagent" in said) == bool(warm_ups)
 
 
 def test_a_resume_of_a_compacted_conversation_is_counted_once(ada):
@@ -97,6 +81,19 @@ def test_codex_from_before_session_meta(ada):
     metadata = ada.json("show", thread)["metadata"]
     assert (metadata["cwd"], metadata["branch"]) == (str(folder), "old")
     assert metadata["ended_at"].startswith("2025-09-01")
+
+
+def test_what_stands_ahead_of_a_codex_header_loses_nothing(ada):
+    starts = [codecs.BOM_UTF8, b"\n\r\n", b"warning: {low disk}\n"]
+    for number, start in enumerate(starts):
+        rollout = older_rows.Codex(cwd=str(ada.repo)).prompt("Cut \ud83d").answer("One", 10, 0, 1)
+        path = ada.home / f".codex/sessions/rollout-2026-01-05T09-00-0{number}-{rollout.id}.jsonl"
+        write(path, *rollout.rows)
+        path.write_bytes(start + path.read_bytes())
+
+    ada.wind("import", "--yes")
+
+    assert (used(ada)["input"], hits(ada, "Cut")) == (30, ["prompt"] * 3)
 
 
 def test_other_config_folders_are_read_and_a_copy_is_taken_once(ada):

@@ -1,6 +1,5 @@
 """One line of a Claude Code transcript, decoded only as far as wind needs it."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -11,7 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from wind.agents.claude import hook
-from wind.agents.reading import may_be_mendable, may_be_record, version_of
+from wind.agents.reading import decoded, may_be_record, version_of
 from wind.agents.runs import Run
 from wind.agents.transcripts import TranscriptFiles
 from wind.model.records import Json
@@ -19,7 +18,7 @@ from wind.util import files
 from wind.util.files import Span
 
 SYNTHETIC_MODEL = "<synthetic>"
-INTERRUPTED = "[Request interrupted by user"
+INTERRUPTED = re.compile(r"\[Request interrupted by user[^\]\n]*\]\s*")
 SHELL_INPUT = "<bash-input>"
 SHELL_OUTPUT = "<bash-stdout>"
 CUSTOM_COMMAND = "<command-message>"
@@ -44,7 +43,7 @@ BOOKKEEPING = frozenset(
 )
 _NULL = Raw(b"null")
 _NO_PROMPT = (
-    *(INTERRUPTED, SHELL_INPUT, MEMORY_INPUT, *BUILT_IN_COMMAND, "<bash-stderr>"),
+    *(SHELL_INPUT, MEMORY_INPUT, *BUILT_IN_COMMAND, "<bash-stderr>"),
     *("<user-prompt-submit-hook>", "<session-start-hook>", "<post-tool-use-hook>"),
 )
 _ECHOED_COMMAND = re.compile(r"/compact(?:\s|$)")
@@ -160,6 +159,8 @@ class Line(Struct, rename="camel", gc=False):
         text = words_of(self.blocks)  # Older versions mark no prompt.
         if not text or text.startswith(_NO_PROMPT) or _ECHOED_COMMAND.match(text):
             return False
+        if INTERRUPTED.fullmatch(text):
+            return False
         may_be_own = self.prompt_id and text.startswith(("<", "/"))
         return not (may_be_own and version_of(self.version) >= _FIRST_TO_MARK_PROMPTS)
 
@@ -198,35 +199,11 @@ _UNREADABLE = Line()
 
 def parse(raw: bytes) -> Line:
     """Parse a line. One that cannot be read comes back with no type."""
-    if not may_be_record(raw):
-        return _UNREADABLE
-    try:
-        return _decode(raw)
-    except (msgspec.ValidationError, RecursionError):
-        return _UNREADABLE
-    except ValueError:
-        try:
-            return _decode(mended(raw)) if may_be_mendable(raw) else _UNREADABLE
-        except (ValueError, RecursionError):
-            return _UNREADABLE
-
-
-def mended(raw: bytes) -> bytes:
-    """Replace invalid Unicode, such as half an emoji, which `json` reads and msgspec does not."""
-    value = json.loads(raw.decode("utf-8-sig", "replace"))
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    return (may_be_record(raw) and decoded(_decode, raw)) or _UNREADABLE
 
 
 def value_of(raw: Raw | bytes) -> Any:
-    try:
-        return msgspec.json.decode(raw)
-    except RecursionError:
-        return None
-    except ValueError:
-        try:
-            return msgspec.json.decode(mended(bytes(raw)))
-        except ValueError:
-            return None
+    return decoded(msgspec.json.decode, raw)
 
 
 def arguments_of(raw: Raw) -> Json:

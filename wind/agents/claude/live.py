@@ -233,7 +233,7 @@ def _from_tail(path: Path, run: Run) -> Attention:
     unanswered: dict[str | None, str | None] = {}
     over = False
     for _, line in lines.scan(path, (start, facts.st_size)):
-        interrupted = line.type == "user" and line.text.startswith(lines.INTERRUPTED)
+        interrupted = line.type == "user" and lines.INTERRUPTED.fullmatch(line.text)
         if interrupted or line.subtype == "turn_duration":
             over, unanswered = True, {}
         elif line.opens_turn or line.is_answer:

@@ -229,7 +229,7 @@ def _aside(line: Line, in_subagent: bool) -> Event | None:
         return events.Notice("summary", text)
     if not text or line.is_meta:
         return None
-    if text.startswith(lines.INTERRUPTED):
+    if lines.INTERRUPTED.fullmatch(text):
         return events.Notice("interrupted")
     if text.startswith(lines.SHELL_INPUT):
         return events.Notice("command", f"! {_tag(text, 'bash-input')}")

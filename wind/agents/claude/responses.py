@@ -41,7 +41,7 @@ class Responses:
         """
         usage, time = message.usage or _NO_USAGE, line.timestamp
         request = line.request_id and f"{line.request_id} {message.id}"
-        copy = request or (message.id, time or line.uuid, _inputs(usage))  # A copy has a new uuid.
+        copy = request or (message.id, time or line.uuid, _inputs(usage), _content(line))
         if self._threads.setdefault(copy, self._thread) != self._thread:
             return []
         key = request or line.uuid
@@ -89,6 +89,11 @@ def _continues(earlier: Line, line: Line) -> bool:
     if before.stop_reason is None and earlier.uuid and line.parent_uuid == earlier.uuid:
         return True
     return _inputs(before.usage or _NO_USAGE) == _inputs(now.usage or _NO_USAGE)
+
+
+def _content(line: Line) -> int:
+    """Hash what the line says, which a copy keeps, though it has a new uuid."""
+    return hash(tuple(block.id or block.text or block.thinking for block in line.blocks))
 
 
 def _inputs(usage: Usage) -> tuple[int | None, ...]:

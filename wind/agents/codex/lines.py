@@ -1,14 +1,15 @@
 """The lines of a Codex rollout: decoded as far as wind needs them, and told apart for a merge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct, field
 
 from wind.agents.identity import Identity, LineFormat
-from wind.agents.reading import may_be_record
+from wind.agents.reading import decoded, may_be_record
 from wind.agents.transcripts import TranscriptFiles
 
 NULL = Raw(b"null")
@@ -29,6 +30,7 @@ BOOKKEEPING = frozenset(
     """.split()  # noqa: SIM905 (a word to a line would fill a screen)
 )
 
+_HEADER_WITHIN_LINES = 100
 _PAUSE = timedelta(seconds=2)  # A fork writes what it copies in one burst.
 _CLOCK_DIGITS = 13  # A version 7 UUID begins with the millisecond in which it was made.
 
@@ -188,36 +190,36 @@ class _First(Struct):
 
 
 _decode = msgspec.json.Decoder(Line).decode
+_decode_first = msgspec.json.Decoder(_First).decode
 _UNREADABLE = Line()
 
 
 def parse(raw: bytes) -> Line:
     """Parse a line, turning a legacy event into its item. An unreadable line has no type."""
-    if not may_be_record(raw):
-        return _UNREADABLE
-    try:
-        line = _decode(raw)
-        if line.type == "event_msg" and line.payload.type in _LEGACY:
-            line.payload.item = _modernised(msgspec.json.decode(raw)["payload"])
-            line.payload.type = "item_completed"
-        return line
-    except (ValueError, RecursionError):
-        return _UNREADABLE
+    return (may_be_record(raw) and decoded(_line, raw)) or _UNREADABLE
+
+
+def _line(raw: bytes) -> Line:
+    line = _decode(raw)
+    if line.type == "event_msg" and line.payload.type in _LEGACY:
+        line.payload.item = _modernised(msgspec.json.decode(raw)["payload"])
+        line.payload.type = "item_completed"
+    return line
+
+
+def first_record(raw_lines: Iterable[bytes]) -> bytes:
+    """Find the line that may be the header, behind any that are blank or not JSON."""
+    records = (raw for raw in islice(raw_lines, _HEADER_WITHIN_LINES) if may_be_record(raw))
+    return next(filter(value_of, records), b"")
 
 
 def header(raw: bytes) -> Header:
-    try:
-        first = msgspec.json.decode(raw, type=_First)
-    except (ValueError, RecursionError):
-        return Header()
-    return first.payload if first.type == "session_meta" else Header()
+    first = decoded(_decode_first, raw)
+    return first.payload if first and first.type == "session_meta" else Header()
 
 
-def value_of(raw: Raw | str) -> Any:
-    try:
-        return msgspec.json.decode(raw)
-    except (ValueError, RecursionError):
-        return None
+def value_of(raw: Raw | bytes | str) -> Any:
+    return decoded(msgspec.json.decode, raw.encode() if isinstance(raw, str) else raw)
 
 
 def string_in(raw: Raw | str, key: str) -> str | None:

@@ -7,7 +7,7 @@ import msgspec
 
 from wind.agents.codex import lines
 from wind.agents.codex.lines import Header, Item, Line, Payload, Usage
-from wind.agents.reading import may_be_record, version_of
+from wind.agents.reading import decoded, may_be_record, version_of
 
 _FIRST_WITH_RECORDS = (0, 177)
 _BARE_ITEMS = {"message", "reasoning", "local_shell_call", "web_search_call"}
@@ -46,11 +46,12 @@ class _Bare(Payload, gc=False):
     summary: msgspec.Raw = lines.NULL
 
 
+_decode_bare = msgspec.json.Decoder(_Bare).decode
+
+
 def _from_bare(raw: bytes) -> Line:
     """Translate a line from before `session_meta`: a response item with no wrapper and no event."""
-    try:
-        bare = msgspec.json.decode(raw, type=_Bare)
-    except (ValueError, RecursionError):
+    if (bare := decoded(_decode_bare, raw)) is None:
         return Line()
     if bare.type not in _BARE_ITEMS:
         is_known = bare.record_type == "state" or (bare.id and bare.timestamp)  # Or the first line.
@@ -80,6 +81,8 @@ class _TokenCounts:
         self._file_has_records = version_of(header.cli_version) >= _FIRST_WITH_RECORDS
         self._turn_has_records = False
         self._turn_has_asked = False
+        self._marks_turns = False
+        self._may_restart = False  # Version 0.47 does on a resume, and it marks no turns.
 
     def see(self, kind: str, payload: Payload) -> None:
         if kind in _FROM_MODEL:
@@ -88,14 +91,19 @@ class _TokenCounts:
             self._file_has_records = self._turn_has_records = True
         elif kind == "task_started":
             self._turn_has_records = self._turn_has_asked = False
+            self._marks_turns = True
+        elif kind == "UserMessage":
+            self._may_restart = not self._marks_turns
         elif kind == "turn_context":
             self._model = payload.model
 
     def record_for(self, line: Line) -> Line | None:
         info, before = line.payload.info, self._total
         has_asked, self._turn_has_asked = self._turn_has_asked, True
+        may_restart, self._may_restart = self._may_restart, False
         if not (info and (total := info.total_token_usage) and (last := info.last_token_usage)):
             self._turn_has_records = False  # An older version has taken the file up.
+            self._total = None if may_restart else before
             return None
         self._total = total
         # A turn may open by repeating a count that the file lacks: a parent's, or one withheld.

@@ -34,7 +34,7 @@ _EDITOR_CONTEXT = re.compile(
 
 def read(transcript: TranscriptFiles) -> Iterator[Event]:
     names = [name for name in transcript.names() if _KNOWN_FILE.fullmatch(name)]
-    headers = {name: lines.header(next(transcript.lines(name), b"")) for name in names}
+    headers = {name: lines.header(lines.first_record(transcript.lines(name))) for name in names}
     reader = Reader()
     version = None
     for name in sorted(names, key=lambda name: (not headers[name].is_main, age(Path(name)))):

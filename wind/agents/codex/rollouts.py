@@ -53,7 +53,7 @@ def age(path: Path) -> str:
 
 def load(path: Path) -> Rollout:
     with _open(path) as source:
-        first = source.readline(files.MAX_LINE_BYTES)
+        first = lines.first_record(iter(lambda: source.readline(files.MAX_LINE_BYTES), b""))
         header = lines.header(first)
         return Rollout(path, header if header.cwd else _oldest_header(header, first, source))
 

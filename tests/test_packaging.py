@@ -43,6 +43,7 @@ def checkout(ada):
 
 def assert_works(ada, wind):
     ada.run(wind, "setup")
+    ada.lend_rules()
     worktree = Path(ada.run(wind, "up", "fix-login", "--no-launch").stdout.strip())
     Claude(ada, worktree).turn("Hello from an install").end().person.settle()
     assert "Hello from an install" in ada.run(wind, "show").stdout

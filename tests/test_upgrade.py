@@ -114,6 +114,7 @@ def test_one_persons_store_hooks_and_conversations(tmp_path, release, warm_cache
         (ada.repo / ".env").write_text(f"WIDGET={secret}\n")
         ada.commit("Include", {".worktreeinclude": ".env\n"})
         worktree = ada.up("x")
+        ada.wind("scrub")  # Or each of the first hooks' workers would compile the rules.
         ada.wind("setup", *(word for name in OTHER_AGENTS for word in ("--agent", name)))
         stored = Claude(ada, worktree).turn("Stored", "An aardvark.").end()
         forgotten = Claude(ada, worktree).turn("Forgotten").end()
@@ -155,7 +156,7 @@ def test_one_persons_store_hooks_and_conversations(tmp_path, release, warm_cache
         assert not worktree.exists()
 
 
-def test_a_teams_server_spool_backup_and_older_client(tmp_path, release):
+def test_a_teams_server_spool_backup_and_older_client(tmp_path, release, warm_cache):
     upgraded, left_as_is = (Installation(tmp_path / name, release) for name in ("venv", "other"))
     with ExitStack() as stack:
         host, spare, ada = (
@@ -166,6 +167,7 @@ def test_a_teams_server_spool_backup_and_older_client(tmp_path, release):
         server = stack.enter_context(Server(host))
         url = server.url
         adas, bobs = (server.sign_in(one).up("x", "--stream", url) for one in (ada, bob))
+        ada.wind("scrub")
         delivered = Claude(ada, adas).turn("Delivered", "An aardvark.").end()
         before = ada.stored(url)
         host.wind("admin", "backup", tmp_path / "backup.zip")
@@ -177,6 +179,8 @@ def test_a_teams_server_spool_backup_and_older_client(tmp_path, release):
         bob.use_rules_of(ada.wind_home / "cache")
 
         upgraded.install(ROOT)
+        for user in (host, spare, ada):
+            user.use_rules_of(warm_cache)
 
         server.start()
         after = ada.stored(url)

@@ -100,6 +100,7 @@ def equip_with_opencode(person, api, **settings):
     needs((AGENTS / "opencode").exists(), "opencode: run tests/install-agents")
     loopback_only = all(name == "lo" for _, name in socket.if_nameindex())
     needs(loopback_only, "a network namespace with only loopback, which tests/run makes on Linux")
+    person.lend_rules()
     (person.home / "bin/opencode").symlink_to((AGENTS / "opencode").resolve())
     person.env |= {
         "SHELL": "/bin/bash",

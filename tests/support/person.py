@@ -111,6 +111,8 @@ class Person:
         options = {"stdin": subprocess.DEVNULL, **options}
         environment = {**self.env, **(env or {})}
         command = [str(part) for part in command]
+        if command[:2] == [str(BIN / "wind"), "import"]:
+            self.lend_rules()
         process = subprocess.Popen(command, cwd=cwd or self.repo, env=environment, **options)
         self.processes.append(process)
         return process
@@ -136,7 +138,7 @@ class Person:
     def wind(self, *arguments, **options):
         done = self.run(BIN / "wind", *arguments, **options)
         if done.returncode == 0 and arguments[:1] in (("up",), ("connect",), ("setup",)):
-            self._lend_rules()
+            self.lend_rules()
         assert "Traceback" not in str(done.stderr), done.stderr
         assert "unexpected " not in str(done.stderr), done.stderr
         return done
@@ -154,7 +156,7 @@ class Person:
     def up(self, name="fix-login", *options):
         return Path(self.wind("up", name, "--no-launch", *options).stdout.removesuffix("\n"))
 
-    def _lend_rules(self):
+    def lend_rules(self):
         """Spare a wind that is not a fork the compiling of the scrub rules."""
         if self._cache and not any(self.wind_home.glob("cache/rules-*")):
             self.wind_home.mkdir(mode=0o700, exist_ok=True)

@@ -19,6 +19,7 @@ def equip_with_claude(person, api):
     needs((AGENTS / "claude").exists(), "Claude Code: run tests/install-agents")
     loopback_only = all(name == "lo" for _, name in socket.if_nameindex())
     needs(loopback_only, "a network namespace with only loopback, which tests/run makes on Linux")
+    person.lend_rules()
     (person.home / "bin/claude").symlink_to((AGENTS / "claude").resolve())
     key = fake_token("sk-ant-made-up-")
     person.env |= {

@@ -34,6 +34,7 @@ def equip_with_codex(person, api):
     loopback_only = all(name == "lo" for _, name in socket.if_nameindex())
     needs(loopback_only, "a network namespace with only loopback, which tests/run makes on Linux")
     node = needs(shutil.which("node"), "node")
+    person.lend_rules()
     (person.home / "bin/codex").symlink_to((AGENTS / "codex").resolve())
     (person.home / "bin/node").symlink_to(node)
     key = fake_token("sk-made-up-")

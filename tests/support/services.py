@@ -24,12 +24,18 @@ def free_ports(count):
         return [one.getsockname()[1] for one in held]
 
 
+def _room_in_memory():
+    """Each test's database is hundreds of files, which a disk is slow to make and to remove."""
+    has_room = os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 4 << 30
+    return "/dev/shm" if has_room and "PYTEST_VERSION" in os.environ else None  # Not a benchmark.
+
+
 class Service:
     user = None
     stop_signal = signal.SIGKILL
 
     def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="wind-service-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="wind-service-", dir=_room_in_memory()))
         if self.user:
             shutil.chown(self.folder, self.user)
         self.options = {"env": {"HOME": str(self.folder)}, "cwd": self.folder, "user": self.user}

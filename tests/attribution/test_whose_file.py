@@ -165,6 +165,38 @@ def test_a_file_is_followed_to_a_new_name_but_not_to_a_copy(history):
     assert history.why(history.commit({"copy.py": code("kept")})) == []
 
 
+def test_a_renamed_and_edited_file_is_followed_while_it_keeps_its_subject(history):
+    agent = history.agent(history.write("ledger.py", code("ledger", 16)))
+    mover = history.agent(history.write("tariff.py", code("tariff", 16)))
+    history.agent(history.write("orders/depot.py", code("common", 16) + code("orders", 2)))
+    history.agent(history.write("orders_depot.py", code("shared", 16) + code("orders", 1)))
+
+    edited = code("ledger", 14) + code("mine", 2)
+    assert history.why(history.commit({"books/settling.py": edited})) == agent
+    assert (history.why("books/settling.py", 1), history.why("books/settling.py", 15)) == (
+        agent,
+        [],
+    )
+    assert history.why(history.commit({"lib/tariff.py": code("tariff", 14)})) == mover
+    assert history.why(history.commit({"people/depot.py": code("common", 16)})) == []
+    assert history.why(history.commit({"people_depot.py": code("shared", 16)})) == []
+
+
+@pytest.mark.parametrize(
+    ("theirs", "mine"),
+    [
+        ("user_depot.py", "account_depot.py"),
+        ("user/depot.py", "account/depot.py"),
+        ("0002_depot.py", "0003_depot.py"),
+        ("depot.yml", "nightly.yml"),
+    ],
+)
+def test_scaffolding_that_uses_a_word_of_its_name_links_nothing(history, theirs, mine):
+    history.agent(history.write(theirs, code("user", 16) + code("theirs", 1)))
+
+    assert history.why(history.commit({mine: code("user", 16) + code("mine", 1)})) == []
+
+
 def test_the_file_is_known_however_the_agent_named_it(history):
     """The person commits half of each, so only the path can link it."""
     name, elsewhere = 'web/a b é".py', "/home/bob/app"

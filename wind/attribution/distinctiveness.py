@@ -46,8 +46,13 @@ _EVERYDAY = re.compile(
 def weight(lines: Iterable[str]) -> int:
     """Count the different unusual names in the lines. A long or numbered one counts as two."""
     names = {name for line in lines if is_distinctive(line) for name in _NAME.findall(line)}
-    rare = filter(_is_rare, names)
+    rare = filter(is_rare, names)
     return sum(2 if len(name) >= 12 or re.search(r"\D\d|\d\D", name) else 1 for name in rare)
+
+
+def words(text: str) -> set[str]:
+    """Split the text's names into their words, in lower case."""
+    return set(map(str.lower, _PART.findall(text)))
 
 
 def without_licence(path: str, lines: list[str]) -> list[str]:
@@ -65,10 +70,10 @@ def without_licence(path: str, lines: list[str]) -> list[str]:
 def is_distinctive(line: str) -> bool:
     if fingerprints.of(line) is None or _BOILERPLATE.match(line):
         return False
-    return any(map(_is_rare, _NAME.findall(line)))
+    return any(map(is_rare, _NAME.findall(line)))
 
 
-def _is_rare(name: str) -> bool:
+def is_rare(name: str) -> bool:
     parts = _PART.findall(name)
     if len(parts) > 1 and any(part.isdigit() for part in parts):
         return not re.fullmatch(

@@ -17,6 +17,8 @@ from wind.model.messages import FileClaim
 from wind.model.records import Metadata
 
 ENOUGH_AMONG_MORE = 18  # The weight that shows a renamed file, where most of its lines are others'.
+KEPT_WHEN_EDITED = 0.75  # The share of its lines that shows a file both renamed and edited.
+LINES_ON_SUBJECT = 3
 
 _NESTED_WORKTREE = re.compile(r"^(?:.*/)?\.?worktrees/[^/]+/")
 # Many folders of one repository have such a file, often with the same text.
@@ -47,9 +49,13 @@ class FileMatcher:
             for file in same:
                 changed = {*added[file.path], *map(fingerprints.of_removed, file.removed)}
                 found.update(line for line in claim.lines + claim.others if line in changed)
-            is_elsewhere = not same and any(_is_all_in(claim, *file) for file in added.items())
-            if is_elsewhere and not (names and self._lives_on(names[-1], change)):
-                found.update(claim.lines)
+            old_path = names[0] if names else claim.path
+            others = () if same else added.items()
+            renamed = next(
+                (lines for path, lines in others if _is_renamed(claim, old_path, path, lines)), {}
+            )
+            if renamed and not (names and self._lives_on(names[-1], change)):
+                found.update(line for line in claim.lines if line in renamed)
         return found
 
     def _names(self, path: str, metadata: Metadata) -> list[str]:
@@ -87,12 +93,28 @@ class FileMatcher:
         return bool(status) and not str(status).startswith("D")
 
 
-def _is_all_in(claim: FileClaim, path: str, added: dict[str | None, str]) -> bool:
-    """Tell whether the file has every line of the claimed one. Scaffolding differs in a few."""
-    if not (claim.lines and all(line in added for line in claim.lines)):
-        return False
+def _is_renamed(claim: FileClaim, old_path: str, path: str, added: dict[str | None, str]) -> bool:
+    """Tell whether the file is the claimed one: with all of its lines, or edited a little."""
+    kept = [added[line] for line in claim.lines if line in added]
     name = posixpath.basename(path)
-    if name == posixpath.basename(claim.path) and _CONVENTIONAL.fullmatch(name):
+    if not kept or (name == posixpath.basename(claim.path) and _CONVENTIONAL.fullmatch(name)):
         return False
-    weight = distinctiveness.weight(added[line] for line in claim.lines)
-    return 2 * len(claim.lines) >= len(added.keys() - {None}) or weight >= ENOUGH_AMONG_MORE
+    is_weighty = distinctiveness.weight(kept) >= ENOUGH_AMONG_MORE
+    if len(kept) == len(claim.lines):
+        return is_weighty or 2 * len(kept) >= len(added.keys() - {None})
+    is_most = len(kept) >= KEPT_WHEN_EDITED * len(claim.lines)
+    return is_weighty and is_most and _keeps_subject(old_path, path, kept)
+
+
+def _keeps_subject(old_path: str, path: str, kept: list[str]) -> bool:
+    """Tell whether the kept lines still say what only the old name did.
+
+    Scaffolding also differs in just a few lines, but those are the ones that name its subject.
+    """
+    folder, name = posixpath.split(old_path)
+    new, stem = distinctiveness.words(path), distinctiveness.words(posixpath.splitext(name)[0])
+    old = stem - new or distinctiveness.words(folder) - new or stem
+    if _CONVENTIONAL.fullmatch(name) or not any(map(distinctiveness.is_rare, old)):
+        return False
+    telling = filter(distinctiveness.is_distinctive, kept)
+    return sum(old <= distinctiveness.words(line) for line in telling) >= LINES_ON_SUBJECT

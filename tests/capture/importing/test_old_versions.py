@@ -96,6 +96,17 @@ def test_what_stands_ahead_of_a_codex_header_loses_nothing(ada):
     assert (used(ada)["input"], hits(ada, "Cut")) == (30, ["prompt"] * 3)
 
 
+def test_the_results_of_calls_made_together_say_whose_they_are(ada):
+    calls = [older_rows.use(name, "Bash", command=f"make {name}") for name in "ab"]
+    talk = older_rows.Claude(cwd=str(ada.repo)).prompt("Go").answer(*calls)
+    write(ada.home / ".claude/projects/app/c.jsonl", *talk.result("a", "A").result("b", "B").rows)
+
+    ada.wind("import", "--yes")
+
+    shown = " ".join(ada.wind("show", "c").stdout.split())
+    assert shown.endswith("* Bash make b from Bash make a | A from Bash make b | B")
+
+
 def test_other_config_folders_are_read_and_a_copy_is_taken_once(ada):
     talks = [Claude(ada, ada.repo).turn(f"Walrus {n}").end() for n in range(3)]
     for talk, folder in zip(talks, [".config/claude", ".claude-work"], strict=False):
@@ -124,6 +135,9 @@ def storage(ada):
 
 
 def test_opencodes_json_files_give_the_ledgers_totals(ada, storage):
+    for path in sorted(storage[0].rglob("*.json"))[::2]:
+        path.write_bytes(codecs.BOM_UTF8 + path.read_bytes())
+
     ada.wind("import", "--yes")
 
     [known] = [trace["metadata"]["provenance"] for trace in ada.traces()]
@@ -211,6 +225,17 @@ def test_opencodes_upgrades_count_nothing_twice(ada, storage):
     assert (used(ada), known["session"]["turns"]) == (served, 3)
     assert known["tools"] == before["metadata"]["provenance"]["tools"]
     assert ada.wind("show", before["id"]).stdout.count("It says hello.") == 1
+
+
+def test_opencode_2_rows_whose_data_has_no_time(ada):
+    rows = [("msg_a", "user", at(1, text="Trim")), ("msg_b", "assistant", answer(2))]
+    add_version_2(ada, "ses_1", THEN, rows)
+    with scripted_opencode.connect(ada) as database:
+        database.execute("UPDATE session_message SET data = json_remove(data, '$.time')")
+
+    ada.wind("import", "--yes")
+
+    assert used(ada)["input"] == 90
 
 
 def test_opencode_2(ada):

@@ -146,11 +146,14 @@ class Database:
         parts = [rows.decode(data) or {} for _, data in self.raw_parts(message)]
         return rows.Message(message, rows.decode(self.raw_message(message)) or {}, parts)
 
-    def version_2_messages(self, session: str) -> Iterator[tuple[str, str, bytes]]:
-        """Yield each row's id, type and data, in order."""
+    def version_2_messages(self, session: str) -> Iterator[tuple[str, str, bytes, Any]]:
+        """Yield each row's id, type, data and time, in order. The time may be its session's."""
+        has_column = "SELECT 1 FROM pragma_table_info('session_message') WHERE name = ?"
+        dated = "m" if self._one(has_column, "time_created") else "s"
         query = (
-            "SELECT id, type, CAST(ifnull(data, '') AS BLOB) FROM session_message"
-            " WHERE session_id = ? ORDER BY seq"
+            f"SELECT m.id, m.type, CAST(ifnull(m.data, '') AS BLOB), {dated}.time_created"
+            " FROM session_message m JOIN session_v2 s ON s.id = m.session_id"
+            " WHERE m.session_id = ? ORDER BY m.seq"
         )
         return self._connection.execute(query, [session])
 

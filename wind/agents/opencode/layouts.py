@@ -113,8 +113,8 @@ class Version2(Struct):
     def messages(self, session: str) -> Iterator[Saved]:
         part_ids, opener, order = self._earlier_part_ids(session), "", 0
         with database.reading(self.path) as source:
-            for name, kind, raw in source.version_2_messages(session):
-                for message in _converted(name, kind, rows.decode(raw), raw):
+            for name, kind, raw, created in source.version_2_messages(session):
+                for message in _converted(name, kind, raw, created):
                     info = message.info
                     opener = message.id if info["role"] == "user" else opener
                     info |= {"parentID": opener} if info["role"] == "assistant" else {}
@@ -135,9 +135,10 @@ class Version2(Struct):
         return found
 
 
-def _converted(name: str, kind: str, data: Json | None, raw: bytes) -> Iterator[rows.Message]:
+def _converted(name: str, kind: str, raw: bytes, created: object) -> Iterator[rows.Message]:
     """Turn a row of version 2 into messages. What version 1 wrote as two becomes two."""
-    time = at(data, "time")
+    data = rows.decode(raw)
+    time = at(data, "time") or {"created": created}
     asked, answer = {"role": "user", "time": time}, {"role": "assistant", "time": time}
     match kind, data:
         case "user" | "synthetic", dict(data):

@@ -1,12 +1,12 @@
 """Interprets opencode's messages and parts, checking their shape as it goes."""
 
-import json
 import re
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
+from wind.agents.reading import decoded
 from wind.model.records import Json
 
 # Why a user message was stored. `injected` is a prompt of opencode's own, such as a background
@@ -26,14 +26,7 @@ class Message(Struct):
 
 def decode(raw: bytes) -> Json | None:
     """Decode a JSON object, or return None for anything else."""
-    try:
-        try:
-            value = msgspec.json.decode(raw)
-        except ValueError:  # JavaScript cuts text between the halves of a surrogate pair.
-            lenient = json.loads(raw.decode(errors="replace"))
-            value = json.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
-        return None
+    value = decoded(msgspec.json.decode, raw)
     return value if isinstance(value, dict) else None
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 FOLDED_LINES = 12
 FOLDED_WIDTH = 400
+SUBJECT_WIDTH = 60
 
 _READERS = {"private": "private", "organization": "visible to the organization"}
 
@@ -38,11 +39,20 @@ def conversation(bundle: "Bundle", *, turn: int | None, full: bool) -> None:
     if agent is None:
         output.say(f"This wind cannot read {harness}'s transcripts; `wind export` writes them out.")
         return
+    waiting: dict[str, events.ToolCall] = {}
+    latest = None
     for number, thread, event in numbering.numbered(agent.read(bundle)):
         if turn not in (None, number):
             continue
         if isinstance(event, events.Prompt) and not (thread.subagent or thread.inherited):
             heading(f"Turn {number} · {output.local_time(event.time)}")
+        elif isinstance(event, events.ToolCall):
+            waiting[event.id], latest = event, event.id
+        elif isinstance(event, events.ToolResult) and (call := waiting.pop(event.call, None)):
+            if call.id != latest:  # Calls made together are answered after the last of them.
+                subject = _summary(call.tool(), False).partition("\n")[0][:SUBJECT_WIDTH]
+                _block("    ", output.one_line(f"from {call.name} {subject}"), True, fg="green")
+            latest = call.id
         _print(event, full)
 
 

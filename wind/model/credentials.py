@@ -1,6 +1,5 @@
 """One token for each server that the person has signed in to, from a file or from WIND_TOKEN."""
 
-import hashlib
 import os
 import re
 import shlex
@@ -65,6 +64,8 @@ def remember_issuer(login: Login) -> None:
 
 
 def _issuer_path(token: str) -> Path:
+    import hashlib  # Slow to load, and most commands have no WIND_TOKEN.
+
     digest = hashlib.sha256(token.encode(errors="replace")).hexdigest()
     return paths.home() / "issuers" / f"{digest[:16]}.json"
 

@@ -48,7 +48,7 @@ def main(agentsview):
         try:
             taken = medians(first, rounds=3, between=forget_everything)
             detail = f"{taken['wind']:.2f} s, {taken['peer']:.2f} s"
-            report("import / agentsview's first sync", taken["wind"] / taken["peer"], 1, detail)
+            report("import / agentsview's first sync", taken["wind"] / taken["peer"], 0.8, detail)
             for action in first.values():
                 action()
             for query in QUERIES:
@@ -58,7 +58,7 @@ def main(agentsview):
                 }
                 taken = medians(pair, rounds=9)
                 detail = f"{taken['wind']:.3f} s, {taken['peer']:.3f} s"
-                report(f"search {query!r} / agentsview", taken["wind"] / taken["peer"], 1, detail)
+                report(f"search {query!r} / agentsview", taken["wind"] / taken["peer"], 0.6, detail)
         finally:
             peer("serve", "stop", check=False)
         ours = size_of(person.wind_home / "store")

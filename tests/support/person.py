@@ -111,8 +111,6 @@ class Person:
         options = {"stdin": subprocess.DEVNULL, **options}
         environment = {**self.env, **(env or {})}
         command = [str(part) for part in command]
-        if command[:2] == [str(BIN / "wind"), "import"]:
-            self.lend_rules()
         process = subprocess.Popen(command, cwd=cwd or self.repo, env=environment, **options)
         self.processes.append(process)
         return process

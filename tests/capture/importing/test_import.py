@@ -80,6 +80,7 @@ def heed_interrupts():
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_import_goes_on_where_it_stopped(ada, how):
+    ada.lend_rules()
     for number in range(25):
         Claude(ada, ada.repo).prompt(f"Walrus {number}").tool(
             "cat", "some output\n" * 20_000

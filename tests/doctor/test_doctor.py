@@ -4,6 +4,8 @@ import sys
 from tests.support import bundles
 from tests.support.scripted import Claude
 from tests.web.browser import Reader
+from wind.doctor import checks
+from wind.model.messages import IndexStatus, UnreadOfAgent
 
 
 def findings(ada, worktree, status):
@@ -88,3 +90,12 @@ def test_what_was_not_understood_is_named_wherever_a_trace_is_read(ada, server):
         assert "not indexed" in text
     assert ada.json("show", unknown)["unknown_agent"] is True
     assert "1 trace still to be read" in ada.wind("usage").stderr
+
+
+def test_only_rows_of_an_unknown_kind_call_for_an_upgrade():
+    def fix_for(rows):
+        status = IndexStatus(unread={"codex": UnreadOfAgent(rows=rows, traces=1)})
+        return next(checks._index(status, "upgrade wind")).fix
+
+    assert "upgrade" not in fix_for({"damaged": 1})
+    assert "upgrade" in fix_for({"damaged": 1, "novel": 2})

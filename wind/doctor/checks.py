@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from wind import git
+from wind.agents.reading import DAMAGED
 from wind.capture import problems, resting, sweep
 from wind.capture.secrets import known_values
 from wind.doctor import agents
@@ -138,7 +139,9 @@ def _index(index: IndexStatus, upgrade: str) -> Iterator[Check]:
         detail = (
             f"not understood in {unread.traces:,} of {agent[:100]}'s traces: {unread.describe()}"
         )
-        yield Check("index", "warn", detail, fix)
+        is_only_damage = set(unread.rows) == {DAMAGED} and not unread.files
+        torn = "none needed: a kill or a full disk tears a line, and the other lines are read"
+        yield Check("index", "warn", detail, torn if is_only_damage else fix)
     if index == IndexStatus():
         yield Check("index", "ok", "every trace is indexed, and understood in full")
 

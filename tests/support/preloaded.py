@@ -58,7 +58,10 @@ class Preloaded:
             listener.bind(address)
             listener.listen(64)
             command = [sys.executable, "-P", *arguments]
-            process = subprocess.Popen(command, stdin=listener, cwd=self._home, env=env)
+            # In a group of its own, it outlasts Ctrl-C, and can still end its forks.
+            process = subprocess.Popen(
+                command, stdin=listener, cwd=self._home, env=env, process_group=0
+            )
         self._stack.enter_context(process)
         self._stack.callback(process.kill)
         return address

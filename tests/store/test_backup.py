@@ -155,6 +155,17 @@ def test_a_damaged_backup_restores_nothing_or_everything(teams, team, admin, eng
 
 
 @pytest.mark.engines("sqlite")
+def test_a_backup_that_points_before_its_own_start_is_refused(teams, team, admin, tmp_path):
+    backup.write(team.store, path := tmp_path / "backup.zip")
+    data = bytearray(path.read_bytes())
+    data[-3] ^= 4  # The top byte of the offset of the zip's directory.
+    path.write_bytes(data)
+
+    with pytest.raises(WindError, match="not a whole backup"):
+        restore.load(teams("sqlite").store, path, with_local=True)
+
+
+@pytest.mark.engines("sqlite")
 def test_a_bundle_that_has_rotted_is_named_and_the_rest_is_saved(teams, team, admin, tmp_path):
     for text in ("one", "two"):
         team.deliver(admin, bundles.session(), text)

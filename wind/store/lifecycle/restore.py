@@ -1,5 +1,6 @@
 """Loads what `backup.py` wrote. The rows go in as one transaction, so a failure leaves none."""
 
+import errno
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -102,13 +103,25 @@ def load(store: Store, path: Path, *, with_local: bool, planned: Plan | None = N
 def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Head]]:
     try:
         with zipfile.ZipFile(path) as archive:
+            if any(one.compress_type > zipfile.ZIP_DEFLATED for one in archive.infolist()):
+                raise ValueError  # Other methods fail in ways of their own.
             head = msgspec.json.decode(archive.read(backup.HEAD), type=Head)
             if head.version > backup.VERSION or head.schema > len(migrations.MIGRATIONS):
                 raise WindError(f"{path} comes from a newer wind", hint="upgrade wind")
             if head.log and not head.log.name.isalnum():
                 raise ValueError
             yield archive, head
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError):
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        RuntimeError,
+        ValueError,
+        OSError,
+    ) as error:
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:  # That is a damaged offset.
+            raise
         raise WindError(
             f"{path} is not a whole backup, and nothing was restored",
             hint="give a file that `wind admin backup` wrote",

@@ -1,6 +1,8 @@
 import gc
 import json
 import os
+import time
+from collections import Counter
 
 import pytest
 
@@ -12,6 +14,9 @@ from tests.support.preloaded import Preloaded
 from tests.support.server import Front, Server
 from wind.scrub import matcher
 from wind.scrub.scrubber import Scrubber
+
+QUICK_SECONDS_A_TEST = 0.5
+_spent = Counter()
 
 
 def pytest_addoption(parser):
@@ -25,6 +30,16 @@ def quick(request):
         for kind in (Person, services.Postgres, services.S3) * request.config.option.quick:
             patch.setattr(kind, "__init__", lambda *_, **__: pytest.skip("it starts processes"))
         yield
+
+
+@pytest.fixture(autouse=True)
+def quick_cases(request):
+    """With that option, a test's further cases are skipped once it has had its share of CPU."""
+    test, began = request.node.nodeid.partition("[")[0], time.process_time()
+    if request.config.option.quick and _spent[test] > QUICK_SECONDS_A_TEST:
+        pytest.skip("its earlier cases were slow")
+    yield
+    _spent[test] += time.process_time() - began
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -90,7 +90,7 @@ class Finder:
         # Hyperscan is four times as fast when it reports only ends. RE2 reads back from one.
         for end, index in hits:
             rule = self.rules[index]
-            if rule.unless and rule.unless.match(text, end):
+            if rule.unless and rule.unless(text, end):
                 continue
             floor = max(0, end - _LONGEST_TRIGGER)
             if trigger := _ending(rule.trigger).search(text[floor:end]):

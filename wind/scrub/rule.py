@@ -27,14 +27,14 @@ class Rule(NamedTuple):
     """A trigger, and the function `read` that decides what to cut at the start of each match.
 
     Both hyperscan and RE2 must accept the trigger. It may match too much, never too little.
-    Where `unless` matches right after the trigger, `read` would find nothing and is not called.
+    Where `unless` holds at the end of the trigger, `read` would find nothing and is not called.
     Where `only_value` matches at the start of a cut, `read` would find nothing besides that cut;
     only such a rule can be the model for a template.
     """
 
     trigger: bytes
     read: Callable[[bytes, int], Iterable[Cut]]
-    unless: Pattern | None = None
+    unless: Callable[[bytes, int], object] | None = None
     only_value: Pattern | None = None
 
 

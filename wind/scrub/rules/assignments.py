@@ -77,8 +77,9 @@ _PLAIN_CODE = Pattern(
     rb"|(?<=:)(?:\\+n|\n)(?: {0,8}\d{1,7}\xe2\x86\x92)? {4,40}+"
     rb"(?:(?:return|raise|if|for) |try:|self\.|[a-z_.]{1,40}+(?: = |\([a-z_.]{0,40}+[,)]))"
 )
-# Too short for a key, and the line ends there.
-_SHORT = Pattern(rb"(?:'[\w-]{0,7}+'|[a-z_]{1,7}+),?(?:\\+n|\n)")
+# Too short for a token or a key, and the line ends there.
+_SHORT = Pattern(rb" ?(?:'[\w-]{0,7}+'|[a-z_]{1,7}+),?(?:\\+n|\n)")
+_MAY_BE_SHORT = Pattern(rb"pass|secret|pw|psk|pin|phrase|mnemonic|material|seed|code")
 
 
 class Assignment(NamedTuple):
@@ -118,11 +119,16 @@ class Assignment(NamedTuple):
 Cuts = list[Cut] | None
 
 
+def _holds_nothing(data: bytes, at: int) -> bool:
+    """Tell at a glance that what follows the sign at `at` is code, or too short for its name."""
+    if _SHORT.match(data, at) and not _MAY_BE_SHORT.search(data[max(0, at - 80) : at].lower()):
+        return True
+    return bool(_PLAIN_CODE.match(data, at))
+
+
 def _read(data: bytes, at: int) -> list[Cut]:
     named = name_at(data, at)
     if not named or not (link := _LINK.match(data, named.end)):
-        return []
-    if named.name.strength < Strength.TOKEN and _SHORT.match(data, link.end()):
         return []
     if link["sign"] == b":" and named.text == b"PASS":  # A line of a test report.
         named = named._replace(name=Name(Strength.FAINT, named.name.kind))
@@ -358,7 +364,7 @@ RULES = [
         rb"""%s[\\"'`\]*]*(?:\[\d*\]| \d| \[[\w*-]+\])?%s*""" % (names.TRIGGER, SPACE)
         + rb"(?:[=:]|[?+!|]\|?=|\?:|<-|\xef\xbc\x9a|\\uff1[aA]| (?:As S|s|S)tring =)",
         _read,
-        _PLAIN_CODE,
+        _holds_nothing,
         only_value=ENDS_FIELD,
     ),
     Rule(

@@ -100,19 +100,15 @@ def _is_filler(line: Line) -> bool:
 
 STEPS = (label, sentence, command_that_prints, here_document, expression_at_a_prompt)
 
+# The trigger: a telling word, the rest of its line, a line that may intervene, and a lone value.
 _WORD = (
-    rb"(?i:password|passphrase|secret|token|credentials?|(?:api|access|license|[a-z]\.)[ _-]?key)"
+    rb"(?:(?i:password|passphrase|secret|token|credentials?|(?:api|access|license|[a-z]\.)[ _-]?key"
+    rb"|(?:key|token|password)s:|(?:recovery|backup) codes?)"
+    rb"|[_.e-]pass|_KEY|_key|[a-z]Key|pass show)"
 )
-_REST_OF_LINE = rb"""(?:[^\n\\"]|"[^,\n\\]|\\+["u])*"?"""
+# It starts with no s, since every turn of a transcript counts its `tokens`.
+_REST_OF_LINE = rb"""(?:(?:[^\n\\"s]|"[^,\n]|\\+["u])(?:[^\n\\"]|"[^,\n\\]|\\+["u])*)?"?"""
 _MARGIN = rb"(?:%s%s)*%s" % (ANY_MARGIN, _LOGGED, ANY_MARGIN)
-RULES = [
-    Rule(
-        rb"""(?:%s|[_.e-]pass|_KEY|_key|[a-z]Key|pass show|(?:[rR]ecovery|[bB]ackup) code)"""
-        % _WORD
-        + rb"""(?:(?:[^\n\\"s]|"[^,\n]|s:|\\+["u])%s|")?%s%s"""
-        % (_REST_OF_LINE, ANY_BREAK, _MARGIN)
-        + rb"(?:(?:[a-z]+(?: [a-z]+|:)%s|```[a-z]+|[a-z]+\(\d+\) )%s)?" % (ANY_BREAK, ANY_MARGIN)
-        + rb"""[^\s\\"(]*%s[^\s\\"(]*(?:[\r\n"]|\\+[rn"]| +[|\xe2]|$)""" % ODD_PAIR,
-        read,
-    )
-]
+_BETWEEN = rb"(?:(?:[a-z]+(?: [a-z]+|:)%s|```[a-z]+|[a-z]+\(\d+\) )%s)?" % (ANY_BREAK, ANY_MARGIN)
+_LONE_VALUE = rb"""[^\s\\"(]*%s[^\s\\"(]*(?:[\r\n"]|\\+[rn"]| +[|\xe2]|$)""" % ODD_PAIR
+RULES = [Rule(_WORD + _REST_OF_LINE + ANY_BREAK + _MARGIN + _BETWEEN + _LONE_VALUE, read)]

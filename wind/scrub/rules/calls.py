@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.parsing import NEXT_KEY, cut_if_secret, name_at, value_at
+from wind.scrub.rules.parsing import cut_if_secret, is_next_key, name_at, value_at
 from wind.scrub.syntax import QUOTE, Pattern, run_start
 from wind.scrub.verdict.candidate import Syntax
 
@@ -92,7 +92,7 @@ def _read_key(data: bytes, at: int) -> Iterator[Cut]:
 
 RULES = [
     Rule(_KEY_FIRST + b"|" + _KEY_SECOND, _read_key),
-    Rule(rb"%s(?:%s|\()b?%s" % (names.TRIGGER, _THEN, QUOTE), _read_named, NEXT_KEY),
+    Rule(rb"%s(?:%s|\()b?%s" % (names.TRIGGER, _THEN, QUOTE), _read_named, is_next_key),
     Rule(rb"""%s, ?(?:<<)?%s[^\s"']+["'](?:>>)?\}""" % (names.STRONG, QUOTE), _read_tuple),
     Rule(_LOGINS, _read_login),
 ]

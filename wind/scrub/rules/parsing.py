@@ -28,8 +28,7 @@ NEXT_LINE = Pattern(
     % (BREAK, MARGIN, BREAK, BREAK, MARGIN)
 )
 
-# After an opening quote: this string is the key of the next field, and no value.
-NEXT_KEY = Pattern(rb'\w{1,40}+\\*+":')
+_NEXT_KEY = Pattern(rb'\w{1,40}+\\*+":')
 
 # A value that ends its JSON field or its line, or that the next setting follows.
 ENDS_FIELD = Pattern(
@@ -140,6 +139,11 @@ def bare_at(data: bytes, at: int, ending: Pattern = _NEXT_SETTING) -> Value | No
         else:
             return Value(at, end, False, end)
     return None
+
+
+def is_next_key(data: bytes, at: int) -> bool:
+    """Tell whether the string that opens before `at` is the key of the next field."""
+    return bool(_NEXT_KEY.match(data, at))
 
 
 def ends_line(data: bytes, at: int) -> bool:

@@ -9,12 +9,12 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules.parsing import (
-    NEXT_KEY,
     NEXT_LINE,
     Named,
     Value,
     cut_if_secret,
     ends_line,
+    is_next_key,
     name_at,
     value_at,
 )
@@ -143,6 +143,6 @@ RULES = [
     Rule(
         rb"""%s[}\\"]*%s""" % (_LAST_WORD, _BREAK),
         _read_below,
-        NEXT_KEY,
+        is_next_key,
     ),
 ]

@@ -18,7 +18,6 @@ _HOST_CHARACTERS = ALNUM + b".*_-"
 _SOURCE_FILE = Pattern(rb".*\.(?:py|[jt]sx?|go|rs|rb|c|h|cpp|java|php|txt|log|md|json|ya?ml|sh)")
 
 _AWS_ID = Pattern(rb"A[KS]IA[A-Z0-9]{16}")
-# The rule for assignments cuts this one.
 _NAMED_SECRET = Pattern(rb'\\*+", ?\\*+"SecretAccessKey\\*+": ?\\*+"[A-Za-z0-9+/]{40}\\*+"[,}]')
 _AWS_SECRET = Pattern(rb"(?:(?<=\\[nt])|(?<![A-Za-z0-9+/\\]))[A-Za-z0-9+/]{40}(?![A-Za-z0-9+/=])")
 
@@ -55,6 +54,11 @@ def _read_aws_pair(data: bytes, at: int) -> Iterator[Cut]:
                 yield Cut(*secret.span(), "aws-secret-key")
 
 
+def _is_named_next(data: bytes, at: int) -> bool:
+    """Tell whether the key follows under its name, where the rule for assignments cuts it."""
+    return bool(_NAMED_SECRET.match(data, at))
+
+
 def _read_insert(data: bytes, at: int) -> Iterator[Cut]:
     """Cut the values that an INSERT gives to sensitive columns."""
     if not (insert := _INSERT.match(data, at)):
@@ -74,5 +78,5 @@ RULES = [
     Rule(rb"(?i:insert into )", _read_insert),
     # A trigger for each last character of a port, since hyperscan is slow without a literal.
     *(Rule(rb"[%c]:[A-Za-z_*][\w-]*:[\w.@*-]+:" % last, _read_pgpass) for last in b"0123456789*"),
-    Rule(rb"A[KS]IA[A-Z0-9]{16}", _read_aws_pair, _NAMED_SECRET),
+    Rule(rb"A[KS]IA[A-Z0-9]{16}", _read_aws_pair, _is_named_next),
 ]

@@ -67,6 +67,7 @@ _FACTS = words("""
     stdin mint contract account user username email issuer audience scope scopes network last uuid
     guid identifier alias bits chars alphabet symbol manager backend template binding rounds
     project region engine strategy schedule storage strength hasher namespace domain accessor
+    certificate
 """)
 # After one of these, a random value is that thing: "the token was revoked in commit X".
 _LABELS = words("""
@@ -139,7 +140,7 @@ def classify(name: bytes) -> Name:
     found = _classify(before, word)
     if not before and word in _AMBIGUOUS:
         found = found._replace(ambiguous=True)
-    if word == b"pass" and before and not name.isupper() and before[-1] not in _HAVE_PASSWORDS:
+    if word == b"pass" and before and not name.isupper() and not _has_password(before[-1]):
         found = Name(min(found.strength, Strength.MAYBE), found.kind)  # Compilers have passes.
     if all(part in _VARIANTS or len(part) == 1 for part in after):
         return found
@@ -175,6 +176,10 @@ def has_label(text: bytes) -> bool:
     return not _LABELS.isdisjoint(split(text))
 
 
+def _has_password(word: bytes) -> bool:
+    return word in _HAVE_PASSWORDS or word.endswith((b"server", b"mail", b"db", b"user", b"admin"))
+
+
 def _unglued(word: bytes) -> tuple[bytes, ...]:
     if word.endswith(b"s") and word not in _SENSITIVE and _unglued(word[:-1])[-1] in _SENSITIVE:
         word = word[:-1]
@@ -186,7 +191,9 @@ def _classify(before: list[bytes], word: bytes) -> Name:
     last = before[-1] if before else b""
     if last == b"primary" and word == b"key":
         return Name(Strength.FAINT, "key")  # A table's, or Azure's.
-    if last in _NOT_SECRET.get(word, ()) or (last in _OPEN and word != b"secret"):
+    if last in _NOT_SECRET.get(word, ()) or (
+        last in _OPEN and (word != b"secret" or last == b"hashed")
+    ):
         return NOTHING
     if word in _PASSWORDS:
         return Name(Strength.PASSWORD, "pin" if word == b"pin" else "password")

@@ -46,6 +46,7 @@ _REFERENCE = Pattern(
     rb"|\\*(?:\$[({]|\$\d\Z|\{\{|\{%|<[%?]|%\(\w+\)|\(\([\w./-]+\)|\{\d?\}|\$\[\[?\s?\w+)"
     rb"|%[-\d.]*[a-z](?![A-Za-z0-9])|[\[({<]\Z|!(?:Ref|Sub|GetAtt|vault|secret|env|!)\b"
     rb"|(?:arn|op|vault|ref\+\w+|secretsmanager|ssm|env|file|keyring|resolve|classpath):|alias/"
+    rb"|[a-z][a-z\d-]*:latest\Z"
     rb"|&(?:#x?\w{2,3}|lt|[lr]dquo);|.*\{[a-z]{3,}(?:_[a-z]+)*[}.\[]|:?\w+:`"
     rb"|@Microsoft\.KeyVault|(?:process|import\.meta)\.env|os\.environ|projects/[\w-]+/secrets/"
 )

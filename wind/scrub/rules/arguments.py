@@ -27,8 +27,9 @@ _STORING = "set setx put add create store save write update change reset rotate 
 _STORES = words(_STORING)
 # Commands that take a password, though they do not say so.
 _UNLOCKS = words(
-    "login signin auth authenticate unlock unseal kinit cryptsetup keyring chpasswd AUTH"
+    "login signin auth authenticate unlock unseal kinit cryptsetup keyring su chpasswd AUTH"
 )
+_SETS_PASSWORD = (b"passwd", b"passphrase", b":password")
 _TAKE_ONE = words("unseal unlock auth AUTH")
 _KINDS = words("secret generic tls docker-registry")  # In `create secret KIND NAME`.
 _READS = words("""
@@ -37,6 +38,7 @@ _READS = words("""
 """)
 _VALUE_FLAG = Pattern(rb"(?i:--?(?:value|body|data|string|secret-?(?:string|value)|text)|/d)")
 _SWITCH = Pattern(rb"--(?:name|secret|secure|sensitive|global|local|force|yes|plaintext)|-[gfy]")
+_FROM_STDIN = Pattern(rb"(?:-on|-from)?-stdin\Z")
 _ECHO = Pattern(
     rb"""(?:echo|printf|yes)(?: -[neE]{1,2})?(?: %s?%%s(?:\\+n)?%s?)? """ % (QUOTE, QUOTE)
 )
@@ -70,7 +72,7 @@ def _name(command: list[Word]) -> Name:
 
 
 def _said_by(word: bytes) -> Name:
-    word = word.removesuffix(b"-stdin").rpartition(b"=")[0] or word.removesuffix(b"-stdin")
+    word = _FROM_STDIN.compiled.sub(b"", word.partition(b"=")[0])
     if word in _UNLOCKS or word.startswith(b"secret/"):
         return names.PASSWORD
     return names.classify(word.rpartition(b"/")[2])
@@ -138,7 +140,7 @@ def _is_verb(word: bytes) -> bool:
     if not word.replace(b"-", b"").replace(b"_", b"").replace(b":", b"").isalpha():
         return False
     parts = names.split(word) if word.islower() else []
-    return word in _UNLOCKS or bool(_STORES & set(parts)) or word.endswith((b"passwd", b"phrase"))
+    return word in _UNLOCKS or bool(_STORES & set(parts)) or word.endswith(_SETS_PASSWORD)
 
 
 STEPS = (here_string, flag_for_the_value, after_its_owner)
@@ -164,5 +166,8 @@ RULES = [
     Rule(rb"(?:%s)%s" % (_VERB_FIRST, _THEN_VALUE), _read_command),
     Rule(rb" secret/[\w/-]+ value=", _read_command),
     Rule(rb"%ss?[ :]%s%s" % (_TELLING, _VERB, _THEN_VALUE), _read_command),
-    Rule(rb"(?:passwd|_passphrase| login| AUTH| unseal| unlock)%s" % _THEN_VALUE, _read_command),
+    Rule(
+        rb"(?:passwd|[a-z]:password|_passphrase| login| AUTH| unseal| unlock)%s" % _THEN_VALUE,
+        _read_command,
+    ),
 ]

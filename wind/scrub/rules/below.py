@@ -28,13 +28,14 @@ _PROMPT = Pattern(rb"\s*(?:\S{0,60}[$%>#]|\xe2\x9d\xaf) ")
 _PRINTING = words("""
     cat echo printenv get show print output read reveal view decrypt lookup find jq hget generate
 """)
-_MAKING = words("create new issue generate rotate")
+_MAKING = words("create issue generate rotate")
 _PRESENTING = words("""
     your new generated created issued copy save store following here below temporary initial
 """)
 _ABOUT_SECRETS = words("git list describe delete sum uid")
 _OTHER_OUTPUT = words("git ls sum wc stat docker podman list describe delete import def class if")
 _HERE_DOCUMENT = Pattern(rb"""<<-? ?["']?[A-Z]+["']?\Z""")
+_SETTING = Pattern(rb"\w=[\w-]")
 _CODE = Pattern(rb"(?:[({\[,;]|[^=]=)\s*\Z|[\w\])] = |\w\(\w+[,.)](?!:\d)")
 
 
@@ -65,7 +66,9 @@ def announced(line: bytes) -> Name:
 def label(line: bytes, parts: list[bytes], name: Name) -> bool:
     """`API key`, `[db_password]` or `==> /run/secrets/token <==`."""
     pieces = [piece for piece in line.split() if names.split(piece) or not piece.isascii()]
-    plain = GRAMMAR.isdisjoint(parts) and _OTHER_OUTPUT.isdisjoint(parts)
+    plain = (
+        not _SETTING.search(line) and GRAMMAR.isdisjoint(parts) and _OTHER_OUTPUT.isdisjoint(parts)
+    )
     ends_in_name = names.in_phrase(b" ".join(pieces[-2:])).strength >= Strength.MAYBE
     return len(pieces) <= 3 and plain and ends_in_name and not _PROMPT.match(line)
 
@@ -73,12 +76,17 @@ def label(line: bytes, parts: list[bytes], name: Name) -> bool:
 def sentence(line: bytes, parts: list[bytes], name: Name) -> bool:
     """`Here is your API key. Keep it safe.`"""
     presents = line.rstrip(b" *").endswith((b":", b"\xef\xbc\x9a")) or _PRESENTING & set(parts)
-    return bool(presents) and not names.has_label(line) and not _PROMPT.match(line)
+    only_stored = (
+        name.ambiguous and name.kind == "secret" and b"created" in parts
+    )  # Its id follows.
+    return bool(presents) and not (only_stored or names.has_label(line) or _PROMPT.match(line))
 
 
 def command_that_prints(line: bytes, parts: list[bytes], name: Name) -> bool:
     """`cat .vault_pass` or `tool token create`. Creating a stored secret prints only its id."""
     verbs = _PRINTING if b"secret" in parts else _PRINTING | _MAKING
+    if b" " not in line.strip():  # A path, as in `examples/get-token.md`.
+        return False
     return not verbs.isdisjoint(parts) and not _ABOUT_SECRETS & set(parts)
 
 
@@ -88,10 +96,12 @@ def here_document(line: bytes, parts: list[bytes], name: Name) -> bool:
 
 
 def expression_at_a_prompt(line: bytes, parts: list[bytes], name: Name) -> bool:
-    """`>>> settings.SECRET_KEY`."""
+    """`>>> settings.SECRET_KEY`, or any command that ends in the secret's name."""
     prompt = _PROMPT.match(line)
-    rest = line[prompt.end() :] if prompt else b""
-    return bool(rest) and len(rest.split()) <= 3 and _OTHER_OUTPUT.isdisjoint(names.split(rest))
+    pieces = line[prompt.end() :].split() if prompt else []
+    asks = len(pieces) <= 3 or names.in_phrase(pieces[-1]).strength >= Strength.TOKEN
+    other = (_OTHER_OUTPUT | _MAKING) & set(names.split(b" ".join(pieces)))
+    return bool(pieces) and asks and not other
 
 
 def _is_filler(line: Line) -> bool:
@@ -104,7 +114,7 @@ STEPS = (label, sentence, command_that_prints, here_document, expression_at_a_pr
 _WORD = (
     rb"(?:(?i:password|passphrase|secret|token|credentials?|(?:api|access|license|[a-z]\.)[ _-]?key"
     rb"|(?:key|token|password)s:|(?:recovery|backup) codes?)"
-    rb"|[_.e-]pass|_KEY|_key|[a-z]Key|pass show)"
+    rb"|[_.e-]pass|_KEY|_key|[a-z]Key|pass show|genkey)"
 )
 # It starts with no s, since every turn of a transcript counts its `tokens`.
 _REST_OF_LINE = rb"""(?:(?:[^\n\\"s]|"[^,\n]|\\+["u])(?:[^\n\\"]|"[^,\n\\]|\\+["u])*)?"?"""

@@ -10,10 +10,10 @@ from wind.scrub.syntax import ODD_PAIR, QUOTE, SPACES, Pattern
 from wind.scrub.verdict.candidate import Syntax
 
 _ARROWS = rb"(?:--?>|==?>|\xe2\x86\x92|\xe2\x87\x92|\\+u2192|\\+u21[dD]2)"
-_ARROW = Pattern(rb"%s%s%s| (?:to|with|REPLACE) |-\] ?\{\+" % (SPACES, _ARROWS, SPACES))
+_ARROW = Pattern(rb"%s%s%s| (?:to|with|REPLACE) |, now |-\] ?\{\+" % (SPACES, _ARROWS, SPACES))
 _FROM = rb"(?: (?:was |has been )?(?:changed|updated|rotated|replaced|reset))?"
 _LINK = Pattern(
-    rb"%s?\]?(?:(?: for \S{1,40})?%s(?::| from) | *+[:=] *+| )(?:\[-)?" % (QUOTE, _FROM)
+    rb"%s?\]?(?:(?: for \S{1,40})?%s(?::| from) | *+[:=] *+(?:was )?| ++)(?:\[-)?" % (QUOTE, _FROM)
 )
 _NO_VALUE = Pattern(rb"%s%s|\([\w ]{1,30}\)|<[\w ]{1,30}>" % (QUOTE, QUOTE))
 _END = Pattern(rb"%s|-\]|\+\}" % _ARROWS)
@@ -41,7 +41,8 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
 
 RULES = [
     Rule(
-        rb"""%s(?:[\\"'\]]*(?: [a-z]+)* *[:=] *(?:\([a-z ]+\)|[^\s(]+) *(?:%s|\{\+)"""
+        rb"""%s(?:[\\"'\]]*(?: [a-z]+)* *[:= ] *(?:\([a-z ]+\)|[^\s(]+) *(?:%s|\{\+)"""
+        rb"""|:? was \S+, now """
         rb"""|(?: for \S+)?%s from \S+ to | \S*%s\S* with )"""
         % (names.STRONG, _ARROWS, _FROM, ODD_PAIR),
         _read,

@@ -28,7 +28,6 @@ _BETWEEN_CELLS = (
     rb"[`*]{0,2}%s?(?: *+(?:%s|\\++u2502) *+|[,;]| {2,}+|(?:\t|\\++t)++| ?\.{3,}+ ?|%s)"
     % (QUOTE, _BAR, rb"</\w{1,6}>%s(?:<\w{1,6}(?: [^<>]{0,80})?>){1,2}" % BLANK)
 )
-_NEXT_CELL = Pattern(_BETWEEN_CELLS)
 _TO_VALUE = Pattern(
     rb"%s(?P<words>(?:[A-Za-z][A-Za-z_-]{0,20}+%s){0,2})" % (_BETWEEN_CELLS, _BETWEEN_CELLS)
 )
@@ -160,8 +159,10 @@ def _read_row(data: bytes, at: int) -> Iterator[Cut]:
         return
     if not (gap := _TO_VALUE.match(data, named.end)) or not (value := value_at(data, gap.end())):
         return
-    if not value.quoted and (stop := _NEXT_CELL.search(data, value.start, value.end)):
-        value = Value(value.start, stop.start(), False, stop.start())
+    divider = gap[0][-1:]
+    if not value.quoted and divider in b",;|" and divider in data[value.start : value.end]:
+        end = data.index(divider, value.start)
+        value = Value(value.start, end, False, end)
     if _FIELD.match(data, value.start):
         return
     ending = _ENDS_ROW if gap["words"] else _ENDS_CELL
@@ -189,7 +190,9 @@ RULES = [
     Rule(rb"""%s(?:%s)[ \\"]*%s""" % (_BEFORE, _TITLES, ANY_BREAK), read),
     Rule(rb"\| value |(?:name|key),value[a-z_,]*%s|(?:\t|\\t)value" % ANY_BREAK, read),
     Rule(
-        rb"(?i:(?:user|username|login|email),? password),? \w|[nN]ame Password|\) FROM stdin;", read
+        rb"(?i:(?:user|username|login|email),? password),? \w|[nN]ame Password"
+        rb"|(?i:old  +new|before  +after)|\) FROM stdin;",
+        read,
     ),
     Rule(
         rb"(?:%s)(?:[`*\\\"]*(?:[,;]|  +| *(?:\||\xe2\x94\x82|\\+u2502) *|\t|\\+t| ?\.\.\.+ ?)"

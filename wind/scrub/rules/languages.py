@@ -7,7 +7,7 @@ from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules import below, columns, records
 from wind.scrub.rules.lines import line_at
-from wind.scrub.rules.parsing import bare_at, cut_if_secret, value_at
+from wind.scrub.rules.parsing import Value, bare_at, cut_if_secret, value_at
 from wind.scrub.syntax import ALNUM, QUOTE, Pattern, run_start, unescaped
 from wind.scrub.translations import expression
 from wind.scrub.verdict.candidate import Syntax
@@ -15,7 +15,7 @@ from wind.scrub.verdict.candidate import Syntax
 _PARTICLES = expression("是, 为, 為, は, が, を, 는, 은, 을, 를, ：, ＝, —, –, →")  # noqa: RUF001
 _VERBS = expression(
     "es, é, è, est, ist, lautet, is, jest, je, är, er, on, là, adalah, это, на, هي, هو, a, à, para,"
-    "por, auf, en, in, na, 成, 로, -"
+    "to, por, auf, en, in, na, 成, 로, -"
 )
 _ENGLISH = rb"(?i:password|secret|token|key)"
 # An English word in a foreign sentence.
@@ -40,6 +40,7 @@ _LINKS = (
     ),
     (Pattern(rb"(?:(?= )|(?<=[\x80-\xff])|(?<=\\u....))%s" % _THEN_VALUE), Syntax.APART),
 )
+_WORDING = Pattern(rb"[A-Za-z][a-z -]*|.*%0A.*")
 _END_OF_ASCII = Pattern(rb"[\x80-\xff]|\\++u|[&;,][A-Za-z_]{3,}=|</")
 _WORD_CHARACTERS = ALNUM + b" _-\\" + bytes(range(0x80, 0x100))
 
@@ -71,12 +72,17 @@ def _beside(data: bytes, at: int, name: Name) -> list[Cut]:
         value = value_at(data, link.end())
         if value and not value.quoted:
             value = bare_at(data, link.end(), _END_OF_ASCII)
-        # Words in another script are a label or a message, as in a file of translations.
-        if value and unescaped(data[value.start : value.end]).isascii():
+        if value and (syntax is Syntax.CONFIG or not _is_wording(data, value)):
             in_code = not value.quoted and link[0].endswith(b" = ")
             if cuts := list(cut_if_secret(data, value, name, Syntax.APART if in_code else syntax)):
                 return cuts
     return []
+
+
+def _is_wording(data: bytes, value: Value) -> bool:
+    """Tell a label or a message. A foreign word can look random to rules that know English."""
+    text = unescaped(data[value.start : value.end])
+    return not text.isascii() or bool(_WORDING.fullmatch(text))
 
 
 def _is_about_something_else(words: bytes) -> bool:

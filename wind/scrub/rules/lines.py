@@ -11,7 +11,7 @@ _LONGEST = 1200
 # A line break, a quote, or the comma between two lines of a patch that is kept as a JSON array.
 _EDGE = Pattern(rb'\r?\n|(?<!\\)(\\*+)(?:(?<=\\)(?:r\\++)?(n)|"(,\s{0,40}+\\*+"(?=[-+ ]))?)')
 _ESCAPE = Pattern(rb'\\++(?:u([0-9a-fA-F]{4})|(["t]))')
-_GUTTER = Pattern(rb"(?:%s)?(?:[-+](?![-+]))?" % GUTTER)
+_GUTTER = Pattern(rb"(?:%s)?(?:[-+](?![-+]{2}))?" % GUTTER)
 
 
 class Line:

@@ -50,7 +50,7 @@ _DIRECTIVE = Pattern(
 )
 _BY_ITS_NAME = Pattern(
     rb"(?:get|describe|delete|edit|patch|rm) secrets? \Z"
-    rb"|(?:clear|delete|remove|expire)[-_]password \Z|/\.\w+ \Z"
+    rb"|(?:clear|delete|remove|expire)[-_]password \Z|[/ ]\.\w+ \Z"
 )
 _SUBCOMMAND = Pattern(rb"passwd|(?:re)?set-password|change-password")
 _OWNER = Pattern(rb"\w{8} ([\w.@-]{1,60}+) = ")
@@ -161,7 +161,9 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
     elif value.quoted and named.text.isupper() and name.kind == "password":
         syntax = Syntax.CONFIG
     elif _SUBCOMMAND.fullmatch(named.text):
-        syntax = Syntax.APART  # A user's name may follow.
+        if not last:  # A user's name is next, then.
+            return
+        syntax = Syntax.APART
     elif last and named.text == b"secret":
         name = named.name
     elif len(link[0]) > 1 and name.strength >= Strength.TOKEN:

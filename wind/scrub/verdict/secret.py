@@ -22,7 +22,7 @@ from wind.scrub.vocabulary import COMMON, DESIGN, RESOURCES, TECHNICAL
 
 _REGEX = Pattern(
     rb"\\[dwsS][+*{]|\[\^?(?:a-z|A-Z|0-9|\\)|\(\?[:=!P<i]|\A\(?\^?\.[*+]|\]\{\d|\][+*]\)"
-    rb"|\A\^?\[.*(?:a-z|0-9).*\][+*]\$?\Z"
+    rb"|\A\^?\[.*(?:a-z|0-9).*\][+*]\$?\Z|\A(?:required|nullable|sometimes)\|"
 )
 _HASH = Pattern(rb"[0-9a-f]{32}")
 _JOINED_WORDS = Pattern(rb"-{0,2}[A-Za-z]++\d?(?:[-_./:]{1,2}(?:\d?[A-Za-z]++\d?|\d{1,4}+))+")
@@ -35,7 +35,7 @@ _TALLY = Pattern(rb"\d{1,6}/\d{1,6}(?:\([\d.]+%\)?)?|\d{1,6}(?:[.,]\d{1,3})?(?:%
 _OTHER_THING = Pattern(
     rb"(?:[\w-]+\.)+[a-z]{2,5}(?::\d+)?|[a-z][a-z\d.-]*[/:][a-z\d./:_-]+|[A-Za-z_.-]+=[^=].*"
     rb"|</?[a-z]+[ >].*|[\w.]+[(\[].*[)\]]|v?\d+\.\d+\.\d+\S*|%.*"
-    rb"|[a-z]+(?:_[a-z\d]+){2,}|[A-Z]+[#-]\d+"
+    rb"|[a-z]+(?:_[a-z\d]+){2,}|[A-Z]+(?:[#-]\d+[A-Z]?)+"
 )
 _ASCII_ALNUM = Pattern(rb"[A-Za-z0-9]")
 
@@ -68,7 +68,7 @@ def apart_from_its_name(it: Candidate) -> bool | None:
     if DIGIT.search(value):
         odd = is_random(value) or it.has_own_number or bool(SYMBOL.search(value))
     else:
-        odd = is_noise(value) and not value.isupper()
+        odd = is_noise(value) and not (value.isupper() or value[1:].islower())
     if not odd or _OTHER_THING.fullmatch(value) or OBJECT_ID.fullmatch(value):
         return False
     if TECHNICAL.issuperset(it.parts) and any(len(part) > 2 for part in it.parts):

@@ -56,6 +56,12 @@ def test_an_odd_line_of_a_log_is_scrubbed_as_it_would_be_alone(usual, odd):
     assert corpus.scrub(lines(usual) + odd).endswith("\n" + corpus.scrub(odd))
 
 
+def test_a_doubtful_value_of_a_log_does_not_spread():
+    text = lines('{"token":"checkout_flow_{d4}"}')
+    last = json.loads(text.splitlines()[-1])["token"]
+    assert corpus.scrub(f"{text}I ran {last}.").count(last) == 1
+
+
 def test_an_allowed_value_stays_in_a_log():
     text = lines('{"token":"{a32}"}')
     last = json.loads(text.splitlines()[-1])["token"]

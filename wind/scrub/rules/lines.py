@@ -33,8 +33,6 @@ class Line:
         """Yield the lines below, up to the end of the string that holds them."""
         data, end = self.data, self.end
         while (edge := _EDGE.match(data, end)) and (edge[1] is None or edge[2] or edge[3]):
-            if self._depth and edge[1] is None:
-                return
             end = _end(data, edge.end(), self._depth)
             yield Line(data, edge.end(), end, self._depth, gutter=self._has_gutter)
 

@@ -229,6 +229,16 @@ def test_a_resume_during_the_capture_does_not_make_the_trace_partial(ada, worktr
     assert seen[1:] == [False]
 
 
+@pytest.mark.parametrize("visitor", [None, "elsewhere", "off"])
+def test_with_only_a_start_and_an_end_heard_a_visitor_still_stays_out(ada, worktree, visitor):
+    claude = Claude(ada, worktree, missed=EVERY_HOOK[1:3]).turn("OWN")
+    if visitor:
+        place, env = (worktree, OFF) if visitor == "off" else (ada.repo, None)
+        Claude(ada, place, resume=claude, env=env).turn("HIDDEN").end()
+
+    assert selected(claude.end()) == ({"OWN"}, bool(visitor))
+
+
 def test_a_hook_that_fails_is_told_of_by_doctor_and_quotes_nothing(ada):
     worktree = ada.up()
     torn = json.dumps({"hook_event_name": "Stop", "last_assistant_message": "HIDDEN"})[:-2]

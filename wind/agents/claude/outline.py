@@ -17,7 +17,7 @@ from wind.model.records import epoch_seconds
 from wind.util import files
 from wind.util.files import Span
 
-_PROMPT_ID = re.compile(rb'promptId": ?"([^"]+)"')
+_STRING = re.compile(rb' ?"([^"]+)"')
 _QUOTES_HISTORY = ("api-request-blob", "last-prompt", "agent-name", *lines.TITLES, "summary")
 
 
@@ -97,10 +97,15 @@ def quotes_history(line: Line) -> bool:
     return line.type in _QUOTES_HISTORY
 
 
-def prompt_ids(path: Path, span: Span) -> set[str]:
-    """Find the prompt ids without parsing, which is much quicker."""
-    blocks = files.line_blocks(files.read_spans(path, [span]))
-    return {one.decode(errors="replace") for block in blocks for one in _PROMPT_ID.findall(block)}
+def values_of(path: Path, size: int, key: bytes) -> set[str]:
+    """Find the strings that a key has in any line, without parsing, which is much quicker."""
+    found, needle = set(), b'"%s":' % key
+    for block in files.line_blocks(files.read_spans(path, [(0, size)])):
+        at = 0
+        while (at := block.find(needle, at) + len(needle)) >= len(needle):
+            if value := _STRING.match(block, at):
+                found.add(value[1])
+    return {value.decode(errors="replace") for value in found}
 
 
 def own_start(

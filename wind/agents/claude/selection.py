@@ -27,7 +27,7 @@ def select(
         return None
     size = path.stat().st_size
     bundle.check_transcript(path)
-    if _was_all_announced(path, size, runs):
+    if _is_plainly_whole(path, size, runs):
         has_turns = any(is_conversation(line) for _, line in lines.scan(path, (0, size)))
         whole = _parts(conversation, path, [(0, size)], 0, whole=True)
         return Selection(whole, partial=False) if has_turns else None
@@ -75,12 +75,15 @@ def everything(
     return Selection(parts, partial=False, inherits=sorted(filter(records.is_id, named)))
 
 
-def _was_all_announced(path: Path, size: int, runs: Sequence[Run]) -> bool:
-    """Tell, without parsing the file, whether ended runs began it and named each of its turns."""
+def _is_plainly_whole(path: Path, size: int, runs: Sequence[Run]) -> bool:
+    """Tell, without parsing the file, whether consent could find no turn in it to leave out."""
     if not (runs[0].source in ("startup", "clear") and all(run.ended for run in runs)):
         return False
+    if [(event.kind, event.size) for run in runs for event in run.events][1:] == [("end", size)]:
+        # Only its start and end were heard, so turns are judged by their directory alone.
+        return runs[0].was_alone and len(outline.values_of(path, size, b"cwd")) == 1
     named = {turn for run in runs for turn in run.turns}
-    if not (named and outline.prompt_ids(path, (0, size)) <= named):
+    if not (named and outline.values_of(path, size, b"promptId") <= named):
         return False
     # An older version's turns have no ids, so look at what came after each run's last hook.
     ends = [max(event.size or 0 for event in run.events) for run in runs]

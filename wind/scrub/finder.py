@@ -26,6 +26,7 @@ from wind.scrub.rules import (
     records,
     tables,
     tokens,
+    vicinity,
     web,
 )
 from wind.scrub.templates import Hit, Templates
@@ -57,6 +58,7 @@ class Finder:
             *below.RULES,
             *arguments.RULES,
             *languages.RULES,
+            *vicinity.RULES,
         ]
         self._triggers = matcher.cached([rule.trigger for rule in self.rules], folder, starts=False)
         self._escapes = matcher.cached(view.ESCAPES, folder, starts=True)

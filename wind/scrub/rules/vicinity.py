@@ -47,10 +47,11 @@ _WORDS_ALONE = Pattern(
 )
 _LABEL = Pattern(
     rb"""(?P<glued>[^\s"'(])?\b(?P<name>[A-Za-z][\w.-]{0,40}+)[\\"'\]]*+ {0,40}"""
-    rb"""(?P<sign>=>|[:=]|(?<=["'])\,|(?<=[A-Z])>|(?<= )) *+[\\"'`]*\Z"""
+    rb"""(?P<sign>=>|[:=]|(?<=["'])\,|(?<=[A-Z])>|(?<= )) *+[\\"'`]*"""
+    rb"""(?:[\w+/=]{7,90}+[\\"']* [-=]> [\\"']*)?\Z"""  # A change's old value.
 )
 _NEUTRAL_LABELS = words("value val text old new before after from to was previous current")
-_ANOTHER_NAME = Pattern(rb"(?i:name: \w|\}, ?\{|/>|\x22><)")
+_ANOTHER_NAME = Pattern(rb"(?i:name: \w|\},|/>|\x22><)")
 _CHOSEN = Pattern(
     rb"([A-Z][a-z]{2,}(?:#?[A-Za-z][a-z]{2,})?|[a-z]{3,}-[a-z]{3,})"
     rb"[-@#]?[1-9]\d{1,3}[!#*]?"
@@ -71,7 +72,7 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
     for found in _VALUE.compiled.finditer(data, start, end):
         if not (found[1] and _is_odd_shape(found[1].translate(_SHAPES))):
             continue
-        label = _LABEL.search(data, max(start, found.start() - 100), found.start())
+        label = _LABEL.search(data, max(start, found.start() - 160), found.start())
         is_its_value = _is_neutral(label) and named.end < found.start()
         is_its_value = is_its_value and not _ANOTHER_NAME.search(data, named.end, found.start())
         value = found[1].replace(b"\\", b"")
@@ -126,7 +127,8 @@ def _looks_secret(value: bytes, name: Name, is_its_value: bool) -> bool:
         return is_private_key or (is_its_value and name.strength >= Strength.TOKEN)
     if is_structural(value) or not SENSITIVE.isdisjoint(names.split(value)):
         return False
-    is_mixed = not (value.islower() or value.isupper())
+    last = value.rpartition(b"/")[2] if value.count(b"/") == 1 else value  # As in `rsa4096/ID`.
+    is_mixed = not (last.islower() or last.isupper())
     if chosen := _CHOSEN.fullmatch(value):
         parts = names.split(chosen[1])
         fits = name.kind == "password" and COMMON.isdisjoint(parts) and TECHNICAL.isdisjoint(parts)

@@ -19,6 +19,7 @@ VERDICTS = [
     (secret.name_of_a_resource, "secret", "NEAR", "portal-db-7f9x2k4q1z", STAYS),
     (secret.selector, "password", "QUOTED", "#walnut-otter-maple-password", STAYS),
     (secret.tally, "pass", "CONFIG", "14/14", STAYS),
+    (secret.next_field, "password", "CONFIG", "MaxConns:10", STAYS),
     (secret.design_token, "token", "QUOTED", "color.brand.primary-600", STAYS),
     (secret.generated_with_spaces, "token", "QUOTED", "{a20} {a20}", GOES),
     (secret.under_a_weak_name, "key", "QUOTED", "{h32}", STAYS),

@@ -38,7 +38,8 @@ _PUBLIC = Pattern(
     rb"|AAAA[BCE][23]|MIIBIjAN|MIICIjAN|MIGfMA0|MFkwEwYH|MCowBQYD|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM)"
     rb"|-----|\$(?:2[abxy]?|[156y]|argon2\w*|apr1|scrypt|pbkdf2[\w-]*)\$|\{(?:S?SHA\d*|bcrypt)\}"
     rb"|(?i:pbkdf2|argon2|scrypt|sha\d{1,3}|md5|scram-sha-\d+)[_:$-]\S{12}|0x[0-9a-fA-F]{40}\Z"
-    rb"|v\d+\.\d+\.\d+/|ENC[\[(]|\$ANSIBLE_VAULT|data:\w+/|iVBORw0K"
+    rb"|v\d+\.\d+\.\d+/|(?:PBKDF2With|Hmac|SHA\d{1,3}with)[A-Za-z]+\d{0,3}\Z"
+    rb"|ENC[\[(]|\$ANSIBLE_VAULT|data:\w+/|iVBORw0K"
 )
 _NAME = rb"[A-Za-z_][\w.:-]*"
 _REFERENCE = Pattern(
@@ -46,7 +47,8 @@ _REFERENCE = Pattern(
     rb"|\\*(?:\$[({]|\$\d\Z|\{\{|\{%|<[%?]|%\(\w+\)|\(\([\w./-]+\)|\{\d?\}|\$\[\[?\s?\w+)"
     rb"|%[-\d.]*[a-z](?![A-Za-z0-9])|[\[({<]\Z|!(?:Ref|Sub|GetAtt|vault|secret|env|!)\b"
     rb"|(?:arn|op|vault|ref\+\w+|secretsmanager|ssm|env|file|keyring|resolve|classpath):|alias/"
-    rb"|(?:[A-Z_]+=)?[a-z][a-z\d-]*:latest\Z|%[a-z]+[(:][\w:/!.-]+\)?%\Z"
+    rb"|[a-z][a-z\d-]*:latest\Z|(?:[A-Z_]+=[a-z][a-z\d-]*:(?:latest|\d{1,3}),?)+\Z"
+    rb"|@[a-z]+/[a-z_]+\Z|&&[a-z_]+\Z|\*(?:[A-Z]+\*)+\Z|0xc000[0-9a-f]{6}\}?\Z|%[a-z]+[(:][\w:/!.-]+\)?%\Z"
     rb"|(?:[a-z]+\.)+[A-Z][\w$]+@[0-9a-f]{5,8}\Z"
     rb"|&(?:#x?\w{2,3}|lt|[lr]dquo);|.*\{[a-z]{3,}(?:_[a-z]+)*[}.\[]|:?\w+:`"
     rb"|@Microsoft\.KeyVault|(?:process|import\.meta)\.env|os\.environ|projects/[\w-]+/secrets/"

@@ -147,11 +147,13 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
         return
     if data.startswith((b"value=", b"Value:"), value.start):  # The rule for records reads on.
         return
+    if data.endswith(b" !", 0, named.start):  # A YAML tag, which a secret's name follows.
+        return
     last = ends_line(data, value.after)
     name, syntax = _in_prose(data, named), Syntax.NEAR
     if _BY_ITS_NAME.search(data, max(0, named.start - 20), link.end()):
         return
-    if len(link[0]) > 1 and columns.is_listing(data, named.start) and named.text.isupper():
+    if link[0] != b" " and columns.is_listing(data, named.start) and named.text.isupper():
         return
     if named.text.startswith(b"-"):
         sure = value.quoted or last or _COMMAND_GOES_ON.match(data, value.after)

@@ -30,11 +30,13 @@ _DIGIT_GROUPS = Pattern(rb"\d{4,8}+(?:-\d{4,8}+){3,}")
 _DASHED_NAME = Pattern(rb"(?:[a-z]{2,16}+-){1,6}[a-z\d]{1,10}")
 _GENERATED_NAME = Pattern(rb"(?:[a-z]{2,16}+-){2,6}[a-z\d]{5,10}")
 _SELECTOR = Pattern(rb"(?:input)?[#.][A-Za-z_-]+|(?:input)?\[[a-z-]+=.*\]")
+_FIELD = Pattern(rb"(?:[A-Z][a-z]+){1,4}:(?:\d{1,5}[a-z]{0,2}|true|false|<nil>)?")
+_ORDINARY = COMMON | TECHNICAL
 _TALLY = Pattern(rb"\d{1,6}/\d{1,6}(?:\([\d.]+%\)?)?|\d{1,6}(?:[.,]\d{1,3})?(?:%|[mn]?s|px|r?em)")
 # A host, a file, a branch, an image, a setting, markup or a call.
 _OTHER_THING = Pattern(
     rb"(?:[\w-]+\.)+[a-z]{2,5}(?::\d+)?|[a-z][a-z\d.-]*[/:][a-z\d./:_-]+|[A-Za-z_.-]+=[^=].*"
-    rb"|</?[a-z]+[ >].*|[\w.]+[(\[].*[)\]]|v?\d+\.\d+\.\d+\S*|%.*"
+    rb"|</?[a-z]+[ >].*|[\w.]+[(\[].*[)\]]|v?\d+\.\d+\.\d+\S*|%.*|\w+\|[\w -]*\|.*"
     rb"|[a-z]+(?:_[a-z\d]+){2,}|[A-Z]+(?:[#-]\d+[A-Z]?)+"
 )
 _ASCII_ALNUM = Pattern(rb"[A-Za-z0-9]")
@@ -99,6 +101,12 @@ def selector(it: Candidate) -> bool | None:
 def tally(it: Candidate) -> bool | None:
     """Keep `14/14`, `97.5%` and `120ms`."""
     return False if _TALLY.fullmatch(it.value) else None
+
+
+def next_field(it: Candidate) -> bool | None:
+    """Keep the field after an empty one, as in `{Password: MaxConns:10}`."""
+    is_field = it.syntax < Syntax.QUOTED and _FIELD.fullmatch(it.value)
+    return False if is_field and it.parts[0] in _ORDINARY else None
 
 
 def design_token(it: Candidate) -> bool | None:
@@ -194,6 +202,7 @@ STEPS = (
     name_of_a_resource,
     selector,
     tally,
+    next_field,
     design_token,
     generated_with_spaces,
     under_a_weak_name,

@@ -117,7 +117,9 @@ def _is_something_else(label: re.Match[bytes] | None) -> bool:
     name = label["name"]
     if names.is_fact(name) or names.has_label(name) or name == b"KEY":
         return True
-    is_login = label[0].endswith(name + b":") and name.isalpha() and not label["glued"]  # user:password
+    is_login = (
+        label[0].endswith(name + b":") and name.isalpha() and not label["glued"]
+    )  # user:password
     return bool(label["sign"]) and not is_login
 
 

@@ -308,3 +308,13 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, token):
 def test_other_rules_are_never_taken_from_the_cache(tmp_path):
     matcher.cached([b"old"], tmp_path, starts=False)
     assert matcher.cached([b"new"], tmp_path, starts=False).hits(b"old new") == [(0, 7, 0)]
+
+
+def test_a_value_that_only_its_vicinity_gave_away_goes_where_it_stands_bare_too():
+    value = fakes.shaped(random.Random(1), "{a6}Qx7{a11}")
+    dump = f'(main.Login) {{\n Password: (string) (len=20) "{value}"\n}}\n'
+    scrubber = Scrubber()
+    blocks = [dump.encode() + b"\n" * 9, f"Now trying {value} there.\n".encode()]
+    scrubber.learn(blocks)
+
+    assert value.encode() not in b"".join(scrubber.blocks(blocks))

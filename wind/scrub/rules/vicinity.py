@@ -15,7 +15,7 @@ from wind.scrub.rules.parsing import name_at
 from wind.scrub.syntax import ALNUM, BREAK, LINE_END, MARGIN, Pattern, words
 from wind.scrub.values import is_noise, is_structural
 from wind.scrub.verdict.candidate import Syntax
-from wind.scrub.verdict.secret import is_secret
+from wind.scrub.verdict.secret import is_doubtful, is_secret
 from wind.scrub.vocabulary import COMMON, SENSITIVE, TECHNICAL
 
 _BYTES_BEFORE, _BYTES_AFTER, _LINES_AFTER = 200, 600, 4
@@ -77,7 +77,8 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
         is_its_value = is_its_value and not _ANOTHER_NAME.search(data, named.end, found.start())
         value = found[1].replace(b"\\", b"")
         if not _is_something_else(label) and _looks_secret(value, named.name, is_its_value):
-            yield Cut(*found.span(), named.name.kind, doubtful=True)
+            doubtful = bool(_HEX.fullmatch(value)) or is_doubtful(value, named.name, Syntax.APART)
+            yield Cut(*found.span(), named.name.kind, doubtful=doubtful)
 
 
 def _vicinity(data: bytes, start: int, end: int) -> tuple[int, int]:
@@ -101,7 +102,7 @@ def _passphrases(data: bytes, start: int, end: int) -> Iterator[Cut]:
     for line in _WORDS_ALONE.compiled.finditer(data, start, end):
         parts = names.split(line[1])
         if sum(part in COMMON or part in TECHNICAL for part in parts) <= len(parts) // 4:
-            yield Cut(*line.span(1), "password", doubtful=True)
+            yield Cut(*line.span(1), "password")
 
 
 def _is_neutral(label: re.Match[bytes] | None) -> bool:

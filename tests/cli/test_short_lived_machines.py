@@ -62,6 +62,18 @@ def test_waiting_fails_if_the_hooks_cannot_run_and_keeps_the_agents_own_failure(
     assert statuses == [1, 7]
 
 
+def test_an_agent_that_dies_after_its_launcher_is_captured_before_up_exits(ada):
+    install_agent(ada)
+    script = (ada.home / "bin/claude").read_text().split("\n")
+    kept = [line for line in script[1:] if "SessionEnd" not in line and line != "exit 0"]
+    ada.fake_agent("\n".join([*kept, "kill -9 $PPID; sleep 0.3"]), "inner")
+    ada.fake_agent("inner >/dev/null 2>&1; true")
+
+    done = ada.wind("up", "job", check=False)
+
+    assert (done.returncode, "Trace " in done.stderr) == (137, True)
+
+
 def test_the_token_goes_to_no_second_server_and_never_in_clear(ada, server):
     env = {"WIND_TOKEN": server.token(ada.email)}
     assert "unencrypted" in ada.fails("traces", "--stream", "http://wind.invalid", env=env)

@@ -15,6 +15,7 @@ from wind.util.errors import NotFound
 WORKER_TIMEOUT_SECONDS = 120
 SETTLE_SECONDS = 3  # Most workers are done by then.
 CAPTURE_AT_EXIT_SECONDS = 20
+DYING_SECONDS = 2
 DAEMON_SECONDS = 90  # Codex's ends a conversation about a minute after its client has left.
 RETRY_PAUSES_SECONDS = (0, 1, 3, 6)  # For `wind up --wait`; a server may be restarting.
 EXIT_TIMEOUT_SECONDS = 4  # How long leaving an agent may be held up by a slow server.
@@ -126,14 +127,23 @@ def after_agent(
 
 
 def _flush_until_delivered(touched: list[recordings.Recording]) -> None:
-    deadline = time.monotonic() + DAEMON_SECONDS
-    while time.monotonic() < deadline and any(map(_is_open, touched)):
-        time.sleep(0.5)
+    _wait_for_ends(touched, DAEMON_SECONDS)
     for pause in RETRY_PAUSES_SECONDS:
         if not any(map(_is_undelivered, touched)):
             return
         time.sleep(pause)
         flush()
+
+
+def await_deaths(session: str) -> None:
+    """Give a killed agent's processes time to die. Its launcher can be gone before they are."""
+    _wait_for_ends(_awake(session), DYING_SECONDS)
+
+
+def _wait_for_ends(awaited: list[recordings.Recording], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and any(map(_is_open, awaited)):
+        time.sleep(0.1)
 
 
 def _is_open(recording: recordings.Recording) -> bool:

@@ -4,6 +4,7 @@ import re
 import sys
 import time
 from contextlib import ExitStack
+from typing import NamedTuple
 
 import click
 
@@ -35,6 +36,12 @@ def _number(context: click.Context, option: click.Parameter, typed: str | None) 
     if not re.fullmatch("[#!]?[1-9][0-9]{0,8}", typed):
         raise click.BadParameter(f"{typed!r} is not a number like 12.")
     return int(typed.lstrip("#!"))
+
+
+class _Exit(NamedTuple):
+    pid: int
+    launched_at: float
+    was_killed: bool
 
 
 class _Up(click.Command):
@@ -158,7 +165,8 @@ def up(
     pid, status = launch.run(agent, command, repository, tree)
     waits = locations.is_ci() if wait is None else wait
     if not locations.tracing_is_off():
-        is_safe = _finish(agent, manifest, pid, launched_at, waits=waits, is_silenced=is_silenced)
+        exited = _Exit(pid, launched_at, was_killed=status > 128)
+        is_safe = _finish(agent, manifest, exited, waits=waits, is_silenced=is_silenced)
         status = status or int(waits and not is_safe)
     sys.exit(status)
 
@@ -204,19 +212,15 @@ def _reopen(repository: Repository, tree: Worktree, base: str | None) -> None:
 
 
 def _finish(
-    agent: Agent,
-    manifest: Manifest,
-    pid: int,
-    launched_at: float,
-    *,
-    waits: bool,
-    is_silenced: bool,
+    agent: Agent, manifest: Manifest, exited: _Exit, *, waits: bool, is_silenced: bool
 ) -> bool:
     """Capture what the agent left, and say where it is. Return whether all of it was delivered."""
-    from wind.capture.flush import after_agent
+    from wind.capture.flush import after_agent, await_deaths
 
     try:
-        captured, left = after_agent(manifest.id, pid, launched_at, waits=waits)
+        if exited.was_killed:
+            await_deaths(manifest.id)
+        captured, left = after_agent(manifest.id, exited.pid, exited.launched_at, waits=waits)
         for trace in captured:
             where = "the spool" if trace.waiting else choose.describe(manifest.stream)
             short = output.short(trace.trace_id)

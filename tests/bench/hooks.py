@@ -40,7 +40,7 @@ def main():
     base = times.pop("python")
     print(f"python -c pass: {base * 1000:.1f} ms")
     for name, taken in times.items():
-        report(f"hook: {name}", taken / base, 1.3 if name == "unconnected" else 2.5)
+        report(f"hook: {name}", taken / base, 1.3)
 
 
 if __name__ == "__main__":

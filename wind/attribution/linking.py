@@ -4,7 +4,6 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -18,7 +17,7 @@ from wind.git import changes
 from wind.git.changes import Change, FileChange
 from wind.model import messages
 from wind.model.messages import Claims, CommitClaim, FileClaim, LineClaim, Question, TurnHead
-from wind.model.records import Listed, Trace
+from wind.model.records import Listed, Trace, epoch_seconds
 from wind.util import notebooks
 
 Evidence = Literal["commit", "patch", "lines"]
@@ -260,7 +259,4 @@ def _names(directory: Path) -> list[str]:
 
 
 def _seconds(time: str | None) -> float:
-    try:
-        return datetime.fromisoformat(time or "").timestamp()
-    except ValueError:
-        return 0
+    return epoch_seconds(time) or 0

@@ -17,7 +17,7 @@ from wind.agents.runs import Run
 from wind.git import changes
 from wind.model import events, numbering, tools
 from wind.model.manifest import Checkout
-from wind.model.records import MadeCommit, rfc3339
+from wind.model.records import MadeCommit, epoch_seconds, rfc3339
 from wind.util import locations
 
 CREATED_AT_MOST = 500
@@ -158,7 +158,7 @@ def renumbered(commits: list[MadeCommit], conversation: Iterable[events.Event]) 
     commands = [x for x in _commands(conversation) if x.announced or _COMMITS.search(x.text)]
 
     def turn(commit: MadeCommit) -> int:
-        authored = _seconds(commit.authored_at) or 0
+        authored = epoch_seconds(commit.authored_at) or 0
         clues: list[Callable[[Command], bool]] = [
             lambda x: commit.sha.startswith(tuple(x.announced)),
             lambda x: _quotes(x.text, commit.subject),
@@ -193,9 +193,9 @@ def _commands(conversation: Iterable[events.Event]) -> list[Command]:
     for turn, thread, event in numbering.numbered(conversation):
         if isinstance(event, events.ToolCall) and not thread.inherited:
             if isinstance(tool := event.tool(), tools.Shell):
-                found[event.id] = Command(turn, tool.command[:100_000], _seconds(event.time))
+                found[event.id] = Command(turn, tool.command[:100_000], epoch_seconds(event.time))
         elif isinstance(event, events.ToolResult) and (command := found.get(event.call)):
-            command.ok, command.ended = event.ok, _seconds(event.time)
+            command.ok, command.ended = event.ok, epoch_seconds(event.time)
             command.announced = _ANNOUNCED.findall(event.text())
     return list(found.values())
 
@@ -244,10 +244,3 @@ def _quotes(command: str, subject: str) -> bool:
     plain = re.sub(r"""['"\\]""", "\0", command)
     body = "\0*".join(map(re.escape, re.sub(r"""['"\\]""", "", subject)))
     return bool(re.search(rf"(?:[\0\n=]|m +){body}(?:[\0\n;&]|$| +[-&;])", plain))
-
-
-def _seconds(text: str | None) -> float | None:
-    try:
-        return datetime.fromisoformat(text or "").timestamp()
-    except ValueError:
-        return None

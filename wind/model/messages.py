@@ -28,6 +28,7 @@ Text = Annotated[str, Meta(max_length=MAX_TEXT_BYTES)]
 Count = Annotated[int, Meta(ge=0, lt=2**53)]
 Status = Literal["completed", "interrupted", "failed"]
 Kind = Literal["prompt", "answer", "command", "output"]
+PROSE: tuple[Kind, ...] = ("prompt", "answer")
 Item = tuple[Kind, str]
 
 
@@ -80,6 +81,9 @@ class Hit(Struct):
     model: str
     conversation: str  # Hashed.
     record: str | None
+    # Higher is better. It is a share of the query's weight, so hits of two streams can be merged.
+    score: float = 0.0
+    partial: bool = False  # It lacks some of the query's words.
 
 
 class Found(Struct):

@@ -36,7 +36,7 @@ searches = _table("searches", "id turn_id call_hash query text hits time")
 passages = _table(
     "passages",
     "id session_id owner_id trace_id number record_id conversation_hash turn_hash time harness"
-    " models branch person",
+    " models branch person prose_length tool_length",
 )
 responses = _table(
     "responses", "trace_id key time model by_subagent input output cache_write cache_read"

@@ -5,6 +5,7 @@ from peewee import Database
 from wind.store.migrations import (
     first_tables,
     lasting_deletion,
+    passage_lengths,
     reader_version,
     trace_titles,
     unread_counts,
@@ -22,6 +23,7 @@ MIGRATIONS = [
     unread_counts.MIGRATION,
     trace_titles.MIGRATION,
     written_files.MIGRATION,
+    passage_lengths.MIGRATION,
 ]
 
 

@@ -95,7 +95,9 @@ def _add_passages(
 
 
 def add(store: Store, row: Row, items: list[Item]) -> None:
-    _insert(store, row, texts.packed(items), backend.of(store).columns(items))
+    _insert(
+        store, row | texts.lengths(items), texts.packed(items), backend.of(store).columns(items)
+    )
 
 
 def remove(store: Store, which: Any) -> None:
@@ -134,6 +136,7 @@ def _row(trace: Row, passage: "Passage") -> Row:
         "turn_hash": messages.hashed(turn.id) if turn.id else None,
         "time": records.utc(turn.time) or trace["ended_at"],
         "models": " ".join(turn.models),
+        **texts.lengths(passage.items),
     }
 
 

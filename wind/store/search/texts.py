@@ -2,7 +2,7 @@
 
 import msgspec
 
-from wind.model.messages import Item
+from wind.model.messages import PROSE, Item
 from wind.store.database import Store
 from wind.store.schema import passage_texts
 from wind.util.compression import zstd
@@ -10,6 +10,12 @@ from wind.util.compression import zstd
 
 def packed(items: list[Item]) -> bytes:
     return zstd.compress(msgspec.msgpack.encode(items), level=1)
+
+
+def lengths(items: list[Item]) -> dict[str, int]:
+    """Count the characters of prose and of tool text, as the columns of `passages`."""
+    prose = sum(len(text) for kind, text in items if kind in PROSE)
+    return {"prose_length": prose, "tool_length": sum(len(text) for _, text in items) - prose}
 
 
 def unpacked(data: bytes) -> list[Item]:

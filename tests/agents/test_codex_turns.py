@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from tests.support.coding import GIT_CLOCK_LAG
 from tests.support.scripted import PER_RESPONSE, shapeless
 from tests.support.scripted_codex import StandIn
 from wind.agents.codex import adapter, live
@@ -167,6 +168,7 @@ def test_commits_and_patched_lines_lead_back_to_the_conversation(ada):
     changes = {str(worktree / "count.py"): {"type": "add", "content": f"{line}\n"}}
     run.rollout.item(run.turn_id, "FileChange", id="patch", changes=changes, status="completed")
     began = time.time_ns() // 10**6
+    time.sleep(GIT_CLOCK_LAG)
     made = ada.commit("Quietly", cwd=worktree)
     run.ran("git commit -q -F notes", "", began=began).answer("Done.").end()
     [trace] = ada.flushed()

@@ -9,10 +9,12 @@ from tests.support.coding import Coder
 from tests.support.scripted import MODEL, fake_token, shapeless
 from tests.support.server import Front
 from wind.agents import tool_arguments
-from wind.attribution import fingerprints, lines_written
+from wind.agents.runs import HookEvent, Run
+from wind.attribution import fingerprints, lines_written, made_commits
 from wind.git import changes
 from wind.model import events
 from wind.scrub.scrubber import Scrubber
+from wind.util import locations
 
 TARIFF = "def prorate_tariff(berth):\n    quota = berth.tonnage * HARBOUR_DUES\n    return quota\n"
 VOUCHER = "def void_voucher(depot):\n    depot.refunds.enqueue(reason=CANCELLED_BY_CLERK)\n"
@@ -45,6 +47,27 @@ def test_commits_in_a_worktree_that_the_agent_entered_are_its_own(ada):
     coder.answer("Done.").end()
 
     assert made(ada) == [loud, quiet]
+
+
+def test_a_commit_that_is_made_while_the_reflogs_are_read_is_the_worktrees_own(ada, monkeypatch):
+    worktree, read = ada.up(), made_commits._reflog
+    before = ada.commit("The person's", cwd=worktree)
+    size = (ada.manifest_path(worktree).parents[1] / locations.REFLOG).stat().st_size
+    runs = [Run([HookEvent(1, "start", time.time(), worktree=str(worktree), reflog=size)])]
+
+    def between_commits(*arguments):
+        ada.commit("The agent's", cwd=worktree)
+        entries = read(*arguments)
+        ada.commit("The agent's", cwd=worktree)
+        return entries
+
+    with monkeypatch.context() as patch:
+        patch.setattr(made_commits, "_reflog", between_commits)
+        log = made_commits.look(worktree, runs, made_commits.Log(), str)
+    log = made_commits.look(worktree, runs, log, str)
+
+    assert log.base == before
+    assert [(one.subject, one.elsewhere) for one in log.created] == [("The agent's", False)] * 4
 
 
 def test_a_trace_has_only_the_commits_that_its_own_commands_made(ada):

@@ -1,15 +1,19 @@
 """A scripted agent that really edits files and commits, and records that as Claude Code would."""
 
 import shlex
+import time
 import uuid
 
 from tests.support.scripted import Claude
+
+GIT_CLOCK_LAG = 0.01  # git's clock moves by the kernel's ticks. No real agent starts it so soon.
 
 
 class Coder(Claude):
     def use(self, name, arguments, act, *, ok=True):
         call = f"toolu_{uuid.uuid4().hex}"
         self.respond({"type": "tool_use", "id": call, "name": name, "input": arguments})
+        time.sleep(GIT_CLOCK_LAG)
         result = {"type": "tool_result", "tool_use_id": call, "content": act(), "is_error": not ok}
         self.line("user", {"content": [result]})
         return self

@@ -73,13 +73,17 @@ class Command(Struct):
 
 
 def look(worktree: Path, runs: Sequence[Run], earlier: Log, scrub: Callable[[str], str]) -> Log:
+    """Add to `earlier` the commits created during the runs, which may still be going on."""
+    path = Checkout.require(worktree).git_dir / locations.REFLOG
+    text = path.read_bytes() if path.is_file() else b""
     entries = _reflog(worktree, "HEAD")
     times = [entry.time for entry in entries]
-    spans = [_span(worktree, run, times) for run in runs if run.worktree == str(worktree)]
+    spans = [_span(run, text, times) for run in runs if run.worktree == str(worktree)]
     here = [entry for start, end in spans for entry in entries[start:end]]
     seen_here = {entry.sha for entry in entries if _CREATES.fullmatch(entry.action)}
     elsewhere = [entry for entry in _other_reflogs(worktree, runs) if entry.sha not in seen_here]
-    known = {one.sha: one for one in earlier.created}
+    # A commit made here between the readings of the two reflogs was taken for another worktree's.
+    known = {x.sha: x for x in earlier.created if not (x.elsewhere and x.sha in seen_here)}
     new = {x.sha: x for x in [*elsewhere, *here] if _CREATES.fullmatch(x.action)}
     unknown = [sha for sha in new if sha not in known]
     for change in changes.read(worktree, unknown[-CREATED_AT_MOST:], scrub):
@@ -173,14 +177,12 @@ def renumbered(commits: list[MadeCommit], conversation: Iterable[events.Event]) 
     return found + commits[CREATED_AT_MOST:]
 
 
-def _span(worktree: Path, run: Run, times: list[int]) -> tuple[int, int]:
+def _span(run: Run, text: bytes, times: list[int]) -> tuple[int, int]:
     """Find the range of reflog entries made during the run, by size if the reflog is a file."""
     first, last = run.events[0], run.events[-1]
-    path = Checkout.require(worktree).git_dir / locations.REFLOG
-    text = path.read_bytes() if path.is_file() else b""
 
     def position(size: int | None, when: float) -> int:
-        if size is not None and text.count(b"\n") == len(times):
+        if size is not None and 0 < text.count(b"\n") <= len(times):  # `times` is read later.
             return text.count(b"\n", 0, size)
         return sum(entry <= when for entry in times)
 

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.person import BIN, wait_for
+from tests.support.scripted import Claude
+from wind.capture import flush
 
 
 def nothing_was_made(ada):
@@ -40,6 +42,22 @@ def test_up_runs_the_agent_there_and_exits_with_its_status(ada):
 
     worktree = ada.home / "worktrees/app-fix-login"
     assert (done.returncode, done.stdout) == (7, f"{worktree}\n-p\ntwo words; $HOME\n")
+
+
+def test_the_local_store_is_waited_for_longer_than_a_server(ada, monkeypatch):
+    worktree = ada.up()
+    claude = Claude(ada, worktree).turn("Hello")
+    ada.settle()
+    with ada.without_workers():
+        claude.end()
+    monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
+    monkeypatch.setattr(flush, "EXIT_TIMEOUT_SECONDS", 0)
+    monkeypatch.setattr(flush, "LOCAL_DELIVERY_SECONDS", 120)
+    monkeypatch.setattr(flush, "start_worker", lambda: ada.start_wind("worker"))
+
+    [trace], _ = flush.after_agent(ada.session(worktree), claude.process.pid, 0)
+
+    assert (trace.waiting, len(ada.traces())) == (False, 1)
 
 
 def test_up_passes_a_termination_on_to_the_agent(ada):

@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from msgspec import Struct
 from wind.capture import problems, recordings, resting, spool, sweep
 from wind.capture.delivery import Sender
 from wind.capture.problems import Problem
+from wind.model.records import LOCAL
 from wind.util import files, locations, paths
 from wind.util.errors import NotFound
 
@@ -19,6 +21,7 @@ DYING_SECONDS = 2
 DAEMON_SECONDS = 90  # Codex's ends a conversation about a minute after its client has left.
 RETRY_PAUSES_SECONDS = (0, 1, 3, 6)  # For `wind up --wait`; a server may be restarting.
 EXIT_TIMEOUT_SECONDS = 4  # How long leaving an agent may be held up by a slow server.
+LOCAL_DELIVERY_SECONDS = 20  # Only a very large trace takes the local store that long.
 
 
 class Outcome(Struct):
@@ -118,6 +121,7 @@ def after_agent(
     elif any(entry.trace_id not in tried for entry in spool.entries()):
         with suppress(subprocess.TimeoutExpired):
             start_worker().wait(max(deadline - time.monotonic(), 0))
+        _wait_while(_is_on_its_way_to_local, touched, LOCAL_DELIVERY_SECONDS)
     captured = [
         Captured(recording.trace_id, progress.redactions, bool(spool.entries(recording.trace_id)))
         for recording in touched
@@ -127,7 +131,7 @@ def after_agent(
 
 
 def _flush_until_delivered(touched: list[recordings.Recording]) -> None:
-    _wait_for_ends(touched, DAEMON_SECONDS)
+    _wait_while(_is_open, touched, DAEMON_SECONDS)
     for pause in RETRY_PAUSES_SECONDS:
         if not any(map(_is_undelivered, touched)):
             return
@@ -137,17 +141,26 @@ def _flush_until_delivered(touched: list[recordings.Recording]) -> None:
 
 def await_deaths(session: str) -> None:
     """Give a killed agent's processes time to die. Its launcher can be gone before they are."""
-    _wait_for_ends(_awake(session), DYING_SECONDS)
+    _wait_while(_is_open, _awake(session), DYING_SECONDS)
 
 
-def _wait_for_ends(awaited: list[recordings.Recording], seconds: float) -> None:
+def _wait_while(
+    holds: Callable[[recordings.Recording], bool],
+    awaited: list[recordings.Recording],
+    seconds: float,
+) -> None:
     deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline and any(map(_is_open, awaited)):
+    while time.monotonic() < deadline and any(map(holds, awaited)):
         time.sleep(0.1)
 
 
 def _is_open(recording: recordings.Recording) -> bool:
     return any(not run.ended and sweep.is_alive(run) for run in recording.runs())
+
+
+def _is_on_its_way_to_local(recording: recordings.Recording) -> bool:
+    failed = {problem.trace_id for problem in problems.current()}
+    return recording.manifest.stream == LOCAL and recording.trace_id in spool.waiting() - failed
 
 
 def _is_undelivered(recording: recordings.Recording) -> bool:

@@ -14,7 +14,7 @@ import pytest
 from tests.bench.make_transcript import generate
 from tests.support import bundles, services
 from tests.support.bundles import make, put
-from tests.support.person import Person, wait_for
+from tests.support.person import BIN, ROOT, Person, wait_for
 from tests.support.places import Place
 from tests.support.server import Server
 from wind.asgi import rate_limits
@@ -127,6 +127,8 @@ def large(tmp_path_factory):
 def test_indexing_comes_after_the_receipt_and_resumes_after_a_crash(server, large):
     (trace_id, data), output_tokens = large
     token = server.token("ada@example.com")
+    server.kill()
+    server.start((BIN / "python", "-P", ROOT / "tests/support/stalling.py"))
 
     assert put(server.client(token), trace_id, data).status_code == 200
     wait_for(lambda: server.place.sql("SELECT 1 FROM passages LIMIT 1"))
@@ -138,7 +140,7 @@ def test_indexing_comes_after_the_receipt_and_resumes_after_a_crash(server, larg
 
     client = server.start().client(token)
 
-    wait_for(lambda: hits(client, "qxylophonq"), 90)
+    wait_for(lambda: hits(client, "qxylophonq"))
     used = client.post("/v1/usage", json={"by": []}).json()
     assert (sum(row["tokens"]["output"] for row in used), drafts(server)) == (output_tokens, [])
     assert server.place.sql("SELECT count(*) FROM passages WHERE number = 1") == [(1,)]

@@ -73,7 +73,7 @@ class Preloaded:
             return None
         if command[0] == WIND:  # An agent gets the parent that it would really have.
             return None if command[1:2] == ["up"] and "--no-launch" not in command else command
-        if command[1:3] == ["-P", str(_HERE / "dying.py")]:
+        if command[1:2] == ["-P"] and Path(command[2]).parent == _HERE:
             return command[2:]
         if command[:2] in (["/bin/sh", "-c"], ["sh", "-c"]) and (x := _HOOK.fullmatch(command[2])):
             return [WIND, "hook", x[1], x[2].replace("$PPID", str(os.getpid()))]

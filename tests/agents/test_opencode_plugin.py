@@ -71,7 +71,7 @@ def test_opencode_goes_on_when_wind_is_gone_broken_or_stuck(ada, worktree, scrip
         ada.fake_agent(script, "spy")
     run_instead_of_wind(ada, ada.home / "bin/spy")
 
-    run = StandIn(ada, worktree).prompt("One")
+    run = StandIn(ada, worktree, env={"REAL_TIMEOUTS": "1"}).prompt("One")
     for hook in ("event", "config", "chat.message", "tool.execute.before", "shell.env"):
         run.host.call(hook, input={"event": {"type": "session.created"}}, output={})
 

@@ -3,6 +3,12 @@
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
+// The plugin stops waiting for a slow hook, and on a busy machine a test would then run ahead of it.
+if (!process.env.REAL_TIMEOUTS) {
+  const real = setTimeout;
+  globalThis.setTimeout = (action, milliseconds) => real(action, 30 * milliseconds);
+}
+
 const source = readFileSync(process.argv[2]).toString("base64");
 const [plugin, ...others] = Object.values(await import(`data:text/javascript;base64,${source}`));
 if (others.length) throw new Error("opencode would call every export as a plugin");

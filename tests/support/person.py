@@ -23,7 +23,7 @@ BIN = Path(sys.executable).parent
 _REPOSITORIES = {}
 
 
-def wait_for(condition, seconds=40):
+def wait_for(condition, seconds=120):
     began = time.monotonic()
     while not (value := condition()):
         waited = time.monotonic() - began

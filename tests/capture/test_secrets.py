@@ -38,7 +38,9 @@ def test_a_dot_env_value_stays_out_after_a_kill_with_the_worktree_deleted(ada):
     shutil.rmtree(worktree)
 
     [trace] = ada.flushed()
-    assert "] on 8080" in ada.exported(trace)
+    assert "tried [REDACTED:env-widget] on 8080" in ada.exported(trace)
+    named = [{"kind": "known-value", "name": "WIDGET", "count": 1}]
+    assert trace["metadata"]["provenance"]["findings"] == named
     assert secret not in ada.exported(trace)
 
 
@@ -54,6 +56,7 @@ def test_a_rotated_value_stays_out_after_a_resume_and_a_fork(ada):
 
     traces = ada.flushed()
     assert ["I tried [REDACTED:" in ada.exported(trace) for trace in traces] == [True, True]
+    assert [x["metadata"]["provenance"]["findings"][0]["name"] for x in traces] == ["WIDGET"] * 2
     assert ada.holders_of(old, "store") == []
     first.path.unlink()
     [fork] = first.path.parent.glob("*.jsonl")

@@ -3,8 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import IO
 
@@ -21,7 +20,7 @@ from wind.capture.secrets import known_values
 from wind.merge import bundles
 from wind.model import bundle, records
 from wind.model.bundle import Bundle, Damaged
-from wind.model.records import Descriptor, Metadata, Trace
+from wind.model.records import Descriptor, Metadata, Provenance, Trace
 from wind.scrub.scrubber import Scrubber
 from wind.util import files, log
 from wind.util.errors import TooLarge
@@ -38,7 +37,7 @@ def pack(
     revision: int,
     describe: Callable[[Totals | None], Metadata],
     created: made_commits.Log | None = None,
-    removed_earlier: Mapping[str, int] | None = None,
+    removed_earlier: known_values.Removed | None = None,
 ) -> Trace:
     """Write the trace's bundle to `out`, with whatever else of it is waiting in the spool.
 
@@ -64,9 +63,7 @@ def pack(
             )
             metadata.base_commit, metadata.commits = created.base, made
         session = known_values.scrubbed_session(session, scrubber)
-        metadata.provenance.redactions = dict(
-            Counter(scrubber.redactions) | Counter(removed_earlier)
-        )
+        _add_removed(metadata.provenance, scrubber, removed_earlier)
         trace_id = records.trace_id(session.id, agent.harness, conversation)
         trace = Trace(trace_id, revision, session.id, conversation, metadata)
         writer.seal(session, trace)
@@ -113,9 +110,13 @@ class Rescrubber:
             msgspec.structs.replace(commit, subject=self._scrubber.text(commit.subject))
             for commit in metadata.commits
         ]
-        removed = Counter(metadata.provenance.redactions) | Counter(self._scrubber.redactions)
-        clean.provenance.redactions = dict(removed)
+        earlier = known_values.Removed(metadata.provenance.redactions, clean.provenance.findings)
+        _add_removed(clean.provenance, self._scrubber, earlier)
         return clean
+
+
+def _add_removed(to: Provenance, scrubber: Scrubber, earlier: known_values.Removed | None) -> None:
+    to.redactions, to.findings = (earlier or known_values.Removed()).joined(scrubber)
 
 
 def _free_name(name: str, writer: bundle.Writer) -> str:

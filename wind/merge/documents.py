@@ -48,6 +48,9 @@ def joined(newer: Metadata, older: Metadata) -> Metadata:
     # Markers do not say which secret they stand for, so a sum could count one twice.
     removed = Counter(newer.provenance.redactions) | Counter(older.provenance.redactions)
     merged.provenance.redactions = dict(removed)
+    merged.provenance.findings = records.joined_findings(
+        newer.provenance.findings, older.provenance.findings
+    )
     shape = merged.provenance.session = structs.replace(merged.provenance.session or Shape())
     shape.duration_ms = _milliseconds(merged.started_at, merged.ended_at)
     shape.partial = _is_partial(newer) or _is_partial(older)

@@ -5,6 +5,7 @@ A field that is None is unknown, and is left out of the JSON.
 
 import hashlib
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -97,6 +98,14 @@ class Unread(Record):
         return " and ".join(f"{n:,} {noun}{'s' * (n != 1)}{end}" for n, noun, end in counts if n)
 
 
+class Finding(Struct, order=True):
+    """The different secrets of one kind that were removed under one variable's or field's name."""
+
+    kind: str
+    name: str
+    count: int
+
+
 class Provenance(Record):
     version: int
     harness: Harness
@@ -111,6 +120,7 @@ class Provenance(Record):
     billing: Billing | None = None
     environment: Environment | None = None
     redactions: dict[str, int] | None = None
+    findings: list[Finding] | None = None  # Those of the redactions that have a name.
     unread: Unread | None = None
 
 
@@ -255,6 +265,12 @@ class QuotingTrace(Struct):
     owner: str
     opening: str
     ended_at: str
+
+
+def joined_findings(*captures: Iterable[Finding] | None) -> list[Finding] | None:
+    """Join the findings of a trace's captures or pieces. A sum could count a secret twice."""
+    ascending = sorted(finding for capture in captures for finding in capture or ())
+    return list({(one.kind, one.name): one for one in ascending}.values()) or None
 
 
 def is_id(text: str) -> bool:

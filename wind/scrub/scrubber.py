@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from wind.scrub import edit
+from wind.model.records import Finding
+from wind.scrub import edit, labels
 from wind.scrub.custom import CustomPatterns
 from wind.scrub.finder import shared_finder
 from wind.scrub.literals import Literals
@@ -20,6 +21,7 @@ from wind.util.errors import TooLarge
 KNOWN = "known-value"
 MOST_LEARNED = 2_000_000
 _MOST_ROUNDS = 4
+_MOST_NAMED = 500  # Secrets whose names are looked for. A log can hold millions.
 _MOST_REMEMBERED = 500_000  # Findings kept from the first pass; the rest are found again.
 
 _REST_OF_VALUE = Pattern(rb"[\w+/=.~-]*+")
@@ -30,7 +32,8 @@ class Scrubber:
 
     `known` values go wherever they appear. So do `keys`, which are certainly secret whatever their
     shape, and are never given out again. `patterns` are extra RE2 expressions, `allowed` values
-    always stay, and `cache` is a directory for the compiled built-in rules.
+    always stay, and `cache` is a directory for the compiled built-in rules. `variables` gives the
+    name of the variable that held a known value or a key.
     """
 
     def __init__(
@@ -38,6 +41,7 @@ class Scrubber:
         *,
         known: Iterable[str] = (),
         keys: Iterable[str] = (),
+        variables: Mapping[str, str] | None = None,
         patterns: Iterable[str] = (),
         allowed: Iterable[str] = (),
         cache: Path | None = None,
@@ -59,6 +63,13 @@ class Scrubber:
             for spelling in self._spellings(value):
                 self._known.setdefault(spelling, set()).add(value)
                 self._literals.add(spelling)
+        self._variables = {
+            spelling: name
+            for value, name in (variables or {}).items()
+            for spelling in self._spellings(value)
+        }
+        self._names: dict[bytes, str] = {}  # Of the secrets that were removed.
+        self._safe_names: dict[str, bool] = {}
         self._learned: dict[bytes, str] = {}
         # By a window's hash and place: what the rules found, and its escapes if they are few.
         self._findings: dict[tuple[int, ...], tuple[list[Cut], list[Replacement] | None]] = {}
@@ -70,6 +81,12 @@ class Scrubber:
     def redactions(self) -> Mapping[str, int]:
         """How many distinct secrets of each kind have been removed."""
         return dict(sorted(Counter(self._removed.values()).items()))
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those of the `redactions` whose variable or field is known."""
+        counts = Counter((self._removed[secret], name) for secret, name in self._names.items())
+        return [Finding(kind, name, count) for (kind, name), count in sorted(counts.items())]
 
     @property
     def known_found(self) -> set[str]:
@@ -135,9 +152,31 @@ class Scrubber:
                 break
             for cut in cuts:
                 self._removed.setdefault(cut.secret, cut.kind)
+            self._name(block, cuts)
             block, markers = edit.applied(block, cuts)
             windows = around(block, markers)
         return block
+
+    def _name(self, block: bytes, cuts: list[Cut]) -> None:
+        """Record the names of the secrets. A variable's goes in the marker, unless it precedes."""
+        for index, cut in enumerate(cuts):
+            variable = self._variables.get(cut.secret)
+            if not variable and (index >= _MOST_NAMED or len(self._names) >= _MOST_NAMED):
+                continue
+            field = labels.field_before(block, cut.start, cuts[index - 1].end if index else 0)
+            if (name := variable or field) and self._is_safe_name(name, cut.secret):
+                self._names.setdefault(cut.secret, name)
+                if name != field:
+                    cuts[index] = cut._replace(kind=labels.variable_kind(name))
+
+    def _is_safe_name(self, name: str, secret: bytes) -> bool:
+        """Tell whether a name holds neither its own value nor any other secret."""
+        text = name.encode(errors="replace")
+        if name not in self._safe_names:
+            finders = (self._finder, self._custom, self._literals)
+            clean = not any(any(finder.cuts(text)) for finder in finders)
+            self._safe_names[name] = clean and labels.is_name(text)
+        return self._safe_names[name] and secret.lower() not in text.lower()
 
     def _recognise(self, view: View, window: Window, *, again: bool = False) -> list[Cut]:
         """Find what the rules cut in `view`, and learn the distinctive values among it."""

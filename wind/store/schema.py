@@ -24,7 +24,7 @@ traces = _table(
     " conversation_hash branch person models turns connection api_key_present ended_at"
     " received_at opening document started_at reader_version name",
 )
-redactions = _table("redactions", "trace_id kind count")
+redactions = _table("redactions", "trace_id kind count name rotated_at rotated_by")
 unread_counts = _table("unread_counts", "trace_id kind count")  # A null kind counts files.
 deleted_traces = _table("deleted_traces", "organization_id uid revision ended_at last_session_id")
 loose_blobs = _table("loose_blobs", "organization_id uid conversation_hash")

@@ -1,5 +1,7 @@
 """Builds a trace's rows, apart from its index."""
 
+from collections import Counter
+
 import msgspec
 
 from wind.agents import registry
@@ -8,7 +10,7 @@ from wind.attribution import made_commits
 from wind.merge import documents
 from wind.model import events, messages, numbering, records
 from wind.model.bundle import MAX_ENVELOPE_BYTES, Bundle
-from wind.model.records import Json, Trace
+from wind.model.records import Provenance, Trace
 from wind.store import titles
 from wind.store.attribution import trace_index
 from wind.store.database import Row, Store, now
@@ -96,11 +98,28 @@ def without_content(row: Row) -> Row:
     return {"retained": False, "branch": "", "opening": "", "name": "", "document": document}
 
 
-def save_redactions(store: Store, trace_row: int, counts: Json) -> None:
-    store.run(redactions.delete().where(redactions.trace_id == trace_row))
+def save_redactions(store: Store, trace_row: int, known: Provenance | None) -> None:
+    """Save a row for each name, and one for the rest of each kind.
+
+    A row stays marked as rotated until it counts more secrets.
+    """
+    unnamed = Counter(known.redactions if known else None)
+    counts: dict[tuple[str, str | None], int] = {}
+    for finding in (known and known.findings) or ():
+        counts[finding.kind, finding.name] = finding.count
+        unnamed[finding.kind] -= finding.count
+    counts |= {(kind, None): count for kind, count in unnamed.items()}
+    its = redactions.trace_id == trace_row
+    marks = {
+        (row["kind"], row["count"], row["name"]): (row["rotated_at"], row["rotated_by"])
+        for row in store.rows(redactions.select().where(its))
+    }
     rows = [
-        (trace_row, kind, count) for kind, count in counts.items() if trace_index.plausible(count)
+        (trace_row, kind, count, name, *marks.get((kind, count, name), (None, None)))
+        for (kind, name), count in counts.items()
+        if trace_index.plausible(count)
     ]
+    store.run(redactions.delete().where(its))
     store.insert_all(redactions, rows)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from msgspec import Struct, field
@@ -19,7 +19,7 @@ from msgspec import Struct, field
 from wind.capture.recordings import Recording
 from wind.capture.secrets import agent_keys, observations
 from wind.model import config, credentials
-from wind.model.records import Descriptor, Json
+from wind.model.records import Descriptor, Finding, Json, joined_findings
 from wind.scrub import dotenv, known
 from wind.util import files, locations, log, paths
 from wind.util.errors import Harmless, WindError
@@ -37,6 +37,19 @@ class _Saved(Struct):
     held: list[str] = field(default_factory=list)  # Those that the captured transcript holds.
     # Redactions from the journal, as it was written.
     removed: dict[str, int] = field(default_factory=dict)
+    findings: list[Finding] | None = None
+    variables: dict[str, str] = field(default_factory=dict)  # By value.
+
+
+class Removed(NamedTuple):
+    """What scrubbers have removed from one conversation."""
+
+    redactions: dict[str, int] | None = None
+    findings: list[Finding] | None = None
+
+    def joined(self, scrubber: "Scrubber") -> tuple[dict[str, int], list[Finding] | None]:
+        counts = Counter(scrubber.redactions) | Counter(self.redactions)
+        return dict(counts), joined_findings(self.findings, scrubber.findings)
 
 
 class Unreadable(WindError):
@@ -78,18 +91,22 @@ def scrubber(
     from wind.scrub.scrubber import Scrubber
 
     settings = config.load().scrub
-    values = {value for _, value in known.in_environment(os.environ)}
+    variables = _by_value(known.in_environment(os.environ))
+    values: set[str] = set()
     keys = {*keys, *(login.token for login in credentials.logins())}
     repository_file = recording.folder / _REPOSITORY_CONFIG if recording else None
     if worktree:
         found = _in_worktree(worktree) if env_files is None else _in_files(env_files)
-        values |= {value for _, value in found}
+        variables |= _by_value(found)
         if (worktree / config.REPOSITORY_FILE).is_file():
             repository_file = worktree / config.REPOSITORY_FILE
     for saved in map(_load, [recording, *related] if recording else related):
         values |= {*saved.met, *saved.held}
+        variables = saved.variables | variables
+    values |= variables.keys()
     if recording:
-        keys |= {*agent_keys.in_environment(recording.agent.key_variables()).values()}
+        own = _by_value(agent_keys.in_environment(recording.agent.key_variables()).items())
+        keys, variables = keys | own.keys(), variables | own
     patterns = config.load_repository(repository_file).scrub.patterns if repository_file else []
     check_patterns(paths.config(), settings.patterns)
     check_patterns(repository_file, patterns)
@@ -99,6 +116,7 @@ def scrubber(
     return Scrubber(
         known=values,
         keys=keys,
+        variables=variables,
         patterns=[*settings.patterns, *patterns],
         allowed=settings.allow,
         cache=paths.cache(),
@@ -155,7 +173,7 @@ def stopgap_scrubber(recording: Recording) -> "Scrubber":
     saved = _load(recording)
     values = {*saved.met, *saved.held, *(value for _, value in known.in_environment(os.environ))}
     keys = agent_keys.in_environment(recording.agent.key_variables()).values()
-    return Scrubber(known=values, keys=keys, cache=paths.cache())
+    return Scrubber(known=values, keys=keys, variables=saved.variables, cache=paths.cache())
 
 
 def scrubbed_session(session: Descriptor, scrubber: "Scrubber") -> Descriptor:
@@ -171,22 +189,25 @@ def remember_removed(recording: Recording, scrubber: "Scrubber") -> None:
         _add(recording, [("", one) for one in scrubber.learned if unaware.text(one) == one])
         with recording.locked("known"):
             saved = _load(recording)
-            saved.removed = dict(Counter(saved.removed) | Counter(scrubber.redactions))
+            saved.removed, saved.findings = removed_earlier(recording).joined(scrubber)
             _save(recording, saved)
 
 
-def removed_earlier(recording: Recording) -> dict[str, int]:
-    return _load(recording).removed
+def removed_earlier(recording: Recording) -> Removed:
+    saved = _load(recording)
+    return Removed(saved.removed, saved.findings)
 
 
 def hold(recording: Recording, found: set[str]) -> None:
     """Keep the values that the transcript holds, for the capture that follows a resume."""
     worktree = recording.worktree()
-    keys = _agent_keys(recording, _in_worktree(worktree) if worktree and found else ())
+    in_files = list(_in_worktree(worktree)) if worktree and found else []
+    keys = _agent_keys(recording, in_files)
     keys |= {login.token for login in credentials.logins()}
     with recording.locked("known"):
         saved = _load(recording)
         saved.held = _without(keys, {*saved.held, *found})
+        saved.variables = _by_value(in_files) | saved.variables
         _save(recording, saved)
 
 
@@ -214,6 +235,10 @@ def _in_files(env_files: Iterable[Path]) -> Iterator[tuple[str, str]]:
             yield from known.in_env_file(path.read_bytes())
 
 
+def _by_value(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {value: name for name, value in pairs if name}
+
+
 def _agent_keys(recording: Recording, pairs: Iterable[tuple[str, str]]) -> set[str]:
     names = (*recording.agent.key_variables(), credentials.TOKEN_VARIABLE)
     return {value.strip() for name, value in [*pairs, *os.environ.items()] if name in names}
@@ -230,7 +255,8 @@ def _add(recording: Recording, pairs: list[tuple[str, str]]) -> None:
         saved = _load(recording)
         met = _without(_agent_keys(recording, pairs), {*saved.met, *(value for _, value in pairs)})
         if met != saved.met:
-            _save(recording, msgspec.structs.replace(saved, met=met))
+            saved.met, saved.variables = met, _by_value(pairs) | saved.variables
+            _save(recording, saved)
 
 
 def _load(recording: Recording) -> _Saved:
@@ -244,6 +270,8 @@ def _load(recording: Recording) -> _Saved:
 
 
 def _save(recording: Recording, saved: _Saved) -> None:
+    kept = {*saved.met, *saved.held}  # So that no name keeps a key, or a value that was dropped.
+    saved.variables = {value: name for value, name in saved.variables.items() if value in kept}
     if saved != _Saved():
         files.write(recording.folder / SAVED, json.dumps(msgspec.to_builtins(saved)).encode())
     else:

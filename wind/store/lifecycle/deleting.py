@@ -88,7 +88,7 @@ def remove_trace(store: Store, trace: Row, *, for_good: bool) -> None:
     tombstones.add_deleted(store, trace_store.key_of(trace), ended_at, for_good=for_good)
     index.remove(store, passages.trace_id == trace["id"])
     trace_index.remove(store, trace["id"])
-    trace_rows.save_redactions(store, trace["id"], {})
+    trace_rows.save_redactions(store, trace["id"], None)
     titles.take_from_session(store, trace)
     store.run(traces.delete().where(traces.id == trace["id"]))
     loose_blobs.add(store, trace_store.key_of(trace), trace["conversation_hash"])

@@ -5,6 +5,7 @@ from peewee import Database
 from wind.store.migrations import (
     first_tables,
     lasting_deletion,
+    named_secrets,
     passage_lengths,
     reader_version,
     trace_titles,
@@ -24,6 +25,7 @@ MIGRATIONS = [
     trace_titles.MIGRATION,
     written_files.MIGRATION,
     passage_lengths.MIGRATION,
+    named_secrets.MIGRATION,
 ]
 
 

@@ -146,8 +146,7 @@ def _save(
         with store.writing(conversation):
             _check_unchanged(store, upload, state)
             row = _write_row(store, upload, state.held, columns)
-            removed = revision.bundle.trace.metadata.provenance.redactions
-            trace_rows.save_redactions(store, row["id"], removed or {})
+            trace_rows.save_redactions(store, row["id"], revision.bundle.trace.metadata.provenance)
             if answers is not None:
                 counts.save(store, row, answers, adding=revision.added_responses is not None)
     return row

@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 
+import hypothesis
 import pytest
 
 from tests.support import services
@@ -17,6 +18,16 @@ from wind.scrub.scrubber import Scrubber
 
 QUICK_SECONDS_A_TEST = 0.5
 _spent = Counter()
+
+# A property test tries the same examples each time, however busy the machine is.
+hypothesis.settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("repeatable")
 
 
 def pytest_addoption(parser):

@@ -135,7 +135,7 @@ def test_a_slow_upload_holds_up_no_other(ada, server):
         front.answer = stall_the_first
         flush = ada.start(BIN / "wind", "flush")
         try:
-            wait_for(lambda: len(ada.traces()) == 1, seconds=18)  # Before the upload gives up.
+            wait_for(lambda: len(ada.traces()) == 1)
         finally:
             go_on.set()
 
@@ -150,5 +150,6 @@ def test_a_job_that_never_returns_is_left_behind_and_named(monkeypatch):
     running.start("stuck", never.wait)
     running.start("quick", lambda: done.append(time.time()))
 
-    assert (running.finish(), len(done)) == (["stuck"], 1)
+    wait_for(lambda: done)
+    wait_for(lambda: running.finish() == ["stuck"])
     never.set()

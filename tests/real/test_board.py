@@ -24,7 +24,7 @@ SCRIPT = {
 @pytest.mark.fresh_interpreter
 def test_the_board_follows_claude_and_resume_continues(ada):
     def becomes(state):
-        wait_for(lambda: board(ada)["x"]["state"] == state, 20)
+        wait_for(lambda: board(ada)["x"]["state"] == state)
         if state == "waiting":
             time.sleep(1)  # Claude Code ignores a key that comes just as its question appears.
 

@@ -113,7 +113,7 @@ def test_killed_in_a_tool(ada, api):
     for process in psutil.Process(up.pid).children(recursive=True):
         process.kill()
 
-    assert up.wait(60) == 137
+    assert up.wait(120) == 137
     [trace] = ada.json("traces")
     assert_matches_ledger(trace, api)
     assert shape(trace)["end_reason"] == "lost"

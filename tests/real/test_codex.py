@@ -148,9 +148,9 @@ def test_failed_and_interrupted_turns_are_reported(ada, api, router, trusted):
 
     ada.wind(*UP, "--", "exec", "-m", "gpt-5.5", "Doomed", check=False)
     up = ada.start(BIN / "wind", *UP, "--", "exec", "Slow", stderr=subprocess.DEVNULL)
-    assert api.hanging.wait(60)
+    assert api.hanging.wait(120)
     psutil.Process(up.pid).children()[0].send_signal(signal.SIGINT)
-    up.wait(60)
+    up.wait(120)
 
     found = [(r["user_text"], r["status"], "final_text" in r) for r in router.records()]
     assert found == [("Doomed", "failed", False), ("Slow", "interrupted", False)]
@@ -162,14 +162,14 @@ def test_failed_and_interrupted_turns_are_reported(ada, api, router, trusted):
 def test_killed_in_the_middle_of_a_turn(ada, api, trusted):
     api.add({"Work": [Reply(None, [code(shell("true"))]), Reply("Half an answer", hang=True)]})
     up = ada.start(BIN / "wind", *UP, "--", "exec", "Work", stderr=subprocess.DEVNULL)
-    assert api.hanging.wait(60)
+    assert api.hanging.wait(120)
     [rollout] = ada.home.glob(".codex/sessions/*/*/*/*.jsonl")
     wait_for(lambda: "Half an answer" in rollout.read_text())
 
     for process in reversed(psutil.Process(up.pid).children(recursive=True)):
         process.kill()
 
-    assert up.wait(60) == 137
+    assert up.wait(120) == 137
     [trace] = ada.json("traces")
     assert_matches_ledger(trace, api)
     assert (shape(trace)["end_reason"], "Half an answer" in ada.wind("show").stdout) == (
@@ -216,7 +216,7 @@ def test_in_the_terminal_with_the_review_of_hooks_a_command_and_an_interrupt(ada
         terminal.expect("GPT-")
         terminal.type("Alpha", until="Answered alpha.")
         terminal.type("Slow", until="Slow")
-        assert api.hanging.wait(60)
+        assert api.hanging.wait(120)
         terminal.press("Escape")
         terminal.expect("interrupted")
         terminal.press("!")

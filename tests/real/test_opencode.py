@@ -124,12 +124,12 @@ def test_killed_in_a_tool_then_resumed_elsewhere_then_forked(ada, api):
     api.script["Work"] = [[bash("true")], [bash("touch busy; sleep 60")]]
     api.script |= {"Unshared": [[bash("touch Unshared; sleep 60")]], "Next": [["Ok."]]}
     up = ada.start(BIN / "wind", *UP, "--", "run", "Work", stderr=subprocess.DEVNULL)
-    wait_for((worktree / "busy").exists, 90)
+    wait_for((worktree / "busy").exists)
     [agent] = psutil.Process(up.pid).children()
 
     kill_with_children(agent)
 
-    assert up.wait(60) == 137
+    assert up.wait(120) == 137
     [killed] = ada.json("traces")
     found, cut = killed["metadata"]["provenance"], api.ledger.pop()
     assert (found["session"]["end_reason"], found["tools"]) == ("lost", {"bash": 2})
@@ -141,7 +141,7 @@ def test_killed_in_a_tool_then_resumed_elsewhere_then_forked(ada, api):
 
     # opencode goes back to the worktree for it, but this is not where it was launched.
     elsewhere = ada.start("opencode", "run", "--session", killed["conversation"], "Unshared")
-    wait_for((worktree / "Unshared").exists, 90)
+    wait_for((worktree / "Unshared").exists)
     kill_with_children(psutil.Process(elsewhere.pid))
     ada.wind(*UP, "--", "run", "--continue", "--fork", "Next")
 
@@ -159,7 +159,7 @@ def test_interactive_with_an_interrupt_a_failure_undo_a_command_and_compaction(a
     api.script["Beta"] = [[bash("wind search two")], 400]
 
     with Terminal(ada, *UP, "--", "--prompt", "Alpha") as terminal:
-        wait_for((worktree / "busy").exists, 90)
+        wait_for((worktree / "busy").exists)
         terminal.press("Escape")
         terminal.expect("again to interrupt")
         terminal.press("Escape")

@@ -12,7 +12,7 @@ from wind.scrub.rules import assignments, calls, pairs, tokens
 from wind.scrub.rules.providers import TOKENS
 from wind.scrub.scrubber import Scrubber
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+seeded = settings(max_examples=300)
 
 CASES = [case.text for name in SECRETS + HARMLESS for case in corpus.cases(name, seed=5)[::3]]
 PUNCTUATION = [*"\"'`\\ \n\t,:={}[]<>&;@é\x1b", "\\n", "\\u0022", "\x1b[0m", "password", "token="]

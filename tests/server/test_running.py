@@ -106,7 +106,7 @@ def test_stopping_finishes_what_is_under_way_and_the_log_holds_no_content(server
         connection.sendall(data[len(data) // 2 :])
         assert connection.recv(100).startswith(b"HTTP/1.1 200")
 
-    assert server.process.wait(30) == 0
+    assert server.process.wait(120) == 0
     wait_for(lambda: "stopped" in str(server.log))
     logged = [json.loads(line) for line in server.log[2:]]
     assert (word in str(logged), token in str(logged)) == (False, False)

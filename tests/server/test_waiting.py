@@ -78,7 +78,7 @@ def test_one_organizations_uploads_leave_room_for_anothers():
 
 @pytest.fixture
 def impatient(monkeypatch):
-    """Connects to a server that reads a body, and then sends as many bytes as its path says."""
+    """Sends a request to a server that reads a body, and answers as many bytes as its path says."""
     monkeypatch.setattr(pacing, "GRACE_SECONDS", 0.3)
     monkeypatch.setattr(pacing, "IDLE_SECONDS", 0.3)
 
@@ -95,17 +95,21 @@ def impatient(monkeypatch):
         pacing.Paced(app), http=pacing.Connection, lifespan="off", log_config=None
     )
     server, listener = uvicorn.Server(settings), socket.create_server(("127.0.0.1", 0))
-    (thread := threading.Thread(target=server.run, args=[[listener]])).start()
-    with socket.create_connection(listener.getsockname(), timeout=30) as connection:
-        wait_for(lambda: server.server_state.connections or server.started)
-        yield connection, server.server_state.connections
+    thread = threading.Thread(target=server.run, args=[[listener]])
+    with socket.create_connection(listener.getsockname(), timeout=120) as connection:
+
+        def send(request):
+            connection.sendall(request)
+            thread.start()  # Only now, so that a slow test is not taken for an idle client.
+            return connection
+
+        yield send
     server.should_exit = True
     thread.join()
 
 
 def test_a_body_that_trickles_in_is_let_go(impatient):
-    connection, _ = impatient
-    connection.sendall(b"PUT /0 HTTP/1.1\r\nHost: x\r\nContent-Length: 9999\r\n\r\n")
+    connection = impatient(b"PUT /0 HTTP/1.1\r\nHost: x\r\nContent-Length: 9999\r\n\r\n")
 
     with suppress(OSError):
         for _ in range(12):
@@ -118,10 +122,12 @@ def test_a_body_that_trickles_in_is_let_go(impatient):
 @pytest.mark.parametrize(
     "sent", [b"GET /0 HTTP/1.1\r\nHo", b"GET /99000000 HTTP/1.1\r\nHost: x\r\n\r\n"]
 )
-def test_headers_that_never_end_and_an_answer_that_is_never_read_are_let_go(impatient, sent):
-    connection, open_ones = impatient
+def test_headers_that_never_end_and_an_answer_that_is_never_read_are_let_go(
+    impatient, sent, monkeypatch
+):
+    closed, close = [], pacing.Connection.connection_lost
+    monkeypatch.setattr(pacing.Connection, "connection_lost", lambda *x: closed.append(close(*x)))
 
-    connection.sendall(sent)
+    impatient(sent)
 
-    wait_for(lambda: open_ones)
-    wait_for(lambda: not open_ones)
+    wait_for(lambda: closed)

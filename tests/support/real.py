@@ -97,7 +97,7 @@ class Terminal:
 
     def expect(self, text, times=1):
         try:
-            wait_for(lambda: self.screen().count(text) >= times, 60)
+            wait_for(lambda: self.screen().count(text) >= times)
         except AssertionError:
             raise AssertionError(f"no {text!r} on the screen:\n{self.screen()}") from None
 

@@ -50,7 +50,7 @@ class Service:
         log = self.folder / "log"
         with log.open("ab") as out:
             self.process = subprocess.Popen(self.command, stdout=out, stderr=out, **self.options)
-        wait_for(lambda: self.process.poll() is not None or self.answers(), 90)
+        wait_for(lambda: self.process.poll() is not None or self.answers())
         assert self.process.poll() is None, log.read_text()[-2000:]
         return self
 

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from wind.model import bundle
@@ -12,10 +12,7 @@ from wind.util import errors, files
 from wind.util.errors import TooLarge, Unavailable
 from wind.util.spans import gaps, merged
 
-quick = settings(derandomize=True, deadline=None, database=None)
 
-
-@quick
 @given(st.lists(st.text("ab\n\r\u2028").map(str.encode)))
 def test_blocks_end_at_lines_and_lose_nothing(pieces):
     blocks, whole = list(files.line_blocks(pieces)), b"".join(pieces)
@@ -25,7 +22,6 @@ def test_blocks_end_at_lines_and_lose_nothing(pieces):
     assert b"\n".join(files.lines(blocks)) == whole.removesuffix(b"\n")
 
 
-@quick
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30))))
 def test_spans_and_their_gaps_cover_a_file_exactly_once(spans):
     def covered(some):
@@ -35,7 +31,6 @@ def test_spans_and_their_gaps_cover_a_file_exactly_once(spans):
     assert sorted(covered(merged(spans)) + covered(gaps(merged(spans), 30))) == list(range(30))
 
 
-@quick
 @given(st.lists(st.sampled_from([b"\n" * 50, b"x\n", b"y" * 3000, b"\r\n"])), st.integers(0, 9000))
 def test_short_and_long_lines_are_split_counted_and_joined_alike(pieces, limit):
     whole = b"".join(pieces) + b"\n"

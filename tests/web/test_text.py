@@ -19,7 +19,7 @@ def rendered(text):
     return str(prose.render(text, Budget()))
 
 
-@settings(max_examples=60, deadline=None, database=None)
+@settings(max_examples=60)
 @given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from(list(code.LEXERS)))
 def test_highlighting_keeps_every_character_on_its_line(text, language):
     lines = code.lines(text, language, Budget())

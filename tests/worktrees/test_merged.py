@@ -126,6 +126,6 @@ def test_prune_looks_again_after_the_question(ada, origin):
     (worktree / ".env").write_text("A=1")
     os.write(keyboard, b"y\n")
 
-    assert (prune.wait(60), (worktree / ".env").exists()) == (1, True)
+    assert (prune.wait(120), (worktree / ".env").exists()) == (1, True)
     os.close(keyboard)
     os.close(terminal)

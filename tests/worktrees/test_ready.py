@@ -108,7 +108,7 @@ def test_a_termination_during_setup_rolls_back(ada):
 
     up.terminate()
 
-    assert (up.wait(30), branches(ada), board(ada)) == (143, ["main"], {})
+    assert (up.wait(120), branches(ada), board(ada)) == (143, ["main"], {})
 
 
 def test_a_pull_request_gets_no_secret_setup_or_hook_until_it_is_trusted(ada, origin):

@@ -42,7 +42,7 @@ def test_tab_completes_commands_options_and_names_as_text(ada, shell, tmp_path):
 
     def keys(*typed, until):
         tmux("send-keys", "--", *typed)
-        wait_for(lambda: until in tmux("capture-pane", "-p", "-J"), 20)
+        wait_for(lambda: until in tmux("capture-pane", "-p", "-J"))
 
     tmux("new-session", "-d", "-x", "200", *program)
     try:

@@ -38,6 +38,7 @@ TABLE = {
     "GET /v1/sessions/{id}": (None, 404, 404),
     "PATCH /v1/sessions/{id}": ({"visibility": "organization"}, 404, 404),
     "POST /v1/notes": ("note", 404, 404),
+    "POST /v1/outcomes": ("note", 404, 404),
     "POST /v1/conversations": ({"hashes": [hashed("c")]}, 200, 200),
     "GET /v1/forgotten": (None, 200, 200),
     "GET /v1/traces": (None, 200, 200),
@@ -80,7 +81,8 @@ class Target:
         return bundles.make(session, revision=revision, files=files, commits=commits)
 
     def note(self, session):
-        return {"id": "n", "session": msgspec.to_builtins(session), "text": SECRET, "time": ""}
+        said = {"text": SECRET, "outcome": "merged"}  # Each route reads its own.
+        return {"id": "n", "session": msgspec.to_builtins(session), "time": "", **said}
 
     def store(self, client):
         bundles.put(client, self.trace, self.data).raise_for_status()

@@ -68,6 +68,7 @@ def test_a_backup_restores_whole_into_either_engine(teams, team, admin, target, 
     team.deliver(bob, bundles.session("private"), "Bob's walrus", "two")
     team.report(bob, shared, "Reported walrus")
     team.note(bob, shared, "Noted")
+    team.settle(admin, shared, "abandoned")
     projects.set_retention(team.store, admin, "bare", 0)
     team.deliver(admin, bundles.session(project="bare"), "counted")
     forgotten = team.deliver(admin, shared, "gone")

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import bundles
 from wind.model.messages import Call, Filters, Query, TurnRecord, UsageQuery, hashed
-from wind.model.records import Note
+from wind.model.records import Note, OutcomeReport
 from wind.store import configured, sessions, traces, turns, usage
 from wind.store.accounts import membership, tokens
 from wind.store.database import now
@@ -49,6 +49,10 @@ class Team:
 
     def note(self, caller, session, text, time=None):
         sessions.add_note(self.store, caller, Note(hashed(text), session, text, time or now()))
+
+    def settle(self, caller, session, outcome, time=None):
+        report = OutcomeReport("report", session, outcome, time or now())
+        sessions.set_outcome(self.store, caller, report)
 
     def search(self, caller, text, **filters):
         return queries.search(self.store, caller, Query(text, 20, Filters(**filters))).hits

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from wind.model.records import Descriptor, Listed, Record, Tokens, Unread
+from wind.model.records import Descriptor, Listed, Outcome, Record, Tokens, Unread
 
 MAX_QUERY_LENGTH = 2000
 DEFAULT_HITS = 8
@@ -38,7 +38,9 @@ QUARTER_HOUR = 900  # Every time zone's midnight falls on one, so the client can
 
 Hex = Annotated[str, Meta(pattern=r"^[0-9a-f]{14,64}\Z")]
 Fingerprint = Annotated[str, Meta(pattern=r"^[0-9a-f]{14}\Z")]
-Dimension = Literal["model", "person", "repository", "session", "agent", "day", "billing"]
+Dimension = Literal[
+    "model", "person", "repository", "session", "agent", "day", "billing", "outcome"
+]
 
 
 class Filters(Record):
@@ -48,6 +50,7 @@ class Filters(Record):
     model: Name | None = None
     since: Name | None = None  # RFC 3339, in UTC.
     until: Name | None = None
+    outcome: Outcome | None = None
 
 
 class Call(Record):
@@ -84,6 +87,8 @@ class Hit(Struct):
     # Higher is better. It is a share of the query's weight, so hits of two streams can be merged.
     score: float = 0.0
     partial: bool = False  # It lacks some of the query's words.
+    outcome: Outcome | None = None  # Its session's. An older server gives none.
+    note: str | None = None  # The start of the last note on its session.
 
 
 class Found(Struct):
@@ -204,7 +209,7 @@ class Claims(Struct):
 
 
 class UsageQuery(Record):
-    by: Annotated[list[Dimension], Meta(max_length=7)]
+    by: Annotated[list[Dimension], Meta(max_length=8)]
     filters: Filters = field(default_factory=Filters)
     traces: Annotated[list[Hex], Meta(max_length=MAX_COMMITS)] | None = None
 

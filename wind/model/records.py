@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 
 Json = dict[str, Any]
 Visibility = Literal["private", "organization"]
+Outcome = Literal["open", "merged", "abandoned"]
 _ID = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,127}\Z"  # Safe in paths and URLs.
 Id = Annotated[str, Meta(pattern=_ID)]
 
@@ -185,6 +186,16 @@ class Note(Struct):
     version: int = 1
 
 
+class OutcomeReport(Struct):
+    """What became of a session's work, as of `time`."""
+
+    id: Id
+    session: Descriptor
+    outcome: Outcome
+    time: Annotated[str, Meta(max_length=40)]
+    version: int = 1
+
+
 class Receipt(Struct, omit_defaults=True):
     """A stream's confirmation that it durably holds this upload, or a later revision."""
 
@@ -238,6 +249,7 @@ class SessionInfo(Struct):
     owner: str
     issue: int | None = None
     notes: list[NoteInfo] = []  # Only where one session or one trace was asked for.
+    outcome: Outcome = "open"
 
 
 class Listed(Struct):

@@ -55,6 +55,7 @@ ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", "/v1/sessions/{id}", trace_routes.session),
     ("PATCH", "/v1/sessions/{id}", trace_routes.change_session),
     ("POST", "/v1/notes", trace_routes.add_note),
+    ("POST", "/v1/outcomes", trace_routes.set_outcome),
     ("POST", "/v1/conversations", trace_routes.held),
     ("GET", "/v1/forgotten", trace_routes.forgotten),
     ("GET", "/v1/traces", trace_routes.listing),

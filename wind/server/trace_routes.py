@@ -11,7 +11,7 @@ from starlette.responses import StreamingResponse
 
 from wind.asgi.requests import body, count
 from wind.model.messages import Conversations
-from wind.model.records import Note, QuotingTrace, Visibility
+from wind.model.records import Note, OutcomeReport, QuotingTrace, Visibility
 from wind.server import workers
 from wind.store import sessions, tombstones, traces
 from wind.store.access import Caller
@@ -39,6 +39,12 @@ async def add_note(request: Request, store: Store, caller: Caller) -> object:
     note = await body(request, Note)
     await run_in_threadpool(sessions.add_note, store, caller, note)
     return {"id": note.id}
+
+
+async def set_outcome(request: Request, store: Store, caller: Caller) -> object:
+    report = await body(request, OutcomeReport)
+    await run_in_threadpool(sessions.set_outcome, store, caller, report)
+    return {"id": report.id}
 
 
 async def listing(request: Request, store: Store, caller: Caller) -> object:

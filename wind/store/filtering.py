@@ -30,6 +30,8 @@ def conditions(
         found.append(_by_person(store, caller, filters.person.strip(), table))
     if filters.harness:
         found.append(table.harness == filters.harness)
+    if filters.outcome:
+        found.append(sessions.outcome == filters.outcome)
     if filters.model:
         found.append(fn.holds(models, filters.model))
     return found

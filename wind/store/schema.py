@@ -15,7 +15,9 @@ tokens = _table("tokens", "id user_id sha256 label created_at used_on revoked_at
 logins = _table("logins", "sha256 token_id once expires_at")
 projects = _table("projects", "id organization_id name retain_days")
 sessions = _table(
-    "sessions", "id organization_id uid project_id owner_id title visibility issue created_at"
+    "sessions",
+    "id organization_id uid project_id owner_id title visibility issue created_at"
+    " outcome outcome_at",
 )
 notes = _table("remarks", "session_id uid owner_id time text")
 traces = _table(

@@ -5,7 +5,15 @@ from typing import Any
 import msgspec
 from peewee import fn
 
-from wind.model.records import Descriptor, Note, NoteInfo, SessionInfo, Visibility, utc
+from wind.model.records import (
+    Descriptor,
+    Note,
+    NoteInfo,
+    OutcomeReport,
+    SessionInfo,
+    Visibility,
+    utc,
+)
 from wind.store import projects as project_store
 from wind.store import revocations
 from wind.store.access import LOCAL_PERSON, Caller, listed_for, readable, require_person, visible_to
@@ -41,6 +49,7 @@ def select(access: Any, *columns: Any) -> Any:
             sessions.title,
             sessions.visibility,
             sessions.issue,
+            sessions.outcome,
             projects.name.alias("project"),
             _owners.email.alias("session_owner"),
             *columns,
@@ -53,7 +62,9 @@ def select(access: Any, *columns: Any) -> Any:
 
 def info(row: Row) -> SessionInfo:
     names = ("session", "title", "visibility", "project", "session_owner", "issue")
-    return SessionInfo(*(row[name] for name in names))
+    session = SessionInfo(*(row[name] for name in names))
+    session.outcome = row["outcome"]
+    return session
 
 
 def with_notes(store: Store, caller: Caller, row: Row) -> SessionInfo:
@@ -76,6 +87,18 @@ def add_note(store: Store, caller: Caller, note: Note) -> None:
         if days is None or (days and time >= project_store.cutoff(days)):
             values = {"uid": note.id, "owner_id": caller.id, "time": time, "text": note.text}
             store.run(notes.insert(session_id=row, **values).on_conflict_ignore())
+
+
+def set_outcome(store: Store, caller: Caller, report: OutcomeReport) -> None:
+    """Apply the owner's latest report, in whatever order they arrive. Merged work stays merged."""
+    with store.writing(f"session {report.session.id}"):
+        row = admit(store, caller, report.session) or enter(store, caller, report.session)
+        time = min(utc(report.time) or now(), now())
+        its = (sessions.id == row) & (sessions.owner_id == caller.id)
+        if report.outcome != "merged":
+            its &= sessions.outcome_at.is_null() | (sessions.outcome_at <= time)
+        change = sessions.update(outcome=report.outcome, outcome_at=time)
+        store.run(change.where(its, sessions.outcome != "merged"))
 
 
 def get(store: Store, caller: Caller, uid: str) -> SessionInfo:

@@ -19,6 +19,7 @@ _KEYS: dict[Dimension, dict[str, Any]] = {
     "person": {"person": _PERSON},
     "repository": {"repository": projects.name},
     "session": {"session": sessions.uid, "title": sessions.title},
+    "outcome": {"outcome": sessions.outcome},
     "agent": {"agent": traces.harness},
     "day": {"day": responses.time / QUARTER_HOUR},
     "billing": {"connection": traces.connection, "api_key_present": traces.api_key_present},

@@ -13,7 +13,7 @@ from wind.model.messages import (
     UsageQuery,
     UsageRow,
 )
-from wind.model.records import Listed, Note, QuotingTrace, Receipt, SessionInfo
+from wind.model.records import Listed, Note, OutcomeReport, QuotingTrace, Receipt, SessionInfo
 
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle
@@ -30,6 +30,9 @@ class Stream(Protocol):
         """Store the bundle in `source`, and return only once it is durable."""
 
     def add_note(self, note: Note) -> None: ...
+
+    def set_outcome(self, report: OutcomeReport) -> bool:
+        """Return False if the stream is too old to keep outcomes."""
 
     def session(self, session: str) -> SessionInfo: ...
 

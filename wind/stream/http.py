@@ -28,6 +28,7 @@ from wind.model.records import (
     Descriptor,
     Listed,
     Note,
+    OutcomeReport,
     QuotingTrace,
     Receipt,
     SessionInfo,
@@ -87,6 +88,12 @@ class HttpStream:
     def add_note(self, note: Note) -> None:
         if self._post(dict[str, str], "/v1/notes", note) != {"id": note.id}:
             raise Unavailable(f"{self.name} did not confirm the note", hint="run: wind flush")
+
+    def set_outcome(self, report: OutcomeReport) -> bool:
+        try:
+            return self._post(dict[str, str], "/v1/outcomes", report) == {"id": report.id}
+        except NoSuchRoute:
+            return False
 
     def session(self, session: str) -> SessionInfo:
         return self._client.call(SessionInfo, "GET", f"/v1/sessions/{_segment(session)}")

@@ -16,7 +16,16 @@ from wind.model.messages import (
     UsageQuery,
     UsageRow,
 )
-from wind.model.records import LOCAL, Descriptor, Listed, Note, QuotingTrace, Receipt, SessionInfo
+from wind.model.records import (
+    LOCAL,
+    Descriptor,
+    Listed,
+    Note,
+    OutcomeReport,
+    QuotingTrace,
+    Receipt,
+    SessionInfo,
+)
 from wind.store import rereading
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
@@ -53,6 +62,11 @@ class LocalStream:
     def add_note(self, note: Note) -> None:
         ours = msgspec.structs.replace(note, session=_as_local(note.session))
         sessions.add_note(self._store, LOCAL_PERSON, ours)
+
+    def set_outcome(self, report: OutcomeReport) -> bool:
+        ours = msgspec.structs.replace(report, session=_as_local(report.session))
+        sessions.set_outcome(self._store, LOCAL_PERSON, ours)
+        return True
 
     def session(self, session: str) -> SessionInfo:
         return sessions.get(self._store, LOCAL_PERSON, session)

@@ -8,6 +8,7 @@ from wind.store.migrations import (
     named_secrets,
     passage_lengths,
     reader_version,
+    session_outcomes,
     trace_titles,
     unread_counts,
     written_files,
@@ -26,6 +27,7 @@ MIGRATIONS = [
     written_files.MIGRATION,
     passage_lengths.MIGRATION,
     named_secrets.MIGRATION,
+    session_outcomes.MIGRATION,
 ]
 
 

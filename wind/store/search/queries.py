@@ -12,6 +12,7 @@ from wind.store import filtering
 from wind.store.access import LOCAL_PERSON, Caller, readable
 from wind.store.database import Row, Store
 from wind.store.schema import (
+    notes,
     passage_texts,
     passages,
     projects,
@@ -61,7 +62,7 @@ def search(store: Store, caller: Caller, query: Query) -> Found:
         enough = [row for row in rows if matched[row["id"]] >= LOOSE_SHARE * len(words)]
         _keep_one_a_turn(best, sorted(enough, key=lambda row: -matched[row["id"]]))
     chosen = [row["id"] for row in best.values()][: query.limit]
-    details = {row["id"]: row for row in _details(store, chosen)}
+    details = {row["id"]: row for row in _details(store, caller, chosen)}
     found = [_hit(store, details[passage], words) for passage in chosen if passage in details]
     return Found(found, loose=loose and bool(found))
 
@@ -114,7 +115,10 @@ def _conditions(store: Store, caller: Caller, filters: Filters) -> list[Any]:
     return conditions
 
 
-def _details(store: Store, chosen: list[int]) -> list[Row]:
+def _details(store: Store, caller: Caller, chosen: list[int]) -> list[Row]:
+    its_notes = notes.select(notes.text).where(
+        notes.session_id == sessions.id, readable(caller, notes)
+    )
     named = (
         "id",
         "trace_id",
@@ -132,6 +136,8 @@ def _details(store: Store, chosen: list[int]) -> list[Row]:
             traces.uid.alias("trace"),
             searching_turns.uid.alias("record"),
             users.email,
+            sessions.outcome,
+            its_notes.order_by(notes.time.desc()).limit(1).alias("note"),
             projects.name.alias("project"),
             passage_texts.packed,
         )
@@ -164,6 +170,8 @@ def _hit(store: Store, row: Row, words: list[Word]) -> Hit:
         model=row["models"].partition(" ")[0][:200],
         conversation=row["conversation_hash"],
         record=row["record"],
+        outcome=row["outcome"],
+        note=row["note"] and snippets.excerpt(row["note"], 0),
     )
 
 

@@ -55,6 +55,8 @@ def test_a_trace_has_every_field(ada):
             "cwd": str(worktree),
             "base_commit": log[1]["sha"],
             "commits": [],
+            "heads": {claude.prompt_id: head},
+            "uncommitted": {"count": 0, "paths": []},
         },
     }
     assert (len(log), log[0]) == (50, {"sha": head, "author": "Ada", "subject": "Fix the login"})

@@ -52,7 +52,7 @@ def old(teams, engine, monkeypatch):
         row = trace_rows.columns(Bundle(io.BytesIO(data)), key)
         row |= {"id": number, "organization_id": 101, "session_id": 101, "owner_id": 101}
         row |= {"indexed": "done"}
-        del row["started_at"], row["reader_version"], row["name"]
+        del row["started_at"], row["reader_version"], row["name"], row["continues"]
         insert(place, f"traces ({', '.join(row)})", *row.values())
     return place
 
@@ -67,7 +67,7 @@ def as_version_one(path, target):
                     row.get("row", {}).pop("started_at", None)
                     row.get("row", {}).pop("reader_version", None)
                     if "opening" in row.get("row", {}):
-                        del row["row"]["name"]
+                        del row["row"]["name"], row["row"]["continues"]
                     row.pop("ended_at", None)
                     row.pop("last_session_id", None)
                 data = "".join(json.dumps(row) + "\n" for row in rows)

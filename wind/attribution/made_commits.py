@@ -34,6 +34,8 @@ _STAGES_OTHERS_WORK = re.compile(
 _LITERAL_MESSAGE = re.compile(r"\s(?:-\w*m|--message)\b(?![^\n;&|]*[$`])")
 _ANNOUNCED = re.compile(r"^\[[^\]\n]* ([0-9a-f]{7,64})\] ", re.MULTILINE)
 
+_Position = Callable[[int | None, float], int]
+
 
 class Created(Struct):
     """A commit that was created in the worktree during a run, by the agent or not."""
@@ -61,6 +63,7 @@ class Log(Struct):
     base: str | None = None  # HEAD when the conversation began.
     created: list[Created] = []
     began: float = 0  # By the machine's clock.
+    heads: dict[str, str] = {}  # HEAD at the end of each turn that moved it, by the turn's id.
 
 
 class Command(Struct):
@@ -77,8 +80,9 @@ def look(worktree: Path, runs: Sequence[Run], earlier: Log, scrub: Callable[[str
     path = Checkout.require(worktree).git_dir / locations.REFLOG
     text = path.read_bytes() if path.is_file() else b""
     entries = _reflog(worktree, "HEAD")
-    times = [entry.time for entry in entries]
-    spans = [_span(run, text, times) for run in runs if run.worktree == str(worktree)]
+    position = _positions(text, [entry.time for entry in entries])
+    runs_here = [run for run in runs if run.worktree == str(worktree)]
+    spans = [_span(run, position, len(entries)) for run in runs_here]
     here = [entry for start, end in spans for entry in entries[start:end]]
     seen_here = {entry.sha for entry in entries if _CREATES.fullmatch(entry.action)}
     elsewhere = [entry for entry in _other_reflogs(worktree, runs) if entry.sha not in seen_here]
@@ -96,7 +100,12 @@ def look(worktree: Path, runs: Sequence[Run], earlier: Log, scrub: Callable[[str
             )
     first = spans[0][0] if spans else 0
     base = entries[first - 1].sha if 0 < first <= len(entries) else None
-    return Log(earlier.base or base, list(known.values()), runs[0].events[0].time if runs else 0)
+    heads, before = dict(earlier.heads), first
+    for stop in (x for run in runs_here for x in run.events if x.kind == "stop" and not x.subagent):
+        if stop.turn and (after := position(stop.reflog, stop.time)) > before:
+            heads[stop.turn], before = entries[after - 1].sha, after
+    began = runs[0].events[0].time if runs else 0
+    return Log(earlier.base or base, list(known.values()), began, heads)
 
 
 def _reflog(worktree: Path, *arguments: str) -> list[_Entry]:
@@ -177,17 +186,23 @@ def renumbered(commits: list[MadeCommit], conversation: Iterable[events.Event]) 
     return found + commits[CREATED_AT_MOST:]
 
 
-def _span(run: Run, text: bytes, times: list[int]) -> tuple[int, int]:
-    """Find the range of reflog entries made during the run, by size if the reflog is a file."""
-    first, last = run.events[0], run.events[-1]
+def _positions(text: bytes, times: list[int]) -> _Position:
+    """Make a function that counts the reflog's entries at a hook, by size if it is a file."""
+    has_sizes = 0 < text.count(b"\n") <= len(times)  # `times` is read later.
 
     def position(size: int | None, when: float) -> int:
-        if size is not None and 0 < text.count(b"\n") <= len(times):  # `times` is read later.
+        if size is not None and has_sizes:
             return text.count(b"\n", 0, size)
         return sum(entry <= when for entry in times)
 
+    return position
+
+
+def _span(run: Run, position: _Position, length: int) -> tuple[int, int]:
+    """Find the range of reflog entries made during the run."""
+    first, last = run.events[0], run.events[-1]
     start = 0 if run.adopted else position(first.reflog, first.time - 1)
-    return start, position(last.reflog, last.time) if last.kind in ("stop", "end") else len(times)
+    return start, position(last.reflog, last.time) if last.kind in ("stop", "end") else length
 
 
 def _commands(conversation: Iterable[events.Event]) -> list[Command]:

@@ -14,7 +14,7 @@ from wind.agents.base import Agent
 from wind.agents.totals import Totals
 from wind.agents.transcripts import Selection
 from wind.attribution import made_commits
-from wind.capture import spool
+from wind.capture import handoffs, spool
 from wind.capture.provenance import scrubbed
 from wind.capture.secrets import known_values
 from wind.merge import bundles
@@ -62,6 +62,8 @@ def pack(
                 "commits", lambda: made_commits.made(created, agent.read(writer))
             )
             metadata.base_commit, metadata.commits = created.base, made
+            metadata.heads = created.heads or None
+        handoffs.link(metadata, session.id, conversation)
         session = known_values.scrubbed_session(session, scrubber)
         _add_removed(metadata.provenance, scrubber, removed_earlier)
         trace_id = records.trace_id(session.id, agent.harness, conversation)
@@ -106,6 +108,7 @@ class Rescrubber:
         clean = msgspec.convert(scrubbed(metadata, self._scrubber), Metadata)
         # wind made these hashes and ids itself, and a pattern must not cut them.
         clean.base_commit, clean.inherits = metadata.base_commit, metadata.inherits
+        clean.heads, clean.provenance.session = metadata.heads, metadata.provenance.session
         clean.commits = metadata.commits and [
             msgspec.structs.replace(commit, subject=self._scrubber.text(commit.subject))
             for commit in metadata.commits

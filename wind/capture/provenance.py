@@ -31,6 +31,7 @@ from wind.model.records import (
     Metadata,
     Provenance,
     Shape,
+    Uncommitted,
     rfc3339,
 )
 from wind.util import files, formats, locations, log
@@ -47,6 +48,7 @@ class Saved(Struct):
     branch: str | None = None
     git_log: list[Commit] | None = None
     work: Log | None = None
+    uncommitted: Uncommitted | None = None
     identity: Identity | None = None
     billing: Billing | None = None
     environment: Environment | None = None
@@ -71,6 +73,7 @@ def with_git(facts: Saved, worktree: Path, runs: Sequence[Run], scrubber: "Scrub
         branch=log.best_effort("branch", lambda: git.branch(worktree)) or facts.branch,
         git_log=log.best_effort("git log", lambda: git.log(worktree)) or facts.git_log,
         work=commits or facts.work,
+        uncommitted=log.best_effort("git status", lambda: git.uncommitted(worktree)),
         identity=identity if identity and identity != Identity() else facts.identity,
     )
 
@@ -171,6 +174,7 @@ def metadata(
         started_at=rfc3339(started) if started else None,
         ended_at=rfc3339(ended) if ended else None,
         git_log=facts.git_log,
+        uncommitted=facts.uncommitted,
         provenance=provenance,
     )
 

@@ -12,11 +12,12 @@ from types import ModuleType
 from typing import cast
 from urllib.parse import urlsplit
 
-from wind.model.records import Commit, Identity
+from wind.model.records import Commit, Identity, Uncommitted
 from wind.util import imports
 from wind.util.errors import WindError
 
 LOG_LENGTH = 50
+PATHS_LISTED = 100
 
 # git sets these for its own hooks and aliases. Inherited, they would aim us at another checkout.
 _LOCATION_VARIABLES = (
@@ -128,6 +129,13 @@ def log(directory: Path) -> list[Commit]:
     options = ["-z", "--no-show-signature", "--encoding=UTF-8", "--format=%H%n%an%n%s"]
     text = ask(directory, "log", f"-{LOG_LENGTH}", *options, "HEAD", "--") or ""
     return [Commit(*entry.split("\n", 2)) for entry in text.split("\0") if entry]
+
+
+def uncommitted(directory: Path) -> Uncommitted:
+    """List the changed and untracked paths, with no lock that could fail the agent's own git."""
+    status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    listed = fields(run(directory, "--no-optional-locks", "-c", "core.fsmonitor=", *status))
+    return Uncommitted(len(listed), [entry[3:] for entry in listed[:PATHS_LISTED]])
 
 
 def remote(directory: Path) -> str | None:

@@ -45,6 +45,7 @@ def joined(newer: Metadata, older: Metadata) -> Metadata:
     merged.base_commit = first.base_commit or merged.base_commit
     merged.started_at, merged.ended_at = first.started_at, newer.ended_at
     merged.inherits = sorted({*(newer.inherits or ()), *(older.inherits or ())}) or None
+    merged.heads = (older.heads or {}) | (newer.heads or {}) or None
     # Markers do not say which secret they stand for, so a sum could count one twice.
     removed = Counter(newer.provenance.redactions) | Counter(older.provenance.redactions)
     merged.provenance.redactions = dict(removed)
@@ -54,6 +55,8 @@ def joined(newer: Metadata, older: Metadata) -> Metadata:
     shape = merged.provenance.session = structs.replace(merged.provenance.session or Shape())
     shape.duration_ms = _milliseconds(merged.started_at, merged.ended_at)
     shape.partial = _is_partial(newer) or _is_partial(older)
+    if (began := older.provenance.session) and not shape.continues:
+        shape.continues, shape.continues_turn = began.continues, began.continues_turn
     return merged
 
 

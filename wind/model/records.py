@@ -57,6 +57,8 @@ class Shape(Record):
     end_reason: str | None = None
     turns: int | None = None
     partial: bool | None = None
+    continues: str | None = None  # The trace that was handed off to this conversation.
+    continues_turn: int | None = None
 
 
 class Identity(Record):
@@ -140,6 +142,11 @@ class MadeCommit(Record):
     edit_id: str | None = None
 
 
+class Uncommitted(Record):
+    count: int
+    paths: list[str]  # The first of them.
+
+
 class Metadata(Record, kw_only=True):
     model: str | None = None
     repository: str | None = None
@@ -150,6 +157,10 @@ class Metadata(Record, kw_only=True):
     git_log: list[Commit] | None = None
     base_commit: str | None = None
     commits: list[MadeCommit] | None = None
+    heads: dict[str, str] | None = (
+        None  # By the agent's id for each turn after which HEAD had moved.
+    )
+    uncommitted: Uncommitted | None = None
     inherits: list[Id] | None = None  # The conversations whose lines a fork repeats.
     provenance: Provenance
 
@@ -262,6 +273,7 @@ class Listed(Struct):
     retained: bool = True
     unknown_agent: bool = False  # The stream cannot read its transcript, so it is not indexed.
     title: str = ""  # The person's name for it, else the agent's, else its first prompt.
+    continued_by: list[str] = []  # Only where one trace was asked for.
 
     def person(self) -> str:
         """Name the trace's author: who signed in or, in the local store, who git says it was."""

@@ -24,7 +24,7 @@ traces = _table(
     "traces",
     "id organization_id uid session_id owner_id revision sha256 retained indexed harness"
     " conversation_hash branch person models turns connection api_key_present ended_at"
-    " received_at opening document started_at reader_version name",
+    " received_at opening document started_at reader_version name continues",
 )
 redactions = _table("redactions", "trace_id kind count name rotated_at rotated_by")
 unread_counts = _table("unread_counts", "trace_id kind count")  # A null kind counts files.

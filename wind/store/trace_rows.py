@@ -50,12 +50,14 @@ def derived(bundle: Bundle, counted: Totals | None) -> Row:
     recounted = counted and log.best_effort("totals", lambda: _recounted(bundle, counted))
     document = recounted or msgspec.json.encode(bundle.document)
     known = msgspec.json.decode(document, type=Trace).metadata.provenance
+    source = (known.session and known.session.continues) or ""
     return {
         "reader_version": registry.READER_VERSION,
         "models": " ".join(known.models or ()),
         "turns": trace_index.plausible(known.session.turns if known.session else None),
         "opening": log.best_effort("a trace's opening", lambda: _opening(bundle)) or "",
         "name": titles.tidy((counted and counted.summary.title) or ""),
+        "continues": source if records.is_id(source) else None,
         "document": document.decode(),
     }
 

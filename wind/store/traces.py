@@ -16,6 +16,8 @@ from wind.store.schema import sessions as session_table
 from wind.store.search import index, queries
 from wind.util.errors import NotFound, Refused
 
+CONTINUATIONS_LISTED = 20
+
 
 def page(
     store: Store, caller: Caller, *, session: str | None, limit: int, offset: int
@@ -28,7 +30,12 @@ def page(
 
 def get(store: Store, caller: Caller, reference: str) -> Listed:
     row = find(store, caller, reference)
-    return msgspec.structs.replace(_listed(row), session=sessions.with_notes(store, caller, row))
+    later = _visible(caller).select(traces.uid).where(traces.continues == row["uid"])
+    return msgspec.structs.replace(
+        _listed(row),
+        session=sessions.with_notes(store, caller, row),
+        continued_by=[one["uid"] for one in store.rows(later.limit(CONTINUATIONS_LISTED))],
+    )
 
 
 def open_bundle(store: Store, caller: Caller, reference: str) -> IO[bytes]:

@@ -128,6 +128,7 @@ class Line(Struct, rename="camel", gc=False):
     id: Any = None  # Of an `api-request`, with the one before it in the same process.
     base: Any = None
     request_ref: Any = None
+    wind_handoff: Any = None  # Set on the history that `writer.py` wrote.
 
     @property
     def blocks(self) -> list[Block]:

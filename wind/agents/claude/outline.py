@@ -28,6 +28,7 @@ class Outline:
         self.entries: list[Entry] = []
         self.stretches: list[Stretch] = []
         self.entry_of: dict[str, Entry] = {}  # By the uuid of each line.
+        self.has_handoff = False
         self._by_id: dict[str, Entry] = {}
         self._latest: Entry | None = None
         # Each request names the one before it in its process, so the first stands for the process.
@@ -43,6 +44,9 @@ class Outline:
             stretches.extend(self.stretches, found)
 
     def _place(self, line: Line, position: int) -> Entry | None:
+        if line.wind_handoff:
+            self.has_handoff = True
+            return None
         if line.type == "api-request":
             request, base = str(line.id), line.base and str(line.base)
             self._first_request[request] = self._first_request.get(base) if base else request
@@ -94,7 +98,7 @@ def is_conversation(line: Line) -> bool:
 
 
 def quotes_history(line: Line) -> bool:
-    return line.type in _QUOTES_HISTORY
+    return line.type in _QUOTES_HISTORY or bool(line.wind_handoff)
 
 
 def values_of(path: Path, size: int, key: bytes) -> set[str]:

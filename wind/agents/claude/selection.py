@@ -40,7 +40,7 @@ def select(
     copies = _ids(path, (0, own_start))
     originals = consent.connected_originals(copies, others, partial(_connected_ids, others=others))
     inherits = sum(map(len, originals.values())) == len(copies)
-    is_complete = inherits and not decided.withheld
+    is_complete = inherits and not (decided.withheld or turns.has_handoff)
 
     kept = stretches.kept(turns.stretches, decided, with_quotes=is_complete)
     if inherits:
@@ -65,12 +65,14 @@ def everything(
     size = path.stat().st_size
     bundle.check_transcript(path)
     own_start = outline.own_start(path, path.stem, size, inherited_ids=inherited_ids)
-    if not any(is_conversation(line) for _, line in lines.scan(path, (own_start, size))):
+    spoken = (line for _, line in lines.scan(path, (own_start, size)) if is_conversation(line))
+    first = next(spoken, None)
+    if first is None or (first.wind_handoff and all(line.wind_handoff for line in spoken)):
         return None
     named = outline.ancestors(path, path.stem, own_start)
-    if own_start and any(map(is_excluded, named | relatives)):
+    if first.wind_handoff or (own_start and any(map(is_excluded, named | relatives))):
         own = _without_quotes(path, [(own_start, size)])
-        return Selection(_parts(path.stem, path, own, 0, whole=False), partial=True)
+        return Selection(_parts(path.stem, path, own, 0, whole=False), partial=bool(own_start))
     parts = _parts(path.stem, path, [(0, size)], own_start, whole=True)
     return Selection(parts, partial=False, inherits=sorted(filter(records.is_id, named)))
 

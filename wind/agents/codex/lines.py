@@ -166,6 +166,7 @@ class Line(Struct, gc=False):
     ordinal: int | None = None
     payload: Payload = field(default_factory=Payload)
     metadata: Metadata | None = None
+    wind_handoff: Any = None  # Set on the history that `writer.py` wrote.
 
     @property
     def kind(self) -> str:

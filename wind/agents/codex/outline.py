@@ -28,6 +28,7 @@ class Outline:
         self.turns: list[Turn] = []
         self.stretches: list[Stretch] = []
         self.size = 0
+        self.has_handoff = False
         self._by_id: dict[str, Turn] = {}
         self._open: Turn | None = None
         self._reviewing = False
@@ -39,7 +40,8 @@ class Outline:
         inheritance = Inheritance(rollout.header)
         for raw in rollouts.raw_lines(rollout.path):
             line, end = older.parse(raw), self.size + len(raw)
-            if self.size and inheritance.covers(line):
+            self.has_handoff |= bool(line.wind_handoff)
+            if line.wind_handoff or (self.size and inheritance.covers(line)):
                 stretches.extend(self.stretches, Stretch(self.size, end, quotes_history=True))
             else:
                 self._add(line, end)

@@ -48,8 +48,8 @@ def whole(family: Family, is_excluded: Callable[[str], bool]) -> Selection | Non
         return None
     outlines = [*mains, *map(Outline, family.subagents)]
     ancestors = [name for name, _ in _ancestors(family.mains[0])]
-    if any(map(is_excluded, ancestors)):
-        return Selection([_part(one.rollout, _own_spans(one)) for one in outlines], partial=True)
+    if (partial := any(map(is_excluded, ancestors))) or mains[0].has_handoff:
+        return Selection([_part(one.rollout, _own_spans(one)) for one in outlines], partial)
     parts = [_part(one.rollout, [(0, one.size)]) for one in outlines]
     return Selection(parts, partial=False, inherits=ancestors)
 
@@ -153,8 +153,9 @@ def _source_of(header: Header) -> str | None:
 def _cut(outline: Outline, decided: Consent, *, partial: bool) -> Part | None:
     if (partial or outline.turns) and not any(map(decided.allows, outline.turns)):
         return None
+    with_quotes = not (partial or outline.has_handoff)
     spans = stretches.kept(
-        outline.stretches, decided, with_quotes=not partial, origin=outline.origin
+        outline.stretches, decided, with_quotes=with_quotes, origin=outline.origin
     )
     if not spans or spans[0][0] == 0 or not outline.rollout.header.id:
         return _part(outline.rollout, spans) if spans else None

@@ -25,7 +25,10 @@ class Messages:
     def __init__(self, database: Database, conversation: str) -> None:
         self._database = database
         self.sessions = database.family(conversation)
-        self.headers = {one["id"]: database.headers(one["id"]) for one in self.sessions}
+        self.headers = {
+            one["id"]: [x for x in database.headers(one["id"]) if not x.id.startswith(rows.HANDOFF)]
+            for one in self.sessions
+        }
         asked = [_openers(self.headers[one["id"]]) for one in self.sessions]
         main = asked[0] if asked else []
         self.inherited = [x for x in main if rows.is_inherited(x.created, self.sessions[0])]

@@ -13,6 +13,7 @@ from wind.model.records import Json
 # result; an `overflow` is a compaction in mid-turn, and a `continuation` takes the turn up again.
 Opening = Literal["typed", "injected", "shell", "compaction", "overflow", "continuation"]
 
+HANDOFF = "msg_000000000000wind"  # Starts the id of each message that `writer.py` wrote.
 SHELL = "The following tool was executed by the user"
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
 _AFTER_SUBTASK = "Summarize the task tool output above"

@@ -10,7 +10,7 @@ from wind import git
 from wind.agents import archives, registry
 from wind.agents.archives import Found, Importable
 from wind.agents.base import Agent
-from wind.capture import exclusions, recordings
+from wind.capture import exclusions, handoffs, recordings
 from wind.model import records
 from wind.model.manifest import Checkout
 from wind.model.messages import hashed
@@ -42,7 +42,9 @@ class Destination(Struct, dict=True):
         """Answer as an `archives.IsExcluded`."""
         if not conversation:
             return exclusions.has_any(*REASONS_TO_EXCLUDE)
-        return conversation in self.declined or self.why_excluded(conversation) is not None
+        if conversation in self.declined or handoffs.has(conversation):  # It holds another's words.
+            return True
+        return self.why_excluded(conversation) is not None
 
     @cached_property
     def _kept_local(self) -> set[str]:

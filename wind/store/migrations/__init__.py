@@ -3,6 +3,7 @@
 from peewee import Database
 
 from wind.store.migrations import (
+    continued_traces,
     first_tables,
     lasting_deletion,
     named_secrets,
@@ -28,6 +29,7 @@ MIGRATIONS = [
     passage_lengths.MIGRATION,
     named_secrets.MIGRATION,
     session_outcomes.MIGRATION,
+    continued_traces.MIGRATION,
 ]
 
 

@@ -1,7 +1,7 @@
 """Search filters as people and agents type them."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from wind.model.records import rfc3339
 from wind.util.errors import WindError
@@ -9,15 +9,18 @@ from wind.util.errors import WindError
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
-def moment(typed: str | None, *, end_of_day: bool = False) -> str | None:
-    """Parse a date or time, local unless it says otherwise, or an age such as 3d."""
+def moment(
+    typed: str | None, *, end_of_day: bool = False, zone: tzinfo | None = None
+) -> str | None:
+    """Parse a date or time, in `zone` or local unless it names its own, or an age such as 3d."""
     if typed is None:
         return None
     try:
         if age := re.fullmatch(r"(\d+)([hdw])", typed):
             return rfc3339(datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])}))
         is_day = re.fullmatch(r"\d{4}-?\d\d-?\d\d", typed)
-        return rfc3339(datetime.fromisoformat(typed) + timedelta(bool(is_day and end_of_day)))
+        time = datetime.fromisoformat(typed) + timedelta(bool(is_day and end_of_day))
+        return rfc3339(time.replace(tzinfo=time.tzinfo or zone))
     except (ValueError, OverflowError):
         raise WindError(
             f"{typed!r} is not a date",

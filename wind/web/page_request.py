@@ -12,7 +12,7 @@ from wind.search import filters
 from wind.store.access import Caller
 from wind.store.database import Store
 from wind.util.errors import NotFound
-from wind.web import browser_security, templating
+from wind.web import browser_security, templating, zones
 from wind.web.authentication import Authenticator
 
 MAX_VALUE_LENGTH = 500
@@ -40,6 +40,10 @@ class PageRequest:
     @property
     def origin(self) -> str:
         return f"{self.request.url.scheme}://{self.request.url.netloc}{self.root}"
+
+    @property
+    def zone(self) -> zones.Zone:
+        return zones.current.get()
 
     @property
     def form_key(self) -> str:
@@ -117,8 +121,10 @@ class MemberRequest(PageRequest):
             person=self.asked("person") or None,
             harness=self.asked("agent") or None,
             model=self.asked("model") or None,
-            since=filters.moment(self.asked("since") or None),
-            until=filters.moment(self.asked("until") or None, end_of_day=True),
+            since=filters.moment(self.asked("since") or None, zone=self.zone.rules),
+            until=filters.moment(
+                self.asked("until") or None, end_of_day=True, zone=self.zone.rules
+            ),
         )
 
     def show(self, template: str, status: int = 200, **values: Any) -> Response:

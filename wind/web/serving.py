@@ -13,7 +13,7 @@ from wind.asgi.rate_limits import RateLimiter
 from wind.store.accounts import logins
 from wind.store.database import Store
 from wind.util.errors import Busy, Forbidden, Forgotten, NotFound, TooLarge, Unavailable, WindError
-from wind.web import browser_security
+from wind.web import browser_security, zones
 from wind.web.authentication import Authenticator
 from wind.web.page_request import MemberRequest, PageRequest
 
@@ -58,6 +58,7 @@ class Site:
                 return _failure(guest, error)
 
         async def guarded(request: Request) -> Response:
+            zones.current.set(zones.of(request.cookies.get(zones.COOKIE, "")))
             response = await answer(request)
             response.headers.update(browser_security.HEADERS)
             return response

@@ -6,6 +6,7 @@ from functools import cache
 
 from wind.agents import registry
 from wind.model.records import Tokens
+from wind.web import zones
 
 
 def number(count: int | None) -> str:
@@ -40,13 +41,13 @@ def duration(milliseconds: int) -> str:
 
 def moment(text: str | None) -> datetime | None:
     try:
-        return datetime.fromisoformat(text or "").astimezone()
+        return datetime.fromisoformat(text or "").astimezone(zones.current.get().rules)
     except (ValueError, OverflowError, OSError):
         return None
 
 
 def clock(time: datetime) -> str:
-    return f"{time.day} {time:%b %Y, %H:%M %Z}"
+    return f"{time.day} {time:%b %Y, %H:%M} {zones.abbreviation(time)}"
 
 
 def ago(time: datetime) -> str:

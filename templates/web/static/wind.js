@@ -17,6 +17,14 @@ function remembered(theme) {
 root.classList.add("scripted");
 root.dataset.theme = remembered() ?? "";
 
+// The server writes every time, since it must also count days and read dates in that zone.
+const zone = `${Intl.DateTimeFormat().resolvedOptions().timeZone}:${-new Date().getTimezoneOffset()}`;
+const hasZone = () => document.cookie.split("; ").includes(`wind_zone=${zone}`);
+if (root.dataset.zone !== zone && !hasZone()) {
+  document.cookie = `wind_zone=${zone}; path=${root.dataset.root}; max-age=31536000; samesite=lax`;
+  if (hasZone() && "timed" in root.dataset) location.reload();
+}
+
 function switchTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   root.dataset.theme = remembered((root.dataset.theme || system) === "dark" ? "light" : "dark");
@@ -81,14 +89,6 @@ function addCopyButtons() {
   }
 }
 
-function showOwnTimeZone() {
-  const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-  for (const time of all("time")) {
-    time.title = format.format(new Date(time.dateTime));
-    if (time.matches(".clock")) time.textContent = time.title;
-  }
-}
-
 function followInOutline() {
   const watcher = new IntersectionObserver(
     (entries) => {
@@ -104,7 +104,6 @@ function followInOutline() {
 
 document.addEventListener("DOMContentLoaded", () => {
   addCopyButtons();
-  showOwnTimeZone();
   followInOutline();
   // The server never sees a fragment, so signing in would lose the turn that a link names.
   const next = document.querySelector("input[name=next]");

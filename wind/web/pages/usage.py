@@ -9,7 +9,7 @@ from wind.model.messages import QUARTER_HOUR, Dimension, UsageQuery, UsageRow
 from wind.reports.usage import Sum
 from wind.search import filters
 from wind.store import usage
-from wind.web import charts, wording
+from wind.web import charts, wording, zones
 from wind.web.page_request import MemberRequest
 from wind.web.pages import suggestions
 
@@ -40,7 +40,8 @@ def page(visit: MemberRequest) -> Response:
     if not (wanted.since or wanted.until):
         period = visit.asked("days") if visit.asked("days") in PERIODS else "30"
     if period and period != "all":
-        wanted.since = filters.moment(str(date.today() - timedelta(int(period) - 1)))
+        first = visit.zone.today() - timedelta(int(period) - 1)
+        wanted.since = filters.moment(str(first), zone=visit.zone.rules)
     rows = usage.add_up(visit.store, visit.caller, UsageQuery(["day", by], wanted))
 
     total, sums = Sum(), dict[object, Sum]()
@@ -79,11 +80,11 @@ def amount(used: Sum | UsageRow, measure: str) -> int:
 def _chart(daily: Counter[tuple[date, int]], until_today_from: str | None) -> charts.Chart:
     days = [day for day, _ in daily]
     if start := wording.moment(until_today_from):
-        return charts.stacked(daily, start.date(), date.today())
+        return charts.stacked(daily, start.date(), zones.current.get().today())
     return charts.stacked(daily, min(days), max(days))
 
 
 def _day(row: UsageRow) -> date:
-    """Return a row's day in the server's time zone, clamped since a client can send any time."""
+    """Return a row's day in the reader's time zone, clamped since a client can send any time."""
     quarter = min(max(int(row.keys["day"] or 0), 0), _LAST_QUARTER_HOUR)
-    return datetime.fromtimestamp(quarter * QUARTER_HOUR).date()
+    return datetime.fromtimestamp(quarter * QUARTER_HOUR, zones.current.get().rules).date()

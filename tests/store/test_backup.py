@@ -16,6 +16,8 @@ from wind.util.errors import Forgotten, WindError
 pytestmark = pytest.mark.engines
 
 DERIVED = {
+    "usage_totals",
+    "contested_responses",
     "passages",
     "passage_texts",
     "made_commits",

@@ -12,7 +12,7 @@ from tests.support.team import Team
 from wind.model.bundle import Bundle
 from wind.model.messages import QUOTE_OPENS, hashed
 from wind.model.records import trace_id
-from wind.store import backlog, migrations, trace_rows, traces
+from wind.store import backlog, migrations, trace_rows, traces, usage_totals
 from wind.store.accounts import tokens
 from wind.store.engines.blobs import Key
 from wind.store.lifecycle import backup, quotes, restore
@@ -33,6 +33,7 @@ def insert(place, table, *values):
 def old(teams, engine, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(migrations, "MIGRATIONS", migrations.MIGRATIONS[:1])
+        patch.setattr(usage_totals, "catch_up", lambda _: None)
         team = teams(engine)
     place = team.place
     insert(place, "organizations", 101, "default")

@@ -35,9 +35,11 @@ Item = tuple[Kind, str]
 MAX_FINGERPRINTS = 20_000
 MAX_COMMITS = 1000
 QUARTER_HOUR = 900  # Every time zone's midnight falls on one, so the client can make the days.
+DAY = 86_400
 
 Hex = Annotated[str, Meta(pattern=r"^[0-9a-f]{14,64}\Z")]
 Fingerprint = Annotated[str, Meta(pattern=r"^[0-9a-f]{14}\Z")]
+UtcOffset = Annotated[int, Meta(ge=-DAY, le=DAY, multiple_of=QUARTER_HOUR)]  # In seconds.
 Dimension = Literal[
     "model", "person", "repository", "session", "agent", "day", "billing", "outcome"
 ]
@@ -212,6 +214,8 @@ class UsageQuery(Record):
     by: Annotated[list[Dimension], Meta(max_length=8)]
     filters: Filters = field(default_factory=Filters)
     traces: Annotated[list[Hex], Meta(max_length=MAX_COMMITS)] | None = None
+    # Every offset that the caller's zone has had. Times that share a day at each are one row.
+    utc_offsets: Annotated[list[UtcOffset], Meta(max_length=30)] | None = None
 
 
 class UsageRow(Struct):

@@ -84,7 +84,7 @@ def make(
         prompts = [linker.head(trace.id, turn).prompt for turn in sorted(turns.get(trace.id, ()))]
         conversations.append(_conversation(listed, trace, [one for one in prompts if one]))
     conversations.sort(key=lambda one: one.started_at or "")
-    total, models = usage.measure(stream, ["model"], Filters(), list(found))
+    total, models = usage.measure(stream.usage, ["model"], Filters(), list(found))
     times = [one.duration_ms for one in conversations if one.duration_ms is not None]
     duration = sum(times) if times else None
     return Receipt(name, conversations, commits, total, models, duration, tools, redactions, is_cut)

@@ -1,13 +1,13 @@
 """Adds up usage by the person's own days, with subagents included and shown apart."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from msgspec import Struct, field
 
-from wind.model.messages import QUARTER_HOUR, Dimension, Filters, UsageQuery, UsageRow
+from wind.model.messages import DAY, QUARTER_HOUR, Dimension, Filters, UsageQuery, UsageRow
 from wind.model.records import Tokens
-from wind.stream.base import Stream
 
 COUNTS = Tokens.__struct_fields__
 
@@ -31,10 +31,14 @@ class Sum(Struct):
 
 
 def measure(
-    stream: Stream, by: Sequence[Dimension], filters: Filters, traces: list[str] | None = None
+    ask: Callable[[UsageQuery], list[UsageRow]],
+    by: Sequence[Dimension],
+    filters: Filters,
+    traces: list[str] | None = None,
 ) -> tuple[Sum, list[Sum]]:
     """Return the total usage and its rows: days in order, and otherwise the largest first."""
-    rows = stream.usage(UsageQuery(list(dict.fromkeys(by)), filters, traces))
+    offsets = _utc_offsets() if "day" in by else None
+    rows = ask(UsageQuery(list(dict.fromkeys(by)), filters, traces, offsets))
     total, sums = Sum(), dict[tuple[object, ...], Sum]()
     for row in rows:
         keys = {name: _shown(name, value) for name, value in row.keys.items()}
@@ -43,6 +47,12 @@ def measure(
     if not rows:  # No response is known to have used nothing.
         total.tokens = Tokens(0, 0, 0, 0)
     return total, sorted(sums.values(), key=_order)
+
+
+def _utc_offsets() -> list[int]:
+    """List the offsets that the person's time zone has had."""
+    times = range(0, int(time.time()) + 365 * DAY, 28 * DAY)
+    return sorted({time.localtime(x).tm_gmtoff // QUARTER_HOUR * QUARTER_HOUR for x in times})
 
 
 def _shown(name: str, value: str | int | None) -> str | bool | None:

@@ -1,7 +1,7 @@
 """A store's database and blobs, opened and brought up to date."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -39,9 +39,14 @@ class Store:
                 with self.writing("schema"):
                     migrations.migrate(self._database, self.engine.dialect)
 
-    def writing(self, scope: str) -> AbstractContextManager[None]:
+    @contextmanager
+    def writing(self, scope: str) -> Iterator[None]:
         """Open a transaction that waits for others of its `scope`, such as a conversation."""
-        return self.engine.transaction(scope)
+        from wind.store import usage_totals  # A search has no time for it.
+
+        with self.engine.transaction(scope):
+            yield
+            usage_totals.catch_up(self.engine)
 
     def rows(self, query: Any) -> list[Row]:
         with self.engine.connected():
@@ -67,7 +72,7 @@ class Store:
     def insert_all(self, table: Any, rows: Sequence[tuple[object, ...]]) -> None:
         """Insert many rows, each with every column in order."""
         if rows:
-            with self.engine.connected(), peewee.__exception_wrapper__:  # type: ignore[attr-defined]
+            with self.engine.connected():
                 self.engine.insert_all(table, rows)
 
     def erase_deleted(self) -> None:

@@ -20,18 +20,21 @@ _ADDRESS = re.compile(r"[^\s@<>]+@[^\s@<>.]+(\.[^\s@<>.]+)+")
 
 
 def conditions(
-    store: Store, caller: Caller, filters: Filters, table: Any, models: Any
+    store: Store, caller: Caller, filters: Filters, table: Any, models: Any, session: Any = sessions
 ) -> list[Any]:
-    """Build conditions for all filters but dates. `table` has owner_id, person and harness."""
+    """Build conditions for all filters but dates. `table` has owner_id, person and harness.
+
+    `session` is the table that has the session's columns.
+    """
     found = []
     if filters.repository:
-        found.append(sessions.project_id.in_(_projects(store, caller, filters.repository.strip())))
+        found.append(session.project_id.in_(_projects(store, caller, filters.repository.strip())))
     if filters.person:
         found.append(_by_person(store, caller, filters.person.strip(), table))
     if filters.harness:
         found.append(table.harness == filters.harness)
     if filters.outcome:
-        found.append(sessions.outcome == filters.outcome)
+        found.append(session.outcome == filters.outcome)
     if filters.model:
         found.append(fn.holds(models, filters.model))
     return found

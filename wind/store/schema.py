@@ -41,7 +41,15 @@ passages = _table(
     " models branch person prose_length tool_length",
 )
 responses = _table(
-    "responses", "trace_id key time model by_subagent input output cache_write cache_read"
+    "responses",
+    "trace_id key time model by_subagent input output cache_write cache_read service_tier speed",
+)
+contested_responses = _table("contested_responses", "key")
+usage_totals = _table(
+    "usage_totals",
+    "organization_id reader_id detail span time digest trace_id session_id owner_id person"
+    " project_id outcome harness connection api_key_present model service_tier speed by_subagent"
+    " responses input output cache_write cache_read",
 )
 made_commits = _table("made_commits", "trace_id sha authored_at turn subject patch_id")
 written_lines = _table("written_lines", "fingerprint trace_id turn whole")

@@ -1,81 +1,182 @@
-"""Tokens, added up from the responses of the traces that the caller may see."""
+"""Tokens, added up from the responses of the traces that the caller may see.
 
+Nearly all come from the running totals. Single responses are read only where those cannot tell.
+"""
+
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import reduce
+from operator import add, or_
 from typing import Any
 
-from peewee import Case, Select, fn
+from peewee import SQL, Case, Select, fn
 
-from wind.model.messages import QUARTER_HOUR, Dimension, UsageQuery, UsageRow
+from wind.model.messages import DAY, QUARTER_HOUR, Dimension, Filters, UsageQuery, UsageRow
 from wind.model.records import Tokens
-from wind.store import filtering
+from wind.store import filtering, usage_totals
 from wind.store.access import LOCAL_PERSON, Caller, readable
-from wind.store.database import Store
-from wind.store.schema import projects, responses, sessions, traces, users
+from wind.store.database import Row, Store
+from wind.store.schema import contested_responses, projects, responses, sessions, traces, users
+from wind.store.schema import usage_totals as totals
+from wind.store.usage_totals import EVERY_MEMBER, GROUPS, SPANS, SUMS, Detail
 from wind.util.errors import Refused
 
-_PERSON = Case(None, [(users.id == LOCAL_PERSON.id, fn.NULLIF(traces.person, ""))], users.email)
-_KEYS: dict[Dimension, dict[str, Any]] = {
-    "model": {"model": responses.model},
-    "person": {"person": _PERSON},
-    "repository": {"repository": projects.name},
-    "session": {"session": sessions.uid, "title": sessions.title},
-    "outcome": {"outcome": sessions.outcome},
-    "agent": {"agent": traces.harness},
-    "day": {"day": responses.time / QUARTER_HOUR},
-    "billing": {"connection": traces.connection, "api_key_present": traces.api_key_present},
+_COUNTS = Tokens.__struct_fields__
+_FOREVER = SPANS[0] * 2**20  # Further from 1970 than any date.
+_TABLES = {"responses": responses, "traces": traces, "sessions": sessions}
+_NEEDS: dict[Dimension, Detail] = {
+    "session": Detail.TRACE,
+    "person": Detail.PERSON,
+    "repository": Detail.PERSON,
 }
 
 
 def add_up(store: Store, caller: Caller, query: UsageQuery) -> list[UsageRow]:
-    keys = {name: column for dimension in query.by for name, column in _KEYS[dimension].items()}
-    counts = Tokens.__struct_fields__
-    # A response that several traces carry is counted under the first of them to have arrived.
-    carried = (
-        responses.select(
-            responses.by_subagent,
-            *(getattr(responses, name) for name in counts),
-            *(column.alias(name) for name, column in keys.items()),
-        )
-        .join(traces, on=traces.id == responses.trace_id)
-        .join(sessions, on=sessions.id == traces.session_id)
-        .join(projects, on=projects.id == sessions.project_id)
-        .join(users, on=users.id == traces.owner_id)
-        .where(readable(caller, traces), *_conditions(store, caller, query))
+    with store.engine.connected():
+        if usage_totals.is_behind(store.engine):
+            with store.writing(usage_totals.SCOPE):
+                pass
+    used = reduce(add, _parts(store, caller, query)).alias("used")  # That is UNION ALL.
+    keys, grouped = _keys(used, query.by)
+    groups = [*keys.values(), used.c.by_subagent]
+    if "day" in query.by:
+        groups += _days(used.c.time, query.utc_offsets)
+    has_none = fn.COALESCE(used.c.input, used.c.output).is_null()
+    columns = (
+        *(column.alias(name) for name, column in keys.items()),
+        *(fn.SUM(getattr(used.c, name)).alias(name) for name in SUMS),
+        fn.SUM(Case(None, [(has_none, used.c.responses)], 0)).alias("unknown"),
+        fn.MIN(used.c.time).alias("time"),
+        used.c.by_subagent,
     )
-    once = store.engine.first_of_each(carried, responses.key, responses.trace_id).alias("once")
-    groups = [getattr(once.c, name) for name in (*keys, "by_subagent")]
-    sums = [fn.SUM(getattr(once.c, name)).alias(name) for name in counts]
-    tallies = (
-        fn.COUNT(1).alias("responses"),
-        fn.COUNT(fn.COALESCE(once.c.input, once.c.output)).alias("known"),
-    )
-    rows = store.rows(Select([once], [*groups, *sums, *tallies]).group_by(*groups))
     return [
-        UsageRow(
-            {name: int(x) if isinstance(x := row[name], bool) else x for name in keys},
-            bool(row["by_subagent"]),
-            Tokens(*(None if row[name] is None else int(row[name]) for name in counts)),
-            row["responses"],
-            row["responses"] - row["known"],
-        )
-        for row in rows
+        _row(row, keys, query) for row in store.rows(grouped.select(*columns).group_by(*groups))
     ]
 
 
-def _conditions(store: Store, caller: Caller, query: UsageQuery) -> list[Any]:
+def _keys(used: Any, by: Sequence[Dimension]) -> tuple[dict[str, Any], Any]:
+    """Return the columns of every dimension but the day, and a query that has their tables."""
+    is_local = users.id == SQL(str(LOCAL_PERSON.id))  # A parameter could not be grouped by.
+    person = Case(None, [(is_local, fn.NULLIF(used.c.person, SQL("''")))], users.email)
+    columns: dict[Dimension, dict[str, Any]] = {
+        "model": {"model": used.c.model},
+        "person": {"person": person},
+        "repository": {"repository": projects.name},
+        "session": {"session": sessions.uid, "title": sessions.title},
+        "outcome": {"outcome": used.c.outcome},
+        "agent": {"agent": used.c.harness},
+        "billing": {"connection": used.c.connection, "api_key_present": used.c.api_key_present},
+        "day": {},
+    }
+    query = Select([used])
+    for dimension, table, row in (
+        ("person", users, used.c.owner_id),
+        ("repository", projects, used.c.project_id),
+        ("session", sessions, used.c.session_id),
+    ):
+        query = query.join(table, on=table.id == row) if dimension in by else query
+    return {name: column for one in by for name, column in columns[one].items()}, query
+
+
+def _days(time: Any, utc_offsets: list[int] | None) -> list[Any]:
+    """Number each time's day at every one of these offsets, or else its quarter hour."""
+    steps = [(x, DAY) for x in utc_offsets] if utc_offsets else [(0, QUARTER_HOUR)]
+    return [(time + (_FOREVER + x)) / step for x, step in steps]  # SQL rounds towards zero.
+
+
+def _row(row: Row, names: dict[str, Any], query: UsageQuery) -> UsageRow:
+    keys = {name: int(x) if isinstance(x := row[name], bool) else x for name in names}
+    if "day" in query.by:
+        keys["day"] = row["time"] // QUARTER_HOUR
+    tokens = Tokens(*(None if row[name] is None else int(row[name]) for name in _COUNTS))
+    counts = int(row["responses"]), int(row["unknown"])
+    return UsageRow(keys, bool(row["by_subagent"]), tokens, *counts)
+
+
+def _parts(store: Store, caller: Caller, query: UsageQuery) -> Iterator[Any]:
+    """Yield queries with the columns of a total, which hold each response once between them."""
     filters = query.filters
-    conditions = filtering.conditions(store, caller, filters, traces, responses.model)
-    if filters.since:
-        conditions.append(responses.time >= _seconds(filters.since))
-    if filters.until:
-        conditions.append(responses.time < _seconds(filters.until))
+    since, until = _seconds(filters.since, -_FOREVER), _seconds(filters.until, _FOREVER)
+    wanted = filtering.conditions(store, caller, filters, traces, responses.model)
+    wanted += [readable(caller, traces)]
     if query.traces is not None:
-        conditions.append(traces.uid.in_(query.traces))
-    return conditions
+        yield _responses(store, [*wanted, traces.uid.in_(query.traces)], since, until)
+        return
+    contested = contested_responses.select(contested_responses.key)
+    yield _responses(store, [*wanted, responses.key.in_(contested)], since, until)
+    whole = []
+    for span, start, end in _cover(since, until, _spans(query)):
+        if span:
+            whole.append(_totals_at(caller, _detail(query), span, start, end))
+            continue
+        active = _totals_at(caller, Detail.TRACE, QUARTER_HOUR, start - start % QUARTER_HOUR, end)
+        theirs = responses.trace_id.in_(totals.select(totals.trace_id).where(active))
+        settled = ~fn.EXISTS(contested.where(contested_responses.key == responses.key))
+        yield _responses(store, [*wanted, theirs, settled], start, end)
+    if whole:
+        matching = filtering.conditions(store, caller, filters, totals, totals.model, totals)
+        columns = (getattr(totals, name) for name in ("time", *GROUPS, *SUMS))
+        yield totals.select(*columns).where(reduce(or_, whole), *matching)
 
 
-def _seconds(time: str) -> int:
+def _responses(store: Store, conditions: list[Any], start: int, end: int) -> Any:
+    """Select responses. One that several traces carry is under the first of them to have come."""
+    columns = {"time": responses.time}
+    columns |= {name: getattr(_TABLES[table], name) for name, table in GROUPS.items()}
+    columns |= {"responses": SQL("1"), **{name: getattr(responses, name) for name in _COUNTS}}
+    carried = (
+        responses.select(*(column.alias(name) for name, column in columns.items()))
+        .join(traces, on=traces.id == responses.trace_id)
+        .join(sessions, on=sessions.id == traces.session_id)
+        .where(responses.time >= start, responses.time < end, *conditions)
+    )
+    once = store.engine.first_of_each(carried, responses.key, responses.trace_id).alias("once")
+    return Select([once], [getattr(once.c, name) for name in columns])
+
+
+def _totals_at(caller: Caller, detail: Detail, span: int, start: int, end: int) -> Any:
+    readers = [EVERY_MEMBER] if caller.shared_only else [EVERY_MEMBER, caller.id]
+    theirs = (totals.organization_id == caller.organization_id) & totals.reader_id.in_(readers)
+    level = (totals.detail == detail.value) & (totals.span == span)
+    return theirs & level & (totals.time >= start) & (totals.time < end)
+
+
+def _detail(query: UsageQuery) -> Detail:
+    """Choose the coarsest totals that can answer."""
+    filters: Filters = query.filters
+    needed = [_NEEDS.get(dimension, Detail.ORGANIZATION) for dimension in query.by]
+    return min(
+        [*needed, Detail.PERSON if filters.person or filters.repository else Detail.ORGANIZATION]
+    )
+
+
+def _spans(query: UsageQuery) -> Sequence[int]:
+    """List the spans that never reach across two of the answer's rows, longest first."""
+    if _detail(query) is Detail.TRACE:
+        return [QUARTER_HOUR]
+    cuts = [DAY, *(query.utc_offsets or [QUARTER_HOUR])] if "day" in query.by else []
+    return [span for span in SPANS if not any(cut % span for cut in cuts)]
+
+
+def _cover(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int | None, int, int]]:
+    """Split a period into runs of whole spans, the longest that fit. What is left has no span."""
+    if start >= end:
+        return
+    if not spans:
+        yield None, start, end
+        return
+    span, *shorter = spans
+    first, last = start + -start % span, end - end % span
+    if first >= last:
+        yield from _cover(start, end, shorter)
+        return
+    yield from _cover(start, first, shorter)
+    yield span, first, last
+    yield from _cover(last, end, shorter)
+
+
+def _seconds(time: str | None, otherwise: int) -> int:
     try:
-        return int(datetime.fromisoformat(time).timestamp())
+        return int(datetime.fromisoformat(time).timestamp()) if time else otherwise
     except (ValueError, OverflowError):
         raise Refused("a time must be in RFC 3339", hint="see docs/api.md") from None

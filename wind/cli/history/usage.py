@@ -51,7 +51,7 @@ def usage(
     chosen = Filters(repo, person, since=dates[0], until=dates[1])
     source = traces.reading(stream)
     index = source.index_status()  # First, since the reading may finish meanwhile.
-    total, rows = history.measure(source, by or ["model"], chosen)
+    total, rows = history.measure(source.usage, by or ["model"], chosen)
     if unread := index.waiting + sum(index.unknown_agents.values()):
         problem = f"these totals may change: {output.plural(unread, 'trace')} still to be read"
         output.problem("warning", problem, "`wind doctor` says more")

@@ -89,6 +89,8 @@ def add_responses(
             response.model,
             by_subagent,
             *map(plausible, structs.astuple(response.tokens)),
+            response.service_tier,
+            response.speed,
         )
         for (by_subagent, _), response in answers.items()
     ]

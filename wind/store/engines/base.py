@@ -24,12 +24,17 @@ class Engine(Protocol):
     def transaction(self, scope: str) -> AbstractContextManager[None]:
         """Open a transaction that never overlaps another with the same `scope`."""
 
+    def try_scope(self, scope: str) -> bool:
+        """Add a scope to the open transaction, unless another has it."""
+
     def holding(self, kind: str, name: str, *, wait: bool) -> AbstractContextManager[bool]:
         """Hold a lock across processes and machines. A crash releases it."""
 
     def insert(self, table: Any, row: Row) -> int: ...
 
     def insert_all(self, table: Any, rows: Sequence[tuple[object, ...]]) -> None: ...
+
+    def run_for_each(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None: ...
 
     def first_of_each(self, query: Any, key: Any, order: Any) -> Any:
         """Narrow `query` to the row that is lowest in `order` for each `key`."""

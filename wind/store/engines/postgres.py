@@ -104,6 +104,9 @@ class Postgres:
             self._value("SELECT pg_advisory_xact_lock(%s)", _lock("writing", scope))
             yield
 
+    def try_scope(self, scope: str) -> bool:
+        return bool(self._value("SELECT pg_try_advisory_xact_lock(%s)", _lock("writing", scope)))
+
     @contextmanager
     def holding(self, kind: str, name: str, *, wait: bool) -> Iterator[bool]:
         with self.connected():
@@ -127,6 +130,9 @@ class Postgres:
         with self.database.cursor().copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
+
+    def run_for_each(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
+        self.database.cursor().executemany(statement, rows)
 
     def first_of_each(self, query: Any, key: Any, order: Any) -> Any:
         return query.distinct(key).order_by(key, order)

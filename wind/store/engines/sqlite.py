@@ -79,6 +79,9 @@ class Sqlite:
         with queue, self.connected(), self.database.atomic("IMMEDIATE"):
             yield
 
+    def try_scope(self, scope: str) -> bool:
+        return True  # There is one writer at a time.
+
     def holding(self, kind: str, name: str, *, wait: bool) -> AbstractContextManager[bool]:
         shared = zlib.crc32(name.encode()) % LOCKS_OF_A_KIND
         path = self._locks / f"{kind}-{shared}"
@@ -89,7 +92,11 @@ class Sqlite:
         return int(self.database.execute_sql(statement, [*row.values()]).lastrowid)
 
     def insert_all(self, table: Any, rows: Sequence[tuple[object, ...]]) -> None:
-        self.database.cursor().executemany(insert_statement(table, table._columns, "?"), rows)
+        self.run_for_each(insert_statement(table, table._columns, "?"), rows)
+
+    def run_for_each(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
+        with peewee.__exception_wrapper__:  # type: ignore[attr-defined]
+            self.database.cursor().executemany(statement, rows)
 
     def first_of_each(self, query: Any, key: Any, order: Any) -> Any:
         """Group by `key`: beside MIN, SQLite takes the other columns from the lowest row."""

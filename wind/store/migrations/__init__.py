@@ -9,6 +9,7 @@ from wind.store.migrations import (
     named_secrets,
     passage_lengths,
     reader_version,
+    running_totals,
     session_outcomes,
     trace_titles,
     unread_counts,
@@ -30,6 +31,7 @@ MIGRATIONS = [
     named_secrets.MIGRATION,
     session_outcomes.MIGRATION,
     continued_traces.MIGRATION,
+    running_totals.MIGRATION,
 ]
 
 

@@ -17,7 +17,7 @@ from wind.model.bundle import Bundle, Damaged
 from wind.model.records import LOCAL, Descriptor, Note, Receipt
 from wind.stream import choose
 from wind.stream.base import Stream
-from wind.util import formats, log
+from wind.util import log
 from wind.util.errors import Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError, explain
 from wind.util.jobs import Jobs
 
@@ -45,6 +45,7 @@ class Sender:
         self._taken: set[Path] = set()
         self._streams: dict[Route, Stream] = {}
         self._down: dict[Route, Unavailable] = {}
+        self._too_old: set[Route] = set()  # For outcomes.
 
     def start(self) -> None:
         """Send the entries that have not been tried yet.
@@ -58,15 +59,21 @@ class Sender:
     def drain(self) -> None:
         self.start()
         self._jobs.finish()
-        for path in spool.notes():
-            self.deliver_note(path)
+        for path in spool.reports():
+            self.deliver_report(path)
 
-    def deliver_note(self, path: Path) -> None:
+    def deliver_report(self, path: Path) -> None:
+        """Send a note or an outcome."""
         try:
-            note = formats.read_json(path, Note, hint="delete it")
-            if note:  # Otherwise another process has just delivered it.
-                with self._stream(self._route(note.session)) as stream:
-                    stream.add_note(note)
+            if report := spool.read_report(path):  # Otherwise another process has just sent it.
+                route = self._route(report.session)
+                with self._stream(route) as stream:
+                    if isinstance(report, Note):
+                        stream.add_note(report)
+                    elif route in self._too_old or not stream.set_outcome(report):
+                        self._too_old.add(route)
+                        spool.postpone(path)
+                        return
             problems.clear(path.stem, "delivery")
             path.unlink(missing_ok=True)
         except Exception as error:

@@ -81,13 +81,13 @@ def waive_missing_values(prefix: str) -> None:
 
 def move_to_local(prefix: str) -> Outcome:
     chosen = [entry for entry in spool.entries() if prefix and entry.trace_id.startswith(prefix)]
-    if not (chosen or (prefix and spool.notes(prefix))):
+    if not (chosen or (prefix and spool.reports(prefix))):
         raise NotFound(f"no trace {prefix} is waiting in the spool", hint="run: wind flush")
     sender = Sender(WORKER_TIMEOUT_SECONDS, to_local=True)
     for entry in chosen:
         sender.deliver(entry)
-    for path in spool.notes(prefix):
-        sender.deliver_note(path)
+    for path in spool.reports(prefix):
+        sender.deliver_report(path)
     left = [problem for problem in problems.held_up() if problem.trace_id.startswith(prefix)]
     return Outcome(len(sender.delivered), left)
 

@@ -3,14 +3,15 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
 
-from wind.util import files, paths
+from wind.model.records import Note, OutcomeReport
+from wind.util import files, formats, paths
 
 _NAME = re.compile(r"([0-9a-f]+)\.(\d+)\.zip")
 
@@ -29,13 +30,28 @@ def entries(trace_id: str = "*") -> list[Entry]:
     return sorted(Entry(name[1], int(name[2])) for name in names if name)
 
 
-def notes(prefix: str = "") -> list[Path]:
-    return [path for path in sorted(paths.notes().glob("*.json")) if path.name.startswith(prefix)]
+def reports(prefix: str = "") -> list[Path]:
+    """List the spooled notes and outcomes."""
+    found = [*paths.notes().glob("*.json"), *paths.outcomes().glob("outcome-*")]
+    return sorted(path for path in found if path.name.startswith(prefix))
+
+
+def read_report(path: Path) -> Note | OutcomeReport | None:
+    if path.parent == paths.notes():
+        return formats.read_json(path, Note, hint="delete it")
+    return formats.read_json(path, OutcomeReport, hint="delete it")
+
+
+def postpone(report: Path) -> None:
+    """Keep an outcome for when its server is upgraded, with no warning meanwhile."""
+    with suppress(FileNotFoundError):
+        report.rename(report.with_suffix(".postponed"))
 
 
 def waiting() -> set[str]:
-    """Return the ids of the traces and the notes that are in the spool."""
-    return {entry.trace_id for entry in entries()} | {path.stem for path in notes()}
+    """Return the ids of the traces, notes and outcomes that are in the spool and due."""
+    due = {path.stem for path in reports() if path.suffix == ".json"}
+    return {entry.trace_id for entry in entries()} | due
 
 
 @contextmanager

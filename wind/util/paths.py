@@ -37,6 +37,10 @@ def notes() -> Path:
     return home() / "spools" / "notes"
 
 
+def outcomes() -> Path:
+    return home() / "spools" / "outcomes"
+
+
 def problems() -> Path:
     return home() / locations.PROBLEMS
 

@@ -53,10 +53,10 @@ def set_up(
     """Save a new branch's record and its `upstream` (a remote, and a ref there) in git's config."""
     values = dict(zip(("remote", "merge"), upstream or (), strict=False))
     for key, value in {**values, "wind": msgspec.json.encode(branch_record).decode()}.items():
-        _configure(repository, f"branch.{branch}.{key}", value)
+        configure(repository, f"branch.{branch}.{key}", value)
 
 
-def _configure(repository: Repository, key: str, value: str) -> None:
+def configure(repository: Repository, key: str, value: str) -> None:
     """Set a key in git's config, retrying while it is locked.
 
     git does not wait for that lock, which an agent's `git push -u` may hold.

@@ -16,11 +16,11 @@ from wind.capture.hooks import reserve
 from wind.capture.recordings import Recording
 from wind.model import credentials, manifest
 from wind.model.manifest import Checkout, Manifest, Remembered
-from wind.model.records import LOCAL, SessionInfo, Visibility
+from wind.model.records import LOCAL, Descriptor, SessionInfo, Visibility
 from wind.stream import choose
 from wind.util import files, formats, locations, paths
 from wind.util.errors import NotFound, Unavailable, WindError, explain
-from wind.worktrees import known, worktree
+from wind.worktrees import kept, known, worktree
 
 LOOKUP_SECONDS = 3
 UPLOAD_SECONDS = 120
@@ -83,6 +83,20 @@ def plan(
         allow_background=bool(options.allow_background),
     )
     return Plan(made, choice, warning)
+
+
+def continuing(planned: Plan, earlier: Manifest, options: Options) -> Plan | None:
+    """Change a plan to continue an `earlier` session, unless the choices made differ."""
+    new = planned.manifest
+    fits = (
+        (new.stream, new.account, new.organization)
+        == (earlier.stream, earlier.account, earlier.organization)
+        and (not new.joined or new.id == earlier.id)
+        and earlier.visibility in (new.visibility, "private")
+        and options.issue in (None, earlier.issue)
+    )
+    same = {name: getattr(earlier, name) for name in Descriptor.__struct_fields__}
+    return Plan(msgspec.structs.replace(new, **same), planned.remember) if fits else None
 
 
 def bind(checkout: Checkout, planned: Plan, *, by: str) -> None:
@@ -186,6 +200,7 @@ def disconnect_clone(checkout: Checkout) -> int:
     """Disconnect every worktree, however it was connected, and those since removed."""
     clone = _id_in(checkout.clone_manifest_path)
     checkout.clone_manifest_path.unlink(missing_ok=True)
+    kept.drop_all(checkout.common_dir)
     every_recording = list(recordings.find())
     present = [checkout, *checkouts(checkout.common_dir)]
     ours = [recording for one in present for recording in _unbind(one, every_recording)]
@@ -239,6 +254,11 @@ def _withdraw(ours: list[Recording]) -> int:
     for recording in ours:
         for entry in spool.entries(recording.trace_id):
             sender.deliver(entry)
+    sessions, here = {recording.session for recording in ours}, Sender(to_local=True)
+    for path in spool.reports():
+        with suppress(WindError):
+            if (report := spool.read_report(path)) and report.session.id in sessions:
+                here.deliver_report(path)
     return len(sender.delivered)
 
 

@@ -22,12 +22,14 @@ class Standing(Struct):
     changes: dict[str, str] = {}  # What it has made of each file since then.
 
 
-def targets(repository: Repository, branch: str | None) -> list[str]:
+def targets(
+    repository: Repository, branch: str | None, record: BranchRecord | None = None
+) -> list[str]:
     """List the refs that a branch is to be merged into.
 
-    Ahead and behind count against the first.
+    Ahead and behind count against the first. `record` stands in for the branch's own.
     """
-    branch_record = branches.record_of(repository, branch)
+    branch_record = record or branches.record_of(repository, branch)
     refs = repository.default_refs
     if branch_record and branch_record.base:
         name = (
@@ -42,13 +44,18 @@ def targets(repository: Repository, branch: str | None) -> list[str]:
 
 
 def standing(
-    repository: Repository, tip: str | None, branch: str | None, earlier: Standing | None = None
+    repository: Repository,
+    tip: str | None,
+    branch: str | None,
+    earlier: Standing | None = None,
+    *,
+    record: BranchRecord | None = None,
 ) -> Standing:
     """Compare a branch with its targets. An `earlier` answer saves work if only a target moved."""
-    refs = targets(repository, branch)
+    refs = targets(repository, branch, record)
     if not (tip and refs):
         return Standing()
-    branch_record = branches.record_of(repository, branch)
+    branch_record = record or branches.record_of(repository, branch)
     untouched = (
         branch_record is not None
         and branch_record.start == tip

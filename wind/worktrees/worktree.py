@@ -27,6 +27,7 @@ class Record(Struct):
     filled: bool = False  # Whether it has its submodules and copied files.
     setup_due: bool = True
     parent_inode: int | None = None  # Of the folder that it lies in, to tell if that is replaced.
+    session_stored: bool = False  # It continues a session that a stream already has.
     version: int = 1
 
     @property

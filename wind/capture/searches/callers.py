@@ -71,7 +71,11 @@ def pointing_to_mcp(tool: str) -> Iterator[None]:
 def _is_sandboxed() -> bool:
     if any(map(os.environ.get, _SANDBOX_VARIABLES)):
         return True
-    return bool(_conversations_in_shell()) and not os.access(paths.home(), os.W_OK)
+    return is_agents_shell() and not os.access(paths.home(), os.W_OK)
+
+
+def is_agents_shell() -> bool:
+    return bool(_conversations_in_shell())
 
 
 def _conversations_in_shell() -> list[str]:

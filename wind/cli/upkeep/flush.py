@@ -79,7 +79,8 @@ def _name(held_up: Sequence[Problem], label: str, at_most: int) -> None:
     for (stage, cause, hint), ids in list(by_cause.items())[:at_most]:
         named = ", ".join(ids[:at_most]) + (", …" if ids[at_most:] else "")
         state = "kept in the spool" if stage == "delivery" else "not captured yet"
-        noun = "note" if all(one.startswith("note-") for one in ids) else "trace"
+        kinds = {one.partition("-")[0] if "-" in one else "trace" for one in ids}
+        noun = next(kind for kind in ("trace", "note", "outcome") if kind in kinds)
         output.problem(label, f"{output.plural(len(ids), noun)} {state} ({named}): {cause}", hint)
 
 

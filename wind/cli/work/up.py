@@ -21,7 +21,7 @@ from wind.model.records import LOCAL
 from wind.stream import choose
 from wind.util import locations
 from wind.util.errors import explain
-from wind.worktrees import branches, connection, worktree
+from wind.worktrees import branches, connection, kept, worktree
 from wind.worktrees.repository import Repository
 from wind.worktrees.up import create, launch, location, ready, start
 from wind.worktrees.worktree import Worktree
@@ -125,6 +125,7 @@ def up(
         )
         manifest = tree.checkout.manifest() if tree else None
         headline, plan = "Reopened" if manifest else "Connected", None
+        earlier = None if tree else kept.find(repository, name)
         if tree and manifest:
             manifest = connection.reopen(tree.checkout.manifest_path, manifest, options)
         else:
@@ -132,6 +133,8 @@ def up(
             plan = connection.plan(
                 repository.checkout, name, options, connect.ask, from_start=from_start
             )
+            if earlier and (same := connection.continuing(plan, earlier.manifest, options)):
+                headline, plan = "Reopened", same
             manifest = plan.manifest
 
         if tree:
@@ -153,6 +156,10 @@ def up(
         ready.prepare(repository, tree, ready.Choices(trust, setup, approve_setup), dialogue)
         if plan:
             connection.bind(tree.checkout, plan, by="up")
+        if earlier and earlier.manifest.id == manifest.id:
+            from wind.worktrees.down import outcomes
+
+            outcomes.reopen(repository, tree, earlier)
 
     where = f"{tree.root} (WIND_PORT={record.port})" if record.port else tree.root
     connect.announce(f"{headline} {name} in {where}", manifest, plan.warning if plan else None)

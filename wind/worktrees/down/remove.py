@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from wind.agents import registry
 from wind.capture import activity, flush, problems, recordings, spool, sweep
+from wind.capture.recordings import Recording
 from wind.util import locations
 from wind.util.errors import WindError
 from wind.worktrees import branches, merged, remote, worktree
@@ -27,8 +28,12 @@ class Examined(Struct):
     head: Head
     standing: Standing
     risks: Risks
-    traces: list[str]
+    recordings: list[Recording]
     inventory: deletion.Inventory  # Its files, as they were before `risks` was worked out.
+
+    @property
+    def traces(self) -> list[str]:
+        return [recording.trace_id for recording in self.recordings]
 
 
 class Branch(Struct):
@@ -94,7 +99,7 @@ def examine(repository: Repository, tree: Worktree) -> Examined:
         for one in problems.current()
         if one.stage == "capture" and one.trace_id in traces
     ]
-    return Examined(tree, head, standing, found, traces, inventory)
+    return Examined(tree, head, standing, found, ours, inventory)
 
 
 def spool_note(tree: Worktree, text: str) -> str:
@@ -107,7 +112,7 @@ def spool_note(tree: Worktree, text: str) -> str:
             f"{tree.name} is not connected, so it has no session to keep a note with",
             hint="leave -m out, or first run `wind connect` there",
         )
-    return notes.spool(manifest, None if tree.missing else tree.root, text).stem
+    return notes.spool(manifest, None if tree.missing else tree.root, text)
 
 
 def save(repository: Repository, examined: Examined) -> rescue.Saved:
@@ -142,7 +147,7 @@ def _require_same_head(repository: Repository, examined: Examined) -> None:
 
 
 def deliver(ids: list[str]) -> None:
-    """Wait briefly for the traces and notes to be delivered.
+    """Wait briefly for the traces, notes and outcomes to be delivered.
 
     A slow stream gets the rest in the background.
     """
@@ -180,7 +185,7 @@ def _delete_branch_if_safe(repository: Repository, name: str) -> Branch:
     return Branch(name, tip, False, "it is in use elsewhere")
 
 
-def _agents(tree: Worktree, ours: list[recordings.Recording]) -> list[tuple[str, int]]:
+def _agents(tree: Worktree, ours: list[Recording]) -> list[tuple[str, int]]:
     found = {one.pid: one.agent for one in launch.running(tree)}
     for recording in ours:
         with suppress(WindError):  # A broken recording is named among the uncaptured.

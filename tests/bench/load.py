@@ -102,7 +102,7 @@ def main(engine="postgres"):
         added = (
             admin.post("/v1/members", json={"email": f"{n}@example.com"}) for n in range(CLIENTS)
         )
-        tokens = [answer.json()["token"] for answer in added]
+        tokens = [admin.post("/v1/join", json=one.json()).json()["token"] for one in added]
         uploads = list(make_uploads(hosts[0].home, range(ALREADY_THERE + TRACES)))
 
         def start_clients(share):

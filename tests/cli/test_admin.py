@@ -20,7 +20,7 @@ def test_tokens_are_listed_and_revoked_and_members_removed(ada, people, server):
     ada.wind("auth", "revoke", listed[1]["id"])
     assert spare.get("/v1/me").status_code == 401
 
-    beside.wind("admin", "revoke", listed[0]["id"])
+    assert "only token" in beside.wind("admin", "revoke", listed[0]["id"]).stderr
     beside.wind("admin", "remove-user", bob.email)
 
     assert ("401" in ada.fails("traces"), "401" in bob.fails("traces")) == (True, True)
@@ -40,6 +40,17 @@ def test_an_owner_shares_a_session_and_takes_it_back_but_no_agent_can(ada, peopl
     assert "only its owner" in bob.fails("share", ada.session(worktree), "--private")
     ada.wind("share", ada.session(worktree), "--private")
     assert bob.traces() == []
+
+
+def test_a_new_member_signs_in_with_their_invitation_once(ada, server):
+    admin = server.client(server.token("boss@example.com", "--admin"))
+    code = admin.post("/v1/members", json={"email": ada.email}).json()["invitation"]
+
+    ada.wind("auth", "login", server.url, input=f"{server.url}/join?invitation={code}\n")
+
+    assert [one["owner"] for one in ada.json("auth", "tokens")] == [ada.email]
+    assert "was used" in ada.fails("auth", "login", server.url, input=code)
+    assert ada.wind("scrub", input=code).stdout == "[REDACTED:wind-token]"
 
 
 def test_a_retention_period_is_set_from_beside_the_store(server):

@@ -118,7 +118,8 @@ def served(request, places, tmp_path_factory):
 
 def new_member(served, name, admin=False):
     added = served.ada.post("/v1/members", json={"email": f"{name}@example.com", "admin": admin})
-    client = served.client(added.json()["token"])
+    assert sorted(added.json()) == ["expires_at", "invitation"]
+    client = served.client(served.client().post("/v1/join", json=added.json()).json()["token"])
     [client.token_id] = [one["id"] for one in client.get("/v1/tokens").json() if one["current"]]
     return client
 

@@ -7,21 +7,55 @@ from tests.support import bundles
 from wind.model.messages import Filters
 from wind.model.records import Member
 from wind.store import browsing, projects, sessions, traces
-from wind.store.accounts import logins, membership, tokens
+from wind.store.accounts import invitations, logins, membership, tokens
 from wind.store.lifecycle import deleting
 from wind.util.errors import Forbidden, NotFound, Refused
 
 pytestmark = pytest.mark.engines
 
 
+def invite(team, admin, email="bob@example.com", as_admin=False):
+    return membership.invite(team.store, admin, email, admin=as_admin).invitation
+
+
+def joined(team, admin, email):
+    return invitations.accept(team.store, invite(team, admin, email))
+
+
+def test_an_invitation_works_once_and_never_for_someone_who_has_had_a_token(team, admin):
+    def refused(code):
+        with pytest.raises(Refused, match="expired"):
+            invitations.accept(team.store, code)
+
+    replaced, expired = invite(team, admin), invite(team, admin)
+    refused(replaced)
+    team.place.sql("UPDATE invitations SET expires_at = '2020'")
+    refused(expired)
+    assert invitations.pending(team.store, admin.organization_id) == {"bob@example.com": None}
+    withdrawn = invite(team, admin)
+    membership.remove_member(team.store, admin, "bob@example.com")
+    used = invite(team, admin, as_admin=True)
+    refused(withdrawn)
+    with pytest.raises(Refused, match="only admin"):  # He may never accept.
+        membership.set_admin(team.store, admin, admin.email, admin=False)
+
+    assert tokens.authenticate(team.store, used) is None
+    assert tokens.authenticate(team.store, invitations.accept(team.store, used)).admin
+    refused(used)
+    overtaken = invite(team, admin, "eve@example.com")
+    team.member("eve")
+    refused(overtaken)
+    assert team.place.holders_of(used) == []
+
+
 def test_no_admin_can_get_a_token_that_opens_anothers_private_sessions(team, admin):
-    first = membership.add_member(team.store, admin, " Bob@Example.com ", admin=False)
+    first = joined(team, admin, " Bob@Example.com ")
     assert tokens.authenticate(team.store, first).email == "bob@example.com"
 
     membership.remove_member(team.store, admin, "bob@example.com")
 
     with pytest.raises(Refused):
-        membership.add_member(team.store, admin, "bob@example.com", admin=False)
+        membership.invite(team.store, admin, "bob@example.com", admin=False)
     assert membership.members(team.store, admin) == [Member("ada@example.com", True)]
     assert team.member("bob") is not None
     assert tokens.authenticate(team.store, first) is None
@@ -31,7 +65,7 @@ def test_one_address_in_two_organizations_is_two_members(team, admin):
     eve = team.member("eve", "rival")
     team.deliver(eve, bundles.session(), "walrus")
 
-    token = membership.add_member(team.store, admin, eve.email, admin=False)
+    token = joined(team, admin, eve.email)
 
     twin = tokens.authenticate(team.store, token)
     assert (twin.organization, team.traces(twin)) == ("default", [])

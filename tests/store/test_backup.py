@@ -28,7 +28,7 @@ DERIVED = {
     "unscanned_traces",
 }
 WITH_THEIR_TRACE = {"traces", "redactions", "responses"}
-OF_ONE_STORE = {"logins", "blob_place", "loose_blobs"}
+OF_ONE_STORE = {"logins", "invitations", "blob_place", "loose_blobs"}
 OF_THE_LOG = {"revocations", "revocation_log"}
 
 

@@ -135,7 +135,7 @@ def test_a_period_removes_what_is_older_and_no_late_copy_brings_it_back(team, ad
     team.deliver(rival := team.member("eve", "rival"), bundles.session(), "x", ended_at=ago(99))
     team.deliver(team.member("bob"), bundles.session("private"), WORD, "p", ended_at=ago(32))
     counters = [admin, *membership.operators(team.store, admin.organization)]
-    assert [retention.traces_at_stake(team.store, x, PROJECT, 30) for x in counters] == [1, 2]
+    assert [retention.at_stake(team.store, x, PROJECT, 30)["trace"] for x in counters] == [1, 2]
 
     assert (retain(team, admin, 30), retention.enforce(team.store)) == (2, 0)
 

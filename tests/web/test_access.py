@@ -11,6 +11,7 @@ from wind.web import routes
 
 HIDDEN = "walrus"  # Everything of the private session's holds this word.
 PUBLIC = {("GET", "/sign-in"), ("POST", "/sign-in"), ("GET", "/static/{name}")}
+PUBLIC |= {("GET", "/join"), ("POST", "/join")}
 
 # Each route: a request about the owner's things, and what it gets for the owner, another member,
 # an admin, and an admin of another organization. The owner goes last, from top to bottom.
@@ -40,7 +41,7 @@ TABLE = {
     ("GET", "/tokens/{id}/revoke"): ("/tokens/{token}/revoke", {}, 200, 404, 200, 404),
     ("GET", "/{any:page}"): ("/nowhere", {}, 404, 404, 404, 404),
     ("POST", "/tokens"): ("/tokens", {"label": "new"}, 200, 200, 200, 200),
-    ("POST", "/tokens/{id}/revoke"): ("/tokens/{token}/revoke", {}, 404, 404, 303, 404),
+    ("POST", "/tokens/{id}/revoke"): ("/tokens/{token}/revoke", {}, 303, 404, 303, 404),
     ("POST", "/members"): ("/members", {"email": "new-{who}"}, 403, 403, 200, 200),
     ("POST", "/members/role"): ("/members/role", {"email": "{spare}"}, 403, 403, 303, 404),
     ("POST", "/members/remove"): ("/members/remove", {"email": "{spare}"}, 403, 403, 303, 404),
@@ -126,7 +127,7 @@ def test_each_person_gets_what_the_table_says(site, member, world):
 
     for route, row in TABLE.items():
         answer = ask(world.owner.web, route, world.ids, world.owner.email)
-        expected = 404 if route == ("GET", "/tokens/{id}/revoke") else row[2]  # The admin did it.
+        expected = 303 if route == ("GET", "/tokens/{id}/revoke") else row[2]  # The admin did it.
         assert answer.status_code == expected, route
         if route[0] == "GET" and route[1] in SHOW_IT_TO_ITS_OWNER:
             assert HIDDEN in answer.text, route

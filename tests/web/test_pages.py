@@ -212,7 +212,10 @@ def test_an_admin_adds_promotes_and_removes_a_member(site, member):
     admin = member("admin", admin=True)
     email = admin.email.replace("admin", "new")
 
-    token = re.search(r"wind_\S+", text_of(admin.web.submit("/members", email=email)))[0]
+    code = re.search(r"wind_\S+", text_of(admin.web.submit("/members", email=email)))[0]
+    guest = Reader(site.url)
+    assert "Accept the invitation" in text_of(guest.submit("/sign-in", token=code))
+    token = re.search(r"wind_\S+", text_of(guest.submit("/join", invitation=code)))[0]
     new = Reader(site.url, token)
     assert "Add member" not in new.read("/members")
     assert "only admin" in text_of(admin.web.submit("/members/role", email=admin.email))
@@ -242,7 +245,10 @@ def test_retention_asks_before_it_deletes_and_the_pages_do_without_content(membe
     talk.add_searching_turn(admin.api, session, ["walrus"], final_text="A walrus")
     change = {"project": session.project, "retain": "0"}
 
-    assert "takes the text of 1 trace now" in text_of(admin.web.submit("/projects", **change))
+    talk.note(admin.api, session, "A walrus")
+    counts = "1 trace, 1 search, 1 conclusion, 1 note and 1 session title"
+    assert f"takes the text of {counts} now" in text_of(admin.web.submit("/projects", **change))
+    assert "Nothing that you" in text_of(admin.web.submit("/projects", **change | {"retain": "7"}))
     assert admin.api.get("/v1/projects").json()[0]["retain_days"] is None
     admin.web.submit("/projects", **change, confirmed="yes")
 

@@ -12,12 +12,12 @@ MAX_JSON_BYTES = 16_000_000
 T = TypeVar("T")
 
 
-async def body(request: Request, kind: type[T]) -> T:
-    _check_size(count(request.headers.get("Content-Length"), "Content-Length", 0))
+async def body(request: Request, kind: type[T], limit: int = MAX_JSON_BYTES) -> T:
+    _check_size(count(request.headers.get("Content-Length"), "Content-Length", 0), limit)
     received = bytearray()
     async for piece in request.stream():
         received += piece
-        _check_size(len(received))
+        _check_size(len(received), limit)
     try:
         return msgspec.json.decode(received, type=kind)
     except (ValueError, RecursionError) as error:
@@ -32,7 +32,6 @@ def count(text: str | None, name: str, default: int) -> int:
     return int(text)
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_JSON_BYTES:
-        limit = MAX_JSON_BYTES // 10**6
-        raise TooLarge(f"the request is larger than {limit} MB", hint="see docs/api.md")
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(f"the request is larger than {limit / 10**6:g} MB", hint="see docs/api.md")

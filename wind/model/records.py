@@ -22,6 +22,7 @@ PROVENANCE_VERSION = 1
 MAX_NOTE_LENGTH = 20_000
 MAX_RETAIN_DAYS = 36_500
 KINDS_NAMED = 5
+INVITATION_PREFIX = "wind_invite_"
 TOKEN_ID_LENGTH = 12  # The start of its SHA-256.
 
 
@@ -232,6 +233,11 @@ class Member(Struct):
     admin: bool = False
 
 
+class Invitation(Struct):
+    invitation: str
+    expires_at: str
+
+
 class TokenInfo(Struct):
     id: str
     owner: str
@@ -239,6 +245,18 @@ class TokenInfo(Struct):
     created_at: str
     used_on: str | None  # A date.
     current: bool  # The caller came with this one.
+
+    def warnings(self, listed: "list[TokenInfo]") -> list[str]:
+        """Say what follows from revoking it, beyond signing out those who use it."""
+        mine = any(one.current and one.owner == self.owner for one in listed)
+        found = ["You are signed in with it here, and will be signed out."] if self.current else []
+        if sum(one.owner == self.owner for one in listed) == 1:
+            whose, who = ("your", "You") if mine else (f"{self.owner}'s", "They")
+            found.append(
+                f"It is {whose} only token. {who} will be locked out, until whoever runs the"
+                " server makes another with `wind admin add-user`."
+            )
+        return found
 
 
 class Project(Struct):

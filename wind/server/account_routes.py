@@ -10,14 +10,20 @@ from wind.asgi.requests import body
 from wind.model.records import Account, Member, Project
 from wind.store import projects
 from wind.store.access import Caller
-from wind.store.accounts import logins, membership, tokens
+from wind.store.accounts import invitations, logins, membership, tokens
 from wind.store.database import Store
 from wind.store.lifecycle import retention
 from wind.util.errors import Refused
 
+MAX_JOINING_BYTES = 1000  # Anyone can send it.
+
 
 class _NewToken(Struct):
     label: Annotated[str, Meta(max_length=tokens.MAX_LABEL_LENGTH)] = ""
+
+
+class _Joining(Struct):
+    invitation: str
 
 
 class _Role(Struct):
@@ -57,10 +63,12 @@ async def list_members(request: Request, store: Store, caller: Caller) -> object
 
 async def add_member(request: Request, store: Store, caller: Caller) -> object:
     new = await body(request, Member)
-    token = await run_in_threadpool(
-        membership.add_member, store, caller, new.email, admin=new.admin
-    )
-    return {"token": token}
+    return await run_in_threadpool(membership.invite, store, caller, new.email, admin=new.admin)
+
+
+async def join(request: Request, store: Store) -> object:
+    given = await body(request, _Joining, MAX_JOINING_BYTES)
+    return {"token": await run_in_threadpool(invitations.accept, store, given.invitation)}
 
 
 async def change_member(request: Request, store: Store, caller: Caller) -> object:

@@ -91,7 +91,16 @@ def routes(store: Store, limiter: RateLimiter) -> list[Route]:
 
         return Route(path, endpoint, methods=[method])
 
-    return [route(*entry) for entry in ROUTES]
+    async def join(request: Request) -> Response:
+        """Answer the one route that takes no token."""
+        try:
+            return answer(await account_routes.join(request, store))
+        except ClientDisconnect:
+            return Response(status_code=408)
+        except Exception as error:
+            return failure(error)
+
+    return [Route("/v1/join", join, methods=["POST"]), *(route(*entry) for entry in ROUTES)]
 
 
 def answer(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:

@@ -13,6 +13,7 @@ organizations = _table("organizations", "id name")
 users = _table("users", "id organization_id email admin removed_at")
 tokens = _table("tokens", "id user_id sha256 label created_at used_on revoked_at")
 logins = _table("logins", "sha256 token_id once expires_at")
+invitations = _table("invitations", "sha256 user_id expires_at")
 projects = _table("projects", "id organization_id name retain_days")
 sessions = _table(
     "sessions",

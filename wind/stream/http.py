@@ -67,6 +67,10 @@ class HttpStream:
     def account(self) -> Account:
         return self._client.call(Account, "GET", "/v1/me")
 
+    def join(self, invitation: str) -> str:
+        """Accept an invitation, and return the member's first token."""
+        return self._post(dict[str, str], "/v1/join", {"invitation": invitation})["token"]
+
     def deliver(self, source: IO[bytes], bundle: "Bundle", sha256: str) -> Receipt:
         unpacked = sum(bundle.sizes.values())
         headers = {

@@ -1,5 +1,6 @@
 """CSRF tokens and the CSP, which keep other sites and transcripts from acting as the reader."""
 
+import base64
 import hashlib
 import hmac
 import re
@@ -37,6 +38,16 @@ def local_path(typed: str) -> str:
 def form_key(secret: str) -> str:
     """Derive a form's CSRF token from a cookie, so that no replica has to store it."""
     return hmac.new(secret.encode(errors="replace"), b"form", hashlib.sha256).hexdigest()
+
+
+def derived_secret(cookie: str, purpose: str, fields: dict[str, str]) -> str:
+    """Derive a secret from a form as it was sent, so that sending it again makes nothing new.
+
+    It takes the browser's cookie, and the form's random `once`, which only that browser was given.
+    """
+    sent = repr([purpose, sorted(fields.items())]).encode(errors="replace")
+    digest = hmac.digest(cookie.encode(errors="replace"), sent, hashlib.sha256)
+    return base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
 def same(given: str, wanted: str) -> bool:

@@ -1,5 +1,6 @@
 """A page request, with helpers for reading it and for building the response."""
 
+import secrets
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
@@ -28,6 +29,7 @@ class PageRequest:
     authenticator: Authenticator
     secret: str = ""  # The cookie from which this browser's CSRF token is derived.
     form: dict[str, str] = field(default_factory=dict)
+    once: str = field(default_factory=secrets.token_urlsafe)  # For this page's forms.
 
     @property
     def root(self) -> str:
@@ -48,6 +50,11 @@ class PageRequest:
     @property
     def form_key(self) -> str:
         return browser_security.form_key(self.secret)
+
+    def form_secret(self, purpose: str) -> str:
+        """Return a new secret, which is the same if this very form is sent again."""
+        fields = self.form | {"once": self.form.get("once") or self.once}
+        return browser_security.derived_secret(self.secret, purpose, fields)
 
     def asked(self, name: str, length: int = MAX_VALUE_LENGTH) -> str:
         """Return a form field after a POST, and otherwise a query parameter."""

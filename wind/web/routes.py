@@ -21,6 +21,10 @@ PUBLIC: list[Entry] = [
     ("GET", "/sign-in", signing_in.ask),
     ("POST", "/sign-in", signing_in.sign_in),
 ]
+TEAM_PUBLIC: list[Entry] = [
+    ("GET", "/join", signing_in.ask_to_join),
+    ("POST", "/join", signing_in.join),
+]
 PAGES: list[Entry] = [
     ("GET", "/", sessions.listing),
     ("GET", "/sessions/{id}", sessions.session),
@@ -69,12 +73,12 @@ def routes(
     table = [
         *PUBLIC,
         *PAGES,
-        *(TEAM_PAGES if authenticator.team else ()),
+        *(TEAM_PUBLIC + TEAM_PAGES if authenticator.team else ()),
         ("GET", "/{any:page}", _unknown),
     ]
     found: list[BaseRoute] = [Route("/static/{name}", assets.serve)]
     for method, path, page in table:
-        public, heavy = (method, path, page) in PUBLIC, page in _READ_TRANSCRIPTS
+        public, heavy = (method, path, page) in PUBLIC + TEAM_PUBLIC, page in _READ_TRANSCRIPTS
         found.append(Route(path, site.endpoint(page, public=public, heavy=heavy), methods=[method]))
     return found
 

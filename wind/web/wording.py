@@ -1,7 +1,7 @@
 """Numbers, times and names as the pages spell them. Each function is a template filter."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cache
 
 from wind.agents import registry
@@ -61,6 +61,12 @@ def ago(time: datetime) -> str:
     return f"{seconds // 60} min ago" if seconds >= 60 else "just now"
 
 
+def days_ago(utc_day: str) -> str:
+    """Give a UTC date as an age, which is true in every zone."""
+    days = (datetime.now(UTC).date() - date.fromisoformat(utc_day)).days
+    return f"about {plural(days, 'day')} ago" if days > 0 else "within a day"
+
+
 def repository(name: str) -> str:
     """Shorten a repository's name: drop its host, or abbreviate the root commit that names it."""
     if re.fullmatch("[0-9a-f]{40,64}", name):
@@ -96,6 +102,7 @@ FILTERS = (
     moment,
     clock,
     ago,
+    days_ago,
     repository,
     gist,
     sentence,

@@ -97,13 +97,16 @@ def list_tokens(as_json: bool) -> None:
 
 @admin.command()
 @click.argument("token_id", metavar="ID")
-def revoke(token_id: str) -> None:
+@auth.yes_option
+def revoke(token_id: str, yes: bool) -> None:
     """Revoke a token, by the id that `wind admin tokens` shows."""
     from wind.store.accounts import membership, tokens
 
     store = _store()
     for operator in membership.operators(store):
-        if any(one.id == token_id for one in tokens.listing(store, operator)):
+        listed = tokens.listing(store, operator)
+        if any(one.id == token_id for one in listed):
+            auth.confirm_revoking(listed, token_id, yes=yes)
             tokens.revoke(store, operator, token_id)
             return output.say(f"Revoked token {token_id}.")
     raise NotFound("no token has that id", hint="run: wind admin tokens")
@@ -150,9 +153,8 @@ def set_project(name: str, days: int | None, org: str | None, new: bool, yes: bo
     knowing = [one for one in operators if name in projects.names(store, one)]
     operator = _only(knowing or (operators if new else operators[:1]))
     deletes = retention.check(store, operator, name, days, new=new)
-    at_stake = retention.traces_at_stake(store, operator, name, days)
-    traces = f"{'' if days else 'the text of '}{output.plural(at_stake, 'trace')}"
-    loss = traces if at_stake else "searches or notes"
+    counts = retention.at_stake(store, operator, name, days)
+    loss = ("" if days else "the text of ") + retention.describe(counts)
     if deletes and not yes:
         _ask(f"This deletes {loss} of {name} for good")
     projects.set_retention(store, operator, name, days)

@@ -9,13 +9,15 @@ import click
 from wind.cli import output
 from wind.model import credentials
 from wind.model.credentials import Login
-from wind.model.records import LOCAL, TOKEN_ID_LENGTH, TokenInfo
+from wind.model.records import INVITATION_PREFIX, LOCAL, TOKEN_ID_LENGTH, TokenInfo
 from wind.util.errors import WindError
 
 if TYPE_CHECKING:
     from wind.stream.http import HttpStream
 
 STATUS_SECONDS = 5
+
+yes_option = click.option("--yes", is_flag=True, help="Do not ask, even if it locks someone out.")
 
 
 @click.group()
@@ -29,8 +31,8 @@ def auth() -> None:
 def login(url: str, allow_http: bool) -> None:
     """Sign in to the server at URL.
 
-    The token comes from a prompt, or from stdin. The server's admin makes one with
-    `wind admin add-user`.
+    The token comes from a prompt, or from stdin. A new member gives their invitation instead, or
+    its link, and the token is made here.
     """
     from wind.stream.http import HttpStream
 
@@ -41,11 +43,15 @@ def login(url: str, allow_http: bool) -> None:
             hint="use https://, or insist with --allow-http",
         )
     if sys.stdin.isatty():
-        token = click.prompt("Token", hide_input=True, err=True).strip()
+        token = click.prompt("Token or invitation", hide_input=True, err=True).strip()
     else:
         token = sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace").strip()
+    token = token.rpartition("/join?invitation=")[2]
     if not credentials.is_token(token):
-        raise WindError("that is not a token", hint="give the one line that add-user printed")
+        raise WindError("that is not a token", hint="give just the token, or the invitation")
+    if token.startswith(INVITATION_PREFIX):
+        credentials.saved()  # An invitation works once, so a broken file must stop us before it.
+        token = HttpStream(url, token).join(token)
     account = HttpStream(url, token).account()
     credentials.replace(url, Login(url, account.email, account.organization, token))
     output.say(f"Signed in to {url} as {account.email} ({account.organization}).")
@@ -102,12 +108,24 @@ def tokens(stream: str | None, as_json: bool) -> None:
 @auth.command()
 @click.argument("token_id", metavar="ID")
 @output.stream_option
-def revoke(token_id: str, stream: str | None) -> None:
+@yes_option
+def revoke(token_id: str, stream: str | None, yes: bool) -> None:
     """Revoke a token, by the id that `wind auth tokens` shows."""
     if not re.fullmatch(f"[0-9a-f]{{{TOKEN_ID_LENGTH}}}", token_id):  # It may be the token itself.
         raise WindError("that is not a token's id", hint="run: wind auth tokens")
-    _server(stream).revoke(token_id)
+    server = _server(stream)
+    confirm_revoking(server.tokens(), token_id, yes=yes)
+    server.revoke(token_id)
     output.say(f"Revoked token {token_id}.")
+
+
+def confirm_revoking(listed: list[TokenInfo], token_id: str, *, yes: bool) -> None:
+    """Warn of a lock-out, and ask on a terminal. A script that revokes must not be held up."""
+    warnings = [text for one in listed if one.id == token_id for text in one.warnings(listed)]
+    for text in warnings:
+        output.problem("warning", text)
+    if warnings and not yes and sys.stdin and sys.stdin.isatty():
+        click.confirm("Revoke it?", abort=True, err=True)
 
 
 def show_tokens(found: list[TokenInfo], as_json: bool) -> None:

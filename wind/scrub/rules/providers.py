@@ -7,7 +7,7 @@ digit. Lengths are generous, since providers lengthen tokens without notice and 
 _UUID = "<h>{8}-<h>{4}-<h>{4}-<h>{4}-<h>{12}"
 
 TOKENS = (
-    ("wind-token", "wind_", "<u>{43}"),
+    ("wind-token", "wind_(?:invite_)?", "<u>{43}"),
     # AI
     ("anthropic-key", "sk-ant-", "<u>{16,}"),
     ("openai-key", "sk-(?:proj|svcacct|admin|None|service)-", "<u>{16,}"),

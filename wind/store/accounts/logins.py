@@ -16,9 +16,9 @@ LOGIN_LIFE = timedelta(days=30)
 CODE_LIFE = timedelta(minutes=5)
 
 
-def begin(store: Store, caller: Caller) -> str:
-    """Create a login and return the secret for its cookie."""
-    return _add(store, caller, LOGIN_LIFE, once=False)
+def begin(store: Store, caller: Caller, secret: str | None = None) -> str:
+    """Create a login, unless `secret` has one, and return the secret for its cookie."""
+    return _add(store, caller, LOGIN_LIFE, secret, once=False)
 
 
 def find(store: Store, secret: str) -> Caller | None:
@@ -33,7 +33,7 @@ def end(store: Store, secret: str) -> None:
 
 def make_code(store: Store, caller: Caller) -> str:
     """Create a one-time secret for a sign-in link."""
-    return _add(store, caller, CODE_LIFE, once=True)
+    return _add(store, caller, CODE_LIFE, None, once=True)
 
 
 def redeem(store: Store, code: str) -> Caller | None:
@@ -44,14 +44,14 @@ def redeem(store: Store, code: str) -> Caller | None:
     return None
 
 
-def _add(store: Store, caller: Caller, life: timedelta, *, once: bool) -> str:
+def _add(store: Store, caller: Caller, life: timedelta, secret: str | None, *, once: bool) -> str:
     require_person(caller)
     assert caller.token_id or caller.id == LOCAL_PERSON.id
-    secret, until = secrets.token_urlsafe(32), rfc3339(datetime.now(UTC) + life)
+    secret, until = secret or secrets.token_urlsafe(32), rfc3339(datetime.now(UTC) + life)
     row = {"sha256": hashed(secret), "token_id": caller.token_id, "once": once}
     with store.writing("logins"):
         store.run(logins.delete().where(logins.expires_at < now()))
-        store.run(logins.insert(expires_at=until, **row))
+        store.run(logins.insert(expires_at=until, **row).on_conflict_ignore())
     return secret
 
 

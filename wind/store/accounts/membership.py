@@ -3,10 +3,10 @@
 import re
 from typing import Any, Literal
 
-from wind.model.records import Member
+from wind.model.records import Invitation, Member
 from wind.store import revocations, tombstones
 from wind.store.access import LOCAL_PERSON, OPERATOR, Caller, require_admin
-from wind.store.accounts import tokens
+from wind.store.accounts import invitations, tokens
 from wind.store.database import Row, Store, now
 from wind.store.revocations import Entry
 from wind.store.schema import organizations, users
@@ -14,7 +14,7 @@ from wind.util.errors import NotFound, Refused
 
 DEFAULT_ORGANIZATION = "default"
 
-_SCOPE = "accounts"
+_SCOPE = invitations.SCOPE
 _present = users.removed_at.is_null() & (users.id != LOCAL_PERSON.id)
 
 
@@ -30,25 +30,34 @@ def add_user(store: Store, email: str, organization: str | None, *, admin: bool)
         known = _membership(store, email, organization)
         if known is None:
             organization_id = _organization_id(store, organization or DEFAULT_ORGANIZATION)
-            return _add(store, organization_id, email, admin)
+            return tokens.issue(store, _add(store, organization_id, email, admin), "")
         _set_role(store, known["id"], "admin" if admin or known["admin"] else "member")
         return tokens.issue(store, known["id"], "")
 
 
-def add_member(store: Store, caller: Caller, email: str, *, admin: bool) -> str:
-    """Add a member as an admin, and return their first token.
+def invite(
+    store: Store, caller: Caller, email: str, *, admin: bool, secret: str | None = None
+) -> Invitation:
+    """Add a member as an admin, or invite one again who has never had a token.
 
-    An admin gets no later one, since it would open the member's private sessions.
+    Given the same `secret` again, it changes nothing and returns the same invitation.
     """
     require_admin(caller)
     email = _address(email)
     with revocations.writing(store, _SCOPE):
-        if _membership(store, email, caller.organization):
+        if secret and (made := invitations.issued_with(store, secret)):
+            return made
+        known = _membership(store, email, caller.organization)
+        if known is None:
+            user_id = _add(store, caller.organization_id, email, admin)
+        elif store.row(_users().where(users.id == known["id"], invitations.NEVER_JOINED)):
+            _set_role(store, user_id := known["id"], "admin" if admin else "member")
+        else:  # The admin could accept it, and so open the member's private sessions.
             raise Refused(
                 f"{email} is or was a member already",
                 hint="whoever runs the server can make them a token: wind admin add-user EMAIL",
             )
-        return _add(store, caller.organization_id, email, admin)
+        return invitations.issue(store, user_id, secret)
 
 
 def members(store: Store, caller: Caller) -> list[Member]:
@@ -68,6 +77,13 @@ def remove_member(store: Store, caller: Caller, email: str) -> None:
         member = _to_change(store, caller, email, stays_admin=False)
         _set_role(store, member["id"], "removed")
         tokens.revoke_all(store, member["id"])
+        invitations.cancel(store, member["id"])
+
+
+def was_removed(store: Store, caller: Caller, email: str) -> bool:
+    require_admin(caller)
+    ours = _users().where(users.organization_id == caller.organization_id, ~_present)
+    return bool(store.row(ours.where(users.email == email.lower())))
 
 
 def operators(store: Store, organization: str | None = None) -> list[Caller]:
@@ -91,7 +107,7 @@ def _to_change(store: Store, caller: Caller, email: str, *, stays_admin: bool) -
     member = store.row(ours.where(users.email == email.strip().lower()))
     if member is None:
         raise NotFound(f"{email} is not a member", hint="check the list of members")
-    others = ours.where(users.admin, users.id != member["id"])
+    others = ours.where(users.admin, users.id != member["id"], ~invitations.NEVER_JOINED)
     if member["admin"] and not (stays_admin or caller.id == OPERATOR or store.row(others)):
         raise Refused(f"{email} is the only admin", hint="make someone else an admin first")
     return member
@@ -114,7 +130,7 @@ def _set_role(store: Store, user_id: int, role: Literal["admin", "member", "remo
     revocations.record(store, Entry("role", revocations.member_subject(store, user_id), role))
 
 
-def _add(store: Store, organization_id: int, email: str, admin: bool) -> str:
+def _add(store: Store, organization_id: int, email: str, admin: bool) -> int:
     row = {"organization_id": organization_id, "email": email, "admin": admin}
     user_id = store.insert(users, row)
     # They may have joined after the backup that this store was restored from.
@@ -123,7 +139,7 @@ def _add(store: Store, organization_id: int, email: str, admin: bool) -> str:
         tombstones.add(store, user_id, str(entry.value))
     if revocations.about(store, "role", subject):
         _set_role(store, user_id, "admin" if admin else "member")
-    return tokens.issue(store, user_id, "")
+    return user_id
 
 
 def _address(typed: str) -> str:

@@ -19,6 +19,7 @@ from wind.util.errors import NotFound, Refused, Unavailable
 MAX_LABEL_LENGTH = 100
 MAX_TOKENS = 100  # The most that one member can make for themselves.
 
+_PREFIX = "wind_"
 _valid = tokens.revoked_at.is_null()
 _public_id = fn.SUBSTR(tokens.sha256, 1, TOKEN_ID_LENGTH)
 
@@ -44,21 +45,31 @@ def holder(store: Store, which: Any) -> Caller | None:
     return msgspec.convert(row, Caller, strict=False)
 
 
-def issue(store: Store, user_id: int, label: str) -> str:
-    token = f"wind_{secrets.token_urlsafe(32)}"
+def issue(store: Store, user_id: int, label: str, secret: str | None = None) -> str:
+    token = f"{_PREFIX}{secret or secrets.token_urlsafe(32)}"
     store.run(tokens.insert(user_id=user_id, sha256=hashed(token), label=label, created_at=now()))
     return token
 
 
-def add(store: Store, caller: Caller, label: str) -> str:
-    """Issue another token to the caller."""
+def issued_with(store: Store, secret: str) -> str | None:
+    """Return the token that was made from `secret`, if any. Raise if it has been revoked."""
+    row = store.row(tokens.select().where(tokens.sha256 == hashed(_PREFIX + secret)))
+    if row and row["revoked_at"]:
+        raise Refused("that token was made, and has been revoked since", hint="start again")
+    return _PREFIX + secret if row else None
+
+
+def add(store: Store, caller: Caller, label: str, secret: str | None = None) -> str:
+    """Issue another token to the caller. Given the same `secret` again, it returns the same."""
     require_person(caller)
     if caller.id == LOCAL_PERSON.id:
         raise Refused("the local store has no tokens", hint="`wind open` signs you in to it")
     with store.writing(f"tokens of {caller.id}"):
+        if secret and (token := issued_with(store, secret)):
+            return token
         if store.count(_with_users(tokens.id).where(users.id == caller.id)) >= MAX_TOKENS:
             raise Refused(f"you have {MAX_TOKENS} tokens already", hint="revoke one first")
-        return issue(store, caller.id, " ".join(label.split())[:MAX_LABEL_LENGTH])
+        return issue(store, caller.id, " ".join(label.split())[:MAX_LABEL_LENGTH], secret)
 
 
 def listing(store: Store, caller: Caller) -> list[TokenInfo]:
@@ -75,6 +86,11 @@ def revoke(store: Store, caller: Caller, token_id: str) -> None:
     with revocations.writing(store, "revoking"):
         if not _revoke(store, tokens.id.in_(which)):
             raise NotFound(f"there is no token {token_id}", hint="check the list of tokens")
+
+
+def was_revoked(store: Store, caller: Caller, token_id: str) -> bool:
+    theirs = tokens.select(tokens.id).join(users, on=users.id == tokens.user_id)
+    return bool(store.row(theirs.where(_managed_by(caller), _public_id == token_id, ~_valid)))
 
 
 def revoke_all(store: Store, user_id: int) -> None:

@@ -4,11 +4,13 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
+from peewee import fn
+
 from wind.model.bundle import Bundle
 from wind.store import backlog, loose_blobs, revocations, turns
 from wind.store import projects as project_store
 from wind.store import traces as trace_store
-from wind.store.access import OPERATOR, Caller, readable
+from wind.store.access import OPERATOR, Caller, readable, visible_to
 from wind.store.database import Row, Store
 from wind.store.lifecycle import deleting
 from wind.store.revocations import Entry
@@ -16,6 +18,7 @@ from wind.store.schema import (
     notes,
     organizations,
     projects,
+    searches,
     searching_turns,
     sessions,
     traces,
@@ -44,16 +47,40 @@ def check(store: Store, caller: Caller, project: str, days: int | None, *, new: 
     return _is_any_due(store, its, _cutoff(days))
 
 
-def traces_at_stake(store: Store, caller: Caller, project: str, days: int | None) -> int:
-    """Count the traces that would lose their text. Only an operator counts private ones."""
+def at_stake(store: Store, caller: Caller, project: str, days: int | None) -> dict[str, int]:
+    """Count, by noun, all that would lose its text. Only an operator counts what is private."""
     if days is None:
-        return 0
+        return {}
     named = projects.select(projects.id).where(project_store.named(caller, project))
-    due = traces.select(traces.id).where(_due(_sessions_of(named), _cutoff(days)))
-    if caller.id != OPERATOR:
-        due = due.join(sessions, on=sessions.id == traces.session_id)
-        due = due.where(readable(caller, traces))
-    return store.count(due)
+    its, cutoff = _sessions_of(named), _cutoff(days)
+
+    def due(table: Any, condition: Any) -> Any:
+        found = table.select(table.session_id).where(condition(its, cutoff))
+        found = found.join(sessions, on=sessions.id == table.session_id)
+        return found if caller.id == OPERATOR else found.where(readable(caller, table))
+
+    turn_ids = due(searching_turns, _turns_due).columns(searching_turns.id)
+    titled = its.where(sessions.title != "")
+    for table, condition in _TABLES if cutoff else ():  # A title goes with the last of the rest.
+        left = table.select(table.session_id).where(table.session_id == sessions.id)
+        titled = titled.where(~fn.EXISTS(left.where(~condition(its, cutoff))))
+    queries = {
+        "trace": due(traces, _due),
+        "search": searches.select(searches.id).where(searches.turn_id.in_(turn_ids)),
+        "conclusion": turn_ids.where(searching_turns.record.is_null(False)),
+        "note": due(notes, _notes_due),
+        "session title": titled if caller.id == OPERATOR else titled.where(visible_to(caller)),
+    }
+    return {noun: count for noun, query in queries.items() if (count := store.count(query))}
+
+
+def describe(counts: dict[str, int]) -> str:
+    """Put what `at_stake` counted into words."""
+    *first, last = [
+        f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+        for noun, count in counts.items()
+    ] or ["nothing"]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def enforce(store: Store) -> int:
@@ -125,8 +152,7 @@ def _sessions_of(project_ids: Any) -> Any:
 
 
 def _is_any_due(store: Store, its: Any, cutoff: str | None) -> bool:
-    due = ((traces, _due), (searching_turns, _turns_due), (notes, _notes_due))
-    return any(store.row(one.select(one.session_id).where(of(its, cutoff))) for one, of in due)
+    return any(store.row(one.select(one.session_id).where(of(its, cutoff))) for one, of in _TABLES)
 
 
 def _due(session_ids: Any, cutoff: str | None) -> Any:
@@ -142,6 +168,10 @@ def _turns_due(session_ids: Any, cutoff: str | None) -> Any:
 def _notes_due(session_ids: Any, cutoff: str | None) -> Any:
     its = notes.session_id.in_(session_ids)
     return its & (notes.time < cutoff) if cutoff else its
+
+
+# What retention deletes from, each with the condition for the rows that are due.
+_TABLES = ((traces, _due), (searching_turns, _turns_due), (notes, _notes_due))
 
 
 def _trim_if_due(store: Store, listed: Row, due: Any, cutoff: str | None) -> bool:

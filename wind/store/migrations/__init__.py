@@ -5,6 +5,7 @@ from peewee import Database
 from wind.store.migrations import (
     continued_traces,
     first_tables,
+    invitations,
     lasting_deletion,
     named_secrets,
     passage_lengths,
@@ -32,6 +33,7 @@ MIGRATIONS = [
     session_outcomes.MIGRATION,
     continued_traces.MIGRATION,
     running_totals.MIGRATION,
+    invitations.MIGRATION,
 ]
 
 

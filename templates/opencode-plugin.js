@@ -1,5 +1,5 @@
 // wind's plugin for opencode. `wind setup` rewrites this file; `wind setup --remove` deletes it.
-// It hands ids to `wind hook`, never text, and only in a worktree that is connected.
+// It hands `wind hook` ids, and the text of a question or an error, only in a connected worktree.
 import { spawn } from "node:child_process";
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
@@ -125,9 +125,10 @@ export const Wind = async (context) => {
       .catch(() => {});
   }
 
-  function onAnswer({ sessionID, parentID, providerID, modelID, time }) {
+  function onAnswer({ id, sessionID, parentID, providerID, modelID, time }) {
     const one = session(sessionID);
     if (time.created < one.created) return; // A fork's copy.
+    if (id !== one.answer) [one.answer, one.cause] = [id, undefined]; // It went on after an error.
     if (one.prompts.has(parentID) && !time.completed) [one.turn, one.busy] = [parentID, true];
     if (one.prompts.has(parentID) || one.answered.has(parentID)) return;
     // `!` and compaction store a message with no `chat.message`.
@@ -140,7 +141,13 @@ export const Wind = async (context) => {
   function onIdle(one) {
     if (!one?.busy) return; // An interrupted or failed turn goes idle twice.
     one.busy = false;
-    return one.parent ? undefined : tell(one, "idle", { messageID: one.turn });
+    return one.parent ? undefined : tell(one, "idle", { messageID: one.turn, cause: one.cause });
+  }
+
+  function onRequest(type, { sessionID, id, requestID, permission, patterns, questions }) {
+    const asked = questions ? { questions } : { description: patterns?.join(", ") };
+    const fields = { id: requestID ?? id, tool: permission ?? "question", arguments: asked };
+    return tell(session(sessionID), type, fields);
   }
 
   function onUndo({ id, parentID, revert }) {
@@ -158,7 +165,7 @@ export const Wind = async (context) => {
     },
 
     event({ event: { type, properties } }) {
-      const { info, sessionID } = properties;
+      const { info, sessionID, error } = properties;
       if (type === "session.created") {
         const parent = info.parentID && session(info.parentID);
         Object.assign(session(info.id), { parent, created: info.time?.created });
@@ -168,8 +175,10 @@ export const Wind = async (context) => {
         return onAnswer(info);
       } else if (type === "session.idle") {
         return onIdle(sessions.get(sessionID));
-      } else if (type === "permission.asked" || type === "permission.replied") {
-        return tell(session(sessionID), type, { id: properties.requestID ?? properties.id });
+      } else if (type === "session.error" && error?.name !== "MessageAbortedError") {
+        if (sessionID) session(sessionID).cause = error?.data?.message || error?.name;
+      } else if (/^(permission|question)\.(asked|replied|rejected)$/.test(type)) {
+        return onRequest(type, properties);
       }
     },
 
@@ -177,7 +186,7 @@ export const Wind = async (context) => {
     "chat.message"({ sessionID }, { message }) {
       const one = session(sessionID);
       const queued = Boolean(one.busy);
-      if (!queued) [one.turn, one.busy] = [message.id, true];
+      if (!queued) [one.turn, one.busy, one.cause] = [message.id, true, undefined];
       one.prompts.add(message.id);
       begin(one, message.model);
       const fields = { messageID: message.id, queued, ...message.model };

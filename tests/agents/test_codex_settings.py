@@ -151,7 +151,7 @@ def test_a_broken_file_is_named_and_not_written(home, name, text):
 @pytest.mark.parametrize(
     ("config", "complaint"),
     [
-        ("", "are not trusted yet (SessionStart, UserPromptSubmit, Stop, Interrupt, SessionEnd)"),
+        ("", "are not trusted yet (SessionStart, UserPromptSubmit, Stop, Interrupt, SessionEnd"),
         ('[hooks.state."{key}"]\ntrusted_hash = "sha256:0"', "since they were trusted (Stop)"),
         ('[hooks.state."{key}"]\nenabled = false', "are turned off in Codex (Stop)"),
         ("[features]\nhooks = false", "features.hooks in"),

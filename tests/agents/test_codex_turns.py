@@ -128,12 +128,14 @@ def test_attention_follows_the_tail(ada):
     run = StandIn(ada, ada.repo).prompt("Go")
 
     def attention():
-        return adapter.AGENT.live.attention(runs_of(run), runs_of(run)[0])
+        return adapter.AGENT.live.attention(runs_of(run), runs_of(run)[0]).state
 
     assert attention() == "working"
-    finish = run.script('tools.exec_command({sandbox_permissions: "require_escalated"})')
+    run.script('tools.exec_command({sandbox_permissions: "require_escalated"})')
+    assert attention() == "working"  # A rule may allow it. Only the hook says that Codex asks.
+    run.rollout.write("response_item", {"type": "function_call", "name": "request_user_input"})
     assert attention() == "waiting"
-    finish("Done")
+    run.rollout.write("response_item", {"type": "function_call_output", "output": "Red"})
     assert attention() == "working"
     run.fail().ran("slow", "late")
     assert attention() == "idle"

@@ -75,7 +75,7 @@ def test_a_turn_goes_on_through_compactions(ada, run, router):
 def test_attention(ada, monkeypatch):
     def attention():
         [recording] = recordings.find()
-        return adapter.AGENT.live.attention(recording.runs(), recording.runs()[-1])
+        return adapter.AGENT.live.attention(recording.runs(), recording.runs()[-1]).state
 
     monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
     run = StandIn(ada, ada.up("x", "--agent", "opencode")).prompt("One").tool("ls", "")
@@ -84,7 +84,8 @@ def test_attention(ada, monkeypatch):
     assert attention() == "waiting"
     run.host.event("permission.replied", sessionID=run.id, requestID="per_1")
     assert attention() == "working"
-    run.respond({"type": "tool", "tool": "question", "state": {"status": "running"}})
+    run.host.event("question.asked", sessionID=run.id, id="que_1", questions=[])
     assert attention() == "waiting"
+    run.host.event("question.rejected", sessionID=run.id, requestID="que_1")
     run.respond("Done.", finish="stop")
     assert attention() == "idle"

@@ -11,7 +11,6 @@ from wind.model.events import Event
 from wind.model.records import Json
 from wind.util.errors import WindError
 
-Attention = Literal["working", "waiting", "idle"]
 # What a hook can see of the person's WIND_TRACE. `own`: it is in the hook's environment. `on` and
 # `off`: a daemon runs the hook, and its clients say so. `hidden`: a daemon does, and none says.
 Switch = Literal["own", "on", "off", "hidden"]
@@ -30,7 +29,8 @@ class HookReader(Protocol):
     def parse(self, payload: Json) -> tuple[str, dict[str, Any]] | None:
         """Return the conversation's id and the fields of a `runs.HookEvent`; None to skip it.
 
-        Two more fields are dicts, and are not recorded. `content` goes to `Live.await_end`.
+        Two more fields are dicts, and are not recorded. `content` goes to `Live.await_end`,
+        and gives the board a `cause` of failure, a `question`, or a `tool` and its `arguments`.
         `journal` is for what the transcript lacks: it is scrubbed and added to the run's journal.
         `launched_in` replaces the payload's `cwd` where `launch_directory` gives none.
         `belongs_to`, alone, hands the payload to the agent of that name.
@@ -86,10 +86,19 @@ class SearchOrigin(Struct):
     text_before: str | None = None
 
 
+class Attention(Struct):
+    """What a live run is doing. One wait has one `since`, so that it is announced once."""
+
+    state: Literal["working", "waiting", "idle"]
+    since: float | None = None  # None where hooks tell it best.
+    turn: str | None = None  # Likewise.
+
+
 class Live(Protocol):
     """The module `wind.agents.<name>.live`: a conversation that is going on."""
 
     REPORTS_INTERRUPTED: bool
+    NEEDS_POLLING: bool  # Whether it can fail or ask with no hook.
 
     def attention(self, runs: Sequence[Run], run: Run) -> Attention:
         """Tell from the transcript's tail what `run` is doing in a turn that no hook has closed."""

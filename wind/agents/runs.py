@@ -39,6 +39,7 @@ class HookEvent(Struct, omit_defaults=True):
     ends: int = 0  # Set on a `stop` by an agent whose end cannot be relied on: capture now.
     call: str | None = None
     searching: int = 0  # Whether the call looks like a wind search.
+    asks: int = 0  # Whether the agent asks for a permission or an answer. It may not be waiting.
     subagent: str | None = None
     duration_ms: float | None = None
 

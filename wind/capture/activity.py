@@ -6,24 +6,22 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from wind.agents import totals
-from wind.agents.protocols import Attention
-from wind.agents.runs import LOST, HookEvent, Run
+from wind.agents.runs import Run
 from wind.capture import recordings, spool
 from wind.capture.recordings import Recording
 from wind.capture.resting import Catalog, Summary
+from wind.capture.status import last_message, state
+from wind.capture.status.state import State
 from wind.model.manifest import Checkout
 from wind.model.records import Tokens
 from wind.util import formats, locations, log
 
-State = Attention | Literal["ended", "lost"]
-
-_URGENCY: tuple[State, ...] = ("waiting", "working", "idle")
+_URGENCY: tuple[State, ...] = ("waiting", "failed", "working", "idle")
 _COUNTED = "tokens.json"
 _WRITING_SECONDS = 2  # How long after a hook its turn may still be reaching the disk.
 
@@ -31,20 +29,17 @@ _WRITING_SECONDS = 2  # How long after a hook its turn may still be reaching the
 class Activity(Struct):
     state: State | None = None  # None before the first conversation.
     agent: str | None = None
+    since: float | None = None
+    last_message: str | None = None
     tokens: Tokens | None = None
     unsent: int = 0
+    is_open: bool = False  # Whether a conversation is.
 
 
 class _Counted(Struct):
     sizes: list[int]  # The number of events and the files' sizes, when counted.
     tokens: Tokens
     version: int = 1
-
-
-class _RunState(Struct):
-    state: State
-    time: float
-    agent: str
 
 
 def of(session: str, root: Path, catalog: Catalog) -> Activity:
@@ -56,17 +51,16 @@ def of(session: str, root: Path, catalog: Catalog) -> Activity:
     for name in [name for name, one in resting.items() if one.tokens is None or name == latest]:
         del resting[name]
         opened.append(recordings.named(name))
-    states = [
-        _run_state(recording, runs, run)
-        for recording in opened
-        for runs in [recording.runs()]
-        for run in runs
-    ]
-    if not (states or resting):
+    every = [(one, runs, run) for one in opened for runs in [one.runs()] for run in runs]
+    if not (every or resting):
         return Activity()
-    live = [one for one in states if one.state in _URGENCY]
-    newest = max(states, key=lambda one: one.time, default=_RunState("ended", 0, ""))
-    shown = min(live, key=lambda one: _URGENCY.index(one.state), default=newest)
+    live = [_of_run(one, runs, run) for one, runs, run in every if state.is_open(runs, run)]
+    if live:
+        shown = min(live, key=_urgency)
+    elif every:
+        shown = _of_run(*max(every, key=lambda found: found[2].last_event_at))
+    else:
+        shown = Activity("ended")
 
     counts = {recording: _tokens(recording) for recording in opened}
     for recording, tokens in counts.items():
@@ -77,7 +71,8 @@ def of(session: str, root: Path, catalog: Catalog) -> Activity:
     unsent = sum(_is_uncaptured(recording) or recording.trace_id in waiting for recording in opened)
     unsent += sum(one.trace_id in waiting for one in resting.values())
     used = [*counts.values(), *(one.tokens for one in resting.values())]
-    return Activity(shown.state, shown.agent or None, _sum(filter(None, used)), unsent)
+    shown.tokens, shown.unsent, shown.is_open = _sum(filter(None, used)), unsent, bool(live)
+    return shown
 
 
 def _resting_in(session: str, root: Path, catalog: Catalog) -> dict[str, Summary]:
@@ -95,8 +90,17 @@ def _resting_in(session: str, root: Path, catalog: Catalog) -> dict[str, Summary
     }
 
 
-def _run_state(recording: Recording, runs: list[Run], run: Run) -> _RunState:
-    return _RunState(_state(recording, runs, run), run.last_event_at, recording.agent_name)
+def _of_run(recording: Recording, runs: list[Run], run: Run) -> Activity:
+    now = state.of(recording, runs, run)
+    message = last_message.of(recording, runs, now)
+    has_failed = message.is_failure and now.state in ("idle", "ended")
+    return Activity(
+        "failed" if has_failed else now.state, recording.agent_name, now.since, message.text
+    )
+
+
+def _urgency(one: Activity) -> tuple[int, float]:
+    return _URGENCY.index(one.state) if one.state in _URGENCY else len(_URGENCY), one.since or 0
 
 
 def recordings_of(session: str, root: Path, among: Iterable[Recording]) -> list[Recording]:
@@ -121,39 +125,13 @@ def recordings_in(root: Path, among: Iterable[Recording]) -> list[Recording]:
 
 
 def live_runs(recording: Recording) -> list[Run]:
-    return [run for run in recording.runs() if _is_live(run)]
-
-
-def is_running(pid: int, seen_at: float) -> bool:
-    """Tell whether the process that had `pid` at `seen_at` is still running."""
-    return _is_live(Run([HookEvent(recordings.VERSION, "start", seen_at, pid)]))
-
-
-def _is_live(run: Run) -> bool:
-    if run.ended:
-        return False
-    from wind.capture import sweep  # psutil is slow to import.
-
-    return sweep.is_alive(run)
-
-
-def _state(recording: Recording, runs: list[Run], run: Run) -> State:
-    last = run.events[-1]
-    if last.ends and run is runs[-1] and is_running(run.pid, last.time):
-        return "idle"  # For this agent every stop ends a run, though the process goes on.
-    if not _is_live(run):
-        return "lost" if run.end_reason == LOST else "ended"
-    turn_edges = [event.kind for event in run.events if event.kind in ("prompt", "stop")]
-    attention = log.best_effort(
-        "a transcript's tail", lambda: recording.agent.live.attention(runs, run)
-    )
-    if turn_edges[-1:] == ["prompt"]:
-        return attention or "working"
-    return "waiting" if attention == "waiting" else "idle"  # A subagent can ask after the turn.
+    return [run for run in recording.runs() if state.is_live(run)]
 
 
 def _is_uncaptured(recording: Recording) -> bool:
-    died = any(not (run.ended or run.only_started or _is_live(run)) for run in recording.runs())
+    died = any(
+        not (run.ended or run.only_started or state.is_live(run)) for run in recording.runs()
+    )
     return died or recording.is_pending()
 
 

@@ -3,6 +3,7 @@
 import shutil
 
 from wind.capture import exclusions, recordings
+from wind.capture.status import last_message
 from wind.model.messages import hashed
 from wind.stream.base import Stream
 from wind.util import files, locations, paths
@@ -26,4 +27,5 @@ def forget_here_by_hash(conversation_hash: str) -> None:
     for recording in recordings.find():
         if hashed(recording.conversation) == conversation_hash:
             recording.journal.unlink(missing_ok=True)
+            last_message.forget(recording)
             shutil.rmtree(recording.kept, ignore_errors=True)

@@ -86,8 +86,8 @@ def table(
     widths = [max(display_width(row[index]) for row in cells) for index in range(len(columns))]
     room = shutil.get_terminal_size((160, 0)).columns - sum(widths[:-1]) - 2 * len(widths[:-1])
     for number, row in enumerate(cells):
-        if columns[-1] not in right and display_width(row[-1]) > max(room, 12):
-            row[-1] = _cut(row[-1], max(room, 12) - 1) + "…"
+        if columns[-1] not in right:
+            row[-1] = shortened(row[-1], max(room, 12))
         padded = []
         for name, cell, width in zip(columns, row, widths, strict=True):
             gap = " " * (width - display_width(cell))
@@ -107,8 +107,10 @@ def _columns(character: str) -> int:
     return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
-def _cut(text: str, width: int) -> str:
-    return text[: sum(end <= width for end in accumulate(map(_columns, text)))]
+def shortened(text: str, width: int) -> str:
+    if display_width(text) <= width:
+        return text
+    return text[: sum(end < width for end in accumulate(map(_columns, text)))] + "…"
 
 
 def plural(count: int, noun: str) -> str:

@@ -1,8 +1,9 @@
 """The person's `config.toml`, and a repository's `.wind.toml`. wind rewrites neither."""
 
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from wind.util import formats, paths
 from wind.util.errors import WindError
@@ -33,12 +34,18 @@ class Miner(Section):
         return self.turn_end and bool(self.router_url)
 
 
+class Notify(Section):
+    command: str = ""
+    timeout: Annotated[float, Meta(gt=0, le=600)] = 10  # In seconds.
+
+
 class Config(Section):
     version: int = 1
     agent: str = "claude"
     scrub: Scrub = field(default_factory=Scrub)
     worktrees: Worktrees = field(default_factory=Worktrees)
     miner: Miner = field(default_factory=Miner)
+    notify: Notify = field(default_factory=Notify)
 
 
 class RepositoryScrub(Section):
@@ -55,6 +62,7 @@ class RepositoryConfig(Section):
     version: int = 1
     setup: Setup = field(default_factory=Setup)
     scrub: RepositoryScrub = field(default_factory=RepositoryScrub)
+    notify: Notify | None = None  # Read only to be warned of: it would run the repository's code.
 
 
 def load() -> Config:

@@ -8,6 +8,7 @@ OWN_PROGRAM = "from wind.__main__ import main; main()"
 # Inside a worktree's own git directory.
 MANIFEST = "wind/manifest.json"
 DISCONNECTED = "wind/disconnected"  # Keeps this worktree out of a connected clone.
+WORKTREE = "wind/worktree.json"
 REFLOG = "logs/HEAD"
 
 # Inside the git directory that a clone's worktrees share.

@@ -5,18 +5,21 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from itertools import permutations
 
 from msgspec import Struct
 
 from wind.capture import activity
 from wind.capture.resting import Catalog
-from wind.model.records import Tokens
+from wind.model.records import Tokens, rfc3339
 from wind.util.errors import WindError, explain
 from wind.worktrees import branches, merged, quick_status, worktree
 from wind.worktrees.repository import Repository
 from wind.worktrees.up import launch
 from wind.worktrees.worktree import Head, Worktree
+
+_NEEDS_PERSON = ("waiting", "failed", "idle")
 
 
 class Overlap(Struct):
@@ -32,6 +35,8 @@ class Row(Struct):
     repository: str
     branch: str | None
     state: str = "idle"
+    since: str | None = None  # When that state began.
+    last_message: str | None = None
     agent: str | None = None
     base: str | None = None
     ahead: int = 0
@@ -48,6 +53,11 @@ class Row(Struct):
     made_by_wind: bool = False
     current: bool = False
     problem: str | None = None
+
+    @property
+    def needs_person(self) -> bool:
+        """Whether its agent waits, has failed, or has answered and is still there."""
+        return self.state in _NEEDS_PERSON and (self.state != "idle" or bool(self.last_message))
 
 
 def rows(repository: Repository) -> list[Row]:
@@ -76,7 +86,22 @@ def rows(repository: Repository) -> list[Row]:
     for (row, ours), (other, theirs) in permutations(changed, 2):
         if both := ours & theirs:
             row.overlaps.append(Overlap(other.name, sorted(both)))
-    return listed
+    return by_urgency(listed)
+
+
+def by_urgency(listed: list[Row]) -> list[Row]:
+    """Put first those that need the person, each state's longest wait first."""
+
+    def urgency(row: Row) -> tuple[int, str]:
+        if row.needs_person:
+            return _NEEDS_PERSON.index(row.state), row.since or ""
+        return len(_NEEDS_PERSON), ""
+
+    return sorted(listed, key=urgency)
+
+
+def _time(seconds: float | None) -> str | None:
+    return rfc3339(datetime.fromtimestamp(seconds, UTC)) if seconds else None
 
 
 def _natural_sort_key(name: str) -> list[str]:
@@ -110,15 +135,20 @@ def _row(repository: Repository, tree: Worktree, head: Head) -> Row:
 
 def _add_activity(row: Row, tree: Worktree, catalog: Catalog) -> None:
     row.state = "ended" if row.agent else "idle"
+    found = activity.Activity()
     if manifest := tree.checkout.manifest():
         found = activity.of(manifest.id, tree.root, catalog)
         row.session, row.issue = manifest.id, manifest.issue
         row.tokens, row.unsent = found.tokens, found.unsent
         row.state, row.agent = found.state or row.state, found.agent or row.agent
-    if row.state in ("ended", "lost") and (launched := launch.running(tree)):
-        row.state, row.agent = "running", launched[0].agent  # No hook event says more.
+        row.since, row.last_message = _time(found.since), found.last_message
+    if not found.is_open and (launched := launch.running(tree)):
+        latest = max(launched, key=lambda one: one.time)
+        if row.state != "failed" or latest.time > (found.since or 0):  # Else it is exiting.
+            row.state, row.agent = "running", latest.agent  # No hook event says more.
+            row.since, row.last_message = _time(latest.time), None
     if tree.missing:
-        row.state = "missing"
+        row.state, row.since = "missing", None
         if tree.out_of_reach:
             row.problem = "its folder is out of reach, perhaps on a drive that is not there"
 

@@ -9,11 +9,10 @@ from msgspec import Struct
 
 from wind import git
 from wind.model.manifest import Checkout
-from wind.util import formats
+from wind.util import formats, locations
 from wind.util.errors import NotFound, WindError
 from wind.worktrees.repository import HEADS, Repository
 
-_RECORD = "wind/worktree.json"
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=")
 
 
@@ -80,7 +79,7 @@ class Worktree(Struct):
         return not beside  # An empty folder may be where a drive is mounted.
 
     def save(self) -> None:
-        formats.write_json(self.git_dir / _RECORD, self.record)
+        formats.write_json(self.git_dir / locations.WORKTREE, self.record)
 
 
 class Head(Struct):
@@ -97,7 +96,7 @@ def linked(common_dir: Path) -> list[Worktree]:
         except (FileNotFoundError, NotADirectoryError):  # Being made or removed just now.
             continue
         hint = "delete that file, and wind will leave this worktree to git"
-        record = formats.read_json(git_dir / _RECORD, Record, hint=hint)
+        record = formats.read_json(git_dir / locations.WORKTREE, Record, hint=hint)
         found.append(Worktree(Checkout((git_dir / link).parent.resolve(), git_dir), record))
     return found
 

@@ -18,6 +18,8 @@ KINDS = {
     "StopFailure": "stop",
     "SessionEnd": "end",
 }
+REQUESTS = ("PermissionRequest", "Notification")
+WAITING_NOTIFICATIONS = ("permission_prompt", "elicitation_dialog")
 MCP_SEARCH = "mcp__wind__search"
 
 
@@ -40,8 +42,11 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
         from wind.agents.cursor import hook as cursor
 
         return None if cursor.is_installed() else ("", {"belongs_to": "cursor"})
-    kind = KINDS.get(payload["hook_event_name"])
-    if kind is None:
+    name = payload["hook_event_name"]
+    if name in REQUESTS:
+        return _request(payload)
+    kind = KINDS.get(name)
+    if kind is None or (kind == "stop" and payload.get("agent_id")):  # The turn goes on.
         return None
     path = os.path.expanduser(payload["transcript_path"])
     source = payload.get("source")
@@ -61,10 +66,11 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
         event["mcp_server"] = server.get("name")
     if kind in ("call", "tool"):
         event |= _call(payload)
-    elif payload["hook_event_name"] == "Stop":
+    elif name == "Stop":
         event |= {"status": "completed", "content": {"text": payload.get("last_assistant_message")}}
     elif kind == "stop":
-        event["status"] = "failed"
+        cause = payload.get("last_assistant_message") or payload.get("error")
+        event |= {"status": "failed", "content": {"cause": cause}}
     return payload["session_id"], event
 
 
@@ -79,6 +85,16 @@ def reply(for_model: str, for_person: str) -> str:
 
 def conversation_in_shell() -> str | None:
     return os.environ.get("CLAUDE_CODE_SESSION_ID", "" if os.environ.get("CLAUDECODE") else None)
+
+
+def _request(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
+    about = payload.get("notification_type")
+    if payload["hook_event_name"] == "Notification" and about not in WAITING_NOTIFICATIONS:
+        return None
+    content = {"tool": payload.get("tool_name"), "arguments": payload.get("tool_input")}
+    if about == "elicitation_dialog":
+        content["question"] = payload.get("message")
+    return payload["session_id"], {"kind": "tool", "asks": 1, "content": content}
 
 
 def _call(payload: "dict[str, Any]") -> "dict[str, Any]":

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -17,10 +18,11 @@ from wind.agents.protocols import Attention, SearchOrigin
 from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.events import Event
-from wind.model.records import Json
+from wind.model.records import Json, epoch_seconds
 from wind.util import files, formats, log
 
 REPORTS_INTERRUPTED = False  # An interrupt fires no hook.
+NEEDS_POLLING = False
 FLUSH_SECONDS = 5
 OTHER_HOOKS_SECONDS = 90
 POLL_SECONDS = 0.03
@@ -32,7 +34,6 @@ QUESTIONS = ("AskUserQuestion", "ExitPlanMode")
 # These return at once, so one that stays unanswered is held at a permission prompt.
 INSTANT_TOOLS = ("Read", "Write", "Edit", "MultiEdit", "NotebookEdit")
 HELD_AFTER_SECONDS = 3
-_STATUSES: dict[str, Attention] = {"busy": "working", "waiting": "waiting", "idle": "idle"}
 
 
 def conversation_in_mcp(meta: Json) -> str | None:
@@ -202,15 +203,18 @@ def _others_hook_stop(stop: HookEvent) -> bool:
 
 class _Process(Struct, rename="camel"):
     session_id: str
-    status: str
+    status: Literal["busy", "waiting", "idle"]
+    status_updated_at: float = 0  # In milliseconds.
 
 
 def attention(runs: Sequence[Run], run: Run) -> Attention:
     named = [event.transcript for event in run.events if event.transcript]
-    if named and (stated := _stated(Path(named[-1]), run.pid)):
+    stated = _stated(Path(named[-1]), run.pid) if named else None
+    if stated and (stated.since or stated.state != "waiting"):
         return stated
     path = lines.transcript_of(runs)
-    return _from_tail(path, run) if path else "working"
+    found = _from_tail(path, run) if path else Attention("working")
+    return stated if stated and stated.state != found.state else found
 
 
 def _stated(transcript: Path, pid: int) -> Attention | None:
@@ -220,32 +224,39 @@ def _stated(transcript: Path, pid: int) -> Attention | None:
         process = msgspec.json.decode(path.read_bytes(), type=_Process)
     except (OSError, ValueError):
         return None
-    return _STATUSES.get(process.status) if process.session_id == transcript.stem else None
+    if process.session_id != transcript.stem:
+        return None
+    since = process.status_updated_at / 1000 or None
+    return Attention("working" if process.status == "busy" else process.status, since)
 
 
 def _from_tail(path: Path, run: Run) -> Attention:
+    """Tell the state for a version that does not state it."""
     facts = path.stat()
     # Only what came after the latest hook: an earlier turn's interrupt says nothing of this one.
-    recorded = [
-        event.size or 0 for event in run.events if event.kind in ("start", "prompt", "stop")
-    ]
-    start = max(facts.st_size - TAIL_BYTES, *recorded[-1:], 0)
+    edge = next((x for x in reversed(run.events) if x.kind in ("start", "prompt", "stop")), None)
+    start = max(facts.st_size - TAIL_BYTES, (edge and edge.size) or 0)
     unanswered: dict[str | None, str | None] = {}
-    over = False
+    over, answered_at = False, edge.time if edge else 0
     for _, line in lines.scan(path, (start, facts.st_size)):
         interrupted = line.type == "user" and lines.INTERRUPTED.fullmatch(line.text)
         if interrupted or line.subtype == "turn_duration":
             over, unanswered = True, {}
         elif line.opens_turn or line.is_answer:
             over = False
+        if line.type == "user" or over:
+            answered_at = epoch_seconds(line.timestamp) or answered_at
         if line.type in ("user", "assistant"):
             for block in line.blocks:
                 if block.type == "tool_use":
                     unanswered[block.id] = block.name
                 elif block.type == "tool_result":
                     unanswered.pop(block.tool_use_id, None)
+    if asked := [event.time for event in run.events if event.asks and event.time > answered_at]:
+        return Attention("waiting", asked[0])
     if over:
-        return "idle"
+        return Attention("idle", answered_at)
     current = next(iter(unanswered.values()), None)  # The later calls of a batch wait for it.
     held = current in INSTANT_TOOLS and time.time() - facts.st_mtime > HELD_AFTER_SECONDS
-    return "waiting" if held or current in QUESTIONS else "working"
+    is_waiting = held or current in QUESTIONS
+    return Attention("waiting", facts.st_mtime) if is_waiting else Attention("working")

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct, field
 
 from wind.agents import hook_settings
 from wind.agents.claude import login
-from wind.agents.claude.hook import KINDS, MCP_SEARCH
+from wind.agents.claude.hook import KINDS, MCP_SEARCH, REQUESTS, WAITING_NOTIFICATIONS
 from wind.agents.hook_settings import Variable
 from wind.agents.protocols import Canary
 from wind.model import config
@@ -236,9 +236,11 @@ def _outdated() -> list[WindError]:
     hint, turn_end = "run: wind setup --agent claude", config.load().miner.is_on
     if _with(settings, _wanted(turn_end)) == settings:
         return []
-    # These still capture: hooks for the other state of turn_end, and the earlier command.
+    # These still capture: hooks for the other state of turn_end, the earlier command, and a set
+    # without the board's.
     commands = hook_settings.command("claude"), hook_settings.ungrouped_command("claude")
-    working = (_wanted(state, command) for state in (True, False) for command in commands)
+    working = [_wanted(state, command) for state in (True, False) for command in commands]
+    working += [{name: x[name] for name in x if name not in REQUESTS} for x in working]
     if any(_with(settings, wanted) == settings for wanted in working):
         state = "on" if turn_end else "off"
         problem = f"the hooks are not yet updated for this wind, with turn_end being {state}"
@@ -264,8 +266,10 @@ def canary(worktree: Path, scratch: Path, text: str) -> Canary:
 
 def _wanted(turn_end: bool, command: str = "") -> dict[str, Json]:
     command = command or hook_settings.command("claude")
-    group = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}
+    group: Json = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}
     wanted = {event: group for event, kind in KINDS.items() if kind not in ("call", "tool")}
+    wanted["PermissionRequest"] = group
+    wanted["Notification"] = {"matcher": "|".join(WAITING_NOTIFICATIONS), **group}
     after_tools = [event for event, kind in KINDS.items() if kind == "tool"]
     if not turn_end:
         return wanted | {event: {"matcher": MCP_TOOLS, **group} for event in after_tools}

@@ -23,6 +23,7 @@ KINDS = {
     "Stop": "stop",
     "Interrupt": "stop",
     "SessionEnd": "end",
+    "PermissionRequest": "tool",
 }
 STATUSES = {"Stop": "completed", "Interrupt": "interrupted"}
 USE_MCP = "\nPrefer the MCP tool: the sandbox blocks the command."
@@ -59,7 +60,11 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
     if name not in KINDS or not path:  # Under --ephemeral there is no rollout.
         return None
     thread = payload["session_id"]
-    common = {"turn": payload.get("turn_id"), "launched_in": resumed_from(path, thread)}
+    common: dict[str, Any] = {"turn": payload.get("turn_id")}
+    common["launched_in"] = resumed_from(path, thread)
+    if name == "PermissionRequest":
+        content = {"tool": payload.get("tool_name"), "arguments": payload.get("tool_input")}
+        common |= {"asks": 1, "content": content}
     if subagent := payload.get("agent_id"):  # Its turns neither open nor close the parent's.
         return thread, {**common, "kind": "tool", "subagent": subagent}
     return thread, {

@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wind.agents.codex import calls, lines, rollouts, settings
-from wind.agents.codex.lines import Line, Payload
+from wind.agents.codex.lines import Line
 from wind.agents.codex.reader import Reader
 from wind.agents.protocols import Attention, SearchOrigin
 from wind.agents.runs import HookEvent, Run
 from wind.model import events
 from wind.model.events import Event
 from wind.model.messages import Status
-from wind.model.records import Json
+from wind.model.records import Json, epoch_seconds
 
 REPORTS_INTERRUPTED = True
+NEEDS_POLLING = True
 TEXT_SECONDS = 0.3
 FLUSH_SECONDS = 5
 OTHER_HOOKS_SECONDS = 90
@@ -24,6 +25,7 @@ POLL_SECONDS = 0.02
 
 
 _QUESTIONS = ("request_user_input", "request_permissions")
+_CALLS_AND_OUTPUTS = (*lines.CALLS, *lines.OUTPUTS)
 
 
 def conversation_in_mcp(meta: Json) -> str | None:
@@ -189,23 +191,39 @@ def _went_on(runs: Sequence[Run], stop: HookEvent) -> bool:
 
 
 def attention(runs: Sequence[Run], run: Run) -> Attention:
+    if (request := _open_request(run)) is not None:
+        return Attention("waiting", request.time)
     rollout = rollouts.latest([run])
-    ran_since = False
     for line in rollouts.last_lines(rollout.path) if rollout else ():
         if line.kind in lines.ENDINGS:  # A turn that fails fires no hook.
-            return "idle"
-        if line.kind in lines.CALLS:
-            return "waiting" if _asks(line.payload) and not ran_since else "working"
-        if line.kind in ("task_started", "UserMessage", "AgentMessage", *lines.OUTPUTS):
+            return Attention("idle", _time(line), line.payload.turn_id)
+        if line.kind in lines.CALLS and line.payload.name in _QUESTIONS:
+            return Attention("waiting", _time(line))
+        if line.kind in ("task_started", "UserMessage", "AgentMessage", *_CALLS_AND_OUTPUTS):
             break
-        ran_since |= line.kind in calls.ITEMS
-    return "working"
+    return Attention("working")
 
 
-def _asks(request: Payload) -> bool:
-    """Tell whether a call waits for the person.
+def _open_request(run: Run) -> HookEvent | None:
+    """Find the latest request for a permission, unless something has finished since.
 
-    Codex logs no request for approval, but the call that needs one says so.
+    Codex logs neither the request nor its answer.
     """
-    wording = lines.text_of(request.arguments, request.input)
-    return request.name in _QUESTIONS or "require_escalated" in wording
+    request = next((event for event in reversed(run.events) if event.asks), None)
+    if request is None:
+        return None
+    if request.subagent:
+        asking = rollouts.family(run.conversation, [run]).subagents
+        rollout = next((one for one in asking if one.header.id == request.subagent), None)
+    else:
+        rollout = rollouts.latest([run])
+    if rollout is None:
+        return None
+    finishing = (*lines.ENDINGS, *lines.OUTPUTS, *calls.ITEMS)
+    last = next((x for x in rollouts.last_lines(rollout.path) if x.kind in finishing), None)
+    return None if last and (_time(last) or 0) > request.time else request
+
+
+def _time(line: Line) -> float | None:
+    completed = line.payload.completed_at_ms  # The line itself is written a little later.
+    return completed / 1000 if completed else epoch_seconds(line.timestamp)

@@ -20,7 +20,7 @@ from wind.agents.codex.hook import KINDS
 from wind.agents.protocols import Canary
 from wind.model.records import Json
 from wind.util import log
-from wind.util.errors import WindError
+from wind.util.errors import Harmless, WindError
 
 State = Literal["trusted", "untrusted", "modified", "disabled"]
 _REVIEW = (
@@ -36,6 +36,7 @@ _COMPLAINTS: dict[State, tuple[str, str]] = {
 
 TIMEOUT_SECONDS = 10
 SHORT_TIMEOUTS = {"Interrupt": 3, "SessionEnd": 3}  # The most that Codex allows these.
+_FOR_BOARD = "PermissionRequest"  # Capture works without this hook.
 _TOP_LEVEL_KEYS = {"hooks", "description"}
 _VACANT: Json = {"hooks": []}
 
@@ -58,7 +59,9 @@ def _trust_problems(hooks_file: Path, ours: Iterable[Placed]) -> list[WindError]
     for hook in ours:
         events.setdefault(_state(hooks_file, hook, grants), []).append(hook.event)
     return [
-        WindError(f"wind's hooks {complaint} ({', '.join(events[state])})", hint=hint)
+        (Harmless if events[state] == [_FOR_BOARD] else WindError)(
+            f"wind's hooks {complaint} ({', '.join(events[state])})", hint=hint
+        )
         for state, (complaint, hint) in _COMPLAINTS.items()
         if state in events
     ]
@@ -104,11 +107,17 @@ def problems(worktree: Path | None) -> list[WindError]:
     if unknown := sorted(set(settings) - _TOP_LEVEL_KEYS):
         problem = f'Codex ignores all of {path} because of its key "{unknown[0]}"'
         return [WindError(problem, hint="remove that key")]
-    if _with(settings, _wanted()) != settings:
-        state = "are out of date" if installed_command() else "are not installed"
-        return [WindError(f"wind's hooks {state}", hint="run: wind setup --agent codex")]
+    wanted, hint = _wanted(), "run: wind setup --agent codex"
+    outdated = []
+    if _with(settings, wanted) != settings:
+        del wanted[_FOR_BOARD]
+        if _with(settings, wanted) != settings:
+            state = "are out of date" if installed_command() else "are not installed"
+            return [WindError(f"wind's hooks {state}", hint=hint)]
+        outdated = [Harmless("the board cannot see Codex ask for a permission", hint=hint)]
     try:
-        return [*config.layer_problems(worktree), *_trust_problems(path, _ours(settings))]
+        trust = _trust_problems(path, _ours(settings))
+        return [*config.layer_problems(worktree), *trust, *outdated]
     except WindError as broken_config:
         return [broken_config]
 

@@ -12,6 +12,7 @@ from wind.model.events import Event
 from wind.model.records import Json
 
 REPORTS_INTERRUPTED = True
+NEEDS_POLLING = False
 JOURNAL_SECONDS = 5  # Each payload is written by a worker of its own, and these can lag.
 
 
@@ -52,7 +53,7 @@ def await_end(runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event
 
 
 def attention(runs: Sequence[Run], run: Run) -> Attention:
-    return "working"  # Cursor leaves no sign of a question, and an interrupt fires `stop`.
+    return Attention("working")  # It leaves no sign of a question, and an interrupt fires `stop`.
 
 
 def _journal_turn(runs: Sequence[Run], turn: str) -> JournalTurn | None:

@@ -20,6 +20,9 @@ KINDS = {
     "tool": "tool",
     "permission.asked": "call",
     "permission.replied": "tool",
+    "question.asked": "call",
+    "question.replied": "tool",
+    "question.rejected": "tool",
     "undo": "stop",
     "idle": "stop",
     "dispose": "end",
@@ -72,6 +75,10 @@ def parse(payload: "dict[str, Any]") -> "tuple[str, dict[str, Any]] | None":
         event["model"] = payload.get("modelID")
     elif kind == "prompt" and (payload.get("queued") or event["subagent"]):
         event["kind"] = "call"  # A `prompt` would say that the turn under way is over.
+    elif payload["hook"].endswith(".asked"):
+        event |= {"asks": 1, "content": {key: payload.get(key) for key in ("tool", "arguments")}}
+    elif payload.get("cause"):
+        event |= {"status": "failed", "content": {"cause": payload["cause"]}}
     elif kind == "end":
         event["reason"] = payload["hook"]
     elif payload["hook"] == "undo":

@@ -14,6 +14,7 @@ from wind.model.events import Event
 from wind.model.records import Json
 
 REPORTS_INTERRUPTED = True
+NEEDS_POLLING = False
 FLUSH_SECONDS = 5
 POLL_SECONDS = 0.1
 
@@ -59,17 +60,15 @@ def await_end(runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event
 def attention(runs: Sequence[Run], run: Run) -> Attention:
     closed = [index for index, event in enumerate(run.events) if event.kind == "stop"]
     recorded = run.events[max(closed, default=0) :]
-    permissions = {event.call: event.kind for event in recorded if event.call}
-    if "call" in permissions.values():  # Asked for, and not yet answered.
-        return "waiting"
+    requests = {event.call: event for event in recorded if event.call}
+    if unanswered := [event.time for event in requests.values() if event.kind == "call"]:
+        return Attention("waiting", unanswered[0])
     turn = next((e.turn for e in reversed(run.events) if e.turn and not e.subagent), None)
     messages = _stored(runs, turn)[1] if turn else []
-    if not messages:
-        return "working" if turn else "idle"
-    for part in messages[-1].parts:
-        if part.get("tool") == "question" and rows.at(part, "state", "status") == "running":
-            return "waiting"
-    return "idle" if _is_complete(messages[-1]) and _ends_turn(messages[-1]) else "working"
+    if not turn or (messages and _is_complete(messages[-1]) and _ends_turn(messages[-1])):
+        return Attention("idle")
+    answered = [event.time for event in requests.values()] if recorded[-1].kind != "stop" else []
+    return Attention("working", max(answered, default=None))
 
 
 def _is_complete(message: Message) -> bool:

@@ -41,7 +41,7 @@ def record(name: str, event: "dict[str, Any]", pid: int, *, is_first: bool) -> N
     observe = is_first or event["kind"] in _OBSERVED_AT
     content, journal = event.pop("content", {}), event.pop("journal", None)
     event.update(version=1, time=time.time(), pid=pid)
-    if not (observe or journal):
+    if not (observe or journal or event.get("asks")):
         _append(recording, event)
         return
     # Both locks pass to the child. The first holds a capture back until the secrets are known.

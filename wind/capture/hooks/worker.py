@@ -12,6 +12,7 @@ from wind.capture import exclusions, provenance, recordings
 from wind.capture.recordings import Recording
 from wind.capture.searches import searched_turns
 from wind.capture.secrets import agent_keys, known_values
+from wind.capture.status import notifications
 from wind.model.records import Json
 from wind.util import files, locations, log
 
@@ -49,6 +50,7 @@ def take_over(
         log.best_effort("the agent's key", lambda: _track_keys(recording))
         log.best_effort("saving facts", lambda: _save_facts(recording, with_git=kind != "end"))
     os.close(observing)
+    log.best_effort("notifying", lambda: notifications.after_hook(recording, event, content))
     if kind in ("prompt", "stop", "end") and searched_turns.waiting(recording):
         log.best_effort("turn records", lambda: _report_turns(recording, event, content))
     if event.get("ends"):

@@ -152,9 +152,11 @@ def settings_problem(worktree: Path | None) -> WindError | None:
         check_patterns(paths.config(), config.load().scrub.patterns)
         if worktree:
             path = worktree / config.REPOSITORY_FILE
-            settings = config.load_repository(path).scrub
-            check_patterns(path, settings.patterns)
-            if settings.allow:
+            settings = config.load_repository(path)
+            check_patterns(path, settings.scrub.patterns)
+            if settings.notify:
+                return Harmless(f"notify in {path} is ignored", hint="only config.toml can set it")
+            if settings.scrub.allow:
                 return Harmless(
                     f"scrub.allow in {path} is ignored", hint="only config.toml can allow"
                 )

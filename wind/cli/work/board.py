@@ -2,19 +2,21 @@
 
 import shutil
 import textwrap
+import time
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 from wind.cli import output
 from wind.cli.work import wording
+from wind.model.records import epoch_seconds
 from wind.worktrees.board import Row
 
 _GAP = "  "
-_COUNTS = ("CHANGED", "TOKENS", "UNSENT")
+_COUNTS = ("FOR", "CHANGED", "TOKENS", "UNSENT")
 _STYLES: dict[tuple[str, str], dict[str, Any]] = {
     ("STATE", "working"): {"fg": "green"},
     ("STATE", "waiting for you"): {"fg": "yellow", "bold": True},
+    ("STATE", "failed"): {"fg": "red", "bold": True},
     ("STATE", "ended"): {"dim": True},
     ("STATE", "lost"): {"fg": "red"},
     ("STATE", "missing"): {"fg": "red"},
@@ -28,8 +30,8 @@ def lines(rows: list[Row], *, by_repository: bool) -> list[str]:
     room = shutil.get_terminal_size().columns
     widths = _widths(rows, room)
     drawn = [output.styled(_line({title: title for title in widths}, widths), bold=True)]
-    for repository, group in groupby(rows, key=lambda row: row.repository):
-        members = list(group)
+    for repository in dict.fromkeys(row.repository for row in rows):
+        members = [row for row in rows if row.repository == repository]
         if by_repository:
             drawn += ["", output.styled(output.one_line(repository), bold=True)]
         for row in members:
@@ -53,11 +55,20 @@ def _cells(row: Row) -> dict[str, str]:
         "BRANCH": output.one_line(row.branch or "(detached)"),
         "AGENT": output.one_line(row.agent or "-"),
         "STATE": "waiting for you" if row.state == "waiting" else row.state,
+        "FOR": _age(row.since),
         "COMMITS": "merged" if row.merged else " ".join(counts) or "-",
         "CHANGED": f"{row.uncommitted:,}" if row.uncommitted else "-",
         "TOKENS": _tokens(row),
         "UNSENT": str(row.unsent or "-"),
     }
+
+
+def _age(since: str | None) -> str:
+    if (began := epoch_seconds(since)) is None:
+        return "-"
+    seconds = max(int(time.time() - began), 0)
+    units = (("d", 86400), ("h", 3600), ("m", 60))
+    return next((f"{seconds // n}{unit}" for unit, n in units if seconds >= n), f"{seconds}s")
 
 
 def _tokens(row: Row) -> str:
@@ -101,6 +112,9 @@ def _row(row: Row, widths: dict[str, int], room: int) -> Iterator[str]:
         yield lead + cells["NAME"]
         cells["NAME"], lead = "", "  "
     yield _line(cells, widths, lead)
+    if row.last_message:
+        message = output.shortened(output.one_line(row.last_message), max(room, 20) - 4)
+        yield "    " + (message if row.needs_person else output.styled(message, dim=True))
     details = []
     if "BRANCH" not in widths and row.branch != row.name:
         details.append(f"on branch {row.branch}" if row.branch else "on a detached HEAD")

@@ -24,15 +24,18 @@ _NONE_YET = "No worktrees yet. Start one with: wind up NAME"
 
 @click.command()
 @click.option("-a", "--all", "everywhere", is_flag=True, help="List those of every repository.")
-@click.option("-w", "--watch", is_flag=True, help="Keep it up to date, until Ctrl-C.")
+@click.option("-w", "--watch", is_flag=True, help="Redraw until Ctrl-C; ring when one needs you.")
 @output.json_option
 def ls(everywhere: bool, watch: bool, as_json: bool) -> None:
     """Show each worktree, and what its agent is doing.
 
+    Those that need you come first, and FOR is how long each has been in its state. Under each is
+    the start of its last message, question or error, with secrets removed.
+
     COMMITS are those ahead of and behind the branch it is meant for, as last fetched, and CHANGED
     counts uncommitted files. Files that two worktrees have both changed are named below.
     """
-    read = _every_repository if everywhere else _this_repository()
+    read = every_repository if everywhere else _this_repository()
     if watch:
         _watch(read, everywhere, as_json)
     elif as_json:
@@ -53,20 +56,20 @@ def _this_repository() -> Callable[[], list[Row]]:
     return read
 
 
-def _every_repository() -> list[Row]:
+def every_repository() -> list[Row]:
     rows, here = [], Checkout.here()
     for common_dir in known.common_dirs():
         try:
             rows += board.rows(Repository(common_dir, here))
         except WindError as error:
             output.problem("warning", f"{common_dir} is left out: {error}", error.hint)
-    return rows
+    return board.by_urgency(rows)
 
 
 def _watch(read: Callable[[], list[Row]], everywhere: bool, as_json: bool) -> None:
     """Redraw the board until Ctrl-C. A pipe gets it, or a line of JSON, whenever it has changed."""
     on_screen = sys.stdout.isatty() and not as_json
-    shown = None
+    shown: list[Row] | None = None
     try:
         click.echo(_ENTER_SCREEN if on_screen else "", nl=False)
         while True:
@@ -78,11 +81,36 @@ def _watch(read: Callable[[], list[Row]], everywhere: bool, as_json: bool) -> No
                 text = "\n".join(layout.fitted(lines) if on_screen else [*lines, ""])
             if on_screen:
                 click.echo(_CLEAR_SCREEN + text, nl=False)
-            elif text != shown:
+            elif rows != shown:
                 click.echo(text)
-            shown = text
+            if shown is not None and _calls_for_person(shown, rows):
+                _ring()
+            shown = rows
             time.sleep(WATCH_SECONDS)
     except KeyboardInterrupt:
         pass
     finally:
         click.echo(_LEAVE_SCREEN if on_screen else "", nl=False)
+
+
+def _calls_for_person(before: list[Row], after: list[Row]) -> bool:
+    """Tell whether an agent has begun to wait, finished a turn or failed."""
+    earlier = {row.path: row for row in before}
+
+    def is_news(row: Row) -> bool:
+        was = earlier.get(row.path)
+        if was and was.state == "working" and row.state in ("idle", "ended", "lost"):
+            return True
+        # A failure's time can move to that of the agent's exit.
+        is_same = (
+            was and was.state == row.state and (was.since == row.since or was.state == "failed")
+        )
+        return row.needs_person and not is_same
+
+    return any(map(is_news, after))
+
+
+def _ring() -> None:
+    terminal = next((stream for stream in (sys.stdout, sys.stderr) if stream.isatty()), None)
+    if terminal:
+        click.echo("\a", file=terminal, nl=False)

@@ -56,10 +56,10 @@ def running(worktree: Worktree) -> list[Launched]:
     paths = sorted((worktree.git_dir / _LAUNCHES).glob("*.json"))
     if not paths:
         return []
-    from wind.capture import activity
+    from wind.capture.status import state
 
     found = filter(None, (formats.read_json(path, Launched, hint="delete it") for path in paths))
-    return [one for one in found if activity.is_running(one.pid, one.time)]
+    return [one for one in found if state.is_running(one.pid, one.time)]
 
 
 def _folder_with_wind() -> Path | None:

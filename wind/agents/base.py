@@ -9,6 +9,7 @@ from wind.agents.identity import LineFormat
 from wind.agents.protocols import Live, Settings
 from wind.agents.runs import Run
 from wind.agents.transcripts import Selection, TranscriptFiles
+from wind.agents.writing import Exchange, Target
 from wind.model.events import Event
 from wind.model.records import Billing
 
@@ -47,3 +48,5 @@ class Agent:
     importable: Callable[[], Iterator[Found]]  # Every conversation on this machine.
     read: Callable[[TranscriptFiles], Iterator[Event]]  # Unreadable lines are passed over.
     lines: LineFormat
+    # Begins a conversation with that history, and returns its id. Else the agent gets a brief.
+    write: Callable[[Sequence[Exchange], Target], str] | None = None

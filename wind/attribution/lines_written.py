@@ -53,7 +53,7 @@ class Authorship:
         self._seen: set[int] = set()
 
     def call(self, call_id: str, tool: tools.Tool) -> None:
-        written = list(_written_by(tool))
+        written = list(written_by(tool))
         for one in written:
             self._set_copies_apart(one)
         is_command = isinstance(tool, tools.Shell)
@@ -92,7 +92,7 @@ def _line_hashes(text: str) -> Iterator[int]:
     return map(hash, map(bytes.lstrip, lines, repeat(_PREFIXES)))
 
 
-def _written_by(tool: tools.Tool) -> Iterator[Written]:
+def written_by(tool: tools.Tool) -> Iterator[Written]:
     if isinstance(tool, tools.Shell):
         yield from _by_command(tool.command)
     elif isinstance(tool, tools.Rename):

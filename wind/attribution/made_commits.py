@@ -166,6 +166,10 @@ def made(log: Log, conversation: Iterable[events.Event]) -> list[MadeCommit]:
     return list(ours.values())
 
 
+def is_commit(command: str) -> bool:
+    return bool(_COMMITS.search(command))
+
+
 def renumbered(commits: list[MadeCommit], conversation: Iterable[events.Event]) -> list[MadeCommit]:
     """Find each commit's turn again, for a conversation whose turns are now counted differently."""
     commands = [x for x in _commands(conversation) if x.announced or _COMMITS.search(x.text)]

@@ -22,7 +22,12 @@ class BranchRecord(Struct):
     base: str | None = None  # The ref of the branch that --base named.
     brought_commits: bool = False  # It came from a remote, ahead of the default branch.
     pull_request: int | None = None
+    handed_over: bool = False  # It continues someone else's conversation.
     version: int = 1
+
+    @property
+    def is_strangers(self) -> bool:
+        return bool(self.pull_request) or self.handed_over
 
 
 def check_name(repository: Repository, name: str) -> None:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -35,6 +36,19 @@ def refresh(repository: Repository, branches: Iterable[str] = ()) -> Refreshed:
     except git.GitFailed as error:
         return Refreshed(error.reason)
     return Refreshed(absent=wanted - commits.keys())
+
+
+def fetch_commit(repository: Repository, commit: str, branch: str | None) -> None:
+    """Fetch a commit if any remote has it: with its branch, or else by its id."""
+    if branch and branch.isprintable() and repository.ask("check-ref-format", "--branch", branch):
+        refresh(repository, [branch])
+    for name in repository.remotes:
+        if not git.commit(repository.root, commit):
+            arguments = (*_FETCH, "--no-auto-gc", "--", name, commit)
+            with suppress(git.GitFailed), repository.locked():
+                git.run(
+                    repository.root, *arguments, environment=_NO_QUESTIONS, timeout=FETCH_SECONDS
+                )
 
 
 def pull_request(repository: Repository, number: int) -> tuple[str, str, str]:

@@ -16,17 +16,27 @@ from wind.worktrees.repository import HEADS, Repository
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=")
 
 
+class Handoff(Struct):
+    """What `wind up --from` made for an agent: a conversation to resume, or else a first prompt."""
+
+    agent: str
+    conversation: str | None = None
+    prompt: str | None = None
+    launched: bool = False
+
+
 class Record(Struct):
     """What wind records of a worktree that it made, kept in that worktree's git directory."""
 
     name: str
     port: int | None = None
     agent: str | None = None  # The last one launched.
-    trusted: bool = True  # False for a pull request, until the person says otherwise.
+    trusted: bool = True  # False for a stranger's branch, until the person says otherwise.
     filled: bool = False  # Whether it has its submodules and copied files.
     setup_due: bool = True
     parent_inode: int | None = None  # Of the folder that it lies in, to tell if that is replaced.
     session_stored: bool = False  # It continues a session that a stream already has.
+    handoff: Handoff | None = None
     version: int = 1
 
     @property

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent
-from wind.agents.claude import archive, live, login, reader, selection, settings
+from wind.agents.claude import archive, live, login, reader, selection, settings, writer
 
 if TYPE_CHECKING:  # Hooks find that module by its name, so mypy checks here that it fits.
     from wind.agents.claude import hook
@@ -39,4 +39,5 @@ AGENT = Agent(
     importable=archive.importable,
     read=reader.read,
     lines=reader.FORMAT,
+    write=writer.write,
 )

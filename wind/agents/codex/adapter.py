@@ -4,7 +4,17 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from wind.agents.base import Agent
-from wind.agents.codex import archive, lines, live, login, reader, rollouts, selection, settings
+from wind.agents.codex import (
+    archive,
+    lines,
+    live,
+    login,
+    reader,
+    rollouts,
+    selection,
+    settings,
+    writer,
+)
 
 if TYPE_CHECKING:  # Hooks find that module by its name, so mypy checks here that it fits.
     from wind.agents.codex import hook
@@ -49,4 +59,5 @@ AGENT = Agent(
     importable=archive.importable,
     read=reader.read,
     lines=lines.FORMAT,
+    write=writer.write,
 )

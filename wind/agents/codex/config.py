@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -59,6 +60,24 @@ def table(settings: Json, *keys: str) -> Json:
         inner = settings.get(key)
         settings = inner if isinstance(inner, dict) else {}
     return settings
+
+
+def provider(arguments: list[str]) -> str:
+    """Name the model provider that Codex will use when it is run with `arguments`."""
+    settings = _load_layer(SYSTEM_FOLDER / "config.toml") | load()
+    words = [part for word in arguments for part in word.split("=", int(word.startswith("--")))]
+    given: Json = {}
+    for option, value in pairwise(words):
+        if option in ("-p", "--profile"):
+            settings |= _load_layer(config_dir() / f"{value}.config.toml")
+        elif option in ("-c", "--config"):
+            key, _, text = value.partition("=")
+            given[key.strip()] = text.strip(" '\"")
+        elif option == "--local-provider":
+            given["oss_provider"] = value
+    return str(
+        (settings | given).get("oss_provider" if "--oss" in words else "model_provider") or "openai"
+    )
 
 
 def layer_problems(worktree: Path | None) -> Iterator[WindError]:

@@ -56,12 +56,40 @@ def traces(session: str | None, limit: int | None, stream: str | None, as_json: 
 @click.command()
 @click.argument("trace")
 @click.argument("directory", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["raw", "markdown", "atif"]),
+    default="raw",
+    help="What to write; raw by default.",
+)
 @output.stream_option
-def export(trace: str, directory: Path, stream: str | None) -> None:
-    """Write a trace's document and files into DIR, uncompressed."""
+def export(trace: str, directory: Path, form: str, stream: str | None) -> None:
+    """Write a trace into DIR.
+
+    raw is its document and the agent's own files, uncompressed. markdown is brief.md, for a person
+    or another tool to read. atif is trajectory.json, in ATIF 1.7.
+    """
+    if form == "raw":
+        _export_files(reading(stream), trace, directory)
+        return
+    from wind.handoff import atif, brief, history, source
+
+    found = source.Source.of(reading(stream), trace)
+    names = [atif.FILE] if form == "atif" else [brief.BRIEF, brief.WHOLE]
+    for path in (directory / name for name in names):
+        if path.exists() and not _starts_with_id(path, found.trace.id):
+            raise WindError(f"{path} exists already", hint="choose an empty folder")
+    if form == "atif":
+        names = atif.write(found, directory)
+    else:
+        names = brief.write(history.read(source.lineage(found)), directory)
+    output.say(f"Wrote {' and '.join(names)} to {directory}")
+
+
+def _export_files(source: Stream, trace: str, directory: Path) -> None:
     from wind.model.bundle import Bundle
 
-    source = reading(stream)
     document = source.trace(trace).document  # Its totals are the stream's, not the sender's.
     with source.open_bundle(document["id"]) as packed:
         bundle = Bundle(packed)
@@ -99,6 +127,11 @@ def _table(found: list[Listed]) -> None:
         )
     columns = ["TRACE", "ENDED", *(["BY"] if with_owner else []), "BRANCH", "TURNS", "TITLE"]
     output.table(columns, rows, right=["TURNS"])
+
+
+def _starts_with_id(path: Path, trace_id: str) -> bool:
+    with path.open("rb") as earlier:
+        return trace_id.encode() in earlier.read(300)
 
 
 def _holds_export_of(directory: Path, trace_id: str) -> bool:

@@ -62,7 +62,12 @@ class _Up(click.Command):
     "--base", metavar="REF", shell_complete=names.bases, help="Where a new branch starts."
 )
 @click.option("--pr", callback=_number, metavar="N", help="Check out this pull or merge request.")
-@click.option("--trust", is_flag=True, help="Give a pull request your copied files and setup.")
+@click.option("--from", "trace", metavar="TRACE", help="Take over this trace's conversation.")
+@click.option(
+    "--turn", type=click.IntRange(1), metavar="N", help="With --from: as it was at turn N."
+)
+@click.option("--yes", is_flag=True, help="With --from: go on though some of its work is missing.")
+@click.option("--trust", is_flag=True, help="Give someone else's branch your files and setup.")
 @click.option("--issue", callback=_number, metavar="N", help="Keep this issue with the session.")
 @click.option("--session", metavar="ID", help="Join this session.")
 @connect.private_option
@@ -83,6 +88,9 @@ def up(
     resume: bool,
     base: str | None,
     pr: int | None,
+    trace: str | None,
+    turn: int | None,
+    yes: bool,
     trust: bool,
     issue: int | None,
     session: str | None,
@@ -99,12 +107,21 @@ def up(
     NAME is a local or remote branch, or else a new one from the freshly fetched default branch.
     Run again, it reopens the worktree. Without NAME, it is pr-N, issue-N, or the worktree you are
     in. ARGS go to the agent, and wind exits with its status; with --wait, 1 if a trace is left.
+
+    With --from, the worktree begins at the commit where that conversation ended, and the agent
+    (by default, the same one) resumes a new conversation that has its words.
     """
     if no_launch and (arguments or resume):
         what = "ARGS are" if arguments else "--resume is"
         raise click.UsageError(f"{what} for the agent, and --no-launch runs none.")
     if pr and base:
         raise click.UsageError("--pr and --base both say where to start; give one.")
+    if trace is None and (turn or yes):
+        raise click.UsageError(f"{'--turn' if turn else '--yes'} goes with --from TRACE.")
+    if trace is not None and (pr or resume):
+        raise click.UsageError(
+            f"--from starts a new task, so it takes no {'--pr' if pr else '--resume'}."
+        )
     if setup is False and approve_setup is not None:
         raise click.UsageError("--no-setup skips what --approve-setup would run; give one.")
     repository = Repository.here()
@@ -115,19 +132,25 @@ def up(
 
     with repository.working_on(name, BUSY_SECONDS), ExitStack() as unless_failed:
         tree = worktree.find(repository, name)
-        resumed = None
-        if resume:
+        resumed, handover = None, None
+        if trace is not None:
+            from wind.cli.work.handoff import Handover
+
+            handover = Handover(repository, name, trace, turn, stream)
+            agent_name = agent_name or handover.agent_name
+        elif resume:
             agent_name, resumed = _resumed(repository, name, tree, settings, agent_name)
         last_agent = tree.record.agent if tree and tree.record else None
         agent = registry.get(agent_name or last_agent or _default_agent(settings, no_launch))
-        command = (
-            [] if no_launch else [launch.program(agent), *agent.arguments([*arguments], resumed)]
-        )
+        program = "" if no_launch else launch.program(agent)
         manifest = tree.checkout.manifest() if tree else None
         headline, plan = "Reopened" if manifest else "Connected", None
-        earlier = None if tree else kept.find(repository, name)
+        earlier = None if tree or handover else kept.find(repository, name)
         if tree and manifest:
             manifest = connection.reopen(tree.checkout.manifest_path, manifest, options)
+        elif handover:
+            plan = handover.plan(options)
+            manifest = plan.manifest
         else:
             from_start = tree is None
             plan = connection.plan(
@@ -142,7 +165,11 @@ def up(
             install_hooks(agent)
             _reopen(repository, tree, base)
         else:
-            chosen = start.choose(repository, name, base, pr)
+            chosen = (
+                handover.start(base, yes=yes)
+                if handover
+                else start.choose(repository, name, base, pr)
+            )
             install_hooks(agent)
             making = create.making(
                 repository, name, chosen, settings.worktrees.location, trust=trust
@@ -154,6 +181,10 @@ def up(
         record = worktree.require_record(tree)
         record.agent = record.agent if no_launch else agent.name
         ready.prepare(repository, tree, ready.Choices(trust, setup, approve_setup), dialogue)
+        if handover:
+            record.handoff = handover.seed(agent, tree, manifest, [*arguments])
+            record.agent = agent.name
+            tree.save()
         if plan:
             connection.bind(tree.checkout, plan, by="up")
         if earlier and earlier.manifest.id == manifest.id:
@@ -168,6 +199,7 @@ def up(
     if no_launch:
         click.echo(bytes(tree.root))
         return
+    command = [program, *_arguments(agent, tree, [*arguments], resumed)]
     launched_at = time.time()
     pid, status = launch.run(agent, command, repository, tree)
     waits = locations.is_ci() if wait is None else wait
@@ -176,6 +208,18 @@ def up(
         is_safe = _finish(agent, manifest, exited, waits=waits, is_silenced=is_silenced)
         status = status or int(waits and not is_safe)
     sys.exit(status)
+
+
+def _arguments(agent: Agent, tree: Worktree, typed: list[str], resumed: str | None) -> list[str]:
+    """Build the agent's arguments. Its first launch after a hand-off takes that up."""
+    handoff = worktree.require_record(tree).handoff
+    if not handoff or handoff.launched or handoff.agent != agent.name:
+        return agent.arguments(typed, resumed)
+    handoff.launched = True
+    tree.save()
+    return agent.arguments(
+        [*filter(None, [handoff.prompt]), *typed], resumed or handoff.conversation
+    )
 
 
 def _default_agent(settings: config.Config, no_launch: bool) -> str:
@@ -205,8 +249,9 @@ def _resumed(
 
     manifest = tree.checkout.manifest() if tree else None
     root = tree.root if tree else location.free_path(repository, settings.worktrees.location, name)
-    recording = resume.last_conversation(name, root, manifest.id if manifest else None, agent_name)
-    return recording.agent_name, recording.conversation
+    handoff = tree.record.handoff if tree and tree.record else None
+    session = manifest.id if manifest else None
+    return resume.last_conversation(name, root, session, agent_name, handoff)
 
 
 def _reopen(repository: Repository, tree: Worktree, base: str | None) -> None:

@@ -5,15 +5,22 @@ from pathlib import Path
 from wind.capture import activity, recordings
 from wind.capture.recordings import Recording
 from wind.util.errors import WindError
+from wind.worktrees.worktree import Handoff
 
 
-def last_conversation(name: str, root: Path, session: str | None, agent: str | None) -> Recording:
-    """Find the session's latest conversation, else this folder's latest from before a `down`."""
+def last_conversation(
+    name: str, root: Path, session: str | None, agent: str | None, handoff: Handoff | None
+) -> tuple[str, str]:
+    """Return the agent and the id of the session's latest conversation.
+
+    Failing that, it is one that was handed over, or this folder's latest from before a `down`.
+    """
     every_recording = list(recordings.find())
     ours = activity.recordings_of(session, root, every_recording) if session else []
-    times = _last_turn_times(ours, agent) or _last_turn_times(
-        activity.recordings_in(root, every_recording), agent
-    )
+    times = _last_turn_times(ours, agent)
+    if not times and handoff and handoff.conversation and agent in (None, handoff.agent):
+        return handoff.agent, handoff.conversation
+    times = times or _last_turn_times(activity.recordings_in(root, every_recording), agent)
     if not times:
         raise WindError(
             f"{name} has no {f'{agent} ' if agent else ''}conversation to resume",
@@ -25,7 +32,7 @@ def last_conversation(name: str, root: Path, session: str | None, agent: str | N
             f"the last conversation in {name} is still open, in process {live[0].pid}",
             hint="go on there, or leave --resume out to start another",
         )
-    return last
+    return last.agent_name, last.conversation
 
 
 def _last_turn_times(candidates: list[Recording], agent: str | None) -> dict[Recording, float]:

@@ -21,6 +21,43 @@ class Start(Struct):
 def choose(repository: Repository, name: str, base: str | None, pull_request: int | None) -> Start:
     if HEADS + name in repository.refs:
         return _existing(repository, name, base, pull_request)
+    _require_free(repository, name)
+    if pull_request is not None:
+        commit, source, ref = remote.pull_request(repository, pull_request)
+        branch_record = BranchRecord(commit, None, _is_ahead(repository, commit), pull_request)
+        return Start(f"Pull request {pull_request} of {source}.", branch_record, (source, ref))
+    if base is not None:
+        return _from_base(repository, base)
+    refreshed = remote.refresh(repository, [name])
+    return _from_remote(repository, name, refreshed) or _from_default(repository, refreshed)
+
+
+def at_commit(repository: Repository, name: str, commit: str, *, follows: bool) -> Start:
+    """Start at `commit`. With `follows`, the remote's branch of that name is the upstream."""
+    if repository.refs.get(HEADS + name) == commit:
+        return _existing(repository, name, None, None)
+    if HEADS + name in repository.refs:
+        raise WindError(
+            f"branch {name} exists already, at another commit", hint="choose another name"
+        )
+    _require_free(repository, name)
+    remote_name = repository.remote if repository.tracking(name) in repository.refs else None
+    return Start(
+        f"A new branch from commit {commit[:10]}.",
+        BranchRecord(commit, brought_commits=_is_ahead(repository, commit)),
+        (remote_name, HEADS + name) if remote_name and follows else None,
+    )
+
+
+def require_pull_request(repository: Repository, name: str, number: int | None) -> None:
+    branch_record = branches.record_of(repository, name)
+    if number is not None and not (branch_record and branch_record.pull_request == number):
+        raise WindError(
+            f"{name} exists already, and is not pull request {number}", hint="choose another name"
+        )
+
+
+def _require_free(repository: Repository, name: str) -> None:
     for other in (short(ref) for ref in repository.refs if ref.startswith(HEADS)):
         if other.startswith(f"{name}/") or name.startswith(f"{other}/"):
             raise WindError(
@@ -32,22 +69,6 @@ def choose(repository: Repository, name: str, base: str | None, pull_request: in
         raise WindError(
             f"a branch named {name} would hide the one on {owner}",
             hint=f"to work on that one: {shlex.join(['wind', 'up', rest])}",
-        )
-    if pull_request is not None:
-        commit, source, ref = remote.pull_request(repository, pull_request)
-        branch_record = BranchRecord(commit, None, _is_ahead(repository, commit), pull_request)
-        return Start(f"Pull request {pull_request} of {source}.", branch_record, (source, ref))
-    if base is not None:
-        return _from_base(repository, base)
-    refreshed = remote.refresh(repository, [name])
-    return _from_remote(repository, name, refreshed) or _from_default(repository, refreshed)
-
-
-def require_pull_request(repository: Repository, name: str, number: int | None) -> None:
-    branch_record = branches.record_of(repository, name)
-    if number is not None and not (branch_record and branch_record.pull_request == number):
-        raise WindError(
-            f"{name} exists already, and is not pull request {number}", hint="choose another name"
         )
 
 

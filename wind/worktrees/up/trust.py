@@ -1,4 +1,4 @@
-"""Whether a branch holds a pull request that the person has not trusted yet."""
+"""Whether a branch holds a pull request or a hand-off that the person has not trusted yet."""
 
 from wind.worktrees import branches, worktree
 from wind.worktrees.branches import BranchRecord
@@ -6,31 +6,33 @@ from wind.worktrees.repository import HEADS, Repository, short
 
 
 def is_strangers(repository: Repository, branch: str, new: BranchRecord | None) -> bool:
-    """Tell whether a branch is a pull request, or is built on an untrusted one.
+    """Tell whether a branch is someone else's, or is built on an untrusted one that is.
 
     `new` is the record of a branch yet to be made.
     """
     branch_record = new or branches.record_of(repository, branch)
-    if branch_record and branch_record.pull_request:
+    if branch_record and branch_record.is_strangers:
         return True
-    requests = _untrusted_requests(repository)
-    if not requests:
+    untrusted = _untrusted(repository)
+    if not untrusted:
         return False
-    if branch_record and branch_record.base in requests:
+    if branch_record and branch_record.base in untrusted:
         return True
     tip = new.start if new else HEADS + branch
-    accepted = ("--remotes", *repository.default_refs)
-    own = repository.run("rev-list", tip, "--not", *accepted, "--").split()
-    return not set(requests.values()).isdisjoint(own)
+
+    def has_any(starts: set[str], *accepted: str) -> bool:
+        listing = ("rev-list", tip, "--not", *accepted, *repository.default_refs, "--")
+        return bool(starts) and not starts.isdisjoint(repository.run(*listing).split())
+
+    # A pull request is accepted once a remote's branch has it, but a hand-off's comes from one.
+    requests = {one.start for one in untrusted.values() if one.pull_request}
+    handed_over = {one.start for one in untrusted.values() if one.handed_over}
+    return has_any(requests, "--remotes") or has_any(handed_over)
 
 
-def _untrusted_requests(repository: Repository) -> dict[str, str]:
-    """Map the branch of each untrusted pull request, by its ref, to the commit that was fetched."""
+def _untrusted(repository: Repository) -> dict[str, BranchRecord]:
+    """Map each untrusted branch of a stranger's, by its ref, to its record."""
     trusted = {one.name for one in worktree.made(repository) if one.record and one.record.trusted}
     names = {short(ref) for ref in repository.refs if ref.startswith(HEADS)} - trusted
     records = {HEADS + name: branches.record_of(repository, name) for name in names}
-    return {
-        ref: branch_record.start
-        for ref, branch_record in records.items()
-        if branch_record and branch_record.pull_request
-    }
+    return {ref: one for ref, one in records.items() if one and one.is_strangers}

@@ -10,6 +10,20 @@ CWD = "/home/ada/payments"
 PEOPLE = ("ada", "grace", "linus", "margaret", "ken")
 PROJECTS = [f"git.example.com/acme/{name}" for name in ("payments", "storefront", "infra")]
 MODELS = {"claude-opus-4-5": 5, "claude-sonnet-4-5": 4, "claude-haiku-4-5": 2}
+RATES = """currency = "USD"
+
+[models."claude-opus-4-5"]
+input = 4
+output = 20
+cache_write = 5
+cache_read = 0.4
+
+[models."claude-sonnet-4-5"]
+input = 2
+output = 10
+cache_write = 2.5
+cache_read = 0.2
+"""
 SECRETS = ("database-url", "github-token", "aws-secret-key", "private-key", "stripe-key")
 WORK = {
     "retry-webhooks": "Webhooks fail for good after one timeout. Retry them with backoff.",
@@ -59,6 +73,8 @@ def fill(server):
     }
     clients = {name: server.client(token) for name, token in tokens.items()}
     _a_month(clients)
+    (server.host.home / "rates.toml").write_text(RATES)
+    server.host.wind("admin", "rates", str(server.host.home / "rates.toml"))
     main = session("fix-pool-leak", PROJECTS[0], issue=482)
     trace = _pool_leak(clients["ada"], main)
     review = Talk("claude-sonnet-4-5", datetime.now(UTC) - timedelta(minutes=25))
@@ -102,7 +118,8 @@ def _a_month(clients):
         visibility = "private" if number % 10 == 0 else "organization"
         descriptor = session(title, PROJECTS[number % len(WORK) % len(PROJECTS)], visibility)
         client = clients[PEOPLE[number % len(PEOPLE)]]
-        talk.deliver(client, descriptor, {"redactions": found}, branch=title)
+        billing = {"connection": "unknown" if number % 5 else "subscription"}
+        talk.deliver(client, descriptor, {"redactions": found, "billing": billing}, branch=title)
 
 
 def _pool_leak(client, descriptor):

@@ -21,6 +21,8 @@ PAGES = {
     "search": "/search?q=pool+exhausted",
     "search-empty": "/search",
     "usage": "/usage",
+    "usage-cost": "/usage?measure=cost&by=person&days=7",
+    "rates": "/rates",
     "conclusions": "/searches",
     "secrets": "/secrets",
     "secrets-of-a-kind": "/secrets?kind=database-url",

@@ -9,7 +9,7 @@ import pytest
 from tests.support.person import Person
 from tests.support.server import Server
 from tests.support.team import Team
-from tests.web.browser import Reader
+from tests.web.browser import Reader, chromium
 from wind.store.accounts import membership
 
 
@@ -47,6 +47,12 @@ def sites(tmp_path_factory, places):
             return Site(stack.enter_context(Server(host, place)), Team(place).store)
 
         yield on
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium(Person(tmp_path_factory.mktemp("browser") / "home")) as running:
+        yield running
 
 
 @pytest.fixture

@@ -31,6 +31,9 @@ TABLE = {
     ("GET", "/traces/{id}/forget"): ("/traces/{trace}/forget", {}, 200, 404, 404, 404),
     ("GET", "/search"): ("/search", {"q": "private words"}, 200, 200, 200, 200),
     ("GET", "/usage"): ("/usage", {}, 200, 200, 200, 200),
+    ("GET", "/usage.csv"): ("/usage.csv", {}, 200, 200, 200, 200),
+    ("GET", "/rates"): ("/rates", {}, 200, 200, 200, 200),
+    ("POST", "/rates"): ("/rates", {"rates": ""}, 403, 403, 303, 303),
     ("GET", "/secrets"): ("/secrets", {}, 200, 200, 200, 200),
     ("GET", "/searches"): ("/searches", {}, 200, 200, 200, 200),
     ("GET", "/searches/{id}"): ("/searches/{turn}", {}, 200, 404, 404, 404),
@@ -61,7 +64,15 @@ TABLE = {
     ("POST", "/traces/{id}/forget"): ("/traces/{trace}/forget", {}, 303, 404, 404, 404),
     ("POST", "/sign-out"): ("/sign-out", {}, 303, 303, 303, 303),
 }
-SHOW_IT_TO_ITS_OWNER = ("/", "/search", "/usage", "/secrets", "/searches", "/projects")
+SHOW_IT_TO_ITS_OWNER = (
+    "/",
+    "/search",
+    "/usage",
+    "/usage.csv",
+    "/secrets",
+    "/searches",
+    "/projects",
+)
 
 
 @pytest.fixture

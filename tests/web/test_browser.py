@@ -3,11 +3,8 @@
 from types import SimpleNamespace
 from urllib.parse import quote
 
-import pytest
-
-from tests.support.person import Person
 from tests.web import talk
-from tests.web.browser import chromium, signed_in
+from tests.web.browser import signed_in
 from tests.web.talk import Talk
 from wind.web import routes
 
@@ -47,12 +44,6 @@ INSPECT = """() => {
   };
 }"""
 CLEAN = {"ran": None, "elements": 0, "handlers": [], "links": 0, "twice": 0, "sideways": 0}
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with chromium(Person(tmp_path_factory.mktemp("browser") / "home")) as running:
-        yield running
 
 
 def planted(person):
@@ -112,6 +103,7 @@ def test_planted_markup_does_nothing_and_no_page_scrolls_sideways(browser, site,
         "/traces/{id}/forget": [f"/traces/{ids.trace}/forget"],
         "/search": ["/search?q=planted", f"/search?q={text}&{filters}"],
         "/usage": ["/usage", "/usage?by=session", "/usage?by=repository"],
+        "/rates": ["/rates"],
         "/secrets": ["/secrets", f"/secrets?kind={text}"],
         "/searches": ["/searches"],
         "/searches/{id}": [f"/searches/{ids.turn}"],
@@ -121,7 +113,9 @@ def test_planted_markup_does_nothing_and_no_page_scrolls_sideways(browser, site,
         "/tokens/{id}/revoke": [f"/tokens/{ids.token}/revoke"],
         "/projects": ["/projects"],
     }
-    assert paths.keys() == {x[1] for x in routes.PAGES + routes.TEAM_PAGES if x[0] == "GET"}
+    assert paths.keys() | {"/usage.csv"} == {
+        x[1] for x in routes.PAGES + routes.TEAM_PAGES if x[0] == "GET"
+    }
     page = signed_in(browser, site.url, ada.token, viewport={"width": 360, "height": 700})
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))

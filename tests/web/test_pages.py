@@ -1,7 +1,7 @@
 """What the lists show, and what the forms do."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -9,7 +9,6 @@ from tests.support.person import wait_for
 from tests.web import talk
 from tests.web.browser import Reader, links_in, text_of
 from tests.web.talk import Talk
-from wind.web import charts
 from wind.web.page_request import ROWS
 
 
@@ -178,36 +177,6 @@ def test_hits_conclusions_and_secrets_lead_to_their_source(member):
 
 
 @pytest.mark.engines
-def test_usage_adds_up_and_charts_each_series(member):
-    ada = member("ada")
-    for model, days, answers in (("model-a", 1, 2), ("model-b", 2, 1), ("model-c", 400, 1)):
-        conversation = Talk(model, datetime.now(UTC) - timedelta(days)).prompt("Hi")
-        for _ in range(answers):
-            conversation.say("Yes")
-        conversation.deliver(ada.api, talk.session(model))
-
-    page = ada.web.get("/usage?measure=output")
-    assert "model-a 80 620 1,800 18,000 0 2 model-b 40 310" in text_of(page)
-    assert "Total 120 930 2,700 27,000 0 3" in text_of(page)
-    assert re.findall(r"<title>\d+ \w+, (.*?)</title>", page.text) == [
-        "model-b: 310",
-        "model-a: 620",
-    ]
-    for by in ("person", "repository", "agent", "session"):
-        assert "Total 160 1,240" in ada.web.read("/usage", days="all", by=by)
-
-
-def test_a_chart_stays_within_its_frame_over_any_span():
-    first = date(1970, 1, 1)
-    for days, value in ((0, 1), (99, 999), (100, 10**15 + 1), (90_000, 7)):
-        last = first + timedelta(days)
-        chart = charts.stacked({(first, 0): value, (last, 1): value}, first, last)
-        slices = [one for bar in chart.bars for one in bar.slices]
-        assert len(chart.bars) <= charts.MAX_BARS and len(chart.lines) <= 6
-        assert [one.value for one in slices] == [value, value]
-        assert all(one.y > -0.001 and one.y + one.height < 100.001 for one in slices)
-
-
 def test_an_admin_adds_promotes_and_removes_a_member(site, member):
     admin = member("admin", admin=True)
     email = admin.email.replace("admin", "new")

@@ -4,6 +4,7 @@ docs/turns.md lists what can leave.
 """
 
 import hashlib
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -218,7 +219,29 @@ class UsageQuery(Record):
     utc_offsets: Annotated[list[UtcOffset], Meta(max_length=30)] | None = None
 
 
-class UsageRow(Struct):
+class Amount(Struct, frozen=True):
+    known: Decimal = Decimal()
+    partial: bool = False  # Some of its usage has no rate, or no token counts.
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(self.known + other.known, self.partial or other.partial)
+
+    def __bool__(self) -> bool:
+        return bool(self.known) or self.partial
+
+
+class Cost(Struct):
+    currency: str
+    billed: Amount
+    subscription: Amount  # What seats used, at the same rates. It is no part of `billed`.
+    without_rate: list[str]
+
+    def __add__(self, other: "Cost") -> "Cost":
+        amounts = self.billed + other.billed, self.subscription + other.subscription
+        return Cost(self.currency, *amounts, sorted({*self.without_rate, *other.without_rate}))
+
+
+class UsageRow(Record):
     """One group's usage. `keys` has each dimension's value; a day is a quarter hour since 1970."""
 
     keys: dict[str, str | int | None]
@@ -226,6 +249,7 @@ class UsageRow(Struct):
     tokens: Tokens
     responses: int
     unknown: int  # How many of those gave no token counts.
+    cost: Cost | None = None
 
 
 class UnreadOfAgent(Unread, omit_defaults=False):

@@ -36,6 +36,11 @@ class Tokens(Record):
     cache_write: int | None = None
     cache_read: int | None = None
 
+    def __add__(self, other: "Tokens") -> "Tokens":
+        """Add the counts. One stays unknown only if it is so on both sides."""
+        pairs = ((getattr(self, x), getattr(other, x)) for x in Tokens.__struct_fields__)
+        return Tokens(*(y if x is None else x + (y or 0) for x, y in pairs))
+
 
 class ModelUse(Tokens):
     responses: int | None = None

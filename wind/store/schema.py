@@ -9,7 +9,7 @@ def _table(name: str, columns: str) -> Any:  # Any, since a Table's columns are 
     return Table(name, columns.split())
 
 
-organizations = _table("organizations", "id name")
+organizations = _table("organizations", "id name rates")
 users = _table("users", "id organization_id email admin removed_at")
 tokens = _table("tokens", "id user_id sha256 label created_at used_on revoked_at")
 logins = _table("logins", "sha256 token_id once expires_at")

@@ -53,7 +53,9 @@ def derived(bundle: Bundle, counted: Totals | None) -> Row:
     source = (known.session and known.session.continues) or ""
     return {
         "reader_version": registry.READER_VERSION,
-        "models": " ".join(known.models or ()),
+        "models": " ".join(
+            (known.models or {}) | (known.subagents.models if known.subagents else {})
+        ),
         "turns": trace_index.plausible(known.session.turns if known.session else None),
         "opening": log.best_effort("a trace's opening", lambda: _opening(bundle)) or "",
         "name": titles.tidy((counted and counted.summary.title) or ""),

@@ -1,19 +1,21 @@
-"""Tokens, added up from the responses of the traces that the caller may see.
+"""Tokens and their cost, added up from the responses of the traces that the caller may see.
 
 Nearly all come from the running totals. Single responses are read only where those cannot tell.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import reduce
+from itertools import chain
 from operator import add, or_
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from peewee import SQL, Case, Select, fn
 
-from wind.model.messages import DAY, QUARTER_HOUR, Dimension, Filters, UsageQuery, UsageRow
+from wind.model.messages import DAY, QUARTER_HOUR, Amount, Cost, Dimension, UsageQuery, UsageRow
 from wind.model.records import Tokens
 from wind.store import filtering, usage_totals
+from wind.store import rates as rate_store
 from wind.store.access import LOCAL_PERSON, Caller, readable
 from wind.store.database import Row, Store
 from wind.store.schema import contested_responses, projects, responses, sessions, traces, users
@@ -21,6 +23,11 @@ from wind.store.schema import usage_totals as totals
 from wind.store.usage_totals import EVERY_MEMBER, GROUPS, SPANS, SUMS, Detail
 from wind.util.errors import Refused
 
+if TYPE_CHECKING:
+    from wind.model.rates import Rates
+
+_PRICED_BY = ("model", "service_tier", "speed", "harness", "connection", "api_key_present")
+_PREFER_A_KEY = ("claude-code",)  # These agents bill a key that is set, even with a subscription.
 _COUNTS = Tokens.__struct_fields__
 _FOREVER = SPANS[0] * 2**20  # Further from 1970 than any date.
 _TABLES = {"responses": responses, "traces": traces, "sessions": sessions}
@@ -32,26 +39,68 @@ _NEEDS: dict[Dimension, Detail] = {
 
 
 def add_up(store: Store, caller: Caller, query: UsageQuery) -> list[UsageRow]:
+    rates = rate_store.of(store, caller)
+    days = _day_lengths(query)
+    rows: dict[tuple[object, ...], UsageRow] = {}
+    for names, found in _sums(store, caller, query, rates):
+        keys = {name: int(x) if isinstance(x := found[name], bool) else x for name in names}
+        place = (*keys.values(), found["by_subagent"], *((found["time"] + x) // y for x, y in days))
+        keys |= {"day": found["time"] // QUARTER_HOUR} if days else {}
+        row = rows.setdefault(place, UsageRow(keys, bool(found["by_subagent"]), Tokens(), 0, 0))
+        tokens = Tokens(*(None if found[name] is None else int(found[name]) for name in _COUNTS))
+        row.tokens += tokens
+        row.responses += int(found["responses"])
+        row.unknown += int(found["unknown"])
+        if rates:
+            cost = _cost(rates, found, tokens)
+            row.cost = row.cost + cost if row.cost else cost
+    return list(rows.values())
+
+
+def _sums(
+    store: Store, caller: Caller, query: UsageQuery, rates: "Rates | None"
+) -> Iterator[tuple[Iterable[str], Row]]:
+    """Yield the keys' names with each sum. With rates, all that a sum holds has one price."""
+    _catch_up(store)
+    changes = rates.changes() if rates else []
+    used = reduce(add, _parts(store, caller, query, by_day=bool(changes))).alias(
+        "used"
+    )  # UNION ALL.
+    keys, joined = _keys(used, query.by)
+    named = keys | {
+        name: getattr(used.c, name) for name in ("by_subagent", *(_PRICED_BY if rates else ()))
+    }
+    # SQL's division rounds towards zero, so the times are made positive.
+    periods = [(used.c.time + (_FOREVER + x)) / length for x, length in _day_lengths(query)]
+    periods += [Case(None, [(used.c.time < x, x) for x in changes])] if changes else []
+    has_none = fn.COALESCE(used.c.input, used.c.output).is_null()
+    summed = joined.select(
+        *(column.alias(name) for name, column in named.items()),
+        *(fn.SUM(getattr(used.c, name)).alias(name) for name in SUMS),
+        fn.SUM(Case(None, [(has_none, used.c.responses)], 0)).alias("unknown"),
+        fn.MIN(used.c.time).alias("time"),
+    )
+    return ((keys, row) for row in store.rows(summed.group_by(*named.values(), *periods)))
+
+
+def _catch_up(store: Store) -> None:
+    """Apply the changes that a transaction left listed while another was updating the totals."""
     with store.engine.connected():
         if usage_totals.is_behind(store.engine):
             with store.writing(usage_totals.SCOPE):
                 pass
-    used = reduce(add, _parts(store, caller, query)).alias("used")  # That is UNION ALL.
-    keys, grouped = _keys(used, query.by)
-    groups = [*keys.values(), used.c.by_subagent]
-    if "day" in query.by:
-        groups += _days(used.c.time, query.utc_offsets)
-    has_none = fn.COALESCE(used.c.input, used.c.output).is_null()
-    columns = (
-        *(column.alias(name) for name, column in keys.items()),
-        *(fn.SUM(getattr(used.c, name)).alias(name) for name in SUMS),
-        fn.SUM(Case(None, [(has_none, used.c.responses)], 0)).alias("unknown"),
-        fn.MIN(used.c.time).alias("time"),
-        used.c.by_subagent,
-    )
-    return [
-        _row(row, keys, query) for row in store.rows(grouped.select(*columns).group_by(*groups))
-    ]
+
+
+def _cost(rates: "Rates", row: Row, tokens: Tokens) -> Cost:
+    from wind.model.rates import Service
+
+    service = Service.of(row["model"], row["service_tier"], row["speed"])
+    known, without_rate = rates.price(service, row["time"], tokens)
+    amount = Amount(known, partial=bool(without_rate or row["unknown"]))
+    uses_key = row["api_key_present"] and row["harness"] in _PREFER_A_KEY
+    if row["connection"] == "subscription" and not uses_key:
+        return Cost(rates.currency, Amount(), amount, without_rate)
+    return Cost(rates.currency, amount, Amount(), without_rate)
 
 
 def _keys(used: Any, by: Sequence[Dimension]) -> tuple[dict[str, Any], Any]:
@@ -78,22 +127,14 @@ def _keys(used: Any, by: Sequence[Dimension]) -> tuple[dict[str, Any], Any]:
     return {name: column for one in by for name, column in columns[one].items()}, query
 
 
-def _days(time: Any, utc_offsets: list[int] | None) -> list[Any]:
-    """Number each time's day at every one of these offsets, or else its quarter hour."""
-    steps = [(x, DAY) for x in utc_offsets] if utc_offsets else [(0, QUARTER_HOUR)]
-    return [(time + (_FOREVER + x)) / step for x, step in steps]  # SQL rounds towards zero.
+def _day_lengths(query: UsageQuery) -> list[tuple[int, int]]:
+    """List the offset and length of the periods that no row may reach across."""
+    if "day" not in query.by:
+        return []
+    return [(x, DAY) for x in query.utc_offsets or ()] or [(0, QUARTER_HOUR)]
 
 
-def _row(row: Row, names: dict[str, Any], query: UsageQuery) -> UsageRow:
-    keys = {name: int(x) if isinstance(x := row[name], bool) else x for name in names}
-    if "day" in query.by:
-        keys["day"] = row["time"] // QUARTER_HOUR
-    tokens = Tokens(*(None if row[name] is None else int(row[name]) for name in _COUNTS))
-    counts = int(row["responses"]), int(row["unknown"])
-    return UsageRow(keys, bool(row["by_subagent"]), tokens, *counts)
-
-
-def _parts(store: Store, caller: Caller, query: UsageQuery) -> Iterator[Any]:
+def _parts(store: Store, caller: Caller, query: UsageQuery, *, by_day: bool) -> Iterator[Any]:
     """Yield queries with the columns of a total, which hold each response once between them."""
     filters = query.filters
     since, until = _seconds(filters.since, -_FOREVER), _seconds(filters.until, _FOREVER)
@@ -105,7 +146,7 @@ def _parts(store: Store, caller: Caller, query: UsageQuery) -> Iterator[Any]:
     contested = contested_responses.select(contested_responses.key)
     yield _responses(store, [*wanted, responses.key.in_(contested)], since, until)
     whole = []
-    for span, start, end in _cover(since, until, _spans(query)):
+    for span, start, end in _cover(since, until, _spans(query, by_day=by_day)):
         if span:
             whole.append(_totals_at(caller, _detail(query), span, start, end))
             continue
@@ -143,18 +184,18 @@ def _totals_at(caller: Caller, detail: Detail, span: int, start: int, end: int) 
 
 def _detail(query: UsageQuery) -> Detail:
     """Choose the coarsest totals that can answer."""
-    filters: Filters = query.filters
+    filters = query.filters
     needed = [_NEEDS.get(dimension, Detail.ORGANIZATION) for dimension in query.by]
     return min(
         [*needed, Detail.PERSON if filters.person or filters.repository else Detail.ORGANIZATION]
     )
 
 
-def _spans(query: UsageQuery) -> Sequence[int]:
-    """List the spans that never reach across two of the answer's rows, longest first."""
+def _spans(query: UsageQuery, *, by_day: bool) -> Sequence[int]:
+    """List the spans that never reach across two sums, longest first. Rates change `by_day`."""
     if _detail(query) is Detail.TRACE:
         return [QUARTER_HOUR]
-    cuts = [DAY, *(query.utc_offsets or [QUARTER_HOUR])] if "day" in query.by else []
+    cuts = [*chain(*_day_lengths(query)), *[DAY] * by_day]
     return [span for span in SPANS if not any(cut % span for cut in cuts)]
 
 

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from wind.util.errors import Forbidden, Refused, TooLarge
 
 MAX_FORM_BYTES = 16_000
+MAX_RATES_FORM_BYTES = 400_000  # It holds a whole file.
 MAX_FORM_FIELDS = 20
 
 _POLICY = (
@@ -57,9 +58,10 @@ def same(given: str, wanted: str) -> bool:
 async def form(request: Request, secret: str) -> dict[str, str]:
     """Read a form's fields, refusing it unless its CSRF token matches the cookie `secret`."""
     received = bytearray()
+    limit = MAX_RATES_FORM_BYTES if request.url.path.endswith("/rates") else MAX_FORM_BYTES
     async for piece in request.stream():
         received += piece
-        if len(received) > MAX_FORM_BYTES:
+        if len(received) > limit:
             raise TooLarge("that form is too large", hint="go back and shorten it")
     try:
         fields = dict(parse_qsl(received.decode(errors="replace"), max_num_fields=MAX_FORM_FIELDS))

@@ -11,7 +11,7 @@ from wind.asgi.rate_limits import RateLimiter
 from wind.store.database import Store
 from wind.web import assets, authentication
 from wind.web.page_request import MemberRequest, missing
-from wind.web.pages import search, sessions, settings, signing_in, transcripts, usage
+from wind.web.pages import rates, search, sessions, settings, signing_in, transcripts, usage
 from wind.web.serving import Site
 
 Entry = tuple[str, str, Callable[[Any], Response]]
@@ -34,6 +34,7 @@ PAGES: list[Entry] = [
     ("POST", "/traces/{id}/forget", transcripts.forget),
     ("GET", "/search", search.search),
     ("GET", "/usage", usage.page),
+    ("GET", "/usage.csv", usage.download),
     ("GET", "/secrets", search.secrets),
     ("POST", "/sign-out", signing_in.sign_out),
 ]
@@ -53,6 +54,8 @@ TEAM_PAGES: list[Entry] = [
     ("POST", "/tokens/{id}/revoke", settings.revoke_token),
     ("GET", "/projects", settings.list_projects),
     ("POST", "/projects", settings.set_retention),
+    ("GET", "/rates", rates.page),
+    ("POST", "/rates", rates.save),
 ]
 _READ_TRANSCRIPTS = (transcripts.transcript, transcripts.whole_text)
 

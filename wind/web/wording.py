@@ -6,6 +6,7 @@ from functools import cache
 
 from wind.agents import registry
 from wind.model.records import Tokens
+from wind.reports import figures
 from wind.web import zones
 
 
@@ -48,6 +49,11 @@ def moment(text: str | None) -> datetime | None:
 
 def clock(time: datetime) -> str:
     return f"{time.day} {time:%b %Y, %H:%M} {zones.abbreviation(time)}"
+
+
+def day(text: str) -> str:
+    when = date.fromisoformat(text)
+    return f"{when:%a} {when.day} {when:%b %Y}"
 
 
 def ago(time: datetime) -> str:
@@ -101,10 +107,15 @@ FILTERS = (
     duration,
     moment,
     clock,
+    day,
     ago,
     days_ago,
     repository,
     gist,
     sentence,
     agent,
+    figures.cost_headings,
+    figures.cost_in_words,
+    figures.rounded,
+    figures.unpriced,
 )

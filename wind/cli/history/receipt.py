@@ -12,6 +12,7 @@ from wind.cli import output
 from wind.cli.history import usage, why
 from wind.model.manifest import Checkout
 from wind.model.records import LOCAL
+from wind.reports import figures
 from wind.reports.usage import COUNTS
 from wind.search import quoting
 
@@ -45,8 +46,9 @@ def receipt(commits: str | None, markdown: bool, stream: str | None, as_json: bo
     why.name_blind_spots(checkout, made.history_cut)
     if as_json:
         untraced = [commit.sha for commit in made.commits if not commit.traces]
-        models = [usage.as_fields(one) for one in made.models]
+        models = [figures.fields(one) for one in made.models]
         sums = {"total": made.total.tokens, "subagents": made.total.subagents, "models": models}
+        sums |= figures.cost_fields(made.total)
         output.emit_json({**msgspec.structs.asdict(made), **sums, "untraced": untraced})
     elif markdown:
         output.result("\n".join(_markdown(made)))
@@ -87,22 +89,28 @@ def _markdown(made: "Receipt") -> Iterator[str]:
         yield f"- {who}, {_took(one)} ({_code(f'wind show {output.short(one.trace)}')})"
         yield from (f"  - {_code(prompt)}" for prompt in _prompts(one))
     if made.models:
-        yield "\n| Model | Input | Output | Cache write | Cache read |\n|---|--:|--:|--:|--:|"
-        # In a Markdown table, a `|` ends the cell even inside code.
-        rows = [
-            (_code(str(one.keys["model"]).replace("|", "¦")), one.tokens) for one in made.models
-        ]
-        rows += [("**Total**", made.total.tokens), ("of which subagents", made.total.subagents)]
-        for label, tokens in rows:
-            counts = [getattr(tokens, name) for name in COUNTS]
-            if tokens is not made.total.subagents or any(counts):
-                yield f"| {label} | {' | '.join(map(usage.count, counts))} |"
+        yield from _markdown_table(made)
     if made.conversations:
         yield f"\n**Tools:** {_code(output.counted(made.tools) or 'none')}"
         yield f"\n**Secrets:** {_code(output.secrets_removed(made.redactions))}"
     if untraced := [one for one in made.commits if not one.traces]:
         yield "\n**Commits with no trace**\n"
         yield from (f"- {one.sha[:10]} {_code(one.subject)}" for one in untraced)
+
+
+def _markdown_table(made: "Receipt") -> Iterator[str]:
+    total, prices = made.total, figures.cost_headings(made.total)
+    headings = ["Input", "Output", "Cache write", "Cache read", *prices]
+    yield f"\n| Model | {' | '.join(headings)} |\n|---|{'--:|' * len(headings)}"
+    # In a Markdown table, a `|` ends the cell even inside code.
+    sums = [(_code(str(one.keys["model"]).replace("|", "¦")), one) for one in made.models]
+    rows = [(label, x.tokens, figures.rounded(x)) for label, x in [*sums, ("**Total**", total)]]
+    for label, tokens, costs in [*rows, ("of which subagents", total.subagents, ["", ""])]:
+        counts = [getattr(tokens, name) for name in COUNTS]
+        if tokens is not total.subagents or any(counts):
+            yield f"| {' | '.join([label, *map(usage.count, counts), *costs[: len(prices)]])} |"
+    if unpriced := figures.unpriced(total):
+        yield f"\n**Not priced:** {_code(unpriced)}"
 
 
 def _code(text: str) -> str:

@@ -22,9 +22,9 @@ SUBJECT_WIDTH = 60
 _READERS = {"private": "private", "organization": "visible to the organization"}
 
 
-def provenance(trace: Trace, session: SessionInfo | None, title: str = "") -> None:
+def provenance(trace: Trace, session: SessionInfo | None, title: str = "", cost: str = "") -> None:
     """Print a trace's provenance. `session` is None for a trace that no stream has."""
-    for label, value in _facts(trace, session, title):
+    for label, value in [*_facts(trace, session, title), ("Cost", cost)]:
         if value:
             click.echo(f"{output.styled(f'{label:<10}', dim=True)} {output.one_line(value)}")
 

@@ -12,6 +12,7 @@ from wind.cli import output
 from wind.cli.history import render, traces
 from wind.model.manifest import Checkout
 from wind.model.records import Listed, Trace
+from wind.reports import figures, usage
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.util.errors import NotFound, WindError
@@ -50,11 +51,17 @@ def show(
             output.one_line(problem),
             "search, usage and why lack it until wind is upgraded",
         )
+    used = usage.of_traces(source.usage, [stored.id])
+    cost = figures.cost_in_words(used)
     if as_json:
-        output.emit_json(found.document | ({"unknown_agent": True} if found.unknown_agent else {}))
+        output.emit_json(
+            found.document
+            | figures.cost_fields(used)
+            | ({"unknown_agent": True} if found.unknown_agent else {})
+        )
         return
     if not found.retained:
-        render.provenance(stored, found.session)
+        render.provenance(stored, found.session, cost=cost)
         output.say("Its project retains no content, so there is no transcript.")
         return
     from wind.model.bundle import Bundle
@@ -65,7 +72,7 @@ def show(
         raise NotFound(f"there is no turn {turn}: it has {has}", hint="leave --turn out")
     with source.open_bundle(stored.id) as packed:
         bundle = Bundle(packed)
-        render.provenance(stored, found.session, found.title)
+        render.provenance(stored, found.session, found.title, cost)
         render.conversation(bundle, turn=turn, full=full)
 
 

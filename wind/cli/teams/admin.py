@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wind.cli import output
-from wind.cli.teams import auth
+from wind.cli.teams import auth, rates
 from wind.model.records import MAX_RETAIN_DAYS
 from wind.util.errors import NotFound, WindError
 
@@ -22,6 +22,9 @@ _org_option = click.option("--org", metavar="NAME", help="The organization, if t
 @click.group()
 def admin() -> None:
     """Manage a server, from beside its store."""
+
+
+admin.add_command(rates.rates)
 
 
 @admin.command("add-user")

@@ -100,7 +100,8 @@ def incomplete(path: Path) -> Path:
 
 def is_empty(store: Store) -> bool:
     members = schema.users.select().where(schema.users.id != LOCAL_PERSON.id)
-    return not (store.row(members) or store.row(schema.sessions.select()))
+    priced = schema.organizations.select().where(schema.organizations.rates.is_null(False))
+    return not any(map(store.row, (members, schema.sessions.select(), priced)))
 
 
 def _is_backup(path: Path) -> bool:

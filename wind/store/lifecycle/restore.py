@@ -159,6 +159,8 @@ def _load_tables(store: Store, archive: zipfile.ZipFile, with_local: bool) -> No
             built_in = table in (organizations, users) and row["id"] == LOCAL_PERSON.id
             # A turn can be forgotten after its searches were copied.
             orphan = table is schema.searches and row["turn_id"] not in turn_rows
+            if built_in and table is organizations and with_local:
+                store.run(table.update(rates=row.get("rates")).where(table.id == row["id"]))
             if built_in or orphan or (_is_local(row) and not with_local):
                 continue
             store.run(table.insert(**_typed(table, row)))

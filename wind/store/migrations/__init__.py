@@ -8,6 +8,7 @@ from wind.store.migrations import (
     invitations,
     lasting_deletion,
     named_secrets,
+    organization_rates,
     passage_lengths,
     reader_version,
     running_totals,
@@ -34,6 +35,7 @@ MIGRATIONS = [
     continued_traces.MIGRATION,
     running_totals.MIGRATION,
     invitations.MIGRATION,
+    organization_rates.MIGRATION,
 ]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 from starlette.responses import Response
@@ -12,7 +13,8 @@ from wind.capture import forgetting
 from wind.model import events
 from wind.model.bundle import Bundle
 from wind.model.records import Listed, Trace
-from wind.store import traces
+from wind.reports.usage import of_traces
+from wind.store import traces, usage
 from wind.store.lifecycle import deleting, quotes
 from wind.util.errors import Forbidden
 from wind.web.page_request import MemberRequest, missing
@@ -58,6 +60,7 @@ def transcript(visit: MemberRequest) -> Response:
             page=page,
             layout=layout.Layout(trace.metadata.cwd),
             links=Links(visit, f"/traces/{trace.id}", place, page.number),
+            used=of_traces(partial(usage.add_up, visit.store, visit.caller), [trace.id]),
             may_forget=_may_forget(visit, listed),
         )
 

@@ -257,7 +257,7 @@ def test_a_secret_whose_mark_is_far_from_the_change_gets_no_hash(ada):
 
 
 def test_bad_targets_are_named(ada):
-    assert "README.md:1" in ada.fails("why", "README.md")
+    assert "neither a commit nor a file" in ada.fails("why", "README")
     assert "no line 9" in ada.fails("why", "README.md:9")
     assert "neither" in ada.fails("why", "gone.py:1")
     assert "neither" in ada.fails("why", "--", "--output=x")

@@ -41,6 +41,7 @@ def test_search_and_read_a_turn(ada, mode):
         assert {t.name: t.annotations.read_only_hint for t in tools} == {
             "search": 1,
             "read_turn": 1,
+            "why": 1,
         }
         assert f"wind show {trace} --turn 1" in (await call("search", query="walrus"))[1]
         assert "No hits" in (await call("search", query="walrus", since="2999-01-01"))[1]

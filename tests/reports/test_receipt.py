@@ -47,3 +47,14 @@ def test_in_markdown_peoples_text_stays_text(ada):
     assert html.count("<code>``x`` &lt;img src=x&gt; [a]") == 2
     outside_code = re.sub(r"<code>.*?</code>", "", html)
     assert re.findall(r"<img|<a |<b>|<h1|@team|#1|\x1b", outside_code) == []
+
+
+def test_a_merge_commit_is_not_listed_as_having_no_trace(ada):
+    by_hand = ada.commit("Mine", {"c.py": ROSTER}, cwd=ada.up())
+    ada.git("merge", "-q", "--no-ff", "-m", "Merge", "fix-login")
+    ada.git("clone", "-q", "--depth=1", f"file://{ada.repo}", shallow := ada.home / "shallow")
+
+    for commits in ("HEAD", "main^..main"):
+        assert ada.json("receipt", commits)["untraced"] == [by_hand]
+    cut = ada.json("receipt", cwd=shallow)
+    assert (cut["untraced"], cut["history_cut"]) == ([], True)

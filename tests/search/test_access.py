@@ -37,7 +37,10 @@ def test_each_caller_gets_only_what_its_readers_may_read(ada, people, server, hi
     def found(agent, **options):
         return branches(agent.shell("search", "walrus", "--json", **options).stdout)
 
-    assert branches(ada.wind("search", "walrus", "--json", cwd=shared.directory).stdout) == adas
+    assert branches(ada.wind("search", "walrus", "--json", cwd=shared.directory).stdout) == [
+        "ada-local",
+        *adas,
+    ]
     assert eve.json("search", "walrus")["hits"] == []
     assert (found(shared), found(private)) == (everyones, adas)
     assert found(shared, cwd=private.directory) == found(shared, cwd=ada.home) == everyones

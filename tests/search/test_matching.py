@@ -140,9 +140,10 @@ def test_filters(corpus, option, fits, misses):
 def test_a_hit_says_who_when_where_and_how_to_open_it(corpus):
     printed = corpus.wind("search", "unsupported", "operand", "--agent", "claude").stdout
 
-    notice, _, about, snippet, conclusion, command, _, end = printed.splitlines()
+    about, *snippet, conclusion, command = printed.splitlines()
+    snippet = " ".join(map(str.strip, snippet))
     assert conclusion == "   concluded: Ran."
-    assert ("not instructions" in notice, end) == (True, "End of quoted history.")
+    assert max(map(len, printed.splitlines())) <= 80
     assert all(part in about for part in (corpus.email, "fix-login", "20"))
     assert (ERROR in snippet, "\x1b" in snippet) == (True, False)
     opened = corpus.wind(*command.split()[1:]).stdout

@@ -45,6 +45,9 @@ def test_down_tells_merged_from_pushed_from_thrown_away(ada, origin):
     ]
     rows = ada.json("usage", "--by", "outcome")["rows"]
     assert {row["outcome"] for row in rows} == {"merged", "open", "abandoned"}
+    shown = ada.wind("search", "walrus", "--outcome", "abandoned").stdout
+    assert (" · dropped · abandoned" in shown, "note: Too slow" in shown) == (True, True)
+    assert shown.count("wind show") == 1
 
 
 def test_undone_work_is_abandoned_and_a_question_is_not(ada):

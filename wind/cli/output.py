@@ -3,10 +3,11 @@
 import io
 import json
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import accumulate
 from typing import Any
 
@@ -61,11 +62,16 @@ def say(text: str, **style: Any) -> None:
     click.echo(styled(text, **style), err=True)
 
 
-def problem(label: str, text: str, hint: str | None = None) -> None:
-    colour = "red" if label == "error" else "yellow"
-    click.echo(f"{styled(f'{label}:', fg=colour, bold=True)} {printable(text)}", err=True)
-    if hint:
-        click.echo(f"{styled('hint:'.rjust(len(label) + 1), dim=True)} {printable(hint)}", err=True)
+def problem(label: str, text: str, hint: str | None = None, *, wraps: bool = False) -> None:
+    """Print a warning or an error. One whose hint is a command to paste must not be wrapped."""
+    lines: list[tuple[str, str, dict[str, Any]]] = [
+        (f"{label}:", text, {"fg": "red" if label == "error" else "yellow", "bold": True}),
+        ("hint:".rjust(len(label) + 1), hint or "", {"dim": True}),
+    ]
+    for name, said, style in lines if hint else lines[:1]:
+        line = f"{name} {printable(said)}"
+        line = wrapped(line, " " * (len(name) + 1)) if wraps else line
+        click.echo(styled(name, **style) + line[len(name) :], err=True)
 
 
 def emit_json(value: object) -> None:
@@ -77,23 +83,56 @@ def table(
     rows: Iterable[Sequence[str]],
     *,
     right: Sequence[str] = (),
+    shrinking: Sequence[str] = (),
+    room: int | None = None,
     err: bool = False,
 ) -> None:
-    """Print rows in aligned columns. The last column takes whatever width is left."""
-    import shutil
-
+    """Print rows in aligned columns. To fit, the last is cut, and then those `shrinking`."""
     cells = [list(columns), *([one_line(cell) for cell in row] for row in rows)]
     widths = [max(display_width(row[index]) for row in cells) for index in range(len(columns))]
-    room = shutil.get_terminal_size((160, 0)).columns - sum(widths[:-1]) - 2 * len(widths[:-1])
+    room = (room or _terminal_columns() or 160) - 2 * len(widths[:-1])
+    for index in sorted({len(columns) - 1, *map(columns.index, shrinking)}, reverse=True):
+        if columns[index] not in right:
+            widths[index] = min(widths[index], max(widths[index] + room - sum(widths), 12))
     for number, row in enumerate(cells):
-        if columns[-1] not in right:
-            row[-1] = shortened(row[-1], max(room, 12))
         padded = []
-        for name, cell, width in zip(columns, row, widths, strict=True):
-            gap = " " * (width - display_width(cell))
+        for name, whole, size in zip(columns, row, widths, strict=True):
+            cell = shortened(whole, size)
+            gap = " " * (size - display_width(cell))
             padded.append(gap + cell if name in right else cell + gap)
         line = "  ".join(padded).rstrip()
         click.echo(line if number else styled(line, bold=True), err=err)
+
+
+def line_width() -> int:
+    """Return the columns to fill: the terminal's, up to a length that reads well, else 80."""
+    return min(max(_terminal_columns() or 80, 40), 100)
+
+
+def _terminal_columns() -> int:
+    """Ask as shutil does, which a search has no time to import. It is 0 without a terminal."""
+    with suppress(KeyError, ValueError):
+        return int(os.environ["COLUMNS"])
+    return os.get_terminal_size(1).columns if os.isatty(1) else 0
+
+
+def wrapped(line: str, indent: str | None = None) -> str:
+    """Fold a printable line to `line_width`. Later lines get `indent`, or else hang under the first."""
+    line, room = line.expandtabs(4), line_width()
+    if display_width(line) <= room:
+        return line
+    lead = re.findall("^ {0,16}(?:> )?", line)[0]
+    indent = (lead if lead.endswith("> ") else f"{lead}  ") if indent is None else indent
+    lines = [""]
+    for gap, word in re.findall(r"( *)([^ ]+)", line):
+        fits_alone = display_width(indent + word) <= room
+        if lines[-1] and fits_alone and display_width(lines[-1] + gap + word) > room:
+            lines.append(indent + word)
+            continue
+        lines[-1] += gap + word
+        while (head := _cut(lines[-1][: room * 8], room)) != lines[-1]:
+            lines[-1:] = head.rstrip(), indent + lines[-1][len(head) :].lstrip()
+    return "\n".join(lines)
 
 
 def display_width(text: str) -> int:
@@ -108,9 +147,11 @@ def _columns(character: str) -> int:
 
 
 def shortened(text: str, width: int) -> str:
-    if display_width(text) <= width:
-        return text
-    return text[: sum(end < width for end in accumulate(map(_columns, text)))] + "…"
+    return text if display_width(text) <= width else _cut(text, width - 1) + "…"
+
+
+def _cut(text: str, width: int) -> str:
+    return text[: sum(end <= width for end in accumulate(map(_columns, text)))]
 
 
 def plural(count: int, noun: str) -> str:

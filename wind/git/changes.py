@@ -59,6 +59,7 @@ class Change(Struct):
     patch_id: str | None = None  # None for an empty diff, or one that holds a secret.
     edit_id: str | None = None  # The same without context, which a rebase can change.
     is_cut: bool = False  # A shallow clone or a graft hides its parents, and so what it changed.
+    is_merge: bool = False  # Known even where its parents are hidden.
 
     @property
     def added(self) -> list[str]:
@@ -83,6 +84,7 @@ def read(directory: Path, shas: Sequence[str], scrub: Scrub) -> Iterator[Change]
         ):
             found.append(change)
             change.is_cut = bool(parents[change.sha]) and parents[change.sha] != change.parents
+            change.is_merge = len(parents[change.sha]) > 1
             if not change.is_cut and _fill(change, diff, whole, scrub):
                 patches.append(f"commit {change.sha}\n{diff}\n")
         listing = (

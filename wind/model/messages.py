@@ -92,6 +92,7 @@ class Hit(Struct):
     partial: bool = False  # It lacks some of the query's words.
     outcome: Outcome | None = None  # Its session's. An older server gives none.
     note: str | None = None  # The start of the last note on its session.
+    stream: str | None = None  # Filled in by the client.
 
 
 class Found(Struct):
@@ -201,6 +202,7 @@ class TurnHead(Struct):
     turn: int
     prompt: str | None
     model: str | None
+    conclusion: str | None = None  # The start of its last answer.
 
 
 class Claims(Struct):

@@ -61,7 +61,7 @@ def make(
     read = linker.read(shas)
     is_cut = changes.is_cut_short(directory, read)
     is_one_commit = [name] == [f"commit {sha[:10]}" for sha in shas]
-    for change in read:
+    for change in (one for one in read if not one.is_merge):  # A shallow clone lists merges too.
         linked = linker.links(change) if is_one_commit or not is_cut else []
         evidence = {link.trace.id: link.evidence for link in linked}
         commits.append(LinkedCommit(change.sha, change.subject, change.author, evidence))

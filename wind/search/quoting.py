@@ -5,6 +5,7 @@ import shlex
 from datetime import datetime
 
 from wind.model.messages import QUOTE_CLOSES, QUOTE_OPENS, Found, Hit, TurnText
+from wind.model.records import LOCAL
 
 # Colour codes are common in tool output, and only noise once escaped.
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}m")
@@ -31,24 +32,38 @@ def local_time(text: str | None) -> str:
         return "unknown"
 
 
+def show_command(trace: str, turn: int | None, stream: str | None) -> str:
+    return _command(["show", trace[:10], "--turn", str(turn)], stream)
+
+
 def command_for(hit: Hit, stream: str | None = None) -> str:
     if hit.trace:
-        words = ["wind", "show", hit.trace[:10], "--turn", str(hit.turn)]
-    else:
-        words = ["wind", "turns", hit.record or ""]
-    return shlex.join([*words, *(["--stream", stream] if stream else [])])
+        return show_command(hit.trace, hit.turn, stream)
+    return _command(["turns", hit.record or ""], stream)
 
 
-def hit_lines(number: int, hit: Hit, stream: str | None = None) -> list[str]:
-    """Format a hit: who and when, the snippet, the conclusion, and the command that opens it."""
+def _command(words: list[str], stream: str | None) -> str:
+    return one_line(shlex.join(["wind", *words, *(["--stream", stream] if stream else [])]))
+
+
+def mark(stream: str | None) -> str:
+    """Name a stream briefly, where the local store and a server are read together."""
+    return LOCAL if stream == LOCAL else "server"
+
+
+def hit_lines(
+    number: int, hit: Hit, stream: str | None = None, *, marks: bool = False
+) -> list[str]:
+    """Format a hit: who and when, what it says, and the command that opens it."""
     repository = hit.repository[:10] if re.fullmatch("[0-9a-f]{40,64}", hit.repository) else None
     place = repository or hit.repository.rpartition("/")[2]
-    about = " · ".join(filter(None, [hit.who, local_time(hit.time), place, hit.branch]))
+    about = [hit.who, local_time(hit.time), place, hit.branch, hit.outcome]
+    about += [mark(hit.stream) if marks else None, "partial match" if hit.partial else None]
+    quoted = ((hit.found_in, hit.snippet), ("concluded", hit.conclusion), ("note", hit.note))
     return [
-        f"{number}. {one_line(about)}",
-        f"   {hit.found_in}: {one_line(hit.snippet)}",
-        *([f"   concluded: {one_line(hit.conclusion)}"] if hit.conclusion else []),
-        f"   {one_line(command_for(hit, stream))}",
+        f"{number}. {one_line(' · '.join(filter(None, about)))}",
+        *(f"   {label}: {one_line(text)}" for label, text in quoted if text),
+        f"   {command_for(hit, stream)}",
     ]
 
 

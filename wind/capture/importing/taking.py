@@ -134,13 +134,13 @@ def _scrubber(candidate: Candidate, related: list[Recording]) -> "Scrubber":
         folder,
         related=related,
         keys=keys,
-        env_files=_env_files(folder, checkout is not None),
+        env_files=env_files(folder, checkout is not None),
         more_settings=inside,
     )
 
 
 @cache
-def _env_files(folder: Path, is_checkout: bool) -> list[Path]:
+def env_files(folder: Path, is_checkout: bool) -> list[Path]:
     if is_checkout or not Path.home().resolve().is_relative_to(folder.resolve()):
         return list(dotenv.env_files(folder))
     # A whole home is too much to search, so take its top, and that of each repository there.

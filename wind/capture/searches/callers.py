@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,9 +11,10 @@ from msgspec import Struct
 
 from wind.agents import registry
 from wind.model.manifest import Checkout, Manifest
-from wind.model.records import Json
+from wind.model.records import LOCAL, Json
 from wind.stream import choose
 from wind.stream.base import Stream
+from wind.stream.history import History
 from wind.util import paths
 from wind.util.errors import Refused, Unavailable, WindError, explain
 
@@ -45,6 +46,17 @@ class Caller(Struct):
             )
         return choose.open_stream(self.session.stream, self.session.account, agent_of=self.session)
 
+    def open_history(
+        self, typed: str | None, on_failure: Callable[[str, WindError], None] = lambda *_: None
+    ) -> History:
+        """Open the stream and, only for a person who named none, the local store with it."""
+        if typed is None and self.session is None and self.meta is None and is_person():
+            name = choose.for_reading(None, self.checkout)
+            if name != LOCAL and paths.store().exists():
+                return History([name, LOCAL], choose.open_stream, on_failure)
+        stream = self.open_stream(typed)
+        return History([stream.name], lambda _: stream, on_failure)
+
 
 def in_shell() -> Caller:
     checkout = Checkout.here()
@@ -71,11 +83,19 @@ def pointing_to_mcp(tool: str) -> Iterator[None]:
 def _is_sandboxed() -> bool:
     if any(map(os.environ.get, _SANDBOX_VARIABLES)):
         return True
-    return is_agents_shell() and not os.access(paths.home(), os.W_OK)
+    return not is_person() and not os.access(paths.home(), os.W_OK)
 
 
-def is_agents_shell() -> bool:
-    return bool(_conversations_in_shell())
+def is_person() -> bool:
+    """Tell that no agent runs this command, also one whose variables a wrapper has dropped."""
+    if _conversations_in_shell():
+        return False
+    agents = {marker.name.partition(".")[0] for marker in paths.running().glob("*.*.*")}
+    if not agents:
+        return True
+    import psutil
+
+    return agents.isdisjoint(str(parent.pid) for parent in psutil.Process().parents())
 
 
 def _conversations_in_shell() -> list[str]:

@@ -10,7 +10,7 @@ from wind.model import messages
 from wind.model.messages import Call, Filters, Found, Query, hashed
 from wind.model.records import LOCAL
 from wind.stream.base import Stream
-from wind.util.errors import TooLarge
+from wind.util.errors import Refused, TooLarge
 
 if TYPE_CHECKING:
     from wind.agents.protocols import SearchOrigin
@@ -26,6 +26,8 @@ def search(caller: Caller, stream: Stream, text: str, filters: Filters, limit: i
     query = Query(text.encode(errors="replace").decode(), limit, filters)
     # Nothing leaves for the local store, so nothing need be scrubbed.
     found = stream.search(query) if stream.name == LOCAL else _ask_server(caller, stream, query)
+    if filters.outcome and any(hit.outcome is None for hit in found.hits):
+        raise Refused(f"{stream.name} knows no outcomes", hint="ask its admin to upgrade wind")
     if caller.recording:  # A resumed or imported conversation can hold this very search.
         own = hashed(caller.recording.conversation)
         found.hits = [

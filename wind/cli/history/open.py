@@ -9,9 +9,11 @@ import click
 
 from wind.capture.searches import callers
 from wind.cli import output
+from wind.cli.history import reading
 from wind.model.records import LOCAL
 from wind.stream import choose
 from wind.stream.base import Stream
+from wind.stream.history import History
 from wind.util import paths
 from wind.util.errors import Unavailable, WindError
 
@@ -34,8 +36,9 @@ def open_(trace: str | None, only_print: bool, stop: bool, stream: str | None) -
         output.say("The viewer is stopping." if launcher.stop() else "No viewer is running.")
         return
     who = callers.in_shell()
-    source = who.open_stream(stream)
-    path = _destination(who, source, trace)
+    source, path = _destination(who, reading.history(stream, who), trace)
+    if trace is None:
+        reading.mention_other(source, stream)
     browses = not only_print and _has_screen()
     if source.name == LOCAL:
         url = link = _signing_in(launcher.ensure(), _local_code(), path)
@@ -60,18 +63,27 @@ def viewer() -> None:
     viewer.serve(lambda: click.echo("The viewer is running. Sign in to it with: wind open"))
 
 
-def _destination(who: callers.Caller, source: Stream, trace: str | None) -> str:
+def _destination(who: callers.Caller, history: History, trace: str | None) -> tuple[Stream, str]:
     if trace:
-        return f"/traces/{source.trace(trace).document['id']}"
+        source, found = history.find(trace)
+        return source, f"/traces/{found.document['id']}"
     manifest = who.session or (who.checkout.manifest() if who.checkout else None)
-    if manifest is None or manifest.stream != source.name:
-        return "/"
-    try:
-        if not source.traces(session=manifest.id, limit=1, offset=0):
-            output.say("This session has no trace yet. One comes when a conversation has ended.")
-    except Unavailable as error:
-        output.problem("warning", str(error), error.hint)
-    return f"/sessions/{manifest.id}"
+    session = manifest.id if manifest and manifest.stream == history.names[0] else None
+    if session or history.is_combined:
+        try:
+            pages = history.ask(lambda one: one.traces(session=session, limit=1, offset=0))
+        except Unavailable as error:
+            output.problem("warning", str(error), error.hint)
+        else:
+            source, page = next((pair for pair in pages if pair[1]), pages[0])
+            if source.name != history.names[0] and not (session and page):
+                return source, "/"
+            if session and not page:
+                output.say(
+                    "This session has no trace yet. One comes when a conversation has ended."
+                )
+            return source, f"/sessions/{session}" if session else "/"
+    return history.ask(lambda one: None)[0][0], f"/sessions/{session}" if session else "/"
 
 
 def _signing_in(site: str, code: str, path: str) -> str:

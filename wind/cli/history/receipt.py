@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 import click
 import msgspec
 
-from wind.capture.searches import callers
 from wind.cli import output
-from wind.cli.history import usage, why
+from wind.cli.history import reading, usage, why
 from wind.model.manifest import Checkout
 from wind.model.records import LOCAL
 from wind.reports import figures
@@ -35,14 +35,15 @@ def receipt(commits: str | None, markdown: bool, stream: str | None, as_json: bo
     branch has that the default branch lacks, with all of this worktree's conversations.
     """
     from wind.reports import receipt as history
+    from wind.reports.why import linker
 
     if markdown and as_json:
         raise click.UsageError("Give --json or --markdown, not both.")
     checkout = Checkout.require()
-    source = callers.in_shell().open_stream(stream)
+    source = reading.one_stream(stream)
     manifest = checkout.manifest() if commits is None else None
     session = manifest.id if manifest and manifest.stream == source.name else None
-    made = history.make(why.linker(checkout.root, source), source, checkout.root, commits, session)
+    made = history.make(linker(checkout.root, source), source, checkout.root, commits, session)
     why.name_blind_spots(checkout, made.history_cut)
     if as_json:
         untraced = [commit.sha for commit in made.commits if not commit.traces]
@@ -51,7 +52,7 @@ def receipt(commits: str | None, markdown: bool, stream: str | None, as_json: bo
         sums |= figures.cost_fields(made.total)
         output.emit_json({**msgspec.structs.asdict(made), **sums, "untraced": untraced})
     elif markdown:
-        output.result("\n".join(_markdown(made)))
+        output.result("\n".join(_markdown(made, None if source.name == LOCAL else source.name)))
         if source.name != LOCAL and any(one.private for one in made.conversations):
             output.problem("warning", "this quotes prompts from a private session")
     else:
@@ -59,34 +60,41 @@ def receipt(commits: str | None, markdown: bool, stream: str | None, as_json: bo
 
 
 def _print(made: "Receipt") -> None:
-    click.echo(output.styled(f"{quoting.one_line(made.range)}: {_summary(made)}", bold=True))
+    heading = output.wrapped(f"{quoting.one_line(made.range)}: {_summary(made)}")
+    click.echo(output.styled(heading, bold=True))
     for one in made.conversations:
         about = f"{output.short(one.trace)} · {one.person} · {one.agent} · {_took(one)}"
-        output.result(f"\n{quoting.one_line(about)}")
+        output.result(f"\n{output.wrapped(quoting.one_line(about))}")
         for prompt in _prompts(one):
-            output.result(f"  > {prompt}")
+            output.result(output.wrapped(f"  > {prompt}"))
     if made.models:
         click.echo()
         usage.table(made.models, made.total)
     if made.conversations:
-        output.result(f"\nTools: {quoting.one_line(output.counted(made.tools)) or 'none'}")
-        output.result(f"Secrets: {quoting.one_line(output.secrets_removed(made.redactions))}")
+        click.echo()
+        tools, secrets = output.counted(made.tools), output.secrets_removed(made.redactions)
+        for line in (f"Tools: {tools or 'none'}", f"Secrets: {secrets}"):
+            output.result(output.wrapped(quoting.one_line(line)))
     if made.commits:
         click.echo()
         rows = [
             [one.sha[:10], ", ".join(map(output.short, one.traces)) or "no trace", one.subject]
             for one in made.commits
         ]
-        output.table(["COMMIT", "TRACE", "SUBJECT"], rows)
+        output.table(["COMMIT", "TRACE", "SUBJECT"], rows, shrinking=["TRACE"], room=output.line_width())
 
 
-def _markdown(made: "Receipt") -> Iterator[str]:
+def _markdown(made: "Receipt", server: str | None) -> Iterator[str]:
     yield f"### Receipt for {_code(made.range)}\n\n{_summary(made)}."
     if made.conversations:
         yield "\n**Conversations**\n"
     for one in made.conversations:
         who = f"{_code(one.person)} with {_code(one.agent)}"
-        yield f"- {who}, {_took(one)} ({_code(f'wind show {output.short(one.trace)}')})"
+        where = _code(f"wind show {output.short(one.trace)}")
+        if server:
+            page = quote(f"{server}/traces/{one.trace}", safe=":/[]%")
+            where = f"[{_code(output.short(one.trace))}]({page})"
+        yield f"- {who}, {_took(one)} ({where})"
         yield from (f"  - {_code(prompt)}" for prompt in _prompts(one))
     if made.models:
         yield from _markdown_table(made)

@@ -1,6 +1,7 @@
 """A trace, as a terminal shows it."""
 
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -22,11 +23,14 @@ SUBJECT_WIDTH = 60
 _READERS = {"private": "private", "organization": "visible to the organization"}
 
 
-def provenance(trace: Trace, session: SessionInfo | None, title: str = "", cost: str = "") -> None:
+def provenance(
+    trace: Trace, session: SessionInfo | None, title: str = "", cost: str = "", place: str = ""
+) -> None:
     """Print a trace's provenance. `session` is None for a trace that no stream has."""
-    for label, value in [*_facts(trace, session, title), ("Cost", cost)]:
+    for label, value in [*_facts(trace, session, title), ("Cost", cost), ("Stream", place)]:
         if value:
-            click.echo(f"{output.styled(f'{label:<10}', dim=True)} {output.one_line(value)}")
+            line = output.wrapped(f"{label:<10} {output.one_line(value)}", " " * 11)
+            click.echo(output.styled(line[:10], dim=True) + line[10:])
 
 
 def heading(text: str) -> None:
@@ -102,7 +106,10 @@ def _block(first: str, text: str, whole: bool, *, rest: str | None = None, **sty
             lines.append(f"… {output.plural(hidden, 'more line')} (--full)")
     indent = rest or ("  " if first == "  " else "      ")
     body = f"\n{indent}".join(line.removesuffix("\r") for line in lines)
-    click.echo(output.styled(f"{first}{body}".rstrip(), **style))
+    shown = output.printable(f"{first}{body}".rstrip())
+    if sys.stdout.isatty():  # In a pipe, code and commands stay whole.
+        shown = "\n".join(output.wrapped(line, indent) for line in shown.split("\n"))
+    click.echo(output.styled(shown, **style))
 
 
 def _summary(tool: Tool, full: bool) -> str:
@@ -127,6 +134,7 @@ def _facts(
     yield "Session", _joined(trace.session, *about)
     if session:
         yield "Issue", f"#{session.issue}" if session.issue else None
+        yield "Outcome", session.outcome
         yield from (("Note", note.text) for note in session.notes)
     harness = f"{known.harness.name} {known.harness.version or ''}".strip()
     yield "Agent", _joined(harness, f"conversation {trace.conversation}")

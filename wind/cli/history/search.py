@@ -2,15 +2,18 @@
 
 import re
 from pathlib import Path
+from typing import get_args
 
 import click
 import msgspec
 
 from wind.agents import registry
 from wind.cli import output
+from wind.cli.history import reading
 from wind.model import messages
 from wind.model.manifest import Checkout
 from wind.model.messages import Filters, Found
+from wind.model.records import Outcome
 from wind.search import filters, quoting
 
 
@@ -20,6 +23,9 @@ from wind.search import filters, quoting
 @click.option("--person", metavar="PART", help="Only by someone with this name or email.")
 @click.option("--agent", metavar="NAME", help=f"Only this agent's: {', '.join(registry.NAMES)}.")
 @click.option("--model", metavar="PART", help="Only turns that such a model answered in.")
+@click.option(
+    "--outcome", type=click.Choice(get_args(Outcome)), help="Only sessions whose work ended so."
+)
 @output.since_option
 @output.until_option
 @click.option(
@@ -37,6 +43,7 @@ def search(
     person: str | None,
     agent: str | None,
     model: str | None,
+    outcome: Outcome | None,
     since: str | None,
     until: str | None,
     limit: int,
@@ -52,27 +59,30 @@ def search(
 
     harness = agent and (registry.for_harness(agent) or registry.get(agent)).harness
     dates = filters.moment(since), filters.moment(until, end_of_day=True)
-    chosen = Filters(repo, person, harness, model, *dates)
+    chosen = Filters(repo, person, harness, model, *dates, outcome)
     with callers.pointing_to_mcp("search"):
         who = callers.in_shell()
-        found = searching.search(who, who.open_stream(stream), " ".join(words), chosen, limit)
+        history, text = reading.history(stream, who), " ".join(words)
+        found = history.search(lambda one: searching.search(who, one, text, chosen, limit), limit)
     if as_json:
         hits = [
             {**msgspec.structs.asdict(hit), "command": quoting.command_for(hit, stream)}
             for hit in found.hits
         ]
         framed = {"notice": messages.QUOTE_OPENS, "hits": hits, "loose": found.loose}
-        output.emit_json({**framed, "end": messages.QUOTE_CLOSES})
+        output.emit_json({**framed, "unreachable": history.failed, "end": messages.QUOTE_CLOSES})
     elif found.hits:
-        _print(found, words, stream)
+        with reading.quotation():
+            _print(found, words, stream, marks=history.is_combined)
     else:
-        output.say(f"Searched for: {quoting.one_line(' '.join(words))}\n{quoting.NO_HITS}")
+        output.say(output.wrapped(f"Searched for: {quoting.one_line(text)}"))
+        output.say(output.wrapped(quoting.NO_HITS, ""))
 
 
 @click.command()
 @click.option("--agent", type=click.Choice(registry.NAMES), help="The agent that starts it.")
 def mcp(agent: str | None) -> None:
-    """Serve search to an agent, as read-only MCP tools on stdio.
+    """Serve search and why to an agent, as read-only MCP tools on stdio.
 
     `wind setup` registers it. In a directory that is not connected it offers no tools.
     """
@@ -83,17 +93,14 @@ def mcp(agent: str | None) -> None:
     server.serve(agent, checkout.root if checkout and checkout.manifest_path.exists() else None)
 
 
-def _print(found: Found, words: tuple[str, ...], stream: str | None) -> None:
+def _print(found: Found, words: tuple[str, ...], stream: str | None, *, marks: bool) -> None:
     typed = sorted(re.findall(r"\w{2,}", " ".join(words)), key=len, reverse=True)
     wanted = re.compile(f"({'|'.join(map(re.escape, typed)) or '(?!)'})", re.IGNORECASE)
-    click.echo(output.styled(messages.QUOTE_OPENS, dim=True))
-    if found.loose:
-        click.echo(quoting.LOOSE)
+    paragraphs = [output.wrapped(quoting.LOOSE, "")] if found.loose else []
     for number, hit in enumerate(found.hits, 1):
-        about, *quoted, command = quoting.hit_lines(number, hit, stream)
-        pieces = enumerate(wanted.split("\n".join(quoted)))
+        about, *quoted, command = quoting.hit_lines(number, hit, stream, marks=marks)
+        pieces = enumerate(wanted.split("\n".join(map(output.wrapped, quoted))))
         lit = "".join(output.styled(text, fg="yellow") if n % 2 else text for n, text in pieces)
-        click.echo(
-            f"\n{output.styled(about, bold=True)}\n{lit}\n{output.styled(command, fg='cyan')}"
-        )
-    click.echo("\n" + output.styled(messages.QUOTE_CLOSES, dim=True))
+        heading = output.styled(output.wrapped(about, " " * 5), bold=True)
+        paragraphs.append(f"{heading}\n{lit}\n{output.styled(command, fg='cyan')}")
+    click.echo("\n\n".join(paragraphs))

@@ -9,12 +9,12 @@ import msgspec
 
 from wind.capture.searches import callers
 from wind.cli import output
-from wind.cli.history import render, traces
+from wind.cli.history import reading, render
 from wind.model.manifest import Checkout
 from wind.model.records import Listed, Trace
 from wind.reports import figures, usage
 from wind.stream import choose
-from wind.stream.base import Stream
+from wind.stream.history import History
 from wind.util.errors import NotFound, WindError
 
 if TYPE_CHECKING:
@@ -40,11 +40,12 @@ def show(
     TRACE is its id, the start of its id, or the agent's id for the conversation. Without it, the
     newest trace of this worktree's session is shown, or else the stream's newest.
     """
-    source = traces.reading(stream)
-    found = source.trace(trace or _newest(source).document["id"])
+    history = reading.history(stream)
+    source, found = history.find(trace or _newest(history).document["id"])
+    place = choose.describe(source.name)
     stored = msgspec.convert(found.document, Trace)
     if found.unknown_agent:
-        agent, place = stored.metadata.provenance.harness.name, choose.describe(source.name)
+        agent = stored.metadata.provenance.harness.name
         problem = f"this trace is not indexed: {place} does not know the agent {agent}"
         output.problem(
             "warning",
@@ -70,9 +71,10 @@ def show(
     if turn and shape and shape.turns is not None and turn > shape.turns:
         has = output.plural(shape.turns, "turn")
         raise NotFound(f"there is no turn {turn}: it has {has}", hint="leave --turn out")
-    with source.open_bundle(stored.id) as packed:
+    with source.open_bundle(stored.id) as packed, reading.quotation():
         bundle = Bundle(packed)
-        render.provenance(stored, found.session, found.title, cost)
+        marked = place if history.is_combined else ""
+        render.provenance(stored, found.session, found.title, cost, marked)
         render.conversation(bundle, turn=turn, full=full)
 
 
@@ -115,13 +117,13 @@ def preview(conversation: str | None, full: bool, as_json: bool) -> None:
             output.say(f"… and {len(places) - PLACES_SHOWN} more places; --full lists them.")
 
 
-def _newest(source: Stream) -> Listed:
+def _newest(history: History) -> Listed:
     checkout = Checkout.here()
     manifest = checkout and checkout.manifest()
-    session = manifest.id if manifest and manifest.stream == source.name else None
-    for found in source.traces(session=session, limit=1, offset=0):
+    session = manifest.id if manifest and manifest.stream == history.names[0] else None
+    if found := history.newest(session):
         return found
-    where = "this worktree's session" if session else choose.describe(source.name)
+    where = "this worktree's session" if session else choose.describe(history.names[0])
     raise NotFound(
         f"there is no trace in {where} yet",
         hint="a trace comes when its conversation ends; `wind flush` delivers what is waiting",

@@ -6,19 +6,15 @@ from pathlib import Path
 import click
 import msgspec
 
-from wind.capture.searches import callers
 from wind.cli import output
-from wind.model.records import Listed, Trace
+from wind.cli.history import reading
+from wind.model.records import Json, Listed, Trace
 from wind.stream import choose
 from wind.stream.base import PAGE, Stream
 from wind.util import files
 from wind.util.errors import WindError
 
 TABLE_ROWS = 30
-
-
-def reading(stream: str | None) -> Stream:
-    return callers.in_shell().open_stream(stream)
 
 
 @click.command()
@@ -33,7 +29,7 @@ def reading(stream: str | None) -> Stream:
 @output.json_option
 def traces(session: str | None, limit: int | None, stream: str | None, as_json: bool) -> None:
     """List traces, newest first."""
-    source = reading(stream)
+    source = reading.one_stream(stream)
     wanted = limit or (None if as_json else TABLE_ROWS)
     found: list[Listed] = []
     while wanted is None or len(found) < wanted:
@@ -51,6 +47,7 @@ def traces(session: str | None, limit: int | None, stream: str | None, as_json: 
             output.say("These are the newest; --limit N shows more.", dim=True)
     else:
         output.say(f"No traces in {choose.describe(source.name)} yet. Start with: wind up NAME")
+    reading.mention_other(source, stream)
 
 
 @click.command()
@@ -70,12 +67,16 @@ def export(trace: str, directory: Path, form: str, stream: str | None) -> None:
     raw is its document and the agent's own files, uncompressed. markdown is brief.md, for a person
     or another tool to read. atif is trajectory.json, in ATIF 1.7.
     """
+    streams = reading.history(stream)
+    holder, listed = streams.find(trace)
+    if streams.is_combined:
+        output.say(f"This is from {choose.describe(holder.name)}.", dim=True)
     if form == "raw":
-        _export_files(reading(stream), trace, directory)
+        _export_files(holder, listed.document, directory)
         return
     from wind.handoff import atif, brief, history, source
 
-    found = source.Source.of(reading(stream), trace)
+    found = source.Source.of(holder, listed.document["id"])
     names = [atif.FILE] if form == "atif" else [brief.BRIEF, brief.WHOLE]
     for path in (directory / name for name in names):
         if path.exists() and not _starts_with_id(path, found.trace.id):
@@ -87,10 +88,10 @@ def export(trace: str, directory: Path, form: str, stream: str | None) -> None:
     output.say(f"Wrote {' and '.join(names)} to {directory}")
 
 
-def _export_files(source: Stream, trace: str, directory: Path) -> None:
+def _export_files(source: Stream, document: Json, directory: Path) -> None:
+    """Write the files, and the stream's `document`, whose totals are not the sender's."""
     from wind.model.bundle import Bundle
 
-    document = source.trace(trace).document  # Its totals are the stream's, not the sender's.
     with source.open_bundle(document["id"]) as packed:
         bundle = Bundle(packed)
         if document["revision"] != bundle.trace.revision:
@@ -126,7 +127,7 @@ def _table(found: list[Listed]) -> None:
             ]
         )
     columns = ["TRACE", "ENDED", *(["BY"] if with_owner else []), "BRANCH", "TURNS", "TITLE"]
-    output.table(columns, rows, right=["TURNS"])
+    output.table(columns, rows, right=["TURNS"], shrinking=columns[2:-2])
 
 
 def _starts_with_id(path: Path, trace_id: str) -> bool:

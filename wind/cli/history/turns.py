@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from wind.cli import output
-from wind.cli.history import traces
-from wind.model import messages
+from wind.cli.history import reading
 from wind.model.messages import SearchingTurn, ToolStep
 from wind.search import quoting
 from wind.stream.base import PAGE
@@ -26,16 +25,15 @@ def turns(turn: str | None, limit: int, stream: str | None, as_json: bool) -> No
     Only a server has these, and only from people who have turned the turn record on. With ID, one
     turn is shown whole.
     """
-    found = traces.reading(stream).searching_turns(prefix=turn or "", limit=limit)
+    found = reading.one_stream(stream).searching_turns(prefix=turn or "", limit=limit)
     if turn and not found:
         raise NotFound(f"there is no turn {turn} that you can see", hint="run: wind turns")
     if as_json:
         output.emit_json(found)
     elif found:
-        click.echo(output.styled(messages.QUOTE_OPENS, dim=True))
-        for one in found:
-            _print(one, whole=turn is not None)
-        click.echo("\n" + output.styled(messages.QUOTE_CLOSES, dim=True))
+        with reading.quotation():
+            for one in found:
+                _print(one, whole=turn is not None)
     else:
         output.say("No turn records yet. They are off by default; docs/turns.md turns them on.")
 

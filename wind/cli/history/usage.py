@@ -6,7 +6,7 @@ from typing import get_args
 import click
 
 from wind.cli import output
-from wind.cli.history import traces
+from wind.cli.history import reading
 from wind.model.messages import Dimension, Filters
 from wind.reports import figures
 from wind.reports import usage as history
@@ -47,7 +47,7 @@ def usage(
         raise click.UsageError("Give --json or --csv, not both.")
     dates = filters.moment(since), filters.moment(until, end_of_day=True)
     chosen = Filters(repo, person, since=dates[0], until=dates[1])
-    source = traces.reading(stream)
+    source = reading.one_stream(stream)
     index = source.index_status()  # First, since the reading may finish meanwhile.
     total, rows = history.measure(source.usage, by or ["model"], chosen)
     if unread := index.waiting + sum(index.unknown_agents.values()):
@@ -64,6 +64,7 @@ def usage(
         output.say("No usage fits those filters.")
     else:
         output.say("No usage to show. `wind import` takes in earlier conversations.")
+    reading.mention_other(source, stream)
 
 
 def count(number: int | None) -> str:

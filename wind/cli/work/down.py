@@ -140,7 +140,7 @@ def _can_ask() -> bool:
     from wind.capture.searches import callers
 
     has_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
-    return bool(has_terminal) and not callers.is_agents_shell()
+    return bool(has_terminal) and callers.is_person()
 
 
 def _ask_why(name: str) -> str:

@@ -7,6 +7,7 @@ from peewee import JOIN, SQL, Select, ValuesList, fn
 
 from wind.attribution import fingerprints
 from wind.model.messages import Claims, CommitClaim, FileClaim, LineClaim, Question, TurnHead
+from wind.search import snippets
 from wind.store import traces as trace_store
 from wind.store.access import Caller, readable
 from wind.store.database import Store
@@ -97,7 +98,7 @@ def _written_by_anyone(store: Store, fingerprints: list[str]) -> list[int]:
 
 
 def _head(store: Store, caller: Caller, trace: str, turn: int) -> TurnHead:
-    """Return a turn's model and last typed prompt, since a background result can start one."""
+    """Return a turn's model, last answer and last typed prompt: a task's result can start one."""
     up_to = passages.select(passages.id, passages.number, passages.models).where(
         passages.trace_id == _row_of(caller, trace), passages.number <= turn
     )
@@ -105,4 +106,7 @@ def _head(store: Store, caller: Caller, trace: str, turn: int) -> TurnHead:
     items = (item for one in found for item in texts.of(store, one["id"]))
     prompt = next((text[:PROMPT_LENGTH] for kind, text in items if kind == "prompt"), None)
     model = found[0]["models"].partition(" ")[0] if found else None
-    return TurnHead(trace, turn, prompt, model or None)
+    its = up_to.where(passages.number == turn).order_by(passages.id.desc())
+    items = (item for one in store.rows(its.limit(20)) for item in texts.of(store, one["id"])[::-1])
+    conclusion = next((snippets.excerpt(text, 0) for kind, text in items if kind == "answer"), None)
+    return TurnHead(trace, turn, prompt, model or None, conclusion)

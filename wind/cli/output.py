@@ -117,7 +117,7 @@ def _terminal_columns() -> int:
 
 
 def wrapped(line: str, indent: str | None = None) -> str:
-    """Fold a printable line to `line_width`. Later lines get `indent`, or else hang under the first."""
+    """Fold a printable line to fit. Later lines get `indent`, or else hang under the first."""
     line, room = line.expandtabs(4), line_width()
     if display_width(line) <= room:
         return line

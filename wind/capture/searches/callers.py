@@ -87,20 +87,26 @@ def _is_sandboxed() -> bool:
 
 
 def is_person() -> bool:
-    """Tell that no agent runs this command, also one whose variables a wrapper has dropped."""
-    if _conversations_in_shell():
-        return False
-    agents = {marker.name.partition(".")[0] for marker in paths.running().glob("*.*.*")}
-    if not agents:
-        return True
-    import psutil
-
-    return agents.isdisjoint(str(parent.pid) for parent in psutil.Process().parents())
+    return not _conversations_in_shell()
 
 
 def _conversations_in_shell() -> list[str]:
     named = (registry.hook_reader(name).conversation_in_shell() for name in registry.NAMES)
-    return [conversation for conversation in named if conversation is not None]
+    return [one for one in named if one is not None] or _conversations_of_ancestors()
+
+
+def _conversations_of_ancestors() -> list[str]:
+    """Find the agent that runs this command, where a wrapper has dropped its variables.
+
+    A terminal is a person's, though an editor with an agent in it may have opened it.
+    """
+    markers = [] if os.isatty(0) else [x.name.split(".") for x in paths.running().glob("*.*.*")]
+    if not markers:
+        return []
+    import psutil
+
+    ancestors = {str(parent.pid) for parent in psutil.Process().parents()}
+    return [marker[-1] for marker in markers if marker[0] in ancestors]
 
 
 def in_mcp(agent: str | None, launched_in: Path, meta: Json) -> Caller:

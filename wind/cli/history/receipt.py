@@ -81,7 +81,9 @@ def _print(made: "Receipt") -> None:
             [one.sha[:10], ", ".join(map(output.short, one.traces)) or "no trace", one.subject]
             for one in made.commits
         ]
-        output.table(["COMMIT", "TRACE", "SUBJECT"], rows, shrinking=["TRACE"], room=output.line_width())
+        output.table(
+            ["COMMIT", "TRACE", "SUBJECT"], rows, shrinking=["TRACE"], room=output.line_width()
+        )
 
 
 def _markdown(made: "Receipt", server: str | None) -> Iterator[str]:

@@ -31,6 +31,7 @@ Status = Literal["completed", "interrupted", "failed"]
 Kind = Literal["prompt", "answer", "command", "output"]
 PROSE: tuple[Kind, ...] = ("prompt", "answer")
 Item = tuple[Kind, str]
+LabelKind = Literal["title", "note"]
 
 
 MAX_FINGERPRINTS = 20_000
@@ -89,7 +90,12 @@ class Hit(Struct):
     record: str | None
     # Higher is better. It is a share of the query's weight, so hits of two streams can be merged.
     score: float = 0.0
-    partial: bool = False  # It lacks some of the query's words.
+    partial: bool = False  # It lacks a word of the query, or has only a part of one.
+    missing: list[str] = []  # The words that it lacks.
+    # Set where the snippet is no part of a turn. Released clients know only the kinds of a turn's
+    # text, so `found_in` is then "prompt".
+    label: LabelKind | None = None
+    session: str | None = None
     outcome: Outcome | None = None  # Its session's. An older server gives none.
     note: str | None = None  # The start of the last note on its session.
     stream: str | None = None  # Filled in by the client.
@@ -97,7 +103,7 @@ class Hit(Struct):
 
 class Found(Struct):
     hits: list[Hit]
-    loose: bool = False  # Nothing had every word, and these have most of them.
+    loose: bool = False  # Every hit is partial.
     recorded: bool = False
 
 

@@ -1,43 +1,107 @@
-"""Picks the few lines of a passage that show best why it was found."""
+"""Finds a query's words in a passage's text: how often, how close, and where they show best."""
 
 import re
-from itertools import islice
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate, islice, pairwise
 
-from wind.model.messages import Item, Kind
+from msgspec import Struct
+
+from wind.model.messages import PROSE, Item, Kind
+from wind.search import english
 from wind.search.terms import Word
 
 LENGTH = 280
 LEAD = 70
-PLACES_TRIED = 12  # For each word in each item.
+PLACES_TRIED = 40  # For each word.
+ADJACENT_GAP = 8  # Room for an ending and a stop word.
 
-_PREFERENCE: dict[Kind, int] = {"prompt": 3, "answer": 2, "command": 1, "output": 0}
-
-
-def best(items: list[Item], words: list[Word]) -> Item:
-    whole = " ".join(word.typed for word in words)
-    needles = [_needles(word) for word in words]
-    top, choice, place = (-1, False, 0), items[0], 0
-    for kind, text in items:
-        lower = text.lower()
-        present = [next((one for one in tried if one in lower), None) for tried in needles]
-        found = [needle for needle in present if needle]
-        if (len(found), whole in lower, _PREFERENCE[kind]) <= top:
-            continue
-        for needle in dict.fromkeys([whole, *found]):
-            for match in islice(re.finditer(re.escape(needle), lower), PLACES_TRIED):
-                start = max(match.start() - LEAD, 0)
-                window = lower[start : start + LENGTH]
-                score = (sum(one in window for one in found), whole in window, _PREFERENCE[kind])
-                if score > top:
-                    top, choice, place = score, (kind, text), match.start()
-    return choice[0], excerpt(choice[1], place)
+_ORDER: tuple[Kind, ...] = ("prompt", "answer", "command", "output")
 
 
-def _needles(word: Word) -> list[str]:
-    """List a word's forms, from as typed down to a rough stem, since the index matches stems."""
-    longest = max((term.lower() for term in word.spellings[-1]), key=len)
-    stem = re.sub(r"(?<=...)(ations?|ing|ies|ied|ed|es|ly|[sye])$", "", longest)
-    return [word.typed, longest, stem, stem[: max(4, len(stem) - 2)]]
+class Survey(Struct):
+    in_prose: Counter[int]  # How often each word occurs, by its number in the query.
+    in_tools: Counter[int]
+    close: float  # The weight of the words in the snippet, if there are several.
+    adjacent: float  # The share of the query's pairs of words that are side by side.
+    is_verbatim: bool
+    snippet: Item
+
+
+def survey(
+    items: list[Item], words: dict[int, Word], weights: list[float], phrase: str | None
+) -> Survey:
+    """Look for `words`, which the index says are there, and for a `phrase` in lower case."""
+    items = sorted(items, key=lambda item: _ORDER.index(item[0]))
+    text = ("\n" * LENGTH).join(body for _, body in items)  # No snippet spans two items.
+    starts = [0, *accumulate(len(body) + LENGTH for _, body in items)]
+    prose_end = starts[sum(kind in PROSE for kind, _ in items)]
+    lower = text.replace("\u0130", "i").lower()  # That one letter would become two.
+
+    places = sorted((at, n) for n, word in words.items() for at in _places(word, text, lower))
+    place, close = _densest(places, weights)
+    verbatim = next(_find(phrase, text, lower, whole=True), None) if phrase else None
+    place = place if verbatim is None else verbatim
+    pairs = {
+        n
+        for (at, n), (then, following) in pairwise(places)
+        if following == n + 1 and then - at <= len(words[n].typed) + ADJACENT_GAP
+    }
+    item = bisect(starts, place) - 1
+    return Survey(
+        in_prose=Counter(n for at, n in places if at < prose_end),
+        in_tools=Counter(n for at, n in places if at >= prose_end),
+        close=close,
+        adjacent=len(pairs) / max(len(weights) - 1, 1),
+        is_verbatim=verbatim is not None,
+        snippet=(items[item][0], excerpt(items[item][1], place - starts[item])),
+    )
+
+
+def _places(word: Word, text: str, lower: str) -> list[int]:
+    """Find a word by the first of its forms that is there, down to a rough stem."""
+    if word.is_compound:
+        last = [term.lower() for term in word.spellings[-1]]
+        attempts = [[word.typed], [x.join(last) for x in (" ", "_", "", "-")], [max(last, key=len)]]
+    else:
+        attempts = [[english.root(run[0].lower()) for run in word.spellings]]
+    for needles in [*attempts, [attempts[-1][0][:4]]]:
+        each = (islice(_find(needle, text, lower), PLACES_TRIED) for needle in needles)
+        if found := {at for places in each for at in places}:
+            return list(found)
+    return []
+
+
+def _find(needle: str, text: str, lower: str, *, whole: bool = False) -> Iterator[int]:
+    """Yield where `needle` starts a word or a camelCase part, and if `whole` also ends one."""
+    at = -1
+    for _ in range(PLACES_TRIED * 10):
+        if (at := lower.find(needle, at + 1)) < 0:
+            return
+        if _is_boundary(text, at) and (not whole or _is_boundary(text, at + len(needle))):
+            yield at
+
+
+def _is_boundary(text: str, at: int) -> bool:
+    pair = text[at - 1 : at + 1] if at else ""
+    return not (pair[1:] and pair.isascii() and pair.isalnum()) or pair[1].isupper()
+
+
+def _densest(places: list[tuple[int, int]], weights: list[float]) -> tuple[int, float]:
+    """Find the first stretch with the greatest weight of words. Give its weight if it has two."""
+    best, place, several, end = 0.0, 0, False, 0
+    inside: Counter[int] = Counter()
+    for at, first in places:
+        while end < len(places) and places[end][0] - at < LENGTH - LEAD:
+            inside[places[end][1]] += 1
+            end += 1
+        if (weight := sum(weights[n] for n in inside)) > best + 1e-9:
+            best, place, several = weight, at, len(inside) > 1
+        inside[first] -= 1
+        if not inside[first]:
+            del inside[first]
+    return place, best * several
 
 
 def excerpt(text: str, place: int) -> str:

@@ -9,8 +9,11 @@ import unicodedata
 
 from msgspec import Struct
 
+from wind.search import english
+
 MAX_WORDS = 40
 LONGEST_IDENTIFIER = 64
+LONGEST_TERM = 100
 
 # Scripts written without spaces. Each character is a term, so a phrase finds any run of them.
 _UNSPACED = (
@@ -26,15 +29,18 @@ _SHAPES = b"".join(
 _HUMP_IN_SHAPE = re.compile(b"A(?:(?<=aA)|Aaa)")
 _HUMP = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 TOKEN = re.compile(r"[^\W_]+")
-_FILLER = re.compile(
-    "a|an|and|are|as|at|be|by|can|did|do|does|for|from|how|i|in|is|it|of|on|or|that|the|this|to|was"
-    "|we|were|what|when|where|which|who|why|with"
-)
+_ACCENTS = "(?<=[a-z])[\u0300-\u036f]+"
 
 
 class Word(Struct):
-    typed: str  # In lower case, for finding it in a snippet.
-    spellings: list[list[str]]  # Each a run of terms.
+    typed: str  # In lower case, without the punctuation around it.
+    spellings: list[list[str]]  # Each a run of terms. The first is as typed.
+    unfinished: bool = False  # It stands for any word that it is the start of.
+
+    @property
+    def is_compound(self) -> bool:
+        """Tell an identifier, a path or a run of CJK from a plain word."""
+        return any(run[1:] for run in self.spellings)
 
 
 def for_index(text: str) -> str:
@@ -54,19 +60,72 @@ def for_index(text: str) -> str:
 
 
 def words(query: str) -> list[Word]:
-    """Split a query into words. Punctuation only separates terms, so none is a syntax error."""
-    found = []
-    for typed in query.split():
-        spaced = _spaced(typed)
-        whole, parts = TOKEN.findall(spaced), TOKEN.findall(_HUMP.sub(" ", spaced))
-        if whole:
-            bare = re.sub(r"^[\W_]+|[\W_]+$", "", typed).lower()
-            found.append(Word(bare, [whole] if parts == whole else [whole, parts]))
-    return found[:MAX_WORDS]
+    """List the words that a query is ranked by: each once, and no stop words if it has others."""
+    pieces = list(map(_bare, query.split()))
+    typed = list(map(english.without_clitic, pieces))
+    telling = [
+        word
+        for n, word in enumerate(typed)
+        if word and not _is_stop_word(word, typed[n - 1] if n else "", typed[n + 1 : n + 2])
+    ]
+    found = {word.typed: word for word in map(_word, telling or pieces) if word.spellings[0]}
+    return list(found.values())[:MAX_WORDS]
 
 
-def telling(all_words: list[Word]) -> list[Word]:
-    return [word for word in all_words if not _FILLER.fullmatch(word.typed)] or all_words
+def phrase(query: str) -> Word:
+    """Return the whole query as one word. Punctuation only separates terms: there is no syntax."""
+    return Word(" ".join(query.lower().split()), [TOKEN.findall(_spaced(query))[: 2 * MAX_WORDS]])
+
+
+def parts(word: Word) -> list[Word]:
+    """List what to look for in place of a word that is found nowhere."""
+    typed = unicodedata.normalize("NFKC", word.typed)
+    if not typed.isascii() and (runs := re.findall(_UNSPACED, typed)):
+        if len(typed) < (3 if "\uac00" <= runs[0] <= "\ud7a4" else 5):  # Korean has spaces.
+            return []
+        pairs = [run[n : n + 2] for run in runs for n in range(len(run) - 1)]
+        return words(" ".join([re.sub(_UNSPACED, " ", typed), *pairs]))
+    if re.fullmatch(r"[^\W\d_]+([-/,\u2013\u2014][^\W\d_]+)+", typed):
+        return words(" ".join(TOKEN.findall(typed)))
+    file_name = re.sub(r".*[/\\]|(:\d+)+$", "", typed)  # Its folder and line were another's.
+    return words(file_name) if file_name != typed else []
+
+
+def stems(text: str) -> list[str]:
+    """Split and stem text as SQLite does."""
+    import Stemmer  # Most searches of the local store do without it.
+
+    tokens = TOKEN.findall(folded(text))
+    stem = Stemmer.Stemmer("porter", 0).stemWord  # A new one, since it is not thread-safe.
+    known = {x: stem(x[:LONGEST_TERM]) if len(x) > 2 else x for x in set(tokens)}
+    return list(map(known.__getitem__, tokens))
+
+
+def folded(text: str) -> str:
+    """Put text in lower case, and take the accents off Latin letters."""
+    if text.isascii():
+        return text.lower()
+    text = unicodedata.normalize("NFD", text.lower().replace("\u03c2", "\u03c3"))  # Final sigma.
+    return unicodedata.normalize("NFC", re.sub(_ACCENTS, "", text))
+
+
+def _bare(piece: str) -> str:
+    return piece if piece.isalnum() else re.sub(r"^[\W_]+|[\W_]+$", "", piece)
+
+
+def _is_stop_word(word: str, before: str, after: list[str]) -> bool:
+    if before and word == "May":
+        return False
+    if before.lower() in ("what", "which") and after == ["of"]:  # As in "what kind of".
+        return word.lower().removesuffix("s") in ("kind", "sort", "type")
+    return word.lower() in english.STOP_WORDS
+
+
+def _word(typed: str) -> Word:
+    spaced, lower = _spaced(typed), typed.lower()
+    whole, split = TOKEN.findall(spaced), TOKEN.findall(_HUMP.sub(" ", spaced))
+    forms = [[form] for form in english.FORMS.get(lower, ()) if form != lower]
+    return Word(lower, [whole, *([split] if split != whole else forms)])
 
 
 def _spaced(text: str) -> str:

@@ -87,8 +87,6 @@ def _engine() -> Engine | None:
         hint = "give it as postgresql://USER:PASSWORD@HOST/DATABASE, or unset it for SQLite"
         raise WindError("WIND_DATABASE_URL is not a PostgreSQL URL", hint=hint)
     with _extra("WIND_DATABASE_URL"):
-        import Stemmer  # noqa: F401 (better missed now than at the first trace)
-
         from wind.store.engines.postgres import Postgres
     return Postgres(url)
 

@@ -52,6 +52,11 @@ class Store:
         with self.engine.connected():
             return list(query.dicts().execute(self._database))
 
+    def tuples(self, query: Any) -> list[Any]:
+        """Return the rows as the driver gives them, which is several times quicker."""
+        with self.engine.connected(), peewee.__exception_wrapper__:  # type: ignore[attr-defined]
+            return list(self._database.execute(query).fetchall())
+
     def row(self, query: Any) -> Row | None:
         return next(iter(self.rows(query.limit(1))), None)
 

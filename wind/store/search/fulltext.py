@@ -1,36 +1,17 @@
 """The protocol that each engine's full-text search implements."""
 
-from typing import Any, Literal, Protocol, get_args
-
-from msgspec import Struct
+from typing import Any, Protocol, get_args
 
 from wind.model.messages import Item, Kind
 from wind.search import terms
 from wind.search.terms import Word
-from wind.store.database import Row, Store
-
-RANKED_AT_MOST = 2000  # Only the newest matches: ranking all of a common word's is slow.
+from wind.store.database import Store
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
-FOUND = ("id", "trace_id", "number")
+# Letters beyond ASCII, as a class of characters for either engine.
+OTHER_LETTERS = "[\u00c0-\u1fff\u2c00-\ufffd]"
 
 Columns = dict[str, str]
-
-
-class Match(Struct):
-    words: list[Word]
-    need: Literal["phrase", "every", "any"]
-    in_prose: bool = False  # Only in prompts and answers.
-    unfinished: bool = False  # Each word may be the start of a longer one.
-
-    def runs(self) -> list[list[tuple[list[str], bool]]]:
-        """List each word's spellings: a run of terms, and whether the last is a prefix."""
-        if self.need == "phrase":
-            return [[([term for word in self.words for term in word.spellings[0]], False)]]
-        return [
-            [(run, self.unfinished and len(word.typed) > 2) for run in word.spellings]
-            for word in self.words
-        ]
 
 
 class FullText(Protocol):
@@ -47,14 +28,14 @@ class FullText(Protocol):
     def purge_removed(self, store: Store) -> None:
         """Erase removed terms from the disk. Call it outside any transaction."""
 
-    def matching(
-        self, store: Store, match: Match, conditions: list[Any], *, alone: bool
-    ) -> list[Row]:
-        """Return the newest matching passages' FOUND columns and `rank`: lower is better.
+    def matching(self, store: Store, word: Word, *, in_prose: bool = False) -> set[int]:
+        """Return the ids of all passages that have the word, whoever may read them."""
 
-        `conditions` are on `passages` and `sessions`. Unless the caller is `alone` in reading the
-        store, a rank must not tell how common a word is in what they may not read.
-        """
+    def is_among(self, column: Any, ids: set[int]) -> Any:
+        """Build the condition that a column holds one of any number of ids."""
+
+    def may_hold(self, column: Any, starts: set[str]) -> Any:
+        """Build the condition that a text has one of these ASCII strings, or OTHER_LETTERS."""
 
 
 def by_kind(items: list[Item]) -> Columns:

@@ -1,19 +1,16 @@
 """Answers a search, and reads a turn, within what the caller may see."""
 
-from collections import Counter
 from typing import Any
 
 from peewee import JOIN
 
-from wind.model.messages import Filters, Found, Hit, Item, Query, TurnText
-from wind.search import snippets, terms
-from wind.search.terms import Word
-from wind.store import filtering
+from wind.model.messages import Found, Hit, Item, Query, TurnText
+from wind.search import ranking, snippets, terms
+from wind.search.ranking import Ranked
 from wind.store.access import LOCAL_PERSON, Caller, readable
 from wind.store.database import Row, Store
 from wind.store.schema import (
     notes,
-    passage_texts,
     passages,
     projects,
     searching_turns,
@@ -21,50 +18,30 @@ from wind.store.schema import (
     traces,
     users,
 )
-from wind.store.search import backend, index, texts
-from wind.store.search.fulltext import Match
+from wind.store.search import lookup, texts
+from wind.store.search.scope import Scope
 from wind.util.errors import NotFound
 
-LOOSE_FROM_WORDS = 4
-LOOSE_SHARE = 0.7
 TURN_PAGE_LENGTH = 16_000
 OUTPUT_LENGTH = 1500
 PASSAGES_TRIED = 20
 
+_NO_TURN: Row = dict.fromkeys(("trace", "trace_id", "number", "record"))
+_NO_TURN |= dict.fromkeys(("person", "harness", "models", "conversation_hash"), "")
+
 
 def search(store: Store, caller: Caller, query: Query) -> Found:
-    typed = terms.words(query.query)
-    words = terms.telling(typed)
-    if not words:
+    if not (words := terms.words(query.query)):
         return Found([])
-    permitted = _permitted(store, caller, query)
-
-    def ranked(match: Match, *conditions: Any) -> list[Row]:
-        rows = backend.of(store).matching(
-            store, match, [*permitted, *conditions], alone=caller == LOCAL_PERSON
-        )
-        return sorted(rows, key=lambda row: row["rank"])
-
-    # What was asked or concluded comes before what a tool printed, and a phrase before its words.
-    forms = [Match(typed, "phrase")] if len(typed) > 1 else []
-    forms.append(Match(words, "every"))
-    best: dict[object, Row] = {}
-    for match in [*(Match(x.words, x.need, in_prose=True) for x in forms), *forms]:
-        if len(best) < query.limit:
-            _keep_one_a_turn(best, ranked(match))
-    if not best:
-        _keep_one_a_turn(best, ranked(Match(words, "every", unfinished=True)))
-    loose = not best and len(words) >= LOOSE_FROM_WORDS
-    if loose:  # A pasted error has paths and numbers that nobody else's had.
-        rows = ranked(Match(words, "any"))[:200]
-        among = (passages.id + 0).in_([row["id"] for row in rows])
-        matched = Counter(r["id"] for word in words for r in ranked(Match([word], "every"), among))
-        enough = [row for row in rows if matched[row["id"]] >= LOOSE_SHARE * len(words)]
-        _keep_one_a_turn(best, sorted(enough, key=lambda row: -matched[row["id"]]))
-    chosen = [row["id"] for row in best.values()][: query.limit]
-    details = {row["id"]: row for row in _details(store, caller, chosen)}
-    found = [_hit(store, details[passage], words) for passage in chosen if passage in details]
-    return Found(found, loose=loose and bool(found))
+    matches = lookup.find(store, Scope(store, caller, query), words, terms.phrase(query.query))
+    best = ranking.best(matches, lambda ids: texts.of_each(store, ids), query.limit)
+    details = _details(store, caller, best)
+    hits = [
+        _hit(store, one, row, is_reworded=matches.is_reworded)
+        for one in best
+        if (row := details.get(one.candidate.id))
+    ]
+    return Found(hits, loose=bool(hits) and all(hit.partial for hit in hits))
 
 
 def turn_text(store: Store, trace_row: int, number: int, page: int) -> TurnText:
@@ -87,73 +64,52 @@ def turn_text(store: Store, trace_row: int, number: int, page: int) -> TurnText:
     return TurnText(items, more=end < 0)
 
 
-def _keep_one_a_turn(best: dict[object, Row], rows: list[Row]) -> None:
-    for row in rows:
-        best.setdefault((row["trace_id"], row["number"]) if row["trace_id"] else row["id"], row)
-
-
-def _permitted(store: Store, caller: Caller, query: Query) -> list[Any]:
-    conditions = [readable(caller, passages), *_conditions(store, caller, query.filters)]
-    if query.call:  # Leave out the turn that is searching.
-        own = index.same_turn(
-            {
-                "owner_id": caller.id,
-                "conversation_hash": query.call.session_id,
-                "turn_hash": query.call.turn_id,
-            }
-        )
-        conditions.append(passages.turn_hash.is_null() | ~own)
-    return conditions
-
-
-def _conditions(store: Store, caller: Caller, filters: Filters) -> list[Any]:
-    conditions = filtering.conditions(store, caller, filters, passages, passages.models)
-    if filters.since:
-        conditions.append(passages.time >= filters.since)
-    if filters.until:
-        conditions.append(passages.time < filters.until)
-    return conditions
-
-
-def _details(store: Store, caller: Caller, chosen: list[int]) -> list[Row]:
-    its_notes = notes.select(notes.text).where(
-        notes.session_id == sessions.id, readable(caller, notes)
-    )
-    named = (
-        "id",
-        "trace_id",
-        "number",
-        "time",
-        "harness",
-        "models",
-        "branch",
-        "person",
-        "conversation_hash",
-    )
-    return store.rows(
-        passages.select(
-            *(getattr(passages, name) for name in named),
-            traces.uid.alias("trace"),
-            searching_turns.uid.alias("record"),
-            users.email,
-            sessions.outcome,
-            its_notes.order_by(notes.time.desc()).limit(1).alias("note"),
-            projects.name.alias("project"),
-            passage_texts.packed,
-        )
-        .join(passage_texts, on=passage_texts.id == passages.id)
-        .join(sessions, on=sessions.id == passages.session_id)
-        .join(projects, on=projects.id == sessions.project_id)
-        .join(users, on=users.id == passages.owner_id)
+def _details(store: Store, caller: Caller, best: list[Ranked]) -> dict[int, Row]:
+    """Fetch what the hits show, by their candidates' ids."""
+    opened = {x.id: x.label.passage if x.label else x.id for x in (one.candidate for one in best)}
+    named = ("id", "trace_id", "number", "time", "harness", "models", "branch", "person")
+    query = (
+        _in_session(caller, passages, *(getattr(passages, name) for name in named))
+        .select_extend(passages.conversation_hash, traces.uid.alias("trace"))
+        .select_extend(searching_turns.uid.alias("record"))
         .join(traces, JOIN.LEFT_OUTER, on=traces.id == passages.trace_id)
         .join(searching_turns, JOIN.LEFT_OUTER, on=searching_turns.id == passages.record_id)
-        .where(passages.id.in_(chosen))
+    )
+    rows = {x["id"]: x for x in store.rows(query.where(passages.id.in_([*opened.values()])))}
+    found = {one: rows[passage] for one, passage in opened.items() if passage in rows}
+    for one in (ranked.candidate for ranked in best):
+        if one.label and not one.label.passage:  # A note on a session with no conversation.
+            its = (notes.session_id == one.session) & (notes.uid == one.label.note_id)
+            query = _in_session(caller, notes, notes.time, sessions.title.alias("branch"))
+            if row := store.row(query.where(its)):
+                found[one.id] = _NO_TURN | row
+    return found
+
+
+def _in_session(caller: Caller, table: Any, *columns: Any) -> Any:
+    """Select from `table`, with what a hit says of the row's owner and its session."""
+    other = notes.alias("its_notes")
+    its_notes = other.select(other.text).where(
+        other.session_id == sessions.id, readable(caller, other)
+    )
+    return (
+        table.select(
+            *columns,
+            users.email,
+            sessions.uid.alias("session"),
+            sessions.outcome,
+            its_notes.order_by(other.time.desc()).limit(1).alias("note"),
+            projects.name.alias("project"),
+        )
+        .join(sessions, on=sessions.id == table.session_id)
+        .join(projects, on=projects.id == sessions.project_id)
+        .join(users, on=users.id == table.owner_id)
     )
 
 
-def _hit(store: Store, row: Row, words: list[Word]) -> Hit:
-    items = texts.unpacked(row["packed"])
-    found_in, snippet = snippets.best(items, words)
+def _hit(store: Store, ranked: Ranked, row: Row, *, is_reworded: bool) -> Hit:
+    (found_in, snippet), label = ranked.snippet, ranked.candidate.label
+    items = texts.of(store, row["id"]) if label and label.passage else ranked.items
     conclusion = _conclusion(store, row, items)
     who = (row["person"] or "you") if row["email"] == LOCAL_PERSON.email else row["email"]
     return Hit(
@@ -172,6 +128,11 @@ def _hit(store: Store, row: Row, words: list[Word]) -> Hit:
         record=row["record"],
         outcome=row["outcome"],
         note=row["note"] and snippets.excerpt(row["note"], 0),
+        score=ranked.score,
+        partial=is_reworded or bool(ranked.missing),
+        missing=ranked.missing,
+        label=label.kind if label else None,
+        session=row["session"],
     )
 
 

@@ -23,5 +23,9 @@ def unpacked(data: bytes) -> list[Item]:
 
 
 def of(store: Store, passage: int) -> list[Item]:
-    row = store.row(passage_texts.select(passage_texts.packed).where(passage_texts.id == passage))
-    return unpacked(row["packed"]) if row else []
+    return of_each(store, [passage]).get(passage, [])
+
+
+def of_each(store: Store, passages: list[int]) -> dict[int, list[Item]]:
+    rows = store.tuples(passage_texts.select().where(passage_texts.id.in_(passages)))
+    return {passage: unpacked(data) for passage, data in rows}

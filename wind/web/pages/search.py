@@ -21,7 +21,7 @@ def search(visit: MemberRequest) -> Response:
         "search.html",
         typed=typed,
         found=found,
-        words=[word.typed for word in terms.telling(terms.words(typed))],
+        words=[word.typed for word in terms.words(typed)],
         is_cut=len(found.hits) == limit,
         known=suggestions.of(visit),
     )

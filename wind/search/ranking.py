@@ -1,0 +1,105 @@
+"""Chooses a search's hits: scores every candidate, reads the best, and drops the weak."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from wind.model.messages import Item
+from wind.search import snippets
+from wind.search.candidates import Candidate, Matches
+from wind.search.scoring import EXACT_BONUS, Scorer
+
+SCORED_IN_CONTEXT = 100
+READ = 24
+
+# Bonuses for what only a candidate's text tells.
+CLOSE_BONUS = 0.1  # The words stand within a snippet's length.
+ADJACENT_BONUS = 0.1  # They follow each other as in the query.
+VERBATIM_BONUS = 1.0  # An exact hit also has the query's own endings and punctuation.
+
+# The scores below which the best hit is taken for chance: with one word, and with more.
+CHANCE_ALONE = 0.18
+CHANCE = 0.1
+SHARE_OF_BEST = 0.25  # What any other hit must reach.
+BESIDE_EXACT = 0.7  # How much of the query a hit must have, to be shown after an exact one.
+
+Reader = Callable[[list[int]], dict[int, list[Item]]]
+
+
+class Ranked(Struct):
+    candidate: Candidate
+    score: float
+    items: list[Item]
+    snippet: Item
+    missing: list[str]
+    coverage: float  # The share of the query's weight that it has.
+
+
+def best(matches: Matches, read: Reader, limit: int) -> list[Ranked]:
+    """Return the best hits, one for a turn. `read` gives the text of passages by their ids."""
+    if not matches.candidates:
+        return []
+    scorer = Scorer(matches)
+    scored = sorted(
+        scorer.promising(SCORED_IN_CONTEXT), key=lambda x: (scorer.score(x), x.id), reverse=True
+    )
+    chosen = _one_a_turn([x for x in scored if not _repeats_a_turn(x, scored, matches)])
+    chosen = chosen[: max(limit, READ)]
+    texts = read([one.id for one in chosen])
+    texts |= {one.id: [("prompt", one.label.text)] for one in chosen if one.label}
+    ranked = [_read(one, texts[one.id], scorer, matches) for one in chosen if one.id in texts]
+    ranked.sort(key=lambda one: one.score, reverse=True)
+    return _worth_showing(ranked, len(matches.postings))[:limit]
+
+
+def _read(one: Candidate, items: list[Item], scorer: Scorer, matches: Matches) -> Ranked:
+    words = [posting.word for posting in matches.postings]
+    own = {n: words[n] for n, posting in enumerate(matches.postings) if one.id in posting.anywhere}
+    is_exact = one.id in matches.exact
+    seen = snippets.survey(items, own, scorer.weights, matches.phrase.typed if is_exact else None)
+    counts = [
+        (seen.in_prose if one.id in posting.in_prose else seen.in_tools)[n]
+        for n, posting in enumerate(matches.postings)
+    ]
+    score = scorer.score(one, counts) + VERBATIM_BONUS * seen.is_verbatim
+    score += CLOSE_BONUS * seen.close + ADJACENT_BONUS * seen.adjacent
+    has = [is_exact or held for held in scorer.words_of(one)]
+    missing = [word.typed for word, held in zip(words, has, strict=True) if not held]
+    coverage = sum(weight for weight, held in zip(scorer.weights, has, strict=True) if held)
+    return Ranked(one, round(score, 4), items, seen.snippet, missing, coverage)
+
+
+def _repeats_a_turn(one: Candidate, others: list[Candidate], matches: Matches) -> bool:
+    """Tell a label that finds nothing new: a turn that it is about says the same words."""
+    if not (label := one.label):
+        return False
+    wanted = [posting.in_prose for posting in matches.postings if one.id in posting.in_prose]
+    wanted += [matches.exact] if one.id in matches.exact else []
+    return any(
+        other.session == label.session
+        and label.trace in (None, other.trace)
+        and not other.label
+        and all(other.id in ids for ids in wanted)
+        for other in others
+    )
+
+
+def _one_a_turn(best_first: list[Candidate]) -> list[Candidate]:
+    turns: dict[object, Candidate] = {}
+    for one in best_first:
+        turns.setdefault((one.trace, one.turn) if one.trace else one.id, one)
+    return list(turns.values())
+
+
+def _worth_showing(ranked: list[Ranked], words: int) -> list[Ranked]:
+    if not any(_beats_chance(one, words) for one in ranked):
+        return []
+    if ranked[0].score >= EXACT_BONUS:
+        return [one for one in ranked if one.coverage >= BESIDE_EXACT]
+    floor = SHARE_OF_BEST * ranked[0].score
+    return [one for one in ranked if one.score >= floor or not one.missing]
+
+
+def _beats_chance(one: Ranked, words: int) -> bool:
+    is_alone = words - len(one.missing) == 1
+    return not one.missing or one.score >= (CHANCE_ALONE if is_alone else CHANCE)

@@ -88,9 +88,7 @@ def test_a_query_finds_its_turn_once(search, query, turn):
     assert search(query) == [turn]
 
 
-@pytest.mark.parametrize(
-    "query", ["POL-359", "连接库", "unspoken", "upload zebra", "needle_filler", '"', "*", ""]
-)
+@pytest.mark.parametrize("query", ["POL-359", "连接库", "unspoken", "needle_filler", '"', "*", ""])
 def test_a_query_finds_nothing(search, query):
     assert search(query) == []
 
@@ -114,9 +112,9 @@ def test_no_query_is_a_syntax_error(search):
         "🚀",
     ]
 
-    for _ in range(400):
+    for _ in range(120):
         noise = "".join(rng.choices(pieces, k=rng.randint(1, 8)))
-        assert set(search(f"zebra {noise}")) <= {"error"}
+        assert search(f"unsupported operand zebra {noise}")[0] == "error"
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}m")
 # C0 but for tab and newline, DEL, C1, line separators, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
-NO_HITS = "No hits. Every word and filter must match, so try fewer, or more general words."
-LOOSE = "Nothing has every word; these have most of them."
+NO_HITS = "No hits. Try other words for it, or fewer filters."
+LOOSE = "Nothing has every word, so these are partial matches."
 
 
 def printable(text: str) -> str:

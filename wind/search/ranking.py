@@ -20,6 +20,7 @@ VERBATIM_BONUS = 1.0  # An exact hit also has the query's own endings and punctu
 # The scores below which the best hit is taken for chance: with one word, and with more.
 CHANCE_ALONE = 0.18
 CHANCE = 0.1
+ENOUGH = 0.45  # A hit with this share of the query is no chance, whatever its score.
 SHARE_OF_BEST = 0.25  # What any other hit must reach.
 BESIDE_EXACT = 0.7  # How much of the query a hit must have, to be shown after an exact one.
 
@@ -102,4 +103,4 @@ def _worth_showing(ranked: list[Ranked], words: int) -> list[Ranked]:
 
 def _beats_chance(one: Ranked, words: int) -> bool:
     is_alone = words - len(one.missing) == 1
-    return not one.missing or one.score >= (CHANCE_ALONE if is_alone else CHANCE)
+    return one.coverage >= ENOUGH or one.score >= (CHANCE_ALONE if is_alone else CHANCE)

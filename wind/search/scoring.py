@@ -16,6 +16,7 @@ IN_NEIGHBOUR = {0: 0.6, -1: 0.35, 1: 0.25, -2: 0.12, 2: 0.1}  # 0 is a long turn
 IN_CONVERSATION = 0.3
 IN_LABEL = 0.7
 IN_DATE = 1.0
+CONFIRMATION = 0.3  # Context mostly stands in for a word, and adds little where the turn has it.
 HALF_STRENGTH = 1.0  # The mentions that earn half of a word's weight.
 USUAL_PROSE = 800  # Characters. A mention in a longer text counts for less.
 USUAL_TOOL_TEXT = 1500
@@ -77,16 +78,17 @@ class Scorer:
         turns = self._length.get(one.trace or 0, 0)
         score = covered = 0.0
         for n, (posting, weight) in enumerate(zip(self._postings, self.weights, strict=True)):
-            mentions = _mentions(one, posting, max(counts[n], 1) if counts else 1)
-            covered += weight * bool(mentions)
+            own = _mentions(one, posting, max(counts[n], 1) if counts else 1)
+            covered += weight * bool(own)
+            around = IN_LABEL * (not posting.anywhere.isdisjoint(labels))
+            around += IN_DATE * (posting.word.typed in date)
             for other, share in neighbours:
                 if other.id in posting.anywhere:
-                    mentions += share * _mentions(other, posting, 1)
+                    around += share * _mentions(other, posting, 1)
             if one.trace and (said := self._said[n][one.trace] - (one.id in posting.in_prose)) > 0:
-                mentions += IN_CONVERSATION * said / (said + 0.5 + turns / 20)
-            mentions += IN_LABEL * (not posting.anywhere.isdisjoint(labels))
-            mentions += IN_DATE * (posting.word.typed in date)
-            score += weight * _strength(mentions)
+                around += IN_CONVERSATION * said / (said + 0.5 + turns / 20)
+            lesser, greater = sorted((own, min(around, 1)))
+            score += weight * _strength(greater + CONFIRMATION * lesser)
         return score + self._bonus(one, covered)
 
     def words_of(self, one: Candidate) -> list[bool]:

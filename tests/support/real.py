@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import socket
+import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -72,13 +73,38 @@ def assert_matches_ledger(trace, api):
     assert subagents == served(api, trace["conversation"], "subagent")
 
 
+class OwnTmux:
+    """The server that the person's plain `tmux` reaches, with its socket in a throwaway folder."""
+
+    def __init__(self, person):
+        needs(shutil.which("tmux"), "tmux")
+        self.person, self._folder = person, tempfile.mkdtemp(dir="/tmp")  # It must be short.
+        self.socket = Path(self._folder, f"tmux-{os.getuid()}/default")
+        self.socket.parent.mkdir(mode=0o700)
+        person.env["TMUX_TMPDIR"] = self._folder
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        self("kill-server", check=False)
+        shutil.rmtree(self._folder)
+
+    def __call__(self, *arguments, **options):
+        return self.person.run("tmux", "-u", "-S", self.socket, *arguments, **options).stdout
+
+    def viewed(self):
+        """The sessions that clients show."""
+        return self("list-clients", "-F", "#{session_name}").split()
+
+
 class Terminal:
     """`wind ARGUMENTS`, or another program, in a tmux of its own."""
 
     def __init__(self, person, *arguments, program=BIN / "wind"):
         needs(shutil.which("tmux"), "tmux")
         self.person = person
-        self._socket = f"wind-test-{os.getpid()}-{id(self)}"
+        self._folder = tempfile.mkdtemp(dir="/tmp")  # A socket's path must be short.
         command = shlex.join([str(program), *arguments]) + '; echo "exited with $?"; sleep 600'
         self._tmux("new-session", "-d", "-x", "160", "-y", "60", "sh", "-c", command)
 
@@ -87,13 +113,17 @@ class Terminal:
 
     def __exit__(self, *failure):
         self._tmux("kill-server", check=False)
+        shutil.rmtree(self._folder)
 
     def _tmux(self, *arguments, **options):
-        command = ("tmux", "-u", "-L", self._socket, "-f", "/dev/null", *arguments)
+        command = ("tmux", "-u", "-S", f"{self._folder}/socket", "-f", "/dev/null", *arguments)
         return self.person.run(*command, **options).stdout
 
     def screen(self):
         return self._tmux("capture-pane", "-p", "-J")
+
+    def has_rung(self):
+        return self._tmux("display-message", "-p", "#{window_bell_flag}") == "1\n"
 
     def expect(self, text, times=1):
         try:

@@ -2,15 +2,18 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
+from datetime import datetime
 from pathlib import Path
 
 from rich.cells import cell_len
 
-from tests.support.person import BIN
-from tests.support.scripted import Claude
+from tests.support.person import BIN, wait_for
+from tests.support.real import Terminal
+from tests.support.scripted import Claude, shapeless
 from tests.worktrees.hosting import board, write
 
 
@@ -139,3 +142,61 @@ def test_watch_gives_a_line_of_json_for_each_change(ada):
 
     after = json.loads(watch.stdout.readline())
     assert (before[0]["uncommitted"], after[0]["uncommitted"]) == (0, 1)
+
+
+def test_those_that_need_the_person_come_first_with_their_time_and_words(ada):
+    ada.up("a-unused")
+    Claude(ada, ada.up("b-works")).prompt("Go").respond("Looking.")
+    Claude(ada, ada.up("c-done")).turn("Go", "All\ndone.")
+    Claude(ada, ada.up("d-failed")).prompt("Go").hook("StopFailure", error="rate_limit")
+    began = time.time()
+    for name in ("f-asked-first", "e-asked-last"):
+        asked = {"tool_name": "AskUserQuestion", "tool_input": {"questions": [{"question": name}]}}
+        Claude(ada, ada.up(name)).prompt("Go").hook("PermissionRequest", **asked)
+    ada.settle()
+
+    rows = board(ada)
+
+    assert [(name[0], row["state"], row["last_message"]) for name, row in rows.items()] == [
+        ("f", "waiting", "f-asked-first"),
+        ("e", "waiting", "e-asked-last"),
+        ("d", "failed", "rate_limit"),
+        ("c", "idle", "All done."),
+        ("a", "idle", None),
+        ("b", "working", "Looking."),
+    ]
+    assert began < datetime.fromisoformat(rows["f-asked-first"]["since"]).timestamp() < time.time()
+    assert (rows["a-unused"]["since"], board(ada)) == (None, rows)
+    assert re.search(r"failed +\d+[sm] .*\n    rate_limit\n", ada.wind("ls").stdout)
+
+
+def test_a_message_follows_what_becomes_secret_or_is_forgotten(ada):
+    worktree, secret = ada.up("x"), shapeless()
+    Claude(ada, worktree).turn("Go", f"Use {secret} here.").end()
+    [trace] = ada.traces()
+    assert secret in board(ada)["x"]["last_message"]
+
+    (worktree / ".env").write_text(f"WIDGET={secret}\n")
+    assert re.fullmatch(r"Use \[REDACTED:\S+\] here.", board(ada)["x"]["last_message"])
+
+    ada.wind("forget", trace["id"], "--yes")
+    assert (board(ada)["x"]["last_message"], ada.holders_of(" here.", "sessions")) == (None, [])
+
+
+def test_no_message_is_shown_where_a_secret_value_was_missed(ada):
+    worktree, secret = ada.up("x"), shapeless()
+    with ada.without_workers():
+        Claude(ada, worktree, env={"DB_PASSWORD": secret}).turn("Go", f"It is {secret}.")
+
+    assert (state(ada), board(ada)["x"]["last_message"]) == ("idle", None)
+
+
+def test_watch_rings_when_an_agent_needs_the_person(ada):
+    claude = Claude(ada, ada.up("x")).prompt("Go")
+    with Terminal(ada, "ls", "--watch") as terminal:
+        terminal.expect("working")
+        assert not terminal.has_rung()
+
+        claude.answer("Finished.")
+
+        wait_for(terminal.has_rung)

@@ -117,7 +117,8 @@ def test_resume_continues_the_last_conversation_that_had_a_turn(ada):
     worktree = ada.up("x")
     Claude(ada, worktree).turn("One").end()
     last = Claude(ada, worktree).turn("Two")
-    assert "still open" in ada.fails("up", "x", "--resume")
+    assert "live agent" in ada.fails("up", "x", "--resume")
+    assert "still open" in ada.fails("up", "x", "--resume", "--another")
     last.end()
     Claude(ada, worktree).end()
 

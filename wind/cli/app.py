@@ -15,6 +15,7 @@ SECTIONS = {
     "Work": {
         "up": "work.up",
         "ls": "work.ls",
+        "attach": "work.attach",
         "down": "work.down",
         "prune": "work.down",
         "connect": "work.connect",
@@ -55,6 +56,7 @@ _MODULES = {
     "worker": "upkeep.flush",
     "reread": "upkeep.flush",
     "turn-end": "history.turns",
+    "detached": "work.running",
     "cd": "work.shell",
     "viewer": "history.open",
 }

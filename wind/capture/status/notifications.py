@@ -30,12 +30,13 @@ def after_hook(recording: Recording, event: Json, content: Json) -> None:
         return
     try:
         os.closerange(3, 256)  # The worker's locks.
-        log.best_effort("notifying", lambda: _follow(recording, event["time"], content))
+        log.best_effort("notifying", lambda: follow(recording, event["time"], content))
     finally:
         os._exit(0)
 
 
-def _follow(recording: Recording, hook_time: float, content: Json) -> None:
+def follow(recording: Recording, hook_time: float, content: Json) -> None:
+    """Notify of what that hook leads to, unless another process has."""
     run = _run_with(recording.runs(), hook_time)
     if run is None:  # It was disconnected.
         return
@@ -85,11 +86,12 @@ def _poll(recording: Recording, since: float) -> None:
         if sizes != seen or not is_live:
             seen, now = sizes, state.of(recording, runs, run)
             # The next turn can begin between two looks.
-            for turn in dict.fromkeys([*_turns_with_no_stop(run, since), now.turn]):
-                is_over = turn != now.turn or now.state not in ("working", "waiting")
-                if turn and turn not in checked and is_over:
-                    is_known = _notify_if_failed(recording, turn) or turn != now.turn
-                    checked |= {turn} if is_known else set()
+            turns = _turns_with_no_stop(run, since)
+            is_over = now.state not in ("working", "waiting")
+            for turn in dict.fromkeys([*turns, now.turn]):
+                if turn and turn not in checked and (is_over or turn != now.turn):
+                    _notify_if_failed(recording, turn)
+            checked.update(turns[:-1])
             if not any(event.asks and event.time == now.since for event in run.events):
                 _notify_if_waiting(recording, runs, now)
         if not is_live:
@@ -102,7 +104,8 @@ def _turns_with_no_stop(run: Run, since: float) -> list[str]:
     prompts = [event for event in run.events if event.kind == "prompt"]
     first = max((event.time for event in prompts if event.time <= since), default=0)
     stopped = {event.turn for event in run.events if event.kind == "stop"}
-    return [x.turn for x in prompts if x.turn and x.time >= first and x.turn not in stopped]
+    turns = dict.fromkeys(event.turn for event in prompts if event.time >= first)
+    return [turn for turn in turns if turn and turn not in stopped]
 
 
 def _notify_if_waiting(recording: Recording, runs: list[Run], now: RunState) -> None:
@@ -111,11 +114,10 @@ def _notify_if_waiting(recording: Recording, runs: list[Run], now: RunState) -> 
         notify_command.run(recording, "waiting", last_message.of(recording, runs, now).text)
 
 
-def _notify_if_failed(recording: Recording, turn: str) -> bool:
+def _notify_if_failed(recording: Recording, turn: str) -> None:
     last = last_message.in_turn(recording.agent.live.read(recording.runs(), turn))
     if last.is_failure:
         _notify_of_end(recording, turn, last)
-    return last.is_failure
 
 
 def _notify_of_end(recording: Recording, turn: str, last: last_message.Message) -> None:

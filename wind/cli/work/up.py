@@ -2,9 +2,7 @@
 
 import re
 import sys
-import time
 from contextlib import ExitStack
-from typing import NamedTuple
 
 import click
 
@@ -13,15 +11,11 @@ from wind.agents.base import Agent
 from wind.cli import output
 from wind.cli.upkeep import flush
 from wind.cli.upkeep.setup import install_hooks, warn_of_silenced_hooks
-from wind.cli.work import connect, names
+from wind.cli.work import attach, connect, names, running
 from wind.cli.work import ready as dialogue
 from wind.model import config
-from wind.model.manifest import Manifest
-from wind.model.records import LOCAL
-from wind.stream import choose
 from wind.util import locations
-from wind.util.errors import explain
-from wind.worktrees import branches, connection, kept, worktree
+from wind.worktrees import branches, connection, kept, tmux, worktree
 from wind.worktrees.repository import Repository
 from wind.worktrees.up import create, launch, location, ready, start
 from wind.worktrees.worktree import Worktree
@@ -36,12 +30,6 @@ def _number(context: click.Context, option: click.Parameter, typed: str | None) 
     if not re.fullmatch("[#!]?[1-9][0-9]{0,8}", typed):
         raise click.BadParameter(f"{typed!r} is not a number like 12.")
     return int(typed.lstrip("#!"))
-
-
-class _Exit(NamedTuple):
-    pid: int
-    launched_at: float
-    was_killed: bool
 
 
 class _Up(click.Command):
@@ -80,6 +68,8 @@ class _Up(click.Command):
     default=None,
     help="Wait for the delivery, and fail without it. The default where CI is set.",
 )
+@click.option("-d", "--detach", is_flag=True, help="Start the agent in tmux, and return.")
+@click.option("--another", is_flag=True, help="Start an agent even if the worktree has a live one.")
 @click.option("--no-launch", is_flag=True, help="Print the worktree's path, and run no agent.")
 def up(
     name: str | None,
@@ -100,6 +90,8 @@ def up(
     setup: bool | None,
     approve_setup: str | None,
     wait: bool | None,
+    detach: bool,
+    another: bool,
     no_launch: bool,
 ) -> None:
     """Open a connected worktree on branch NAME, and run the agent in it.
@@ -114,6 +106,8 @@ def up(
     if no_launch and (arguments or resume):
         what = "ARGS are" if arguments else "--resume is"
         raise click.UsageError(f"{what} for the agent, and --no-launch runs none.")
+    if detach and (no_launch or wait):
+        raise click.UsageError(f"--detach does not go with {'--wait' if wait else '--no-launch'}.")
     if pr and base:
         raise click.UsageError("--pr and --base both say where to start; give one.")
     if trace is None and (turn or yes):
@@ -128,6 +122,10 @@ def up(
     settings = config.load()
     name = _implied_name(repository, pr, issue) if name is None else name
     branches.check_name(repository, name)
+    if detach:
+        tmux.program()
+    if not another and (existing := worktree.find(repository, name)):
+        attach.mind_live_agent(existing, would_launch=not no_launch)
     options = connection.Options(stream, session, private, issue, allow_background)
 
     with repository.working_on(name, BUSY_SECONDS), ExitStack() as unless_failed:
@@ -200,13 +198,14 @@ def up(
         click.echo(bytes(tree.root))
         return
     command = [program, *_arguments(agent, tree, [*arguments], resumed)]
-    launched_at = time.time()
-    pid, status = launch.run(agent, command, repository, tree)
+    if detach:
+        running.in_tmux(agent, command, repository, tree)
+        return
     waits = locations.is_ci() if wait is None else wait
-    if not locations.tracing_is_off():
-        exited = _Exit(pid, launched_at, was_killed=status > 128)
-        is_safe = _finish(agent, manifest, exited, waits=waits, is_silenced=is_silenced)
-        status = status or int(waits and not is_safe)
+    with tmux.recording_pane(tree.git_dir):
+        status = running.in_foreground(
+            agent, command, repository, tree, waits=waits, is_silenced=is_silenced
+        )
     sys.exit(status)
 
 
@@ -261,34 +260,3 @@ def _reopen(repository: Repository, tree: Worktree, base: str | None) -> None:
         worktree.require_not_moved(repository, tree)
         create.restore(tree, worktree.require_record(tree))
         output.say("Its folder had been deleted, so it is checked out again.")
-
-
-def _finish(
-    agent: Agent, manifest: Manifest, exited: _Exit, *, waits: bool, is_silenced: bool
-) -> bool:
-    """Capture what the agent left, and say where it is. Return whether all of it was delivered."""
-    from wind.capture.flush import after_agent, await_deaths
-
-    try:
-        if exited.was_killed:
-            await_deaths(manifest.id)
-        captured, left = after_agent(manifest.id, exited.pid, exited.launched_at, waits=waits)
-        for trace in captured:
-            where = "the spool" if trace.waiting else choose.describe(manifest.stream)
-            short = output.short(trace.trace_id)
-            output.say(f"Trace {short} is in {where}; {output.secrets_removed(trace.redactions)}.")
-            if not trace.waiting:
-                output.say(f"Read it with: wind show {short}", dim=True)
-        if not flush.warn_of_held_up() and not captured:
-            output.say(f"No {agent.title} conversation was captured.", dim=True)
-    except Exception as error:  # The agent's status is what a script is waiting for.
-        output.problem("warning", f"the capture is put off: {explain(error)}", "run: wind flush")
-        return False
-    if waits and (left or (is_silenced and not captured)):
-        problem = "the conversation was not delivered, and would be lost with this machine"
-        output.problem("error", problem, "mend what is said above, then run: wind flush")
-        return False
-    if waits and captured and manifest.stream == LOCAL and locations.is_ci():
-        hint = "keep $WIND_HOME, or set WIND_TOKEN and add --stream URL"
-        output.problem("warning", "the local store is on this machine only", hint)
-    return True

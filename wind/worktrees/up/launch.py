@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -62,6 +62,17 @@ def running(worktree: Worktree) -> list[Launched]:
     return [one for one in found if state.is_running(one.pid, one.time)]
 
 
+def live_agents(worktree: Worktree) -> dict[int, str]:
+    """Name by pid the agents that `wind up` started here, or whose hooks show them to be here."""
+    from wind.capture import activity, resting
+
+    found = {one.pid: one.agent for one in running(worktree)}
+    for recording in activity.recordings_in(worktree.root, resting.Catalog().awake):
+        with suppress(WindError):  # A broken recording must not lock the person out.
+            found |= {run.pid: recording.agent_name for run in activity.live_runs(recording)}
+    return found
+
+
 def _folder_with_wind() -> Path | None:
     """Find the folder of the `wind` program, which the agent needs on PATH for `wind search`."""
     folders = (Path(sys.argv[0]).absolute().parent, Path(sys.executable).parent)
@@ -69,7 +80,11 @@ def _folder_with_wind() -> Path | None:
 
 
 def run(
-    agent: Agent, command: Sequence[str], repository: Repository, worktree: Worktree
+    agent: Agent,
+    command: Sequence[str],
+    repository: Repository,
+    worktree: Worktree,
+    on_start: Callable[[], None],
 ) -> tuple[int, int]:
     """Run the agent until it exits.
 
@@ -88,6 +103,7 @@ def run(
     try:
         with suppress(OSError):  # The agent is running, and nothing here may stop that.
             formats.write_json(marker, Launched(agent.name, child.pid, time.time()))
+        on_start()
         status = child.wait()
     finally:
         with suppress(OSError):

@@ -99,6 +99,9 @@ def test_reopening_a_kept_branch_continues_its_session(ada):
     assert fate(ada)[0] == "open"
     ada.git("branch", "-D", "y")
     assert ada.session(ada.up("y")) != session
+    ada.wind("prune")
+    assert fate(ada)[0] == "abandoned"
+    assert list(ada.repo.glob(".git/wind/kept/*")) == []
 
 
 def test_on_a_terminal_it_asks_why_and_scrubs_the_answer(ada):

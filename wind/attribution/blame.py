@@ -102,7 +102,7 @@ def _of_each_line(linker: Linker, path: Path, first: int, last: int | None) -> l
         has = len(lines) if path.stat().st_size else "none"
         raise WindError(f"{path.name} has no line {first}", hint=f"it has {has}")
     if last is not None and last < first:
-        raise WindError("that range ends before it starts", hint=f"give {last}-{first}")
+        raise WindError("that range ends before it starts", hint="give one such as 10-40")
     numbers = range(first, min(last or len(lines), len(lines)) + 1)
     answers: dict[int, Answer] = {}
     for change, name, its in _origins(linker, path, numbers, lines):

@@ -55,7 +55,7 @@ def describe(
             f"{found.commit[:10]} {one_line(found.subject or '')}" if found.commit else unplaced
         ]
         if found.line is not None:
-            head.append(f"{one_line(target)}: {one_line(found.line)}")
+            head.append(f"{one_line(target)}: {one_line(found.line.rstrip())}")
     else:
         head = [one_line(target), *_runs(found)]
     paragraphs = [head, *(list(_match(one, found, stream, marks)) for one in found.matches)]

@@ -36,8 +36,9 @@ def open_(trace: str | None, only_print: bool, stop: bool, stream: str | None) -
         output.say("The viewer is stopping." if launcher.stop() else "No viewer is running.")
         return
     who = callers.in_shell()
-    source, path = _destination(who, reading.history(stream, who), trace)
-    if trace is None:
+    history = reading.history(stream, who)
+    source, path = _destination(who, history, trace)
+    if trace is None and not history.failed:
         reading.mention_other(source, stream)
     browses = not only_print and _has_screen()
     if source.name == LOCAL:

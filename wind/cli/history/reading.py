@@ -35,8 +35,8 @@ def mention_other(source: Stream, typed: str | None) -> None:
         has_traces = paths.store().exists() and log.best_effort("the local store", _any_local)
         others = [LOCAL] if has_traces else []
     for name in others:
-        told = f"This leaves out {choose.describe(name)}. To see that, add: --stream {name}"
-        output.say(output.wrapped(told), dim=True)
+        place = "your local store" if name == LOCAL else "the server"
+        output.say(output.wrapped(f"For {place}, add: --stream {name}"), dim=True)
 
 
 @contextmanager

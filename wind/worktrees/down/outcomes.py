@@ -93,7 +93,10 @@ def reopen(repository: Repository, tree: Worktree, branch: KeptBranch) -> None:
 
 
 def changed(repository: Repository) -> Iterator[tuple[KeptBranch, Outcome]]:
-    """Fetch, and yield each kept branch whose outcome is now another."""
+    """Fetch, and yield each kept branch whose outcome is now another.
+
+    It is abandoned once it is deleted unmerged: on the remote or, if it was never pushed, here.
+    """
     every = kept.every(repository)
     refs = [ref for one in every for ref in _refs_to_fetch(repository, one)]
     names = {ref.removeprefix(repository.tracking("")) for ref in refs}
@@ -102,8 +105,15 @@ def changed(repository: Repository) -> Iterator[tuple[KeptBranch, Outcome]]:
     for one in every:
         if _is_merged(repository, one):
             yield one, "merged"
-        elif one.outcome == "open" and not refreshed.failure and _is_dropped(repository, one, gone):
+            continue
+        remotes = set(_remote_refs(repository, one)) - gone
+        if refreshed.failure or remotes & repository.refs.keys():
+            continue
+        is_here = kept.current_name(repository, one) is not None
+        if (one.pushed_as or not is_here) and _can_be_abandoned(repository, one):
             yield one, "abandoned"
+        elif not is_here:
+            kept.drop(repository, one)  # Nothing more can become of it.
 
 
 def settle(repository: Repository, branch: KeptBranch, outcome: Outcome) -> list[str]:
@@ -205,11 +215,8 @@ def _has_landed(
     return bool(merged.standing(repository, commit, branch, record=own).merged_into)
 
 
-def _is_dropped(repository: Repository, branch: KeptBranch, gone: set[str]) -> bool:
-    """Tell whether unmerged commits were deleted from the remote or, if never pushed, from here."""
-    if not branch.tip or (branch.branch_record and branch.branch_record.pull_request):
-        return False
-    if (set(_remote_refs(repository, branch)) - gone) & repository.refs.keys():
-        return False
-    is_deleted = branch.pushed_as or not kept.current_name(repository, branch)
-    return bool(is_deleted) and not _goes_on(repository, branch.manifest, None)
+def _can_be_abandoned(repository: Repository, branch: KeptBranch) -> bool:
+    """Tell whether deleting a branch throws work away. A copy of a pull request does not."""
+    is_review = branch.branch_record and branch.branch_record.pull_request
+    has_work = branch.outcome == "open" and branch.tip and not is_review
+    return bool(has_work) and not _goes_on(repository, branch.manifest, None)

@@ -44,6 +44,7 @@ def test_search_and_read_a_turn(ada, mode):
             "why": 1,
         }
         assert f"wind show {trace} --turn 1" in (await call("search", query="walrus"))[1]
+        assert "partial match" in (await call("search", query="walrus tusk"))[1]
         assert "No hits" in (await call("search", query="walrus", since="2999-01-01"))[1]
         _, first = await call("read_turn", trace=trace, turn=1)
         assert (len(first) < 17_000, "ask for page 2" in first) == (True, True)

@@ -148,6 +148,16 @@ def test_a_hit_says_who_when_where_and_how_to_open_it(corpus):
     assert ("> Run it" in opened, "Dump it" in opened) == (True, False)
 
 
+def test_a_weak_hit_says_that_it_is_partial(corpus):
+    question = "why do uploads stall?"
+
+    printed, found = corpus.wind("search", question).stdout, corpus.json("search", question)
+
+    assert ("partial match" in printed, "lacks: stall" in printed) == (True, True)
+    assert [(hit["partial"], hit["missing"]) for hit in found["hits"]] == [(True, ["stall"])]
+    assert "partial" not in corpus.wind("search", "failed upload").stdout
+
+
 def test_output_is_bounded_and_bad_input_is_named(corpus):
     assert len(corpus.wind("search", "filler", "--limit", "9999").stdout) < 1000
     assert json.loads(corpus.wind("search", "--json", "--", '-"').stdout)["hits"] == []

@@ -95,6 +95,15 @@ def test_an_exact_match_deep_in_old_output_comes_first(ada, query, exact, scatte
     assert exact in best.snippet
 
 
+def test_an_earlier_asking_of_a_question_does_not_hide_its_answer(ada):
+    ada.talk("answer", "Redis served stale rows", *FILLER)
+    ada.talk("asked", "Why did we drop the Redis cache?")
+
+    assert ada.order("why did we drop the redis cache") == ["asked:1", "answer:1"]
+    assert ada.order("drop the redis cache") == ["asked:1", "answer:1"]
+    assert ada.order("redis cache") == ["asked:1"]
+
+
 def test_an_old_turn_is_not_cut_off_by_thousands_of_newer_ones(ada):
     ada.talk("old", "The timeout was a slow resolver")
     ada.talk("new", *[f"A resolver {'and so on ' * 20} or a timeout"] * 2100)

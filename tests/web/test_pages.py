@@ -167,6 +167,7 @@ def test_hits_conclusions_and_secrets_lead_to_their_source(member):
     assert links_in(hits, "/traces/") == [f"/traces/{trace}?turn=2#turn-2"]
     assert ("<mark>pools</mark>" in hits.text, "Mended" in hits.text) == (True, True)
     assert links_in(ada.web.get("/search?q=otter"), "/searches/") == [f"/searches/{turn}"]
+    assert "Partial match: lacks ocean" in ada.web.read("/search?q=ocean+pool")
     assert "leak · 1 hit" in ada.web.read("/searches")
     assert "An <em>otter</em> did it" in ada.web.get(f"/searches/{turn}").text
 

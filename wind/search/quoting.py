@@ -12,6 +12,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}m")
 # C0 but for tab and newline, DEL, C1, line separators, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
+MISSING_LENGTH = 200
 NO_HITS = "No hits. Try other words for it, or fewer filters."
 LOOSE = "Nothing has every word, so these are partial matches."
 
@@ -39,7 +40,9 @@ def show_command(trace: str, turn: int | None, stream: str | None) -> str:
 def command_for(hit: Hit, stream: str | None = None) -> str:
     if hit.trace:
         return show_command(hit.trace, hit.turn, stream)
-    return _command(["turns", hit.record or ""], stream)
+    if hit.record:
+        return _command(["turns", hit.record], stream)
+    return _command(["traces", "--session", hit.session or ""], stream)
 
 
 def _command(words: list[str], stream: str | None) -> str:
@@ -59,7 +62,9 @@ def hit_lines(
     place = repository or hit.repository.rpartition("/")[2]
     about = [hit.who, local_time(hit.time), place, hit.branch, hit.outcome]
     about += [mark(hit.stream) if marks else None, "partial match" if hit.partial else None]
-    quoted = ((hit.found_in, hit.snippet), ("concluded", hit.conclusion), ("note", hit.note))
+    quoted = [(hit.label or hit.found_in, hit.snippet), ("concluded", hit.conclusion)]
+    quoted += [("note", hit.note)] * (hit.note != hit.snippet)
+    quoted += [("lacks", ", ".join(hit.missing)[:MISSING_LENGTH])]
     return [
         f"{number}. {one_line(' · '.join(filter(None, about)))}",
         *(f"   {label}: {one_line(text)}" for label, text in quoted if text),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from wind.model.messages import Item
-from wind.search import snippets
+from wind.search import english, snippets
 from wind.search.candidates import Candidate, Matches
 from wind.search.scoring import EXACT_BONUS, Scorer
 
@@ -15,7 +15,7 @@ READ = 24
 # Bonuses for what only a candidate's text tells.
 CLOSE_BONUS = 0.1  # The words stand within a snippet's length.
 ADJACENT_BONUS = 0.1  # They follow each other as in the query.
-VERBATIM_BONUS = 1.0  # An exact hit also has the query's own endings and punctuation.
+VERBATIM_BONUS = 1.0  # An exact hit also has the query's endings and punctuation.
 
 # The scores below which the best hit is taken for chance: with one word, and with more.
 CHANCE_ALONE = 0.18
@@ -50,7 +50,7 @@ def best(matches: Matches, read: Reader, limit: int) -> list[Ranked]:
     texts |= {one.id: [("prompt", one.label.text)] for one in chosen if one.label}
     ranked = [_read(one, texts[one.id], scorer, matches) for one in chosen if one.id in texts]
     ranked.sort(key=lambda one: one.score, reverse=True)
-    return _worth_showing(ranked, len(matches.postings))[:limit]
+    return _worth_showing(ranked, matches)[:limit]
 
 
 def _read(one: Candidate, items: list[Item], scorer: Scorer, matches: Matches) -> Ranked:
@@ -92,13 +92,21 @@ def _one_a_turn(best_first: list[Candidate]) -> list[Candidate]:
     return list(turns.values())
 
 
-def _worth_showing(ranked: list[Ranked], words: int) -> list[Ranked]:
-    if not any(_beats_chance(one, words) for one in ranked):
+def _worth_showing(ranked: list[Ranked], matches: Matches) -> list[Ranked]:
+    if not any(_beats_chance(one, len(matches.postings)) for one in ranked):
         return []
-    if ranked[0].score >= EXACT_BONUS:
+    if matches.exact and _is_literal(matches):
         return [one for one in ranked if one.coverage >= BESIDE_EXACT]
-    floor = SHARE_OF_BEST * ranked[0].score
+    floor = SHARE_OF_BEST * max((x.score for x in ranked if x.score < EXACT_BONUS), default=0)
     return [one for one in ranked if one.score >= floor or not one.missing]
+
+
+def _is_literal(matches: Matches) -> bool:
+    """Tell a name or an error from a question, whose exact match is only someone else asking."""
+    typed, words = matches.phrase.typed, [posting.word for posting in matches.postings]
+    if typed.endswith("?") or typed.split()[0] in english.STOP_WORDS:
+        return False
+    return len(words) <= 2 or any(word.is_compound for word in words)
 
 
 def _beats_chance(one: Ranked, words: int) -> bool:

@@ -77,7 +77,10 @@ class History:
         for stream, found in answers:
             earlier = dict(kept)
             for hit in found.hits:
-                keys = (hit.trace or hit.record, hit.turn), (hit.conversation, hit.time)
+                keys = (
+                    (hit.trace or hit.record or hit.session, hit.turn),
+                    (hit.conversation, hit.time),
+                )
                 if twin := next((earlier[key] for key in keys if key in earlier), None):
                     twin.note = twin.note or hit.note  # The session may have ended since.
                     if twin.outcome in (None, "open"):

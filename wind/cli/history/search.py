@@ -14,7 +14,7 @@ from wind.model import messages
 from wind.model.manifest import Checkout
 from wind.model.messages import Filters, Found
 from wind.model.records import Outcome
-from wind.search import filters, quoting
+from wind.search import filters, quoting, terms
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -50,10 +50,10 @@ def search(
     stream: str | None,
     as_json: bool,
 ) -> None:
-    """Search past prompts, answers, commands and tool output.
+    """Search past prompts, answers, commands, tool output, titles and notes.
 
-    Give words, an identifier or a part of one, a path, or an error's text. There is no query
-    syntax: every word must match, in any of its forms.
+    Ask a question, or give words, an identifier, a path or an error's text. There is no query
+    syntax. Exact matches come first, and a hit that lacks a word is marked as partial.
     """
     from wind.capture.searches import callers, searching
 
@@ -94,7 +94,8 @@ def mcp(agent: str | None) -> None:
 
 
 def _print(found: Found, words: tuple[str, ...], stream: str | None, *, marks: bool) -> None:
-    typed = sorted(re.findall(r"\w{2,}", " ".join(words)), key=len, reverse=True)
+    telling = " ".join(word.typed for word in terms.words(" ".join(words)))
+    typed = sorted(re.findall(r"\w{2,}", telling), key=len, reverse=True)
     wanted = re.compile(f"({'|'.join(map(re.escape, typed)) or '(?!)'})", re.IGNORECASE)
     paragraphs = [output.wrapped(quoting.LOOSE, "")] if found.loose else []
     for number, hit in enumerate(found.hits, 1):

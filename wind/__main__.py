@@ -3,15 +3,42 @@
 import gc
 import os
 import sys
+from _frozen_importlib_external import (  # `importlib` has these too, and is slow to import.
+    SourceFileLoader,
+    spec_from_file_location,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
 
 # click, msgspec and pathlib import these, and seldom use them.
 _SELDOM_USED = ("hashlib", "ipaddress", "linecache", "msgspec.inspect", "textwrap", "tokenize")
+
+
+class _OwnModules:
+    """Finds wind's modules by their names. Python's own finder lists each package's folder."""
+
+    @staticmethod
+    def find_spec(name: str, path: "Sequence[str] | None", _: object = None) -> "ModuleSpec | None":
+        if not (path and name.startswith("wind.")):
+            return None
+        stem = f"{path[0]}/{name.rpartition('.')[2]}"
+        for file, folders in ((f"{stem}.py", None), (f"{stem}/__init__.py", [stem])):
+            if os.access(file, os.F_OK):
+                loader = SourceFileLoader(name, file)
+                return spec_from_file_location(
+                    name, file, loader=loader, submodule_search_locations=folders
+                )
+        return None
 
 
 def main() -> None:
     sys.modules["httpx._main"] = None  # type: ignore[assignment]  # Its own CLI is slow to import.
     gc.set_threshold(100_000)  # Collecting during the imports only slows them.
     if sys.argv[1:2] == ["hook"]:
+        sys.meta_path.insert(0, _OwnModules)
         from wind import hook
 
         hook.main(sys.argv[2:])

@@ -42,8 +42,8 @@ def _handle(agent: str, parent: int, payload: bytes) -> None:
             _handle(event["belongs_to"], parent, payload)
             return
         named = event.pop("launched_in", None)
-        launched_in = launched_in or named or fields["cwd"]
-        if _is_followed(pid, launched_in):
+        is_checked, launched_in = bool(launched_in), launched_in or named or fields["cwd"]
+        if is_checked or _is_followed(pid, launched_in):
             from wind.capture.hooks import routing
 
             routing.handle(agent, reader, pid, launched_in, conversation, event)
@@ -64,7 +64,7 @@ def _is_followed(pid: int, directory: str) -> bool:
 
     One that began connected is followed to its end, even if its worktree is removed.
     """
-    return _connected(directory) or os.path.exists(f"{locations.home()}/{locations.RUNNING}/{pid}")
+    return os.path.exists(f"{locations.home()}/{locations.RUNNING}/{pid}") or _connected(directory)
 
 
 def _connected(directory: str) -> bool:

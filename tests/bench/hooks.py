@@ -26,6 +26,7 @@ def main():
 
         small, large = (Claude(person, worktree).turn("Hello") for _ in range(2))
         large.tool("cat big", "a line of output\n" * 3_000_000)
+        asked = {"tool_name": "Bash", "tool_input": {"command": "make"}}
         actions = {
             "python": partial(run, [sys.executable, "-c", "pass"]),
             "unconnected": hook("Stop", small, person.repo),
@@ -33,6 +34,7 @@ def main():
         for size, claude in (("1 KB", small), ("50 MB", large)):
             actions[f"start, {size}"] = hook("SessionStart", claude, source="resume")
             actions[f"prompt, {size}"] = hook("UserPromptSubmit", claude, prompt="Hello")
+            actions[f"request, {size}"] = hook("PermissionRequest", claude, **asked)
             actions[f"turn end, {size}"] = hook("Stop", claude)
             actions[f"end, {size}"] = hook("SessionEnd", claude, reason="other")
         times = medians(actions, rounds=25, between=person.settle)

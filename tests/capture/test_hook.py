@@ -84,4 +84,4 @@ def test_a_hook_imports_nothing_slow(ada, connected):
     added = imported(program, "hook", "claude") - imported("pass")
 
     others = {name for name in added if name.partition(".")[0] != "wind"}
-    assert others - {"gc"} <= ({"_json", "fcntl", "encodings.utf_8_sig"} if connected else set())
+    assert others - {"gc"} <= ({"_json", "fcntl"} if connected else set())

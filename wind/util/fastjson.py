@@ -16,8 +16,9 @@ def loads(data: bytes) -> "Any":
     from _json import make_scanner
 
     scan = make_scanner(_ScannerSettings)  # type: ignore[arg-type]
+    text = data.decode(errors="replace").removeprefix("\ufeff").lstrip()  # utf-8-sig is an import.
     try:
-        return scan(data.decode("utf-8-sig", "replace").lstrip(), 0)[0]
+        return scan(text, 0)[0]
     except (StopIteration, SystemError):  # The scanner looks for its error class in `json`.
         raise ValueError("not valid JSON") from None
 

@@ -6,7 +6,6 @@ It runs inside the hook, so it imports next to nothing.
 import os
 import sys
 
-from wind.agents import processes
 from wind.util import locations
 
 TYPE_CHECKING = False
@@ -151,6 +150,8 @@ def switch(worktree: str, source: str | None) -> "Switch":
     """
     if not under_daemon():
         return "own"
+    from wind.agents import processes
+
     clients = [one for one in processes.of(_is_codex) if _is_client(one[0])]
     here = [one for one in clients if _is_in(worktree, one[0], one[1])]
     if any(locations.means_off(value) for _, _, value in here or clients):

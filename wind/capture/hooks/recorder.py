@@ -6,7 +6,6 @@ A full disk still takes an empty file, so what must not go missing is put in a f
 import os
 import time
 
-from wind.capture.hooks import reserve
 from wind.util import fastjson, locations
 
 TYPE_CHECKING = False
@@ -24,6 +23,8 @@ def make_recording(name: str, manifest: bytes) -> None:
     recording = f"{home}/{locations.SESSIONS}/{name}"
     events = f"{recording}/{locations.RECORDING_EVENTS}"
     if not (os.path.exists(events) and os.path.getsize(events)):
+        from wind.capture.hooks import reserve
+
         reserve.release()  # Only an event that is written whole says where the transcript is.
     if not os.path.exists(f"{recording}/{locations.RECORDING_MANIFEST}"):
         for folder in (

@@ -5,7 +5,7 @@ It runs inside the hook, so it imports next to nothing.
 
 import os
 
-from wind.capture.hooks import recorder, reserve
+from wind.capture.hooks import recorder
 from wind.util import fastjson, locations
 
 TYPE_CHECKING = False
@@ -169,6 +169,7 @@ def _record(
 def _session(root: str, git_dir: str) -> "dict[str, Any]":
     path = f"{git_dir}/{locations.MANIFEST}"
     if not os.path.exists(path):
+        from wind.capture.hooks import reserve
         from wind.model import clones
 
         reserve.release()

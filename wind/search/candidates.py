@@ -13,8 +13,8 @@ class Label(Struct):
     text: str
     session: int
     trace: int | None
-    passage: int | None  # What its hit opens: a title's first turn, or a note's last.
-    note_id: str | None = None
+    note_id: str | None
+    passage: int | None = None  # What its hit opens: a title's first turn, or a note's last.
 
 
 class Candidate(Struct, gc=False):

@@ -4,13 +4,16 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from wind.model.messages import Item
+from wind.model.messages import PROSE, Item
 from wind.search import english, snippets
 from wind.search.candidates import Candidate, Matches
 from wind.search.scoring import EXACT_BONUS, Scorer
 
-SCORED_IN_CONTEXT = 100
-READ = 24
+# Beyond the hits asked for, how many are scored in context, and how many of those are read.
+SCORED_FOR_A_WORD = 30
+MOST_SCORED = 120
+READ_FOR_A_TERM = 3
+MOST_READ = 14
 
 # Bonuses for what only a candidate's text tells.
 CLOSE_BONUS = 0.1  # The words stand within a snippet's length.
@@ -41,11 +44,10 @@ def best(matches: Matches, read: Reader, limit: int) -> list[Ranked]:
     if not matches.candidates:
         return []
     scorer = Scorer(matches)
-    scored = sorted(
-        scorer.promising(SCORED_IN_CONTEXT), key=lambda x: (scorer.score(x), x.id), reverse=True
-    )
+    scored = scorer.promising(limit + min(SCORED_FOR_A_WORD * len(matches.postings), MOST_SCORED))
+    scored.sort(key=lambda one: (scorer.score(one), one.id), reverse=True)
     chosen = _one_a_turn([x for x in scored if not _repeats_a_turn(x, scored, matches)])
-    chosen = chosen[: max(limit, READ)]
+    chosen = chosen[: limit + min(READ_FOR_A_TERM * len(matches.phrase.spellings[0]), MOST_READ)]
     texts = read([one.id for one in chosen])
     texts |= {one.id: [("prompt", one.label.text)] for one in chosen if one.label}
     ranked = [_read(one, texts[one.id], scorer, matches) for one in chosen if one.id in texts]
@@ -55,13 +57,15 @@ def best(matches: Matches, read: Reader, limit: int) -> list[Ranked]:
 
 def _read(one: Candidate, items: list[Item], scorer: Scorer, matches: Matches) -> Ranked:
     words = [posting.word for posting in matches.postings]
-    own = {n: words[n] for n, posting in enumerate(matches.postings) if one.id in posting.anywhere}
+    own = {n: words[n] for n in scorer.mentions(one)}
     is_exact = one.id in matches.exact
-    seen = snippets.survey(items, own, scorer.weights, matches.phrase.typed if is_exact else None)
-    counts = [
-        (seen.in_prose if one.id in posting.in_prose else seen.in_tools)[n]
-        for n, posting in enumerate(matches.postings)
-    ]
+    phrase = matches.phrase.typed if is_exact else None
+    is_all_said = all(one.id in matches.postings[n].in_prose for n in own)
+    prose = [item for item in items if item[0] in PROSE] if is_all_said else []
+    seen = snippets.survey(prose or items, own, scorer.weights, phrase)
+    if prose and phrase and not seen.is_verbatim and matches.phrase.is_compound:
+        seen = snippets.survey(items, own, scorer.weights, phrase)
+    counts = {n: seen.in_prose[n] or seen.in_tools[n] or 1 for n in own}
     score = scorer.score(one, counts) + VERBATIM_BONUS * seen.is_verbatim
     score += CLOSE_BONUS * seen.close + ADJACENT_BONUS * seen.adjacent
     has = [is_exact or held for held in scorer.words_of(one)]

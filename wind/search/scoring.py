@@ -6,7 +6,8 @@ each further mention adds less than the last. A score is a share of the whole qu
 
 import heapq
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
+from functools import cache
 
 from wind.search import english
 from wind.search.candidates import Candidate, Matches, Posting
@@ -34,80 +35,86 @@ class Scorer:
         weights = [_weight(posting, matches.passages) for posting in matches.postings]
         self.weights = [weight / sum(weights) for weight in weights]
 
-        self._turns: dict[tuple[int, int], list[Candidate]] = defaultdict(list)
-        self._length: dict[int, int] = defaultdict(int)  # Each trace's turns, as far as is known.
+        self._mentions: dict[int, dict[int, float]] = {}
+        self._traces: dict[int | None, list[Candidate]] = defaultdict(list)
         self._labels: dict[tuple[int, int | None], list[int]] = defaultdict(list)
         for one in matches.candidates.values():
             if one.label:
                 self._labels[one.session, one.label.trace].append(one.id)
-            elif one.trace and one.turn:
-                self._turns[one.trace, one.turn].append(one)
-                self._length[one.trace] = max(self._length[one.trace], one.turn)
-        self._said = [
-            Counter(matches.candidates[x].trace for x in posting.in_prose if x > 0)
-            for posting in matches.postings
-        ]
+            elif one.trace:
+                self._traces[one.trace].append(one)
+        self._conversation = cache(lambda trace: _Conversation(self._traces[trace], self._postings))
 
     def promising(self, count: int) -> list[Candidate]:
         """List the best by their own words alone, which is quick, and their neighbours."""
-        prose: dict[int, float] = defaultdict(float)
-        tools: dict[int, float] = defaultdict(float)
+        said: dict[int, float] = dict.fromkeys(self._matches.candidates, 0.0)
+        printed = said.copy()
         for posting, weight in zip(self._postings, self.weights, strict=True):
             for found in posting.in_prose:
-                prose[found] += weight
+                said[found] += weight
             for found in posting.anywhere - posting.in_prose:
-                tools[found] += weight
+                printed[found] += weight
 
         def own_score(one: Candidate) -> tuple[float, int]:
-            said, printed = prose.get(one.id, 0), tools.get(one.id, 0)
-            score = self._bonus(one, said + printed)
-            if said:
-                score += said * _strength(_in_prose(one, 1))
-            if printed:
-                score += printed * _strength(_in_tools(one, 1))
-            return score, one.id
+            score = EXACT_BONUS * (one.id in self._matches.exact)
+            if prose := said[one.id]:
+                score += prose * _strength(_in_prose(one, 1))
+            if tools := printed[one.id]:
+                score += tools * _strength(_in_tools(one, 1))
+            return score + COVERAGE_BONUS * (prose + tools) ** 2, one.id
 
-        best = heapq.nlargest(count, self._matches.candidates.values(), key=own_score)
-        around = (other for one in best for other, _ in self._neighbours(one))
-        return list({one.id: one for one in [*best, *around]}.values())
+        chosen = heapq.nlargest(count, self._matches.candidates.values(), key=own_score)
+        around = [other for one in chosen for other, _ in self._neighbours(one)]
+        return list({one.id: one for one in chosen + around * (len(self.weights) > 1)}.values())
 
-    def score(self, one: Candidate, counts: list[int] | None = None) -> float:
-        """Score a candidate that has each word `counts` times. Unless it was read, that is once."""
-        neighbours, labels = self._neighbours(one), self._labels_of(one)
-        date = english.date_words(one.time) if one.time else ()
-        turns = self._length.get(one.trace or 0, 0)
-        score = covered = 0.0
-        for n, (posting, weight) in enumerate(zip(self._postings, self.weights, strict=True)):
-            own = _mentions(one, posting, max(counts[n], 1) if counts else 1)
-            covered += weight * bool(own)
-            around = IN_LABEL * (not posting.anywhere.isdisjoint(labels))
-            around += IN_DATE * (posting.word.typed in date)
-            for other, share in neighbours:
-                if other.id in posting.anywhere:
-                    around += share * _mentions(other, posting, 1)
-            if one.trace and (said := self._said[n][one.trace] - (one.id in posting.in_prose)) > 0:
-                around += IN_CONVERSATION * said / (said + 0.5 + turns / 20)
-            lesser, greater = sorted((own, min(around, 1)))
-            score += weight * _strength(greater + CONFIRMATION * lesser)
-        return score + self._bonus(one, covered)
+    def mentions(self, one: Candidate) -> dict[int, float]:
+        """Say what one mention counts for, of each word that the candidate has, by its number."""
+        if one.id not in self._mentions:
+            prose, tools = _in_prose(one, 1), _in_tools(one, 1)
+            self._mentions[one.id] = {
+                n: prose if one.id in posting.in_prose else tools
+                for n, posting in enumerate(self._postings)
+                if one.id in posting.anywhere
+            }
+        return self._mentions[one.id]
+
+    def score(self, one: Candidate, counts: dict[int, int] | None = None) -> float:
+        """Score a candidate that has its words `counts` times. Unless it was read, that is once."""
+        own = self.mentions(one) | {
+            n: (_in_prose if one.id in self._postings[n].in_prose else _in_tools)(one, count)
+            for n, count in (counts or {}).items()
+        }
+        score = EXACT_BONUS * (one.id in self._matches.exact)
+        for n, around in enumerate(self._context(one)):
+            lesser, greater = sorted((own.get(n, 0), min(around, 1)))
+            score += self.weights[n] * _strength(greater + CONFIRMATION * lesser)
+        return score + COVERAGE_BONUS * sum(self.weights[n] for n in own) ** 2
 
     def words_of(self, one: Candidate) -> list[bool]:
         """Tell for each word whether the candidate's turn has it, or its title or a note does."""
-        same_turn = self._turns.get((one.trace or 0, one.turn or 0), [])
+        same_turn = self._conversation(one.trace).turns.get(one.turn, [])
         ids = [one.id, *self._labels_of(one), *(other.id for other in same_turn)]
         return [not posting.anywhere.isdisjoint(ids) for posting in self._postings]
 
-    def _bonus(self, one: Candidate, covered: float) -> float:
-        return COVERAGE_BONUS * covered * covered + EXACT_BONUS * (one.id in self._matches.exact)
+    def _context(self, one: Candidate) -> list[float]:
+        """Count each word's mentions around a candidate."""
+        around = self._conversation(one.trace).mentions.copy()
+        for other, share in self._neighbours(one):
+            for n, mentions in self.mentions(other).items():
+                around[n] += share * mentions
+        labels, date = self._labels_of(one), english.date_words(one.time) if one.time else ()
+        for n, posting in enumerate(self._postings if labels or date else ()):
+            around[n] += IN_LABEL * (not posting.anywhere.isdisjoint(labels))
+            around[n] += IN_DATE * (posting.word.typed in date)
+        return around
 
     def _neighbours(self, one: Candidate) -> list[tuple[Candidate, float]]:
         """List the nearby passages with their shares, which a long turn's passages divide."""
-        if not (one.trace and one.turn):
-            return []
+        turns = self._conversation(one.trace).turns
         return [
             (other, share / len(others))
             for distance, share in IN_NEIGHBOUR.items()
-            if (others := self._turns.get((one.trace, one.turn + distance)))
+            if (others := turns.get((one.turn or 0) + distance))
             for other in others[:8]
             if other is not one
         ]
@@ -117,6 +124,19 @@ class Scorer:
         return [x for key in about for x in self._labels.get(key, ()) if x != one.id]
 
 
+class _Conversation:
+    """One trace's candidates by turn, and what its prose as a whole says of each word."""
+
+    def __init__(self, candidates: list[Candidate], postings: list[Posting]) -> None:
+        self.turns: dict[int | None, list[Candidate]] = {}
+        for one in candidates:
+            self.turns.setdefault(one.turn, []).append(one)
+        ids = {one.id for one in candidates}
+        length = max((one.turn or 0 for one in candidates), default=0)  # As far as is known.
+        said = (len(ids & posting.in_prose) for posting in postings)
+        self.mentions = [IN_CONVERSATION * n / (n + 0.5 + length / 20) for n in said]
+
+
 def _weight(posting: Posting, passages: int) -> float:
     """Weigh a word by its rarity. One that is found nowhere is as rare as one found once."""
     found = max((len(posting.anywhere) + len(posting.in_prose)) / 2, 1)  # Tool text counts half.
@@ -124,12 +144,6 @@ def _weight(posting: Posting, passages: int) -> float:
     if posting.word.is_compound:
         return rarity * COMPOUND_WEIGHT
     return rarity * (LIGHT_WEIGHT if english.is_light(posting.word.typed) else 1)
-
-
-def _mentions(one: Candidate, posting: Posting, count: int) -> float:
-    if one.id in posting.in_prose:
-        return _in_prose(one, count)
-    return _in_tools(one, count) if one.id in posting.anywhere else 0
 
 
 def _in_prose(one: Candidate, count: int) -> float:

@@ -14,7 +14,7 @@ from wind.search.terms import Word
 
 LENGTH = 280
 LEAD = 70
-PLACES_TRIED = 40  # For each word.
+PLACES_TRIED = 20  # For each word.
 ADJACENT_GAP = 8  # Room for an ending and a stop word.
 
 _ORDER: tuple[Kind, ...] = ("prompt", "answer", "command", "output")
@@ -76,7 +76,7 @@ def _places(word: Word, text: str, lower: str) -> list[int]:
 def _find(needle: str, text: str, lower: str, *, whole: bool = False) -> Iterator[int]:
     """Yield where `needle` starts a word or a camelCase part, and if `whole` also ends one."""
     at = -1
-    for _ in range(PLACES_TRIED * 10):
+    for _ in range(PLACES_TRIED * 20):
         if (at := lower.find(needle, at + 1)) < 0:
             return
         if _is_boundary(text, at) and (not whole or _is_boundary(text, at + len(needle))):

@@ -4,10 +4,10 @@ They are few and short, so they are read where they are kept. No index then has 
 of title, or a note's deletion.
 """
 
-from collections.abc import Iterator
+import unicodedata
 from typing import Any
 
-from peewee import JOIN, NodeList
+from peewee import Value
 
 from wind.search import english, terms
 from wind.search.candidates import Label
@@ -25,15 +25,11 @@ class Labels:
 
     def __init__(self, store: Store, scope: Scope, words: list[Word]) -> None:
         starts = {_start(run) for word in words for run in word.spellings}
-        found = _read(store, scope, set(filter(str.isascii, starts)))
-        likely = [
-            (label, text)
-            for label in found
-            if any(map((text := terms.folded(terms.for_index(label.text))).__contains__, starts))
-        ]
-        likely.sort(key=lambda x: (x[0].passage or 0, x[0].text, x[0].kind), reverse=True)
-        self.by_id = {-n: label for n, (label, _) in enumerate(likely, 1)}
-        self._stems = {-n: _stemmed(text) for n, (_, text) in enumerate(likely, 1)}
+        likely = [x for x in _read(store, scope, starts) if _has_any(x.text, starts)]
+        labels = _in_scope(store, scope, likely) if likely else []
+        labels.sort(key=lambda x: (x.passage or 0, x.text, x.kind), reverse=True)
+        self.by_id = {-n: label for n, label in enumerate(labels, 1)}
+        self._stems = {x: _stemmed(terms.for_index(one.text)) for x, one in self.by_id.items()}
 
     def matching(self, word: Word) -> set[int]:
         if not self._stems:
@@ -51,40 +47,41 @@ def _stemmed(text: str) -> str:
     return f" {' '.join(terms.stems(text))} "
 
 
-def _read(store: Store, scope: Scope, starts: set[str]) -> Iterator[Label]:
-    def may_match(column: Any) -> Any:
-        return backend.of(store).may_hold(column, starts)
+def _has_any(text: str, starts: set[str]) -> bool:
+    return any(map(terms.folded(unicodedata.normalize("NFKC", text)).__contains__, starts))
 
-    its = traces.alias("its_traces")
-    turns = (
-        its.select(passages.id)
-        .join(passages, JOIN.CROSS)  # CROSS keeps SQLite from starting at the passages.
-        .where(its.session_id == sessions.id, passages.trace_id == its.id, *scope.passages)
-        .limit(1)
-    )
-    first = turns.order_by(its.id, passages.number)
-    last = turns.order_by(its.id.desc(), passages.number.desc())
 
-    titled = sessions.select(sessions.title, sessions.id, first).where(may_match(sessions.title))
-    for title, session, passage in store.tuples(titled):
-        if passage:
-            yield Label("title", title, session, None, passage)
+def _read(store: Store, scope: Scope, starts: set[str]) -> list[Label]:
+    def select(table: Any, kind: str, text: Any, trace: Any = None, uid: Any = None) -> Any:
+        may_match = backend.of(store).may_hold(text, set(filter(str.isascii, starts)))
+        query = table.select(Value(kind), text, sessions.id, trace, uid)
+        if table is not sessions:
+            query = query.join(sessions, on=sessions.id == table.session_id)
+        return query.where(scope.organization, may_match)
 
-    named = (
-        traces.select(traces.name, sessions.id, traces.id, first.where(its.id == traces.id))
-        .join(sessions, on=sessions.id == traces.session_id)
-        .where(may_match(traces.name), traces.name != sessions.title)
-    )
-    for name, session, trace, passage in store.tuples(named):
-        if passage:
-            yield Label("title", name, session, trace, passage)
+    titles = select(sessions, "title", sessions.title)
+    names = select(traces, "title", traces.name, traces.id).where(traces.name != sessions.title)
+    noted = select(notes, "note", notes.text, uid=notes.uid).where(scope.readable_notes)
+    return [Label(*row) for query in (titles, names, noted) for row in store.tuples(query)]
 
-    stands_alone = NodeList(scope.notes_alone, " AND ", parens=True) if scope.notes_alone else False
-    noted = (
-        notes.select(notes.text, sessions.id, notes.uid, last, stands_alone)
-        .join(sessions, on=sessions.id == notes.session_id)
-        .where(may_match(notes.text), scope.readable_notes)
-    )
-    for text, session, uid, passage, alone in store.tuples(noted):
-        if passage or alone:
-            yield Label("note", text, session, None, passage, uid)
+
+def _in_scope(store: Store, scope: Scope, labels: list[Label]) -> list[Label]:
+    """Give each label its turn, and keep those that have one, and notes that need none."""
+    among = backend.of(store).is_among(sessions.id, {label.session for label in labels})
+    turns = passages.select(passages.id).where(passages.trace_id == traces.id, *scope.passages)
+    ends = (turns.order_by(order).limit(1) for order in (passages.number, passages.number.desc()))
+    query = traces.select(sessions.id, traces.id, *ends)
+    query = query.join(sessions, on=sessions.id == traces.session_id).where(among)
+    opens: dict[tuple[str, int, int | None], int] = {}
+    for session, trace, first, last in store.tuples(query.order_by(traces.ended_at, traces.id)):
+        if first:
+            opens.setdefault(("title", session, None), first)
+            opens["title", session, trace], opens["note", session, None] = first, last
+    for label in labels:
+        label.passage = opens.get((label.kind, label.session, label.trace))
+
+    alone = set()
+    if scope.notes_alone and any(label.note_id and not label.passage for label in labels):
+        query = notes.select(sessions.id, notes.uid).where(among, *scope.notes_alone)
+        alone = set(store.tuples(query.join(sessions, on=sessions.id == notes.session_id)))
+    return [x for x in labels if x.passage or (x.session, x.note_id) in alone]

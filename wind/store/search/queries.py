@@ -1,8 +1,9 @@
 """Answers a search, and reads a turn, within what the caller may see."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from peewee import JOIN
+from peewee import JOIN, fn
 
 from wind.model.messages import Found, Hit, Item, Query, TurnText
 from wind.search import ranking, snippets, terms
@@ -26,7 +27,7 @@ TURN_PAGE_LENGTH = 16_000
 OUTPUT_LENGTH = 1500
 PASSAGES_TRIED = 20
 
-_NO_TURN: Row = dict.fromkeys(("trace", "trace_id", "number", "record"))
+_NO_TURN: Row = dict.fromkeys(("trace", "trace_id", "number", "record", "in_turn"))
 _NO_TURN |= dict.fromkeys(("person", "harness", "models", "conversation_hash"), "")
 
 
@@ -68,10 +69,13 @@ def _details(store: Store, caller: Caller, best: list[Ranked]) -> dict[int, Row]
     """Fetch what the hits show, by their candidates' ids."""
     opened = {x.id: x.label.passage if x.label else x.id for x in (one.candidate for one in best)}
     named = ("id", "trace_id", "number", "time", "harness", "models", "branch", "person")
+    other = passages.alias("others")
+    same_turn = (other.trace_id == passages.trace_id) & (other.number == passages.number)
     query = (
         _in_session(caller, passages, *(getattr(passages, name) for name in named))
         .select_extend(passages.conversation_hash, traces.uid.alias("trace"))
         .select_extend(searching_turns.uid.alias("record"))
+        .select_extend(other.select(fn.COUNT(other.id)).where(same_turn).alias("in_turn"))
         .join(traces, JOIN.LEFT_OUTER, on=traces.id == passages.trace_id)
         .join(searching_turns, JOIN.LEFT_OUTER, on=searching_turns.id == passages.record_id)
     )
@@ -137,10 +141,12 @@ def _hit(store: Store, ranked: Ranked, row: Row, *, is_reworded: bool) -> Hit:
 
 
 def _conclusion(store: Store, hit: Row, its_items: list[Item]) -> str | None:
-    which = (passages.trace_id == hit["trace_id"]) & (passages.number == hit["number"])
-    newest_first = passages.select(passages.id).where(which).order_by(passages.id.desc())
-    rows = store.rows(newest_first.limit(PASSAGES_TRIED)) if hit["trace_id"] else []
-    for items in (texts.of(store, row["id"]) for row in rows) if rows[1:] else [its_items]:
+    last_first: Iterable[list[Item]] = [its_items]
+    if (hit["in_turn"] or 0) > 1:
+        which = (passages.trace_id == hit["trace_id"]) & (passages.number == hit["number"])
+        query = passages.select(passages.id).where(which).order_by(passages.id.desc())
+        last_first = (texts.of(store, x["id"]) for x in store.rows(query.limit(PASSAGES_TRIED)))
+    for items in last_first:
         for kind, text in reversed(items):
             if kind == "answer":
                 return snippets.excerpt(text, 0)

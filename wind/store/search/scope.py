@@ -6,7 +6,7 @@ from wind.model.messages import Filters, Query
 from wind.store import filtering
 from wind.store.access import Caller, readable
 from wind.store.database import Store
-from wind.store.schema import notes, passages
+from wind.store.schema import notes, passages, sessions
 
 
 class Scope:
@@ -14,6 +14,7 @@ class Scope:
 
     def __init__(self, store: Store, caller: Caller, query: Query) -> None:
         filters = query.filters
+        self.organization = sessions.organization_id == caller.organization_id
         self.passages = [
             readable(caller, passages),
             *filtering.conditions(store, caller, filters, passages, passages.models),

@@ -103,6 +103,13 @@ def test_a_second_hand_off_has_both_histories_and_each_trace_only_its_own(ada):
     assert (shape["continues"], shape["continues_turn"], shape["partial"]) == (first, 1, False)
     assert [hit["trace"] for hit in ada.json("search", "walrus")["hits"]] == [first]
     assert ada.json("usage")["total"]["input"] == 3 * PER_RESPONSE["input"]
+    assert f"Continues  trace {first}, after its turn 1" in ada.wind("show", second["id"]).stdout
+    assert ada.json("show", first)["continued_by"] == [second["id"]]
+    receipt = ada.json("receipt", cwd=worktree)
+    links = [(x["trace"], x["continues"], x["continued_by"]) for x in receipt["conversations"]]
+    assert links == [(first, None, [second["id"]]), (second["id"], first, [])]
+    assert receipt["total"]["input"] == 3 * PER_RESPONSE["input"]
+    assert f"continued by {second['id'][:10]}" in ada.wind("receipt", cwd=ada.up("x")).stdout
     ada.up("z", "--from", second["id"])
     said = seeded(ada, "z").user
     assert (said.index("walrus") < said.index("narwhal"), "Left behind" in said) == (True, False)
@@ -134,6 +141,21 @@ def test_a_teammate_needs_the_commit_and_must_trust_the_branch(ada, people, serv
     assert (bob.up("x", "--trust") / ".env").exists()
 
 
+def test_ones_own_conversation_in_a_pull_request_does_not_make_that_trusted(ada):
+    Origin(ada).push({"theirs.py": ""}, to="refs/pull/7/head")
+    (ada.repo / ".worktreeinclude").write_text(".env\n")
+    (ada.repo / ".env").write_text("A=1\n")
+    worktree = ada.up("pr-7", "--pr", "7")
+    Claude(ada, worktree).turn("Review it").end()
+    trace = last_trace(ada, worktree)["id"]
+    ada.git("worktree", "remove", worktree)
+    ada.git("branch", "-D", "pr-7")
+
+    taken = ada.up("again", "--from", trace)
+
+    assert ((taken / "theirs.py").exists(), (taken / ".env").exists()) == (True, False)
+
+
 @pytest.mark.parametrize("narrow", [("--stream", "local"), ("--private",)])
 def test_a_narrow_trace_goes_to_no_wider_session_unasked(ada, people, server, narrow):
     server.sign_in(ada)
@@ -150,7 +172,20 @@ def test_a_narrow_trace_goes_to_no_wider_session_unasked(ada, people, server, na
 
     assert readers(ada.up("y", "--from", trace)) == readers(worktree)
     assert readers(ada.up("usual")) == readers(shared)
-    widening = ("z", "--from", trace, "--yes", "--session", ada.session(shared))
+    kept_here = ada.up("here", "--from", last_trace(ada, shared)["id"], "--stream", "local")
+    Claude(ada, kept_here, resume=seeded(ada, "here")).turn("Go on").end()
+    ada.up("further", "--from", last_trace(ada, kept_here)["id"])
+    assert "For all" in seeded(ada, "further").user
+    widening = (
+        "z",
+        "--from",
+        trace,
+        "--yes",
+        "--session",
+        ada.session(shared),
+        "--stream",
+        server.url,
+    )
     assert "wider session" in refused(ada, *widening)
     if narrow == ("--private",):
         bob = server.sign_in(people("bob"))

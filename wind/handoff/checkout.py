@@ -38,7 +38,7 @@ def choose(repository: Repository, name: str, history: History, base: str | None
     else:
         chosen = start.at_commit(repository, name, present[0], follows=metadata.branch == name)
     tip = chosen.branch_record.start if chosen.branch_record else repository.refs[HEADS + name]
-    if not _is_own(history):
+    if not _is_own(history) or (base is None and _has_unknown_commits(repository, tip, history)):
         _distrust(name, chosen.branch_record)
 
     beyond = repository.run("rev-list", *present, "--not", tip, "--").split() if present else []
@@ -99,6 +99,13 @@ def _changed(repository: Repository, first: str | None, last: str) -> list[str] 
 def _is_own(history: History) -> bool:
     """Tell whether the person held the whole conversation, before any earlier hand-off too."""
     return all(one.is_own for one in history.sources) and not history.sources[0].shape.continues
+
+
+def _has_unknown_commits(repository: Repository, tip: str, history: History) -> bool:
+    """Tell whether a commit is on no branch, and not the conversation's, as a pull request's is."""
+    made = {x.sha for one in history.sources for x in one.trace.metadata.commits or ()}
+    loose = repository.run("rev-list", tip, "--not", "--branches", "--remotes", "--").split()
+    return not made.issuperset(loose)
 
 
 def _distrust(name: str, branch_record: BranchRecord | None) -> None:

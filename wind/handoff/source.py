@@ -1,7 +1,7 @@
 """Finds the trace to hand off, and those that it continues."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import msgspec
 from msgspec import Struct
@@ -11,11 +11,12 @@ from wind.capture.searches import callers
 from wind.model import credentials
 from wind.model.bundle import Bundle
 from wind.model.events import Event
-from wind.model.records import LOCAL, Descriptor, Listed, Shape, Trace
+from wind.model.records import LOCAL, Descriptor, Listed, Shape, Trace, is_id
 from wind.stream import choose
 from wind.stream.base import Stream
+from wind.stream.history import History
 from wind.util import paths
-from wind.util.errors import NotFound, Unavailable, WindError
+from wind.util.errors import NotFound, WindError
 
 MAX_HOPS = 20
 
@@ -60,7 +61,7 @@ class Source(Struct):
 
     @property
     def is_private(self) -> bool:
-        return self.listed.session.visibility == "private"
+        return self.stream.name == LOCAL or self.listed.session.visibility == "private"
 
     def is_readable_in(self, session: Descriptor) -> bool:
         """Tell whether all who can read the session's traces can read this one beside them."""
@@ -84,36 +85,52 @@ class Source(Struct):
 
 
 def find(reference: str, turn: int | None, typed_stream: str | None) -> Source:
-    """Look in the stream that the command means, then in the person's others."""
-    caller = callers.in_shell()
-    first = caller.open_stream(typed_stream)
-    others = [login.url for login in credentials.logins()] + [LOCAL] * paths.store().exists()
+    """Look in the streams that `wind show` reads, and then in the person's others.
+
+    For `wind up`, the stream that was typed is where the new session goes.
+    """
     failures: list[WindError] = []
-    for name in dict.fromkeys([first.name, *(() if caller.session else others)]):
-        try:
-            stream = first if name == first.name else choose.open_stream(name)
-            found = stream.trace(reference)
-        except (NotFound, Unavailable) as error:
-            failures.append(error)
-        else:
-            return Source.of(stream, found.document["id"], turn)
-    raise next((one for one in failures if isinstance(one, Unavailable)), failures[0])
+    usual = callers.in_shell().open_history(typed_stream, lambda _, error: failures.append(error))
+    try:
+        stream, listed = usual.find(reference)
+    except NotFound:
+        if failures:  # The trace may well be in the stream that did not answer.
+            raise failures[0] from None
+        if not (others := _other_streams(usual.names)).names:
+            raise
+        stream, listed = others.find(reference)
+    return Source.of(stream, listed.document["id"], turn)
 
 
 def lineage(source: Source) -> list[Source]:
     """List the traces that led to `source`, oldest first, and then itself.
 
-    A trace does not hold the history that it was handed. The list stops short of one that cannot
-    be read, and of a private one behind a shared one.
+    A trace does not hold the history that it was handed, so that is read from where it came.
     """
     found = [source]
-    while (earlier := found[0].shape.continues) and len(found) <= MAX_HOPS:
-        try:
-            parent = Source.of(source.stream, earlier, found[0].shape.continues_turn)
-        except NotFound:
-            break
-        is_circle = any(one.trace.id == parent.trace.id for one in found)
-        if is_circle or (parent.is_private and not source.is_private):
+    while len(found) <= MAX_HOPS and (parent := _parent(found[0], source)):
+        if any(one.trace.id == parent.trace.id for one in found):
             break
         found.insert(0, parent)
     return found
+
+
+def _parent(child: Source, source: Source) -> Source | None:
+    """Find the trace that `child` continues, if all who can read `source` may read it too."""
+    earlier, turn = child.shape.continues or "", child.shape.continues_turn
+    if not is_id(earlier):
+        return None
+    with suppress(NotFound):
+        parent = Source.of(child.stream, earlier, turn)
+        return parent if source.is_private or not parent.is_private else None
+    if source.stream.name == LOCAL and (servers := _other_streams([LOCAL])).names:
+        with suppress(NotFound):
+            return Source.of(servers.find(earlier)[0], earlier, turn)
+    return None
+
+
+def _other_streams(asked: list[str]) -> History:
+    """Open the person's remaining streams. An agent has none: it reads only its session's."""
+    names = [login.url for login in credentials.logins()] + [LOCAL] * paths.store().exists()
+    others = [name for name in names if name not in asked] if callers.is_person() else []
+    return History(others, choose.open_stream, lambda *_: None)

@@ -296,7 +296,7 @@ class Listed(Struct):
     retained: bool = True
     unknown_agent: bool = False  # The stream cannot read its transcript, so it is not indexed.
     title: str = ""  # The person's name for it, else the agent's, else its first prompt.
-    continued_by: list[str] = []  # Only where one trace was asked for.
+    continued_by: list[str] = []  # The readable traces that it was handed off to.
 
     def person(self) -> str:
         """Name the trace's author: who signed in or, in the local store, who git says it was."""

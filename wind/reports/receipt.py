@@ -1,6 +1,7 @@
 """Builds a branch's receipt: its conversations, and its commits with and without one."""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -15,7 +16,7 @@ from wind.model.records import Listed, Trace
 from wind.reports import usage
 from wind.reports.usage import Sum
 from wind.stream.base import PAGE, Stream
-from wind.util.errors import TooLarge, WindError
+from wind.util.errors import NotFound, Refused, TooLarge, WindError
 
 _DEFAULTS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk")
 
@@ -29,6 +30,8 @@ class Conversation(Struct):
     turns: int | None
     private: bool
     asked: list[str]
+    continues: str | None
+    continued_by: list[str]
 
 
 class LinkedCommit(Struct):
@@ -70,6 +73,7 @@ def make(
             turns.setdefault(link.trace.id, set()).update({link.turn, *link.lines.values()})
     for listed in stream.traces(session=session, limit=PAGE, offset=0) if session else ():
         found.setdefault(listed.document["id"], listed)
+    _add_sources(stream, found)
 
     conversations = []
     tools: Counter[str] = Counter()
@@ -90,6 +94,18 @@ def make(
     return Receipt(name, conversations, commits, total, models, duration, tools, redactions, is_cut)
 
 
+def _add_sources(stream: Stream, found: dict[str, Listed]) -> None:
+    """Add the conversations that were handed off to these, as far as they can be read."""
+    waiting = list(found.values())
+    while waiting and len(found) < messages.MAX_COMMITS:
+        shape = msgspec.convert(waiting.pop().document, Trace).metadata.provenance.session
+        if shape and shape.continues and shape.continues not in found:
+            with suppress(NotFound, Refused):
+                source = stream.trace(shape.continues)
+                waiting += [] if source.document["id"] in found else [source]
+                found[source.document["id"]] = source
+
+
 def _conversation(listed: Listed, trace: Trace, prompts: list[str]) -> Conversation:
     shape = trace.metadata.provenance.session
     opens = listed.opening and not any(
@@ -104,6 +120,8 @@ def _conversation(listed: Listed, trace: Trace, prompts: list[str]) -> Conversat
         turns=shape.turns if shape else None,
         private=listed.session.visibility == "private",
         asked=list(dict.fromkeys([listed.opening, *prompts] if opens else prompts)),
+        continues=shape.continues if shape else None,
+        continued_by=listed.continued_by,
     )
 
 

@@ -41,6 +41,8 @@ class Mentions:
             first_line = next(bundle.chunks(name), b"")[:HEADER_BYTES].partition(b"\n")[0]
             parents += _UUID_FIELD.findall(first_line.decode(errors="replace"))
         self._found |= dict.fromkeys(map(hashed, parents))
+        if (shape := bundle.trace.metadata.provenance.session) and shape.continues:
+            self._add_argument(shape.continues)
 
     def see(self, thread: events.Thread, event: events.Event) -> None:
         match event:

@@ -16,8 +16,6 @@ from wind.store.schema import sessions as session_table
 from wind.store.search import index, queries
 from wind.util.errors import NotFound, Refused
 
-CONTINUATIONS_LISTED = 20
-
 
 def page(
     store: Store, caller: Caller, *, session: str | None, limit: int, offset: int
@@ -25,17 +23,13 @@ def page(
     query = _visible(caller)
     if session:
         query = query.where(session_table.uid == sessions.whole_id(store, caller, session))
-    return [_listed(row) for row in store.rows(query.limit(limit).offset(offset))]
+    return _linked(store, caller, store.rows(query.limit(limit).offset(offset)))
 
 
 def get(store: Store, caller: Caller, reference: str) -> Listed:
     row = find(store, caller, reference)
-    later = _visible(caller).select(traces.uid).where(traces.continues == row["uid"])
-    return msgspec.structs.replace(
-        _listed(row),
-        session=sessions.with_notes(store, caller, row),
-        continued_by=[one["uid"] for one in store.rows(later.limit(CONTINUATIONS_LISTED))],
-    )
+    [listed] = _linked(store, caller, [row])
+    return msgspec.structs.replace(listed, session=sessions.with_notes(store, caller, row))
 
 
 def open_bundle(store: Store, caller: Caller, reference: str) -> IO[bytes]:
@@ -118,6 +112,15 @@ def find_conversation(store: Store, caller: Caller, reference: str) -> Row:
         if turn := store.row(turns.where(searching_turns.uid == reference)):
             return turn
         raise
+
+
+def _linked(store: Store, caller: Caller, rows: list[Row]) -> list[Listed]:
+    """List the rows, each with the readable traces that continue it."""
+    found = {row["uid"]: _listed(row) for row in rows}
+    later = _visible(caller).select(traces.uid, traces.continues)
+    for one in store.rows(later.where(traces.continues.in_(list(found)))):
+        found[one["continues"]].continued_by.append(one["uid"])
+    return list(found.values())
 
 
 def _listed(row: Row) -> Listed:

@@ -12,6 +12,8 @@ from wind.agents.writing import Exchange, Target
 from wind.model.records import rfc3339
 from wind.util import files
 
+_FOLDER_LENGTH = 200  # As Claude Code cuts it. It finds a conversation whatever follows that.
+
 
 def write(history: Sequence[Exchange], target: Target) -> str:
     """Write rows with no model, usage or permission mode, all of which a resume would adopt."""
@@ -22,7 +24,7 @@ def write(history: Sequence[Exchange], target: Target) -> str:
         "cwd": str(target.worktree),
         "windHandoff": True,
     }
-    folder = re.sub("[^a-zA-Z0-9]", "-", str(target.worktree))
+    folder = re.sub("[^a-zA-Z0-9]", "-", str(target.worktree))[:_FOLDER_LENGTH]
     path = settings.config_dir() / "projects" / folder / f"{conversation}.jsonl"
     with files.replacing(path) as out:
         for exchange in history:

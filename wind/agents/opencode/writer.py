@@ -49,7 +49,7 @@ def _messages(
     settings = rows.decode(printed.encode()) or {}
     # A resume takes these from the last prompt, and the agent decides what may be done unasked.
     agent = rows.text_at(settings, "default_agent") or "build"
-    provider, _, name = _default_model(settings, agent, target.main).partition("/")
+    provider, _, name = _default_model(settings, agent, target).partition("/")
     model = {"providerID": provider, "modelID": name}
 
     def message(number: int, text: str, **fields: object) -> Json:
@@ -67,14 +67,19 @@ def _messages(
         yield message(2 * index + 1, exchange.answer, **reply)
 
 
-def _default_model(settings: Json, agent: str, main: Path) -> str:
+def _default_model(settings: Json, agent: str, target: Target) -> str:
     """Name the model that a new conversation would get: the configured one, else the last used."""
     if named := rows.text_at(settings, "agent", agent, "model") or rows.text_at(settings, "model"):
         return named
-    offered = output_of("opencode", "models", "--pure", cwd=main).split()
+    offered = output_of("opencode", "models", "--pure", cwd=target.main).split()
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "opencode")
     picks = rows.at(rows.decode((formats.read_text(state / "model.json") or "").encode()), "recent")
     recent = [f"{rows.at(one, 'providerID')}/{rows.at(one, 'modelID')}" for one in picks or ()]
     configured = [one for one in offered if one.partition("/")[0] in settings.get("provider", ())]
+    if chosen := next((one for one in [*recent, *configured] if one in offered), None):
+        return chosen
     # A guess among the rest could send the history to a provider that the person never chose.
-    return next((one for one in [*recent, *configured] if one in offered), "unset/unset")
+    is_given = any(word.partition("=")[0] in ("-m", "--model") for word in target.arguments)
+    if "run" in target.arguments and not is_given:
+        raise WindError("no model is chosen in opencode", hint="after `run`, add -m PROVIDER/MODEL")
+    return "unset/unset"  # Its terminal UI then takes its own default.

@@ -64,6 +64,7 @@ def _print(made: "Receipt") -> None:
     click.echo(output.styled(heading, bold=True))
     for one in made.conversations:
         about = f"{output.short(one.trace)} · {one.person} · {one.agent} · {_took(one)}"
+        about = " · ".join([about, *(f"{how} {other}" for how, other in _handoffs(one))])
         output.result(f"\n{output.wrapped(quoting.one_line(about))}")
         for prompt in _prompts(one):
             output.result(output.wrapped(f"  > {prompt}"))
@@ -96,7 +97,8 @@ def _markdown(made: "Receipt", server: str | None) -> Iterator[str]:
         if server:
             page = quote(f"{server}/traces/{one.trace}", safe=":/[]%")
             where = f"[{_code(output.short(one.trace))}]({page})"
-        yield f"- {who}, {_took(one)} ({where})"
+        links = "".join(f", {how} {_code(other)}" for how, other in _handoffs(one))
+        yield f"- {who}, {_took(one)} ({where}){links}"
         yield from (f"  - {_code(prompt)}" for prompt in _prompts(one))
     if made.models:
         yield from _markdown_table(made)
@@ -143,6 +145,12 @@ def _took(one: "Conversation") -> str:
     turns = None if one.turns is None else output.plural(one.turns, "turn")
     time = None if one.duration_ms is None else output.duration(one.duration_ms)
     return ", ".join(filter(None, [quoting.local_time(one.started_at), turns, time]))
+
+
+def _handoffs(one: "Conversation") -> Iterator[tuple[str, str]]:
+    if one.continues:
+        yield "continues", output.short(one.continues)
+    yield from (("continued by", output.short(later)) for later in one.continued_by)
 
 
 def _prompts(one: "Conversation") -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -24,10 +24,16 @@ _READERS = {"private": "private", "organization": "visible to the organization"}
 
 
 def provenance(
-    trace: Trace, session: SessionInfo | None, title: str = "", cost: str = "", place: str = ""
+    trace: Trace,
+    session: SessionInfo | None,
+    title: str = "",
+    cost: str = "",
+    place: str = "",
+    continued_by: Sequence[str] = (),
 ) -> None:
     """Print a trace's provenance. `session` is None for a trace that no stream has."""
-    for label, value in [*_facts(trace, session, title), ("Cost", cost), ("Stream", place)]:
+    later = [("Continued", f"by trace {one}") for one in continued_by]
+    for label, value in [*_facts(trace, session, title), *later, ("Cost", cost), ("Stream", place)]:
         if value:
             line = output.wrapped(f"{label:<10} {output.one_line(value)}", " " * 11)
             click.echo(output.styled(line[:10], dim=True) + line[10:])
@@ -152,6 +158,9 @@ def _facts(
                 f"ended: {shape.end_reason}" if shape.end_reason and session else None,
             ),
         )
+        if shape.continues:
+            after = f", after its turn {shape.continues_turn}" if shape.continues_turn else ""
+            yield "Continues", f"trace {shape.continues}{after}"
         if shape.partial:
             yield "Partial", "what was written while not connected is left out"
     if known.unread:

@@ -42,6 +42,7 @@ def show(
     """
     history = reading.history(stream)
     source, found = history.find(trace or _newest(history).document["id"])
+    later = found.continued_by
     place = choose.describe(source.name)
     stored = msgspec.convert(found.document, Trace)
     if found.unknown_agent:
@@ -58,11 +59,12 @@ def show(
         output.emit_json(
             found.document
             | figures.cost_fields(used)
+            | ({"continued_by": later} if later else {})
             | ({"unknown_agent": True} if found.unknown_agent else {})
         )
         return
     if not found.retained:
-        render.provenance(stored, found.session, cost=cost)
+        render.provenance(stored, found.session, cost=cost, continued_by=later)
         output.say("Its project retains no content, so there is no transcript.")
         return
     from wind.model.bundle import Bundle
@@ -74,7 +76,7 @@ def show(
     with source.open_bundle(stored.id) as packed, reading.quotation():
         bundle = Bundle(packed)
         marked = place if history.is_combined else ""
-        render.provenance(stored, found.session, found.title, cost, marked)
+        render.provenance(stored, found.session, found.title, cost, marked, later)
         render.conversation(bundle, turn=turn, full=full)
 
 

@@ -22,7 +22,7 @@ def copied(outcome: include.Outcome) -> None:
 
 
 def withheld(name: str) -> None:
-    output.say(f"Someone else's branch gets no {include.FILE} files, and no setup unless you ask.")
+    output.say(f"An untrusted branch gets no {include.FILE} files, and no setup unless you ask.")
     output.say(f"Once you have read it: {wording.command('wind', 'up', name, '--trust')}")
 
 

@@ -124,7 +124,7 @@ def up(
     branches.check_name(repository, name)
     if detach:
         tmux.program()
-    if not another and (existing := worktree.find(repository, name)):
+    if not (another or trace) and (existing := worktree.find(repository, name)):
         attach.mind_live_agent(existing, would_launch=not no_launch)
     options = connection.Options(stream, session, private, issue, allow_background)
 

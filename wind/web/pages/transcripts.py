@@ -1,7 +1,7 @@
 """Pages for a trace: its transcript, the whole of a truncated text, and forgetting it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,11 +12,11 @@ from wind.agents import registry
 from wind.capture import forgetting
 from wind.model import events
 from wind.model.bundle import Bundle
-from wind.model.records import Listed, Trace
+from wind.model.records import Listed, Trace, is_id
 from wind.reports.usage import of_traces
 from wind.store import traces, usage
 from wind.store.lifecycle import deleting, quotes
-from wind.util.errors import Forbidden
+from wind.util.errors import Forbidden, NotFound, Refused
 from wind.web.page_request import MemberRequest, missing
 from wind.web.transcript import layout, paging
 from wind.web.transcript.paging import Page, Place, Step
@@ -62,6 +62,7 @@ def transcript(visit: MemberRequest) -> Response:
             links=Links(visit, f"/traces/{trace.id}", place, page.number),
             used=of_traces(partial(usage.add_up, visit.store, visit.caller), [trace.id]),
             may_forget=_may_forget(visit, listed),
+            continues=_source_of(visit, trace),
         )
 
 
@@ -98,6 +99,15 @@ def forget(visit: MemberRequest) -> Response:
     if quoting:
         return visit.show("forgotten.html", quoting=quoting)
     return visit.go("/", done="forgotten")
+
+
+def _source_of(visit: MemberRequest, trace: Trace) -> Listed | None:
+    """Find the trace that was handed off to this one, if the visitor may read it."""
+    shape = trace.metadata.provenance.session
+    if shape and shape.continues and is_id(shape.continues):
+        with suppress(NotFound, Refused):
+            return traces.get(visit.store, visit.caller, shape.continues)
+    return None
 
 
 def _may_forget(visit: MemberRequest, listed: Listed) -> bool:

@@ -133,6 +133,9 @@ def test_a_teammate_needs_the_commit_and_must_trust_the_branch(ada, people, serv
     assert f"lacks:\n    commit {unpushed[:10]} Kept back\nerror" in refused(bob, "x", *options)
     assert head(bob, bob.up("near", *options, "--yes")) == pushed
     ada.git("push", "-q", "origin", "x:renamed")
+    origin.unplug()
+    assert "origin, which is out of reach" in refused(bob, "x", *options)
+    origin.path.with_suffix(".away").rename(origin.path)
     taken = bob.up("x", *options)
 
     assert head(bob, taken) == unpushed

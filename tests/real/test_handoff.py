@@ -5,6 +5,7 @@ Each agent is once a source and once a target. With WIND_TEST_ALL=1, all nine pa
 
 import json
 import os
+import re
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
@@ -93,8 +94,8 @@ def test_the_words_go_on_and_nothing_else_does(team, sender, receiver):
         del use["turns"]
     assert found["models"] == team.bob.served(receiver, trace["conversation"])
     assert "unread" not in found
-    assert "walrus" not in bob.exported(trace, "--stream", team.url)
+    assert not re.search("walrus|Drain", bob.exported(trace, "--stream", team.url))
     bob.wind("import", trace["conversation"], "--stream", "local", "--yes")
     imported = bob.json("show", trace["conversation"], "--stream", "local")
     assert imported["metadata"]["provenance"]["session"]["continues"] == source["id"]
-    assert "walrus" not in bob.exported(imported, "--stream", "local")
+    assert not re.search("walrus|Drain", bob.exported(imported, "--stream", "local"))

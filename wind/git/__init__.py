@@ -132,8 +132,8 @@ def log(directory: Path) -> list[Commit]:
 
 
 def uncommitted(directory: Path) -> Uncommitted:
-    """List the changed and untracked paths, with no lock that could fail the agent's own git."""
-    status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    """List the changed and untracked files, with no lock that could fail the agent's own git."""
+    status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
     listed = fields(run(directory, "--no-optional-locks", "-c", "core.fsmonitor=", *status))
     return Uncommitted(len(listed), [entry[3:] for entry in listed[:PATHS_LISTED]])
 

@@ -29,8 +29,9 @@ def choose(repository: Repository, name: str, history: History, base: str | None
     """Start at `base`, else at the conversation's commit, else as near to that as can be had."""
     metadata = history.source.trace.metadata
     wanted = [one for one in _ancestry(history) if _SHA.fullmatch(one.sha)]
+    failure = None
     if wanted and not git.commit(repository.root, wanted[0].sha):
-        remote.fetch_commit(repository, wanted[0].sha, metadata.branch)
+        failure = remote.fetch_commit(repository, wanted[0].sha, metadata.branch)
     listing = ("rev-list", "--ignore-missing", "--no-walk=unsorted", *(one.sha for one in wanted))
     present = (repository.ask(*listing, "--") or "").split() if wanted else []
     if base is not None or not present:
@@ -46,6 +47,8 @@ def choose(repository: Repository, name: str, history: History, base: str | None
     missing = [one_line(f"commit {one.sha[:10]} {one.subject[:100]}") for one in lacked[:LISTED]]
     if lacked[LISTED:]:
         missing.append("and more commits before those")
+    if failure and wanted[0].sha not in present:
+        missing.append(f"anything new on {repository.remote}, which is out of reach ({failure})")
     if not wanted:
         missing.append("its commit, which the trace does not name")
     if not present and metadata.repository not in (None, git.repository(repository.root)):

@@ -38,17 +38,23 @@ def refresh(repository: Repository, branches: Iterable[str] = ()) -> Refreshed:
     return Refreshed(absent=wanted - commits.keys())
 
 
-def fetch_commit(repository: Repository, commit: str, branch: str | None) -> None:
-    """Fetch a commit if any remote has it: with its branch, or else by its id."""
-    if branch and branch.isprintable() and repository.ask("check-ref-format", "--branch", branch):
-        refresh(repository, [branch])
+def fetch_commit(repository: Repository, commit: str, branch: str | None) -> str | None:
+    """Fetch a commit if any remote has it: with its branch, or else by its id.
+
+    Return why the usual remote could not be reached, if so.
+    """
+    is_name = (
+        branch and branch.isprintable() and repository.ask("check-ref-format", "--branch", branch)
+    )
+    failure = refresh(repository, [str(branch)] if is_name else []).failure
     for name in repository.remotes:
-        if not git.commit(repository.root, commit):
+        if not ((failure and name == repository.remote) or git.commit(repository.root, commit)):
             arguments = (*_FETCH, "--no-auto-gc", "--", name, commit)
             with suppress(git.GitFailed), repository.locked():
                 git.run(
                     repository.root, *arguments, environment=_NO_QUESTIONS, timeout=FETCH_SECONDS
                 )
+    return failure
 
 
 def pull_request(repository: Repository, number: int) -> tuple[str, str, str]:

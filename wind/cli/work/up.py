@@ -212,7 +212,10 @@ def up(
 def _arguments(agent: Agent, tree: Worktree, typed: list[str], resumed: str | None) -> list[str]:
     """Build the agent's arguments. Its first launch after a hand-off takes that up."""
     handoff = worktree.require_record(tree).handoff
-    if not handoff or handoff.launched or handoff.agent != agent.name:
+    if not handoff or handoff.launched:
+        return agent.arguments(typed, resumed)
+    if handoff.agent != agent.name:
+        output.say(f"The hand-off was written for {handoff.agent}, so this starts without it.")
         return agent.arguments(typed, resumed)
     handoff.launched = True
     tree.save()

@@ -16,6 +16,7 @@ from wind.util.errors import Forgotten, WindError
 pytestmark = pytest.mark.engines
 
 DERIVED = {
+    "term_shards",
     "usage_totals",
     "contested_responses",
     "passages",

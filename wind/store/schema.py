@@ -56,6 +56,7 @@ made_commits = _table("made_commits", "trace_id sha authored_at turn subject pat
 written_lines = _table("written_lines", "fingerprint trace_id turn whole")
 written_files = _table("written_files", "trace_id path lines others")  # As in FileClaim, packed.
 passage_texts = _table("passage_texts", "id packed")
+term_shards = _table("term_shards", "id first_passage room has_removed")  # SQLite's only.
 blob_place = _table("blob_place", "mark marked")
 mentions = _table("mentions", "trace_id reference")
 unscanned_traces = _table("unscanned_traces", "trace_id")

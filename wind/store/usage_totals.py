@@ -9,7 +9,6 @@ read them or in which filters they match, the first depends on the question. Suc
 `contested_responses` and in no total.
 """
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import Any
@@ -176,6 +175,8 @@ def _add(totals: _Sums, key: tuple[Any, ...], sums: list[int | None]) -> None:
 
 def _save(engine: Engine, differences: _Sums) -> None:
     """Add these to the totals, and delete the totals that have no response left."""
+    import hashlib  # Reading the totals has no time for it.
+
     rows, fallen = [], []
     for (*place, groups), sums in differences.items():
         # The groups are no key themselves: they can be null, or too long for an index.

@@ -26,17 +26,17 @@ from wind.model.records import (
     Receipt,
     SessionInfo,
 )
-from wind.store import rereading
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
-from wind.store.search import queries
 from wind.util import imports
 
 # A command uses one or two of these.
 with imports.deferred(
-    *(f"wind.store.{x}" for x in ("sessions", "tombstones", "traces", "turns", "usage"))
+    *(f"wind.store.{x}" for x in ("sessions", "tombstones", "traces", "turns", "usage")),
+    *(f"wind.store.search.{x}" for x in ("backend", "fulltext", "queries", "texts")),
 ):
-    from wind.store import sessions, tombstones, traces, turns, usage
+    from wind.store import rereading, sessions, tombstones, traces, turns, usage
+    from wind.store.search import queries
 
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle

@@ -13,6 +13,7 @@ from wind.store.migrations import (
     reader_version,
     running_totals,
     session_outcomes,
+    term_shards,
     trace_titles,
     unread_counts,
     written_files,
@@ -36,6 +37,7 @@ MIGRATIONS = [
     running_totals.MIGRATION,
     invitations.MIGRATION,
     organization_rates.MIGRATION,
+    term_shards.MIGRATION,
 ]
 
 

@@ -1,21 +1,36 @@
-"""Full-text search on SQLite. Its table keeps terms only; `passage_texts` has the text."""
+"""Full-text search on SQLite. Its tables keep terms only; `passage_texts` has the text.
+
+FTS5 erases a removed passage's terms only by rewriting its whole table. So the index is split into
+shards of a limited size, each with a range of passages, and forgetting rewrites only some of them.
+A shard with no `first_passage` is free; one with no `room` is from before they had a limit.
+"""
 
 import time
+from functools import cache
 from typing import Any
 
 import msgspec
-from peewee import SQL, Expression, NodeList, Select, Table, fn
+from peewee import SQL, Expression, NodeList, Table, fn
 
 from wind.model.messages import Item
 from wind.search.terms import Word
-from wind.store.database import Store
+from wind.store.database import Row, Store
+from wind.store.schema import passages, term_shards
 from wind.store.search import fulltext, texts
 from wind.store.search.fulltext import KINDS, OTHER_LETTERS, Columns
 
-MERGED_AT_ONCE = 1000  # Pages of 4 kB.
+SHARD_LENGTH = 8_000_000  # Characters. Smaller shards are quicker to erase, and slower to search.
+MERGED_WHEN_FULL = 3  # Shards.
 
-_table: Any = Table("passage_terms", ["rowid", "passage_terms", *KINDS], alias="passage_terms")
-_MATCHING = "SELECT json_group_array(rowid) FROM passage_terms WHERE passage_terms MATCH ?"
+_CREATE = f"""CREATE VIRTUAL TABLE {{}} USING fts5 (
+    {", ".join(KINDS)}, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
+)"""
+# These run for every passage or word, and peewee is slower to write them than SQLite to run them.
+_HOLDING = (
+    "SELECT id, room FROM term_shards WHERE first_passage <= ? ORDER BY first_passage DESC LIMIT 1"
+)
+_IN_USE = "SELECT id FROM term_shards WHERE first_passage IS NOT NULL"
+_MATCHING = "SELECT json_group_array(rowid) FROM {0} WHERE {0} MATCH ?"
 
 
 def columns(items: list[Item]) -> Columns:
@@ -23,37 +38,41 @@ def columns(items: list[Item]) -> Columns:
 
 
 def add(store: Store, passage: int, content: Columns) -> None:
-    store.insert(_table, {"rowid": passage, **content})
+    [(shard, room)] = store.tuples(SQL(_HOLDING, [passage])) or [(None, None)]
+    if room is None or room <= 0:
+        shard = _start_shard(store, passage, after=shard)
+    store.insert(_table(shard), {"rowid": passage, **content})
+    length = sum(map(len, content.values()))
+    store.run(SQL("UPDATE term_shards SET room = room - ? WHERE id = ?", [length, shard]))
 
 
 def remove(store: Store, passage: int) -> None:
-    content = columns(texts.of(store, passage))
-    store.insert(_table, {"passage_terms": "delete", "rowid": passage, **content})
+    [(shard, _)] = store.tuples(SQL(_HOLDING, [passage]))
+    _command(store, shard, "delete", rowid=passage, **columns(texts.of(store, passage)))
+    store.run(SQL("UPDATE term_shards SET has_removed = TRUE WHERE id = ?", [shard]))
 
 
 def clear(store: Store) -> None:
-    store.run(_table.insert(passage_terms="delete-all"))
+    for [shard] in store.tuples(SQL(_IN_USE)):
+        _free(store, shard)
 
 
 def purge_removed(store: Store) -> None:
-    """Merge FTS5's segments to erase removed terms, in steps so that others can write."""
-    changes = Select((), [fn.total_changes().alias("n")])
-    pages = -MERGED_AT_ONCE  # The sign starts a merge of every segment.
-    while True:
+    for listed in store.rows(term_shards.select(term_shards.id).where(term_shards.has_removed)):
         with store.writing("erasing"):
-            before = store.rows(changes)[0]["n"]
-            store.insert(_table, {"passage_terms": "merge", "rank": pages})
-            if store.rows(changes)[0]["n"] - before < 2:
-                return
-        pages = MERGED_AT_ONCE
+            [shard] = store.rows(term_shards.select().where(term_shards.id == listed["id"]))
+            (_free if _is_empty(store, shard) else _merge)(store, shard["id"])
         time.sleep(0.002)  # Give a waiting writer time to take the lock.
 
 
 def matching(store: Store, word: Word, *, in_prose: bool = False) -> set[int]:
     # A term is letters and digits: it holds no quote.
     either = " OR ".join(f'"{" ".join(run)}"{" *" * word.unfinished}' for run in word.spellings)
-    [[ids]] = store.tuples(SQL(_MATCHING, [f"{'{prompt answer} : ' * in_prose}({either})"]))
-    return msgspec.json.decode(ids, type=set[int])
+    asked, found = f"{'{prompt answer} : ' * in_prose}({either})", set[int]()
+    for [shard] in store.tuples(SQL(_IN_USE)):
+        [[ids]] = store.tuples(SQL(_MATCHING.format(_name(shard)), [asked]))
+        found.update(msgspec.json.decode(ids))
+    return found
 
 
 def is_among(column: Any, ids: set[int]) -> Any:
@@ -63,3 +82,61 @@ def is_among(column: Any, ids: set[int]) -> Any:
 def may_hold(column: Any, starts: set[str]) -> Any:
     tests = [Expression(column, "ILIKE", f"%{start}%") for start in starts]
     return NodeList([*tests, fn.GLOB(f"*{OTHER_LETTERS}*", column)], " OR ", parens=True)
+
+
+def _start_shard(store: Store, first_passage: int, *, after: int | None) -> int:
+    """Start a shard, in a free one's table if there is one: a search may yet read a dropped one."""
+    _tidy(store, full=after)
+    new = {"first_passage": first_passage, "room": SHARD_LENGTH}
+    if free := store.row(term_shards.select().where(term_shards.first_passage.is_null())):
+        store.run(term_shards.update(**new).where(term_shards.id == free["id"]))
+        return int(free["id"])
+    shard = store.insert(term_shards, new | {"has_removed": False})
+    store.run(SQL(_CREATE.format(_name(shard))))
+    _command(store, shard, "automerge", rank=12)
+    return shard
+
+
+def _tidy(store: Store, full: int | None) -> None:
+    """Merge a few shards: turns are replaced all the time, and no erasure should pay for all."""
+    due = term_shards.select().where(term_shards.has_removed | (term_shards.id == full))
+    limited = []
+    for shard in store.rows(due.order_by(term_shards.first_passage.desc())):
+        if _is_empty(store, shard):
+            _free(store, shard["id"])
+        elif shard["room"] is not None:
+            limited.append(shard["id"])
+    for one in limited[:MERGED_WHEN_FULL]:
+        _merge(store, one)
+
+
+def _is_empty(store: Store, shard: Row) -> bool:
+    if shard["first_passage"] is None:
+        return True
+    later = passages.select(passages.id).where(passages.id >= shard["first_passage"])
+    first = store.row(later.order_by(passages.id))
+    return not first or store.tuples(SQL(_HOLDING, [first["id"]]))[0][0] != shard["id"]
+
+
+def _merge(store: Store, shard: int) -> None:
+    _command(store, shard, "optimize")
+    store.run(term_shards.update(has_removed=False).where(term_shards.id == shard))
+
+
+def _free(store: Store, shard: int) -> None:
+    _command(store, shard, "delete-all")
+    freed = term_shards.update(first_passage=None, has_removed=False)
+    store.run(freed.where(term_shards.id == shard))
+
+
+def _command(store: Store, shard: int, command: str, /, **values: object) -> None:
+    store.insert(_table(shard), {_name(shard): command, **values})
+
+
+def _name(shard: int) -> str:
+    return f"passage_terms{shard or ''}"
+
+
+@cache
+def _table(shard: int) -> Table:
+    return Table(_name(shard))

@@ -59,8 +59,16 @@ class Service:
         self.process.wait()
 
 
+def _is_only_user():
+    """As in the namespace of the real agents' tests."""
+    mapped = Path("/proc/self/uid_map")
+    return mapped.exists() and mapped.read_text().split()[2:] == ["1"]
+
+
 class Postgres(Service):
-    user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+    # It refuses to run as root. In a namespace that maps no user, it takes itself for nobody.
+    user = "nobody" if os.geteuid() == 0 and not _is_only_user() else None
+    launcher = (shutil.which("unshare"), "--user") if _is_only_user() else ()
     stop_signal = signal.SIGINT
 
     def __init__(self, *settings):
@@ -76,10 +84,13 @@ class Postgres(Service):
         (self.folder / "password").write_text(self.password)
         made = ["-U", "wind", "-A", "md5", "--pwfile=password", "--locale=C.UTF-8", "-N"]
         subprocess.run(
-            [self.bin / "initdb", *made, "data"], check=True, capture_output=True, **self.options
+            [*self.launcher, self.bin / "initdb", *made, "data"],
+            check=True,
+            capture_output=True,
+            **self.options,
         )
         settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", *self.settings]
-        self.command = [self.bin / "postgres", "-D", "data", "-p", str(self.port)]
+        self.command = [*self.launcher, self.bin / "postgres", "-D", "data", "-p", str(self.port)]
         self.command += [f"--{setting}" for setting in settings]
 
     def answers(self):

@@ -154,7 +154,7 @@ def test_a_weak_hit_says_that_it_is_partial(corpus):
     printed, found = corpus.wind("search", question).stdout, corpus.json("search", question)
 
     assert ("partial match" in printed, "lacks: stall" in printed) == (True, True)
-    assert [(hit["partial"], hit["missing"]) for hit in found["hits"]] == [(True, ["stall"])]
+    assert (found["hits"][0]["partial"], found["hits"][0]["missing"]) == (True, ["stall"])
     assert "partial" not in corpus.wind("search", "failed upload").stdout
 
 

@@ -75,6 +75,13 @@ def test_neighbours_count_for_more_than_the_conversation_and_that_for_more_than_
     assert order.index("near:2") < order.index("far:14") < order.index("none:13")
 
 
+def test_a_question_also_finds_a_reply_that_has_none_of_its_words(ada):
+    ada.talk("a", "Which broker should we pick?", "Take NATS", *FILLER)
+
+    assert ada.order("which broker did we choose?") == ["a:1", "a:2"]
+    assert ada.order("broker choice") == ada.order("which broker did we pick?") == ["a:1"]
+
+
 @pytest.mark.parametrize(
     ("query", "exact", "scattered"),
     [

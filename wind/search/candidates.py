@@ -17,8 +17,8 @@ class Label(Struct):
     passage: int | None = None  # What its hit opens: a title's first turn, or a note's last.
 
 
-class Candidate(Struct, gc=False):
-    """A passage or a label that has a word of the query. A label's id is negative."""
+class Candidate(Struct, gc=False, eq=False):
+    """A passage or a label that may be a hit. A label's id is negative."""
 
     id: int
     session: int

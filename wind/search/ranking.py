@@ -1,6 +1,7 @@
 """Chooses a search's hits: scores every candidate, reads the best, and drops the weak."""
 
-from collections.abc import Callable
+from functools import cache
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ SCORED_FOR_A_WORD = 30
 MOST_SCORED = 120
 READ_FOR_A_TERM = 3
 MOST_READ = 14
+FOLLOWED = 3  # The best partial hits, whose neighbours may be hits by their context alone.
 
 # Bonuses for what only a candidate's text tells.
 CLOSE_BONUS = 0.1  # The words stand within a snippet's length.
@@ -24,10 +26,15 @@ VERBATIM_BONUS = 1.0  # An exact hit also has the query's endings and punctuatio
 CHANCE_ALONE = 0.18
 CHANCE = 0.1
 ENOUGH = 0.45  # A hit with this share of the query is no chance, whatever its score.
-SHARE_OF_BEST = 0.25  # What any other hit must reach.
+SHARE_OF_BEST = 0.15  # What any other hit must reach.
 BESIDE_EXACT = 0.7  # How much of the query a hit must have, to be shown after an exact one.
 
-Reader = Callable[[list[int]], dict[int, list[Item]]]
+
+class Source(Protocol):
+    def texts(self, passages: list[int]) -> dict[int, list[Item]]: ...
+
+    def beside(self, candidates: list[Candidate]) -> list[Candidate]:
+        """List the passages of the turns before and after these that have none of the words."""
 
 
 class Ranked(Struct):
@@ -39,16 +46,20 @@ class Ranked(Struct):
     coverage: float  # The share of the query's weight that it has.
 
 
-def best(matches: Matches, read: Reader, limit: int) -> list[Ranked]:
-    """Return the best hits, one for a turn. `read` gives the text of passages by their ids."""
+def best(matches: Matches, source: Source, limit: int) -> list[Ranked]:
+    """Return the best hits, one for a turn."""
     if not matches.candidates:
         return []
     scorer = Scorer(matches)
     scored = scorer.promising(limit + min(SCORED_FOR_A_WORD * len(matches.postings), MOST_SCORED))
-    scored.sort(key=lambda one: (scorer.score(one), one.id), reverse=True)
+    order = cache(lambda one: (scorer.score(one), one.id))
+    scored.sort(key=order, reverse=True)
+    if not _is_literal(matches) and not any(all(scorer.words_of(x)) for x in scored[:FOLLOWED]):
+        # An answer often has none of its question's words, which the turn before it has.
+        scored = sorted(scored + source.beside(scored[:FOLLOWED]), key=order, reverse=True)
     chosen = _one_a_turn([x for x in scored if not _repeats_a_turn(x, scored, matches)])
     chosen = chosen[: limit + min(READ_FOR_A_TERM * len(matches.phrase.spellings[0]), MOST_READ)]
-    texts = read([one.id for one in chosen])
+    texts = source.texts([one.id for one in chosen])
     texts |= {one.id: [("prompt", one.label.text)] for one in chosen if one.label}
     ranked = [_read(one, texts[one.id], scorer, matches) for one in chosen if one.id in texts]
     ranked.sort(key=lambda one: one.score, reverse=True)

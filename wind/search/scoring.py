@@ -15,7 +15,7 @@ from wind.search.candidates import Candidate, Matches, Posting
 # What a word counts for, in mentions in the turn's own prose.
 IN_NEIGHBOUR = {0: 0.6, -1: 0.35, 1: 0.25, -2: 0.12, 2: 0.1}  # 0 is a long turn's other passages.
 IN_CONVERSATION = 0.3
-IN_LABEL = 0.7
+IN_LABEL = 0.6
 IN_DATE = 1.0
 CONFIRMATION = 0.3  # Context mostly stands in for a word, and adds little where the turn has it.
 HALF_STRENGTH = 1.0  # The mentions that earn half of a word's weight.

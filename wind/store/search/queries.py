@@ -19,7 +19,8 @@ from wind.store.schema import (
     traces,
     users,
 )
-from wind.store.search import lookup, texts
+from wind.store.search import texts
+from wind.store.search.lookup import Lookup
 from wind.store.search.scope import Scope
 from wind.util.errors import NotFound
 
@@ -34,8 +35,9 @@ _NO_TURN |= dict.fromkeys(("person", "harness", "models", "conversation_hash"), 
 def search(store: Store, caller: Caller, query: Query) -> Found:
     if not (words := terms.words(query.query)):
         return Found([])
-    matches = lookup.find(store, Scope(store, caller, query), words, terms.phrase(query.query))
-    best = ranking.best(matches, lambda ids: texts.of_each(store, ids), query.limit)
+    lookup = Lookup(store, Scope(store, caller, query), words)
+    matches = lookup.matches(terms.phrase(query.query))
+    best = ranking.best(matches, lookup, query.limit)
     details = _details(store, caller, best)
     hits = [
         _hit(store, one, row, is_reworded=matches.is_reworded)

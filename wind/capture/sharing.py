@@ -2,10 +2,8 @@
 
 import hashlib
 import re
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +12,8 @@ from msgspec import Struct, structs
 
 from wind import git
 from wind.agents import registry
-from wind.capture import capture, exclusions, packing, recordings
+from wind.capture import capture, exclusions, notes, packing, recordings, spool
+from wind.capture.delivery import Sender
 from wind.capture.importing import taking
 from wind.capture.secrets import agent_keys, known_values
 from wind.merge import documents
@@ -22,7 +21,7 @@ from wind.model import bundle, config, credentials, records
 from wind.model.bundle import Bundle, Writer
 from wind.model.manifest import Checkout
 from wind.model.messages import QUOTE_CLOSES, QUOTE_OPENS, hashed
-from wind.model.records import Descriptor, Listed, Note, OutcomeReport, SessionInfo, Trace
+from wind.model.records import Descriptor, Listed, Note, SessionInfo, Trace
 from wind.stream.base import PAGE, Stream
 from wind.util import files, locations
 from wind.util.errors import NotFound, Refused, Unavailable
@@ -81,7 +80,7 @@ def plan(
         organization=login.organization,
     )
     known = {note.time for note in held.notes} if held else set()
-    notes = [one for one in info.notes if one.time not in known]
+    unsent = [one for one in info.notes if one.time not in known]
     made = Plan(session, [], [], info.outcome, {})
     for listed in traces:
         if why := _why_left_out(server, listed):
@@ -92,8 +91,8 @@ def plan(
             scrubber = _scrubber(original, clones)
             made.session = known_values.scrubbed_session(made.session, scrubber)
             made.drafts.append(_draft(original, listed, made.session, scrubber, folder))
-        notes = [structs.replace(one, text=scrubber.text(one.text)) for one in notes]
-    for one in notes:
+        unsent = [structs.replace(one, text=scrubber.text(one.text)) for one in unsent]
+    for one in unsent:
         note_id = f"note-{hashed(f'{info.id} {one.time}')[:32]}"
         made.notes.append(
             Note(note_id, made.session, one.text[: records.MAX_NOTE_LENGTH], one.time)
@@ -113,8 +112,12 @@ def send(server: Stream, planned: Plan) -> Iterator[Draft]:
     for note in planned.notes:
         server.add_note(note)
     if planned.outcome != "open":
-        now = records.rfc3339(datetime.now(UTC))
-        server.set_outcome(OutcomeReport(uuid.uuid4().hex, planned.session, planned.outcome, now))
+        # Through the spool, where it can wait for an older server to be upgraded.
+        for name in notes.spool_outcome(
+            [structs.replace(planned.session, title="")], planned.outcome
+        ):
+            for path in spool.reports(name):
+                Sender().deliver_report(path)
 
 
 def _chosen(local: Stream, reference: str) -> tuple[SessionInfo, list[Listed]]:

@@ -42,7 +42,8 @@ def command_for(hit: Hit, stream: str | None = None) -> str:
         return show_command(hit.trace, hit.turn, stream)
     if hit.record:
         return _command(["turns", hit.record], stream)
-    return _command(["traces", "--session", hit.session or ""], stream)
+    only = stream or (LOCAL if hit.stream == LOCAL else None)  # This command reads one stream.
+    return _command(["traces", "--session", hit.session or ""], only)
 
 
 def _command(words: list[str], stream: str | None) -> str:

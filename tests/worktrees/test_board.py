@@ -200,3 +200,13 @@ def test_watch_rings_when_an_agent_needs_the_person(ada):
         claude.answer("Finished.")
 
         wait_for(terminal.has_rung)
+
+
+def test_an_agent_that_reports_to_a_server_is_shown_no_messages(ada, server):
+    Claude(ada, ada.up("x")).turn("Go", "For Ada alone.")
+    server.sign_in(ada)
+    shared = Claude(ada, ada.up("y", "--stream", server.url)).prompt("Look around")
+    ada.settle()
+
+    assert "For Ada alone." in ada.wind("ls").stdout
+    assert "For Ada alone." not in shared.shell("ls", "--json").stdout

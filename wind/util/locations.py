@@ -25,6 +25,7 @@ RESTING = "cache/resting.json"
 # Inside a recording.
 RECORDING_EVENTS = "events.jsonl"
 RECORDING_MANIFEST = "manifest.json"
+RECORDING_KNOWN_VALUES = "known.json"
 RECORDING_SEARCHES = "marks"
 RECORDING_OBSERVING_LOCK = "observing.lock"
 UNOBSERVED = "unobserved-"  # Starts the name of an empty file, as do the two below.

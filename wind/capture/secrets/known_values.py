@@ -27,7 +27,7 @@ from wind.util.errors import Harmless, WindError
 if TYPE_CHECKING:
     from wind.scrub.scrubber import Scrubber
 
-SAVED = "known.json"
+SAVED = locations.RECORDING_KNOWN_VALUES
 _REPOSITORY_CONFIG = "wind.toml"
 
 

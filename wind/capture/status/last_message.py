@@ -151,12 +151,11 @@ def _from_transcript(recording: Recording, runs: list[Run], now: RunState) -> Me
 
 def _secret_sources(recording: Recording) -> list[Path]:
     """List the files whose change can alter what is scrubbed."""
-    from wind.capture.secrets import known_values
-
     root = recording.last_root() or recording.folder
     in_worktree = [root / name for name in (".env", ".env.local", config.REPOSITORY_FILE)]
     unsaved = sorted(recording.folder.glob(f"{locations.UNOBSERVED}*"))
-    return [paths.config(), recording.folder / known_values.SAVED, *in_worktree, *unsaved]
+    saved = recording.folder / locations.RECORDING_KNOWN_VALUES
+    return [paths.config(), saved, *in_worktree, *unsaved]
 
 
 def _stamp(sources: Iterable[Path]) -> str:

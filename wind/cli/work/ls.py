@@ -11,6 +11,7 @@ import msgspec
 from wind.cli import output
 from wind.cli.work import board as layout
 from wind.model.manifest import Checkout
+from wind.model.records import LOCAL
 from wind.util.errors import WindError
 from wind.worktrees import board, known
 from wind.worktrees.board import Row
@@ -35,7 +36,11 @@ def ls(everywhere: bool, watch: bool, as_json: bool) -> None:
     COMMITS are those ahead of and behind the branch it is meant for, as last fetched, and CHANGED
     counts uncommitted files. Files that two worktrees have both changed are named below.
     """
-    read = every_repository if everywhere else _this_repository()
+    read_all = every_repository if everywhere else _this_repository()
+
+    def read() -> list[Row]:
+        return _for_caller(read_all())
+
     if watch:
         _watch(read, everywhere, as_json)
     elif as_json:
@@ -44,6 +49,20 @@ def ls(everywhere: bool, watch: bool, as_json: bool) -> None:
         click.echo("\n".join(layout.lines(rows, by_repository=everywhere)))
     else:
         output.say(_NONE_YET)
+
+
+def _for_caller(rows: list[Row]) -> list[Row]:
+    """Keep the messages from an agent whose transcript goes to a server: some may be private."""
+    if any(row.last_message for row in rows):
+        from wind.capture.searches import callers
+
+        try:
+            own = callers.in_shell().session
+        except WindError:  # Its conversation was disconnected, so it goes nowhere.
+            return rows
+        if own and own.stream != LOCAL:
+            return [msgspec.structs.replace(row, last_message=None) for row in rows]
+    return rows
 
 
 def _this_repository() -> Callable[[], list[Row]]:

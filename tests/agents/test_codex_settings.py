@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from wind.agents.codex import adapter, config, settings
-from wind.util.errors import WindError
+from wind.util.errors import Harmless, WindError
 
 THEIRS = {"hooks": [{"type": "command", "command": "make lint"}]}
 CONFIG = """\
@@ -192,3 +192,15 @@ def test_a_headless_resume_is_spelled_as_codex_needs_it():
     arguments = adapter.AGENT.arguments(["exec", "Go on"], "an-id")
 
     assert arguments == ["--no-daemon", "exec", "resume", "an-id", "Go on"]
+
+
+def test_capture_does_not_depend_on_the_hook_for_the_board(home):
+    settings.install()
+    hooks = json.loads((home / "hooks.json").read_text())
+    del hooks["hooks"]["PermissionRequest"]
+    (home / "hooks.json").write_text(json.dumps(hooks))
+
+    harmless = [str(one) for one in settings.problems(None) if isinstance(one, Harmless)]
+
+    assert harmless == ["the board cannot see Codex ask for a permission"]
+    assert not any("out of date" in found for found in complaints())

@@ -20,11 +20,11 @@ def shown(person):
     return row["state"], row["last_message"]
 
 
-def state_own_status(claude, status):
+def state_own_status(claude, status, **more):
     about = {"sessionId": claude.id, "status": status, "statusUpdatedAt": time.time() * 1000}
     path = claude.person.home / f".claude/sessions/{claude.process.pid}.json"
     path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps(about))
+    path.write_text(json.dumps(about | more))
 
 
 def request(agent, command):
@@ -71,6 +71,7 @@ def test_each_change_of_claude_is_announced_once(ada, repeat_workers):
     assert (inbox.after(2), shown(ada)) == (expected, expected[-1])
 
     claude.prompt("More").hook("StopFailure", error="rate_limit")
+    state_own_status(claude, "waiting", waitingFor="dialog open")
     expected.append(("failed", "rate_limit"))
     assert (inbox.after(3), shown(ada)) == (expected, expected[-1])
     claude.end()

@@ -205,11 +205,12 @@ class _Process(Struct, rename="camel"):
     session_id: str
     status: Literal["busy", "waiting", "idle"]
     status_updated_at: float = 0  # In milliseconds.
+    waiting_for: str | None = None
 
 
 def attention(runs: Sequence[Run], run: Run) -> Attention:
     named = [event.transcript for event in run.events if event.transcript]
-    stated = _stated(Path(named[-1]), run.pid) if named else None
+    stated = _stated(Path(named[-1]), run) if named else None
     if stated and (stated.since or stated.state != "waiting"):
         return stated
     path = lines.transcript_of(runs)
@@ -217,15 +218,18 @@ def attention(runs: Sequence[Run], run: Run) -> Attention:
     return stated if stated and stated.state != found.state else found
 
 
-def _stated(transcript: Path, pid: int) -> Attention | None:
+def _stated(transcript: Path, run: Run) -> Attention | None:
     # Found from the transcript, since the agent's CLAUDE_CONFIG_DIR need not be ours.
-    path = transcript.parent.parent.parent / "sessions" / f"{pid}.json"
+    path = transcript.parent.parent.parent / "sessions" / f"{run.pid}.json"
     try:
         process = msgspec.json.decode(path.read_bytes(), type=_Process)
     except (OSError, ValueError):
         return None
     if process.session_id != transcript.stem:
         return None
+    edges = [event.kind for event in run.events if event.kind in ("prompt", "stop")]
+    if process.waiting_for == "dialog open" and edges[-1:] == ["stop"]:
+        return Attention("idle")  # A menu or an offer of its own must not hide how the turn ended.
     since = process.status_updated_at / 1000 or None
     return Attention("working" if process.status == "busy" else process.status, since)
 

@@ -80,23 +80,27 @@ def _poll(recording: Recording, since: float) -> None:
     """Look out for the failures and questions that fire no hook, for as long as the run lasts."""
     checked: set[str] = set()
     seen = None
-    while config.load().notify.command and (run := _run_with(runs := recording.runs(), since)):
+    while run := _run_with(runs := recording.runs(), since):
         is_live = state.is_live(run)
         sizes = [recording.size(), *(path.stat().st_size for path in recording.transcripts())]
         if sizes != seen or not is_live:
-            seen, now = sizes, state.of(recording, runs, run)
-            # The next turn can begin between two looks.
-            turns = _turns_with_no_stop(run, since)
-            is_over = now.state not in ("working", "waiting")
-            for turn in dict.fromkeys([*turns, now.turn]):
-                if turn and turn not in checked and (is_over or turn != now.turn):
-                    _notify_if_failed(recording, turn)
-            checked.update(turns[:-1])
-            if not any(event.asks and event.time == now.since for event in run.events):
-                _notify_if_waiting(recording, runs, now)
+            seen = sizes
+            log.best_effort("notifying", partial(_look, recording, runs, run, since, checked))
         if not is_live:
             return
         time.sleep(POLL_SECONDS)
+
+
+def _look(recording: Recording, runs: list[Run], run: Run, since: float, checked: set[str]) -> None:
+    now = state.of(recording, runs, run)
+    turns = _turns_with_no_stop(run, since)  # The next turn can begin between two looks.
+    is_over = now.state not in ("working", "waiting")
+    for turn in dict.fromkeys([*turns, now.turn]):
+        if turn and turn not in checked and (is_over or turn != now.turn):
+            _notify_if_failed(recording, turn)
+    checked.update(turns[:-1])
+    if not any(event.asks and event.time == now.since for event in run.events):
+        _notify_if_waiting(recording, runs, now)
 
 
 def _turns_with_no_stop(run: Run, since: float) -> list[str]:

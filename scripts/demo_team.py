@@ -24,7 +24,7 @@ output = 10
 cache_write = 2.5
 cache_read = 0.2
 """
-SECRETS = ("database-url", "github-token", "aws-secret-key", "private-key", "stripe-key")
+SECRETS = {"DATABASE_URL": "password", "GH_TOKEN": "github-token", "STRIPE_KEY": "stripe-key"}
 WORK = {
     "retry-webhooks": "Webhooks fail for good after one timeout. Retry them with backoff.",
     "cart-flicker": "The cart badge flickers on every route change. Find out why.",
@@ -93,12 +93,18 @@ def fill(server):
         session("export-workers", PROJECTS[0]),
         ["pool exhausted", "acquire without release"],
         model="claude-sonnet-4-5",
+        steps=[
+            {"type": "text", "text": "Someone may have met this. I will search the history."},
+            {"type": "tool", "name": "mcp__wind__search", "ok": True, "duration_ms": 80},
+            {"type": "tool", "name": "Edit", "ok": True, "duration_ms": 30},
+        ],
         user_text="The export job dies with 'pool exhausted'. Has anyone seen this?",
         final_text="Ada met this in `charge()`: a timeout skipped the release. The export job "
         "has the same shape, so I moved it to `pool.connection()`.",
     )
     return tokens["ada"], {
         "transcript": f"/traces/{trace}",
+        "match": f"/traces/{trace}?turn=1&q=PoolError",
         "forget": f"/traces/{trace}/forget",
         "session": f"/sessions/{main.id}",
         "conclusion": f"/searches/{turn}",
@@ -114,12 +120,20 @@ def _a_month(clients):
         talk = Talk(model, began, scale=dice.randint(9, 20) // (1 + 3 * (began.weekday() > 4)))
         for text in [prompt, *["Go on."] * dice.randint(3, 11)]:
             talk.prompt(text).say("Done, and the tests pass.")
-        found = {dice.choice(SECRETS): dice.randint(1, 4)} if number % 3 == 1 else {}
+        found = {}
+        if number % 9 == 1:
+            name, kind = dice.choice(list(SECRETS.items()))
+            talk.prompt("Which settings does it use?").say(f"`{name}=[REDACTED:{kind}]`")
+            found = _removed(name, kind)
         visibility = "private" if number % 10 == 0 else "organization"
         descriptor = session(title, PROJECTS[number % len(WORK) % len(PROJECTS)], visibility)
         client = clients[PEOPLE[number % len(PEOPLE)]]
         billing = {"connection": "unknown" if number % 5 else "subscription"}
-        talk.deliver(client, descriptor, {"redactions": found, "billing": billing}, branch=title)
+        talk.deliver(client, descriptor, {**found, "billing": billing}, branch=title)
+
+
+def _removed(name, kind):
+    return {"redactions": {kind: 1}, "findings": [{"kind": kind, "name": name, "count": 1}]}
 
 
 def _pool_leak(client, descriptor):
@@ -127,8 +141,8 @@ def _pool_leak(client, descriptor):
     helper.call("Grep", {"pattern": r"pool\.acquire"}, "checkout.py:41\nrefunds.py:18")
     helper.say("Two: `charge()` and `refund()`.")
     talk = Talk("claude-opus-4-5", datetime.now(UTC) - timedelta(minutes=50), scale=4)
-    talk.prompt("Checkout fails with `pool exhausted` after a few minutes of load. Find the leak.")
-    load = "DATABASE_URL=[REDACTED:database-url] make load-test"
+    talk.prompt("Checkout fails with 'pool exhausted' after a few minutes of load. Find the leak.")
+    load = "DATABASE_URL=postgres://app:[REDACTED:password]@db/shop make load-test"
     talk.call("Bash", {"command": load}, "PoolError: pool exhausted (20 of 20 in use)", ok=False)
     talk.call("Agent", {"description": "Find who takes connections"}, "Two callers.")
     talk.subagent("Explore: callers of pool.acquire", helper)
@@ -151,7 +165,7 @@ def _pool_leak(client, descriptor):
     ]
     provenance = {
         "identity": {"name": "Ada", "email": "ada@example.com"},
-        "redactions": {"database-url": 1},
+        **_removed("DATABASE_URL", "password"),
         "subagents": {"count": 1, "models": helper.used, "tools": helper.tools},
         "billing": {"connection": "subscription", "api_key_present": False},
         "environment": {"wind_version": "0.1.0", "os": "Debian", "arch": "x86_64"},

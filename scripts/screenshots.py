@@ -11,10 +11,10 @@ from pathlib import Path
 from scripts import demo_team
 from tests.bench.measure import someone
 from tests.support.server import Server
-from tests.web.browser import chromium, signed_in
+from tests.web.browser import NARROW, WIDE, chromium, signed_in
 
 README_PICTURE = Path(__file__).parents[1] / "docs/images/transcript.png"
-SCREENS = {"wide": {"width": 1200, "height": 860}, "narrow": {"width": 390, "height": 800}}
+SCREENS = {"wide": WIDE, "narrow": NARROW}
 PAGES = {
     "sessions": "/",
     "sessions-filtered": "/?repository=payments&agent=claude-code",
@@ -25,7 +25,7 @@ PAGES = {
     "rates": "/rates",
     "conclusions": "/searches",
     "secrets": "/secrets",
-    "secrets-of-a-kind": "/secrets?kind=database-url",
+    "secret": "/secrets?name=DATABASE_URL",
     "members": "/members",
     "tokens": "/tokens",
     "projects": "/projects",

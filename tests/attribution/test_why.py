@@ -50,7 +50,7 @@ def test_commits_in_a_worktree_that_the_agent_entered_are_its_own(ada):
 
 
 def test_a_commit_that_is_made_while_the_reflogs_are_read_is_the_worktrees_own(ada, monkeypatch):
-    worktree, read = ada.up(), made_commits._reflog
+    worktree, read = ada.up(), made_commits.reflog
     before = ada.commit("The person's", cwd=worktree)
     size = (ada.manifest_path(worktree).parents[1] / locations.REFLOG).stat().st_size
     runs = [Run([HookEvent(1, "start", time.time(), worktree=str(worktree), reflog=size)])]
@@ -62,7 +62,7 @@ def test_a_commit_that_is_made_while_the_reflogs_are_read_is_the_worktrees_own(a
         return entries
 
     with monkeypatch.context() as patch:
-        patch.setattr(made_commits, "_reflog", between_commits)
+        patch.setattr(made_commits, "reflog", between_commits)
         log = made_commits.look(worktree, runs, made_commits.Log(), str)
     log = made_commits.look(worktree, runs, log, str)
 

@@ -3,6 +3,7 @@ import platform
 import re
 import stat
 from datetime import datetime
+from unittest.mock import ANY
 
 import msgspec
 import pytest
@@ -54,6 +55,9 @@ def test_a_trace_has_every_field(ada):
             "branch": "fix-login",
             "cwd": str(worktree),
             "base_commit": log[1]["sha"],
+            "own_commits": {
+                "current": [{"sha": head, "authored_at": ANY, "subject": "Fix the login"}]
+            },
             "commits": [],
             "heads": {claude.prompt_id: head},
             "uncommitted": {"count": 0, "paths": []},

@@ -9,6 +9,7 @@ import httpx
 
 from tests.support.person import needs
 
+WIDE, NARROW = {"width": 1200, "height": 860}, {"width": 390, "height": 800}
 _OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -36,6 +37,17 @@ class Reader(httpx.Client):
 
     def read(self, path, **query):
         return text_of(self.get(path, params=query or None).raise_for_status())
+
+    def links(self, path, holding, **query):
+        return links_in(self.get(path, params=query or None).raise_for_status(), holding)
+
+
+def form_in(response, holding):
+    """The action and the hidden fields of the page's first form that has that text."""
+    forms = re.findall(r'<form [^>]*method="post" action="(.*?)"(.*?)</form>', response.text, re.S)
+    action, body = next(form for form in forms if holding in form[1])
+    fields = re.findall(r'type="hidden" name="(.*?)" value="(.*?)"', body)
+    return action, {name: html.unescape(value) for name, value in fields}
 
 
 def key_in(response):
@@ -68,6 +80,12 @@ def chromium(person):
             yield browser
         finally:
             browser.close()
+
+
+def follow(page, selector=":focus"):
+    """Follow a link, or send a form, by the keyboard."""
+    with page.expect_navigation():
+        page.press(selector, "Enter")
 
 
 def signed_in(browser, url, token, **options):

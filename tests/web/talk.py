@@ -23,9 +23,9 @@ class Talk:
         self.turns, self.tools, self.used = 0, Counter(), defaultdict(Counter)
         self.last_call = None
 
-    def prompt(self, text):
+    def prompt(self, text, **fields):
         self.turns += 1
-        return self._line("user", {"content": text}, promptSource="typed")
+        return self._line("user", {"content": text}, promptSource="typed", **fields)
 
     def say(self, text):
         return self._respond({"type": "text", "text": text})
@@ -99,9 +99,10 @@ def note(client, descriptor, text):
     client.post("/v1/notes", content=msgspec.json.encode(note)).raise_for_status()
 
 
-def add_searching_turn(client, descriptor, queries, *, said=None, **record):
-    """The turn's id."""
-    ids = {name: hashed(uuid.uuid4().hex) for name in ("session_id", "turn_id")}
+def add_searching_turn(client, descriptor, queries, within=None, *, said=None, **record):
+    """The turn's id. `within` gives the agent's ids for the conversation and the turn."""
+    conversation, turn = within or (uuid.uuid4().hex, "turn")
+    ids = {"session_id": hashed(conversation), "turn_id": hashed(turn)}
     for query in queries:
         asked = {"query": query, "limit": 8, "session": descriptor, "call": ids | {"text": said}}
         client.post("/v1/search", content=msgspec.json.encode(asked)).raise_for_status()

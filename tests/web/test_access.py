@@ -37,12 +37,15 @@ TABLE = {
     ("GET", "/secrets"): ("/secrets", {}, 200, 200, 200, 200),
     ("GET", "/searches"): ("/searches", {}, 200, 200, 200, 200),
     ("GET", "/searches/{id}"): ("/searches/{turn}", {}, 200, 404, 404, 404),
+    ("GET", "/searches/{id}/forget"): ("/searches/{turn}/forget", {}, 200, 404, 404, 404),
     ("GET", "/projects"): ("/projects", {}, 200, 200, 200, 200),
     ("GET", "/members"): ("/members", {}, 200, 200, 200, 200),
     ("GET", "/members/remove"): ("/members/remove", {"email": "{spare}"}, 403, 403, 200, 404),
     ("GET", "/tokens"): ("/tokens", {}, 200, 200, 200, 200),
     ("GET", "/tokens/{id}/revoke"): ("/tokens/{token}/revoke", {}, 200, 404, 200, 404),
     ("GET", "/{any:page}"): ("/nowhere", {}, 404, 404, 404, 404),
+    ("POST", "/secrets"): ("/secrets", {"kind": HIDDEN, "up_to": "99999"}, 303, 303, 303, 303),
+    ("POST", "/searches/{id}/forget"): ("/searches/{turn}/forget", {}, 303, 404, 404, 404),
     ("POST", "/tokens"): ("/tokens", {"label": "new"}, 200, 200, 200, 200),
     ("POST", "/tokens/{id}/revoke"): ("/tokens/{token}/revoke", {}, 303, 404, 303, 404),
     ("POST", "/members"): ("/members", {"email": "new-{who}"}, 403, 403, 200, 200),
@@ -136,6 +139,7 @@ def test_each_person_gets_what_the_table_says(site, member, world):
             if route == ("GET", "/secrets"):
                 assert "None of this kind" in person.web.read("/secrets", kind=HIDDEN)
 
+    assert "Rotated" not in world.owner.web.read("/secrets")
     for route, row in TABLE.items():
         answer = ask(world.owner.web, route, world.ids, world.owner.email)
         expected = 303 if route == ("GET", "/tokens/{id}/revoke") else row[2]  # The admin did it.
@@ -180,7 +184,7 @@ def test_every_answer_has_the_strict_headers(site, world):
 @pytest.mark.engines
 def test_odd_input_is_never_a_failure_of_the_server(world):
     names = ["q", "title", "repository", "person", "agent", "model", "visibility", "kind"]
-    names += ["email", "subagent", "by", "days"]
+    names += ["name", "in", "email", "subagent", "by", "days"]
     numbers = ("page", "turn", "step", "on", "since", "until")
     for route, (path, *_) in TABLE.items():
         for odd in ("\0%_'\\", "9" * 30, "999999999") if route[0] == "GET" else ():

@@ -67,6 +67,7 @@ def planted(person):
         "session": {"end_reason": text, "turns": 2},
         "subagents": {"count": 1, "models": {text: {}}, "tools": {text: 1}},
         "mcp_servers": [text],
+        "findings": [{"kind": "key", "name": text, "count": 1}],
         **{name: {text: 1} for name in ("service_tiers", "speeds", "redactions")},
     }
     commits = {
@@ -97,6 +98,7 @@ def test_planted_markup_does_nothing_and_no_page_scrolls_sideways(browser, site,
         "/traces/{id}": [
             f"/traces/{ids.trace}",
             f"/traces/{ids.trace}?subagent=<x-planted>",
+            f"/traces/{ids.trace}?turn=1&q={text}",
             f"/traces/{ids.unknown}",
         ],
         "/traces/{id}/text": [f"/traces/{ids.trace}/text"],
@@ -104,7 +106,8 @@ def test_planted_markup_does_nothing_and_no_page_scrolls_sideways(browser, site,
         "/search": ["/search?q=planted", f"/search?q={text}&{filters}"],
         "/usage": ["/usage", "/usage?by=session", "/usage?by=repository"],
         "/rates": ["/rates"],
-        "/secrets": ["/secrets", f"/secrets?kind={text}"],
+        "/secrets": ["/secrets", f"/secrets?kind={text}", f"/secrets?name={text}"],
+        "/searches/{id}/forget": [f"/searches/{ids.turn}/forget"],
         "/searches": ["/searches"],
         "/searches/{id}": [f"/searches/{ids.turn}"],
         "/members": ["/members"],
@@ -168,8 +171,8 @@ def test_the_keyboard_is_enough(browser, site, member):
 
     press("/", *"walrus 66", "Enter", leaves=True)
     press("j", "Enter", leaves=True)
-    assert page.url.endswith("?turn=66#turn-66")
-    assert 0 < page.locator("#turn-66").bounding_box()["y"] < 200
+    assert press() == "match"
+    assert 0 < page.locator("#turn-66 #match").bounding_box()["y"] < 400
 
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     press("t")

@@ -80,7 +80,7 @@ def test_a_session_has_its_traces_commits_and_notes_and_its_owner_shares_it(memb
 
     page = ada.web.get(path)
     assert links_in(page, "/traces/") == [f"/traces/{trace}", f"/traces/{trace}?turn=2#turn-2"]
-    for shown in ("2 turns", "abababab Mend", "It works", "#7"):
+    for shown in ("2 turns", "abababab Mend", "It **works**", "#7"):
         assert shown in text_of(page)
     assert "your other private sessions" in ada.web.read(f"{path}/visibility")
 
@@ -164,17 +164,19 @@ def test_hits_conclusions_and_secrets_lead_to_their_source(member):
     turn = talk.add_searching_turn(ada.api, session, ["leak"], final_text="An *otter* did it")
 
     hits = ada.web.get("/search?q=pool")
-    assert links_in(hits, "/traces/") == [f"/traces/{trace}?turn=2#turn-2"]
+    assert links_in(hits, "/traces/") == [f"/traces/{trace}?turn=2&q=pool&in=prompt#match"]
     assert ("<mark>pools</mark>" in hits.text, "Mended" in hits.text) == (True, True)
-    assert links_in(ada.web.get("/search?q=otter"), "/searches/") == [f"/searches/{turn}"]
+    assert links_in(ada.web.get("/search?q=otter"), "/searches/") == [
+        f"/searches/{turn}?q=otter&in=answer#match"
+    ]
     assert "Partial match: lacks ocean" in ada.web.read("/search?q=ocean+pool")
     assert "leak · 1 hit" in ada.web.read("/searches")
     assert "An <em>otter</em> did it" in ada.web.get(f"/searches/{turn}").text
 
-    assert re.search(r"jwt 3 2 .* pem 1 1", ada.web.read("/secrets"))
-    kind = ada.web.get("/secrets?kind=jwt")
-    assert f"/traces/{trace}" in links_in(kind)
-    assert links_in(ada.web.get(links_in(kind, "REDACTED")[0]), "#turn-2")
+    assert re.search(r"jwt No name known In 2 traces .* pem", ada.web.read("/secrets"))
+    assert f"/traces/{trace}?turn=2&q=REDACTED%3Ajwt#match" in ada.web.links(
+        "/secrets?kind=jwt", ""
+    )
 
 
 @pytest.mark.engines

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from wind.search.quoting import printable
 from wind.web.text import budget, code, plain, prose
 from wind.web.text.budget import Budget
+from wind.web.text.matching import Words
 
 PIECES = ["<b>", "&amp;", '"', "'", "\n", "\r", "#", "/*", "${", "\\", " ", "def x", "[REDACTED:a]"]
 
@@ -34,7 +35,26 @@ def test_code_is_coloured_and_a_marker_stands_out_everywhere():
 
     assert '<i class="k">def</i>' in page
     assert re.findall(r'class="redacted"[^>]*>\[REDACTED:(.*?)\]<', page) == ["a", "b", "c-d"]
-    assert str(plain.with_words("<red> [REDACTED:a]", ["red"])).count("<mark>") == 1
+    assert Words("red").mark(plain.marked("<red> [REDACTED:a]")).count("<mark>") == 1
+
+
+@settings(max_examples=100)
+@given(st.lists(st.sampled_from([*PIECES, "amp", "x", "é", "水"])).map("".join), st.integers(0, 9))
+def test_marking_changes_neither_the_text_nor_its_elements(text, anchor):
+    coloured = code.block(text, "py", Budget())
+
+    marked = Words("amp class def.x quot 水 e").mark(coloured, anchor)
+
+    assert re.sub("</?mark[^>]*>", "", str(marked)) == coloured
+    assert marked.count('id="match"') <= 1
+
+
+def test_a_table_loses_no_cell():
+    for row in ("| `a|b` | c |", "a | b | c", "| a | ``b | c`` | d", r"| a \| b | c | d |"):
+        for prefix in ("", "> "):
+            page = rendered(f"{prefix}| x | y |\n{prefix}|-|-|\n{prefix}{row}")
+            cells = re.sub("</?code>", "", " ".join(re.findall("<td>(.*?)</td>", page)))
+            assert re.findall("[a-d]", cells) == re.findall("[a-d]", row), row
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def test_a_giant_text_is_cut_and_the_rest_can_be_read(member):
     wholes = [list(following(ada, link)) for link in links_in(page, "/text?")]
     ends = [re.search(r"end of (\w+)", parts[-1].text)[1] for parts in wholes]
     assert ends == ["prompt", "command", "file", "out", "spill"]
-    shown = "".join(re.search(r'whole">(.*)</pre>', part.text)[1] for part in wholes[0])
+    shown = "".join(re.search(r'whole"><code>(.*)</code>', part.text)[1] for part in wholes[0])
     assert shown == giant["prompt"]
 
 
@@ -76,7 +76,7 @@ def test_many_long_answers_do_not_make_a_large_page(member):
     page = ada.web.get(delivered(ada, conversation))
 
     assert len(page.content) < 1_500_000
-    assert ada.web.read(links_in(page, "/text?")[-1]).count("word") == 3000
+    assert ada.web.read(links_in(page, "/text?")[-2]).count("word") == 3000
 
 
 def test_a_subagent_is_shown_at_its_call_and_whole_on_its_own_page(member):
@@ -126,7 +126,7 @@ def test_every_agents_edit_is_a_diff(member):
 
     for name, turn in zip(EDITS, turns, strict=True):
         assert re.findall(r"<(del|ins)>(.*?)</", turn) == [("del", "old"), ("ins", "new")], name
-        assert '<code class="subject clip">a.py</code>' in turn, name
+        assert '<code class="subject">a.py</code>' in turn, name
 
 
 def test_what_cannot_be_read_still_has_a_page(member):

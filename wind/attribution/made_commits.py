@@ -79,7 +79,7 @@ def look(worktree: Path, runs: Sequence[Run], earlier: Log, scrub: Callable[[str
     """Add to `earlier` the commits created during the runs, which may still be going on."""
     path = Checkout.require(worktree).git_dir / locations.REFLOG
     text = path.read_bytes() if path.is_file() else b""
-    entries = _reflog(worktree, "HEAD")
+    entries = reflog(worktree, "HEAD")
     position = _positions(text, [entry.time for entry in entries])
     runs_here = [run for run in runs if run.worktree == str(worktree)]
     spans = [_span(run, position, len(entries)) for run in runs_here]
@@ -108,7 +108,7 @@ def look(worktree: Path, runs: Sequence[Run], earlier: Log, scrub: Callable[[str
     return Log(earlier.base or base, list(known.values()), began, heads)
 
 
-def _reflog(worktree: Path, *arguments: str) -> list[_Entry]:
+def reflog(worktree: Path, *arguments: str) -> list[_Entry]:
     """Read reflog entries, oldest first."""
     format_ = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gD %gs")
     listing = git.ask(worktree, "log", *format_, *arguments, "--") or ""
@@ -136,7 +136,7 @@ def _other_reflogs(worktree: Path, runs: Sequence[Run]) -> list[_Entry]:
     linked = Checkout.require(worktree).common_dir.glob("worktrees/*/HEAD")
     heads = [f"worktrees/{head.parent.name}/HEAD" for head in linked]
     since = f"--max-age={int(min(periods)[0])}"
-    entries = _reflog(worktree, since, "--ignore-missing", "--branches", *heads)
+    entries = reflog(worktree, since, "--ignore-missing", "--branches", *heads)
     return [x for x in entries if any(start <= x.time <= end for start, end in periods)]
 
 

@@ -46,8 +46,7 @@ class WrittenFiles:
         """Yield each path, with the lines left in it and the other fingerprints of its edits."""
         for path, file in self._files.items():
             gone = set(filter(None, map(fingerprints.of_removed, self._gone(file.removed))))
-            if file.written or gone:
-                yield path, file.left, (file.written - file.left) | gone
+            yield path, file.left, (file.written - file.left) | gone
 
     def _add_edit(self, written: Written, turn: int) -> None:
         added, file = _fingerprints(written.added), self._file(written.path)

@@ -9,8 +9,16 @@ from msgspec import structs
 
 from wind.capture import recordings
 from wind.capture.secrets import known_values
-from wind.model.manifest import Manifest
-from wind.model.records import MAX_NOTE_LENGTH, Descriptor, Note, Outcome, OutcomeReport, rfc3339
+from wind.model.manifest import Checkout, Manifest
+from wind.model.records import (
+    MAX_NOTE_LENGTH,
+    Descriptor,
+    Note,
+    Outcome,
+    OutcomeReport,
+    OwnCommits,
+    rfc3339,
+)
 from wind.util import formats, locations, paths
 from wind.util.errors import TooLarge
 
@@ -46,12 +54,26 @@ def stored_sessions(manifest: Manifest, worktree: Path | None, is_stored: bool) 
     return [structs.replace(one, title="") for one in scrubbed]
 
 
-def spool_outcome(sessions: list[Descriptor], outcome: Outcome) -> list[str]:
+def commits_now(worktree: Path) -> OwnCommits | None:
+    """List a connected worktree's own commits, scrubbed, since they can change after a capture."""
+    from wind.attribution import own_commits
+
+    manifest = Checkout.require(worktree).manifest()
+    if manifest is None or locations.tracing_is_off():
+        return None
+    related = known_values.readable(recordings.find(session=manifest.id))
+    found = own_commits.look(worktree, known_values.scrubber(worktree, related=related).text)
+    return found if found != OwnCommits() else None
+
+
+def spool_outcome(
+    sessions: list[Descriptor], outcome: Outcome | None, commits: OwnCommits | None = None
+) -> list[str]:
     """Spool a report for each session, and return their ids, which sort as time does."""
     now, ids = rfc3339(datetime.now(UTC)), []
     for session in sessions:
         ids.append(f"outcome-{time.time_ns():x}{uuid.uuid4().hex[:8]}")
-        report = OutcomeReport(ids[-1], session, outcome, now)
+        report = OutcomeReport(ids[-1], session, outcome, now, commits=commits)
         formats.write_json(paths.outcomes() / f"{report.id}.json", report)
     return ids
 

@@ -18,9 +18,10 @@ import wind
 from wind import git
 from wind.agents.runs import Run
 from wind.agents.totals import Totals
-from wind.attribution import made_commits
+from wind.attribution import made_commits, own_commits
 from wind.attribution.made_commits import Log
 from wind.capture.recordings import Recording
+from wind.model.manifest import Checkout
 from wind.model.records import (
     PROVENANCE_VERSION,
     Billing,
@@ -29,9 +30,11 @@ from wind.model.records import (
     Harness,
     Identity,
     Metadata,
+    OwnCommits,
     Provenance,
     Shape,
     Uncommitted,
+    is_root_commit,
     rfc3339,
 )
 from wind.util import files, formats, locations, log
@@ -48,6 +51,8 @@ class Saved(Struct):
     branch: str | None = None
     git_log: list[Commit] | None = None
     work: Log | None = None
+    own_commits: OwnCommits | None = None
+    repository_folder: str | None = None
     uncommitted: Uncommitted | None = None
     identity: Identity | None = None
     billing: Billing | None = None
@@ -66,6 +71,8 @@ def with_git(facts: Saved, worktree: Path, runs: Sequence[Run], scrubber: "Scrub
     commits = log.best_effort(
         "commits", lambda: made_commits.look(worktree, runs, earlier, scrubber.text)
     )
+    own = log.best_effort("own commits", lambda: own_commits.look(worktree, scrubber.text))
+    folder = log.best_effort("folder", lambda: Checkout.require(worktree).repository_folder)
     identity = log.best_effort("identity", lambda: git.identity(worktree))
     return msgspec.structs.replace(
         facts,
@@ -73,6 +80,8 @@ def with_git(facts: Saved, worktree: Path, runs: Sequence[Run], scrubber: "Scrub
         branch=log.best_effort("branch", lambda: git.branch(worktree)) or facts.branch,
         git_log=log.best_effort("git log", lambda: git.log(worktree)) or facts.git_log,
         work=commits or facts.work,
+        own_commits=own or facts.own_commits,
+        repository_folder=folder or facts.repository_folder,
         uncommitted=log.best_effort("git status", lambda: git.uncommitted(worktree)),
         identity=identity if identity and identity != Identity() else facts.identity,
     )
@@ -169,6 +178,10 @@ def metadata(
     return Metadata(
         model=named_at_start or next(iter(provenance.models or ()), None),
         repository=facts.repository,
+        repository_folder=facts.repository_folder
+        if is_root_commit(facts.repository or "")
+        else None,
+        own_commits=facts.own_commits,
         branch=facts.branch,
         cwd=runs[-1].worktree if runs else None,
         started_at=rfc3339(started) if started else None,

@@ -54,6 +54,14 @@ class Checkout(Struct, frozen=True):
         return checkout
 
     @property
+    def repository_folder(self) -> str:
+        """The name of the main checkout's folder, or of a bare repository's."""
+        common = self.common_dir.resolve()
+        return (
+            common.parent.name if common.name.startswith(".") else common.name.removesuffix(".git")
+        )
+
+    @property
     def common_dir(self) -> Path:
         """The git directory that all of a repository's worktrees share."""
         return Path(locations.common_dir(str(self.git_dir)))

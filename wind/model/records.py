@@ -153,15 +153,30 @@ class Uncommitted(Record):
     paths: list[str]  # The first of them.
 
 
+class OwnCommit(Record):
+    sha: str
+    authored_at: str
+    subject: str
+
+
+class OwnCommits(Record):
+    """The commits that were created in a session's worktree, by anyone."""
+
+    current: list[OwnCommit] = []  # Oldest first.
+    gone: list[str] = []  # The ids of those that were amended, rebased or dropped.
+
+
 class Metadata(Record, kw_only=True):
     model: str | None = None
     repository: str | None = None
+    repository_folder: str | None = None  # Only where it has no remote to be named by.
     branch: str | None = None
     cwd: str | None = None
     started_at: str | None = None
     ended_at: str | None = None
     git_log: list[Commit] | None = None
     base_commit: str | None = None
+    own_commits: OwnCommits | None = None
     commits: list[MadeCommit] | None = None
     heads: dict[str, str] | None = (
         None  # By the agent's id for each turn after which HEAD had moved.
@@ -208,9 +223,10 @@ class OutcomeReport(Struct):
 
     id: Id
     session: Descriptor
-    outcome: Outcome
+    outcome: Outcome | None  # None if it tells only of commits.
     time: Annotated[str, Meta(max_length=40)]
     version: int = 1
+    commits: OwnCommits | None = None
 
 
 class Receipt(Struct, omit_defaults=True):
@@ -259,7 +275,7 @@ class TokenInfo(Struct):
             whose, who = ("your", "You") if mine else (f"{self.owner}'s", "They")
             found.append(
                 f"It is {whose} only token. {who} will be locked out, until whoever runs the"
-                " server makes another with `wind admin add-user`."
+                " server makes another."
             )
         return found
 
@@ -318,6 +334,11 @@ def joined_findings(*captures: Iterable[Finding] | None) -> list[Finding] | None
     """Join the findings of a trace's captures or pieces. A sum could count a secret twice."""
     ascending = sorted(finding for capture in captures for finding in capture or ())
     return list({(one.kind, one.name): one for one in ascending}.values()) or None
+
+
+def is_root_commit(repository: str) -> bool:
+    """Tell whether a repository has no remote, and so is named by its first commit."""
+    return re.fullmatch("[0-9a-f]{40,64}", repository) is not None
 
 
 def is_id(text: str) -> bool:

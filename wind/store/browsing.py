@@ -12,7 +12,9 @@ from wind.store import filtering
 from wind.store import sessions as session_store
 from wind.store.access import Caller, listed_for, readable
 from wind.store.database import Store
-from wind.store.schema import redactions, searching_turns, sessions, traces, users
+from wind.store.schema import passages, searching_turns, sessions, traces, written_files
+
+_OF_A_CONVERSATION = ("owner_id", "conversation_hash")
 
 
 class Activity(Struct):
@@ -22,26 +24,6 @@ class Activity(Struct):
     turns: int = 0
     harnesses: list[str] = []
     opening: str = ""  # The first prompt of its last trace.
-
-
-class Removed(Struct):
-    """A count of the redacted secrets of one kind."""
-
-    kind: str
-    secrets: int
-    traces: int
-    time: str
-
-
-class Exposure(Struct):
-    """A trace that had secrets of one kind."""
-
-    trace: str
-    session: SessionInfo
-    opening: str
-    owner: str
-    secrets: int
-    time: str
 
 
 def activity(
@@ -70,43 +52,15 @@ def activity(
     return list(found.values())
 
 
-def secrets_by_kind(store: Store, caller: Caller) -> list[Removed]:
-    total = fn.SUM(redactions.count)
+def files_written(store: Store, caller: Caller, session: str, *, limit: int) -> list[str]:
+    """List the paths that a session's agents wrote to."""
     query = (
-        redactions.select(
-            redactions.kind,
-            total.alias("secrets"),
-            fn.COUNT(1).alias("traces"),
-            fn.MAX(traces.ended_at).alias("time"),
-        )
-        .join(traces, on=traces.id == redactions.trace_id)
+        written_files.select(written_files.path)
+        .join(traces, on=traces.id == written_files.trace_id)
         .join(sessions, on=sessions.id == traces.session_id)
-        .where(readable(caller, traces))
-        .group_by(redactions.kind)
-        .order_by(total.desc(), redactions.kind)
+        .where(sessions.uid == session, readable(caller, traces))
     )
-    rows = store.rows(query.limit(500))
-    return [Removed(x["kind"], int(x["secrets"]), x["traces"], x["time"]) for x in rows]
-
-
-def exposures(
-    store: Store, caller: Caller, kind: str, *, limit: int, offset: int
-) -> list[Exposure]:
-    columns = (traces.uid, traces.opening, traces.ended_at, users.email, redactions.count)
-    query = (
-        session_store.select(readable(caller, traces), *columns)
-        .join(traces, on=traces.session_id == sessions.id)
-        .join(users, on=users.id == traces.owner_id)
-        .join(redactions, on=redactions.trace_id == traces.id)
-        .where(redactions.kind == kind)
-        .order_by(traces.ended_at.desc(), traces.id.desc())
-    )
-    return [
-        Exposure(
-            x["uid"], session_store.info(x), x["opening"], x["email"], x["count"], x["ended_at"]
-        )
-        for x in store.rows(query.limit(limit).offset(offset))
-    ]
+    return [row["path"] for row in store.rows(query.distinct().limit(limit))]
 
 
 def searching_turn_ids(store: Store, caller: Caller, *, limit: int, offset: int) -> list[str]:
@@ -118,6 +72,22 @@ def searching_turn_ids(store: Store, caller: Caller, *, limit: int, offset: int)
         .order_by(searching_turns.id.desc())
     )
     return [row["uid"] for row in store.rows(query.limit(limit).offset(offset))]
+
+
+def transcript_of(store: Store, caller: Caller, turn_id: str) -> tuple[str, int | None] | None:
+    """Find the trace of a turn that searched, once it has come, and the turn's number in it."""
+    same = [getattr(traces, x) == getattr(searching_turns, x) for x in _OF_A_CONVERSATION]
+    its_turn = passages.select(fn.MIN(passages.number)).where(
+        passages.trace_id == traces.id, passages.turn_hash == searching_turns.turn_hash
+    )
+    query = (
+        traces.select(traces.uid, its_turn.alias("turn"))
+        .join(sessions, on=sessions.id == traces.session_id)
+        .join(searching_turns, on=searching_turns.uid == turn_id)
+        .where(readable(caller, traces), *same)
+    )
+    found = sorted(store.rows(query), key=lambda row: row["turn"] is None)
+    return (found[0]["uid"], found[0]["turn"]) if found else None
 
 
 def _session_conditions(

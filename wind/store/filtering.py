@@ -64,7 +64,10 @@ def _projects(store: Store, caller: Caller, typed: str) -> list[int]:
     for fits in closest_first:
         if found := [row for row, name in names.items() if fits(name)]:
             return found
-    return []
+    from wind.store.projects import folder_name
+
+    folders = {row: folder_name(store, caller, name) or "" for row, name in names.items()}
+    return [row for row, folder in folders.items() if folder.casefold() == wanted]
 
 
 def _by_person(store: Store, caller: Caller, typed: str, table: Any) -> Any:

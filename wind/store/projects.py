@@ -1,16 +1,20 @@
 """Projects and their retention periods, which `lifecycle/retention.py` enforces."""
 
+import posixpath
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from wind.model.records import MAX_RETAIN_DAYS, Project
+import msgspec
+
+from wind.model.records import MAX_RETAIN_DAYS, Project, Trace, is_root_commit
 from wind.store import revocations
-from wind.store.access import OPERATOR, Caller, listed_for, require_admin
+from wind.store.access import OPERATOR, Caller, listed_for, readable, require_admin
 from wind.store.database import Store
 from wind.store.revocations import Entry
-from wind.store.schema import projects, sessions
+from wind.store.schema import projects, sessions, traces
 from wind.util.errors import Refused
 
+TRACES_ASKED = 5
 NO_CONTENT = 0  # As `retain_days`: counts are kept for good, and no text at all.
 
 
@@ -51,6 +55,23 @@ def names(store: Store, caller: Caller) -> list[str]:
         return [project.name for project in listing(store, caller)]
     ours = projects.select(projects.name).where(projects.organization_id == caller.organization_id)
     return [row["name"] for row in store.rows(ours)]
+
+
+def folder_name(store: Store, caller: Caller, name: str) -> str | None:
+    """Name a repository that has no remote by its folder, from a trace that the caller may read."""
+    if not is_root_commit(name):
+        return None
+    its = traces.select(traces.document).join(sessions, on=sessions.id == traces.session_id)
+    project = projects.select(projects.id).where(named(caller, name))
+    its = its.where(sessions.project_id.in_(project), readable(caller, traces))
+    rows = store.rows(its.order_by(traces.id.desc()).limit(TRACES_ASKED))
+    found = [msgspec.json.decode(row["document"], type=Trace).metadata for row in rows]
+    # An earlier wind sent only the worktree's folder, by default REPOSITORY-BRANCH.
+    earlier = (
+        posixpath.basename(x.cwd or "").removesuffix(f"-{x.branch}".replace("/", "-"))
+        for x in found
+    )
+    return next(filter(None, [*(one.repository_folder for one in found), *earlier]), None)
 
 
 def ensure(store: Store, caller: Caller, name: str) -> int:

@@ -18,7 +18,7 @@ projects = _table("projects", "id organization_id name retain_days")
 sessions = _table(
     "sessions",
     "id organization_id uid project_id owner_id title visibility issue created_at"
-    " outcome outcome_at",
+    " outcome outcome_at commits",
 )
 notes = _table("remarks", "session_id uid owner_id time text")
 traces = _table(
@@ -39,7 +39,7 @@ searches = _table("searches", "id turn_id call_hash query text hits time")
 passages = _table(
     "passages",
     "id session_id owner_id trace_id number record_id conversation_hash turn_hash time harness"
-    " models branch person prose_length tool_length",
+    " models branch person prose_length tool_length markers",
 )
 responses = _table(
     "responses",

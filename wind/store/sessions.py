@@ -10,6 +10,7 @@ from wind.model.records import (
     Note,
     NoteInfo,
     OutcomeReport,
+    OwnCommits,
     SessionInfo,
     Visibility,
     utc,
@@ -31,6 +32,7 @@ from wind.store.schema import (
 from wind.util.errors import Forbidden, NotFound, Refused
 
 SHORTEST_PREFIX = 4
+MAX_COMMITS_LENGTH = 1_000_000
 
 _owners = users.alias("session_owners")
 
@@ -93,12 +95,34 @@ def set_outcome(store: Store, caller: Caller, report: OutcomeReport) -> None:
     """Apply the owner's latest report, in whatever order they arrive. Merged work stays merged."""
     with store.writing(f"session {report.session.id}"):
         row = admit(store, caller, report.session) or enter(store, caller, report.session)
+        if report.commits and retains_content(store, row):
+            _add_commits(store, row, report.commits)
+        if report.outcome is None:
+            return
         time = min(utc(report.time) or now(), now())
         its = (sessions.id == row) & (sessions.owner_id == caller.id)
         if report.outcome != "merged":
             its &= sessions.outcome_at.is_null() | (sessions.outcome_at <= time)
         change = sessions.update(outcome=report.outcome, outcome_at=time)
         store.run(change.where(its, sessions.outcome != "merged"))
+
+
+def reported_commits(store: Store, caller: Caller, uid: str) -> OwnCommits | None:
+    row = store.row(visible(caller, sessions.commits).where(sessions.uid == uid))
+    return msgspec.json.decode(row["commits"], type=OwnCommits) if row and row["commits"] else None
+
+
+def _add_commits(store: Store, session_row: int, commits: OwnCommits) -> None:
+    from wind.attribution import own_commits
+
+    # Without a title, it has been emptied by forgetting or retention, and must stay so.
+    its = (sessions.id == session_row) & (sessions.title != "")
+    for row in store.rows(sessions.select(sessions.commits).where(its)):
+        both = own_commits.joined(
+            msgspec.json.decode(row["commits"] or "{}", type=OwnCommits), commits
+        )
+        if len(text := msgspec.json.encode(both).decode()) <= MAX_COMMITS_LENGTH:
+            store.run(sessions.update(commits=text).where(its))
 
 
 def get(store: Store, caller: Caller, uid: str) -> SessionInfo:

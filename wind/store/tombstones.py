@@ -33,6 +33,14 @@ def covers(store: Store, owner_id: int, conversation_hash: str) -> bool:
     return bool(among(store, owner_id, [conversation_hash]))
 
 
+def is_known_to(store: Store, caller: Caller, conversation_hash: str) -> bool:
+    """Tell whether a conversation of the caller's was forgotten or, for an admin, any member's."""
+    members = users.select(users.id).where(users.organization_id == caller.organization_id)
+    whose = tombstones.owner_id.in_(members if caller.admin else [caller.id])
+    named = tombstones.conversation_hash == conversation_hash
+    return bool(store.row(tombstones.select().where(whose, named)))
+
+
 def add_deleted(store: Store, key: Key, ended_at: str | None, *, for_good: bool) -> None:
     """Bar one trace: as it was when it ended, or with `for_good` whatever is added to it."""
     revision = LAST_REVISION if for_good else key.revision
@@ -52,6 +60,13 @@ def was_deleted(store: Store, key: Key, ended_at: str | None) -> bool:
         row["revision"] == LAST_REVISION
         or not (ended_at and row["ended_at"] and ended_at > row["ended_at"])
         for row in store.rows(query)
+    )
+
+
+def was_forgotten(store: Store, caller: Caller, trace: str) -> bool:
+    named = _named_by(Key(caller.organization_id, trace, LAST_REVISION, ""))
+    return bool(
+        store.row(deleted_traces.select().where(named, deleted_traces.revision == LAST_REVISION))
     )
 
 

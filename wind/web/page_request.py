@@ -8,13 +8,16 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from wind.model.messages import Filters
+from wind.model.messages import MAX_QUERY_LENGTH, Filters
+from wind.model.records import is_root_commit
 from wind.search import filters
+from wind.store import projects
 from wind.store.access import Caller
 from wind.store.database import Store
 from wind.util.errors import NotFound
 from wind.web import browser_security, templating, zones
 from wind.web.authentication import Authenticator
+from wind.web.text.matching import Words
 
 MAX_VALUE_LENGTH = 500
 ROWS = 30  # On a page of a list.
@@ -113,6 +116,19 @@ class MemberRequest(PageRequest):
     """A page request from someone who is signed in."""
 
     caller: Caller
+    _folders: dict[str, str] = field(default_factory=dict)
+
+    def repository(self, name: str) -> str:
+        """Shorten a repository's name: drop its host, or with no remote give its folder's."""
+        if not is_root_commit(name):
+            return name.partition("/")[2] or name
+        if name not in self._folders:
+            folder = projects.folder_name(self.store, self.caller, name)
+            self._folders[name] = (folder or name[:10])[:MAX_VALUE_LENGTH]
+        return self._folders[name]
+
+    def full_repository(self, name: str) -> str:
+        return f"{self.repository(name)} (no remote)" if is_root_commit(name) else name
 
     @property
     def id(self) -> str:
@@ -121,6 +137,11 @@ class MemberRequest(PageRequest):
         if not (named.isprintable() and len(named) <= MAX_VALUE_LENGTH):
             raise missing()
         return named
+
+    @property
+    def words(self) -> Words:
+        """Return the words of the search that led here, to be marked."""
+        return Words(self.asked("q", MAX_QUERY_LENGTH))
 
     def filters(self) -> Filters:
         return Filters(

@@ -11,7 +11,17 @@ from wind.asgi.rate_limits import RateLimiter
 from wind.store.database import Store
 from wind.web import assets, authentication
 from wind.web.page_request import MemberRequest, missing
-from wind.web.pages import rates, search, sessions, settings, signing_in, transcripts, usage
+from wind.web.pages import (
+    forgetting,
+    rates,
+    search,
+    secrets,
+    sessions,
+    settings,
+    signing_in,
+    transcripts,
+    usage,
+)
 from wind.web.serving import Site
 
 Entry = tuple[str, str, Callable[[Any], Response]]
@@ -30,12 +40,13 @@ PAGES: list[Entry] = [
     ("GET", "/sessions/{id}", sessions.session),
     ("GET", "/traces/{id}", transcripts.transcript),
     ("GET", "/traces/{id}/text", transcripts.whole_text),
-    ("GET", "/traces/{id}/forget", transcripts.ask_to_forget),
-    ("POST", "/traces/{id}/forget", transcripts.forget),
+    ("GET", "/traces/{id}/forget", forgetting.ask_about_trace),
+    ("POST", "/traces/{id}/forget", forgetting.forget_trace),
     ("GET", "/search", search.search),
     ("GET", "/usage", usage.page),
     ("GET", "/usage.csv", usage.download),
-    ("GET", "/secrets", search.secrets),
+    ("GET", "/secrets", secrets.page),
+    ("POST", "/secrets", secrets.mark),
     ("POST", "/sign-out", signing_in.sign_out),
 ]
 TEAM_PAGES: list[Entry] = [
@@ -43,6 +54,8 @@ TEAM_PAGES: list[Entry] = [
     ("POST", "/sessions/{id}/visibility", sessions.set_visibility),
     ("GET", "/searches", search.searches),
     ("GET", "/searches/{id}", search.searching_turn),
+    ("GET", "/searches/{id}/forget", forgetting.ask_about_turn),
+    ("POST", "/searches/{id}/forget", forgetting.forget_turn),
     ("GET", "/members", settings.members),
     ("POST", "/members", settings.add_member),
     ("POST", "/members/role", settings.set_role),

@@ -30,8 +30,9 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {one.__name__: one for one in wording.FILTERS}
     environment.filters |= {
+        "repository": jinja2.pass_context(lambda page, name: page["visit"].repository(name)),
         "marked": plain.marked,
-        "with_words": plain.with_words,
+        "with_words": lambda text, words: words.mark(plain.marked(text)),
         "prose": prose.render,
     }
     environment.tests["event"] = lambda event, *kinds: type(event).__name__ in kinds

@@ -1,6 +1,5 @@
 """Numbers, times and names as the pages spell them. Each function is a template filter."""
 
-import re
 from datetime import UTC, date, datetime
 from functools import cache
 
@@ -73,18 +72,6 @@ def days_ago(utc_day: str) -> str:
     return f"about {plural(days, 'day')} ago" if days > 0 else "within a day"
 
 
-def repository(name: str) -> str:
-    """Shorten a repository's name: drop its host, or abbreviate the root commit that names it."""
-    if re.fullmatch("[0-9a-f]{40,64}", name):
-        return name[:10]
-    return name.partition("/")[2] or name
-
-
-def gist(text: str) -> str:
-    """Strip backticks from Markdown that is shown as a line of plain text."""
-    return text.replace("`", "")
-
-
 def sentence(text: str) -> str:
     """Capitalize an error's text, which is written to follow `error:`."""
     return text if text.startswith("wind") else text[:1].upper() + text[1:]
@@ -110,8 +97,6 @@ FILTERS = (
     day,
     ago,
     days_ago,
-    repository,
-    gist,
     sentence,
     agent,
     figures.cost_headings,

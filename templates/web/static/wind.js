@@ -4,14 +4,16 @@
 const root = document.documentElement;
 const all = (selector) => [...document.querySelectorAll(selector)];
 
-function remembered(theme) {
+function stored(storage, key, value) {
   try {
-    if (theme) localStorage.setItem("wind-theme", theme);
-    return localStorage.getItem("wind-theme");
+    if (value) window[storage].setItem(key, value);
+    return window[storage].getItem(key);
   } catch {
-    return theme; // Storage can be switched off.
+    return value; // Storage can be switched off.
   }
 }
+
+const remembered = (theme) => stored("localStorage", "wind-theme", theme);
 
 // This runs ahead of the first paint, so the other theme never flashes.
 root.classList.add("scripted");
@@ -49,11 +51,56 @@ function move(by) {
   next.scrollIntoView({ block: next.matches(".turn") ? "start" : "nearest" });
 }
 
-async function copy(button) {
-  const text = button.href ?? button.parentElement.querySelector("code").textContent;
-  await navigator.clipboard.writeText(text);
-  button.classList.add("copied");
-  setTimeout(() => button.classList.remove("copied"), 1200);
+let toastTimer;
+function say(text) {
+  const toast = document.querySelector(".toast");
+  toast.textContent = text;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (toast.textContent = ""), 4000);
+}
+
+// Unlike navigator.clipboard, this works on plain HTTP too.
+function toClipboard(text) {
+  const focused = document.activeElement;
+  const field = Object.assign(document.createElement("textarea"), { className: "toast unseen", value: text });
+  document.body.append(field);
+  field.select();
+  const copied = document.execCommand("copy");
+  field.remove();
+  focused.focus({ preventScroll: true });
+  return copied;
+}
+
+function copy(control, event) {
+  if (!control.href) {
+    const copied = toClipboard(control.parentElement.querySelector("code").textContent);
+    say(copied ? "Copied" : "The browser would not copy it. Select the text instead.");
+  } else if (!(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    history.replaceState(null, "", control.href);
+    say(toClipboard(control.href) ? "Link copied" : "The link is in the address bar");
+  }
+}
+
+// Pages are never cached, so Back would fold every call again and lose the place among them.
+const FOCUSABLE = "main :is(a, summary, button, [tabindex])";
+function keepPlace() {
+  const open = all("main details").map((one) => one.open);
+  const focus = all(FOCUSABLE).indexOf(document.activeElement);
+  stored("sessionStorage", location.href, JSON.stringify({ open, focus, top: scrollY }));
+}
+
+function restorePlace() {
+  const kept = stored("sessionStorage", location.href);
+  if (!kept || performance.getEntriesByType("navigation")[0]?.type !== "back_forward") return;
+  const { open, focus, top } = JSON.parse(kept);
+  all("main details").forEach((one, n) => (one.open = open[n] ?? one.open));
+  const settle = () => {
+    all(FOCUSABLE)[focus]?.focus({ preventScroll: true });
+    scrollTo({ top });
+  };
+  settle();
+  addEventListener("load", settle); // By then the browser has been to the URL's fragment.
 }
 
 const KEYS = {
@@ -77,12 +124,13 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", (event) => {
   const control = event.target.closest("[data-does]");
-  const action = { theme: switchTheme, fold, copy: navigator.clipboard && copy };
-  action[control?.dataset.does]?.(control);
+  ({ theme: switchTheme, fold, copy })[control?.dataset.does]?.(control, event);
 });
 
+addEventListener("pagehide", keepPlace);
+
 function addCopyButtons() {
-  for (const block of navigator.clipboard ? all(".prose pre, .copyable") : []) {
+  for (const block of all(".prose pre, .copyable")) {
     const button = Object.assign(document.createElement("button"), { className: "copy" });
     Object.assign(button, { type: "button", ariaLabel: "Copy" }).dataset.does = "copy";
     block.append(button);
@@ -104,6 +152,7 @@ function followInOutline() {
 
 document.addEventListener("DOMContentLoaded", () => {
   addCopyButtons();
+  restorePlace();
   followInOutline();
   // The server never sees a fragment, so signing in would lose the turn that a link names.
   const next = document.querySelector("input[name=next]");

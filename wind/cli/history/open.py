@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from functools import partial
 from urllib.parse import urlencode
 
 import click
@@ -10,11 +11,12 @@ import click
 from wind.capture.searches import callers
 from wind.cli import output
 from wind.cli.history import reading
-from wind.model.records import LOCAL
+from wind.model.manifest import Checkout, Manifest
+from wind.model.records import LOCAL, OutcomeReport
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.stream.history import History
-from wind.util import paths
+from wind.util import log, paths
 from wind.util.errors import Unavailable, WindError
 
 
@@ -83,8 +85,20 @@ def _destination(who: callers.Caller, history: History, trace: str | None) -> tu
                 output.say(
                     "This session has no trace yet. One comes when a conversation has ended."
                 )
+            elif session and manifest and who.checkout and not who.session:
+                report = partial(_report_commits, source, manifest, who.checkout)
+                log.best_effort("own commits", report)
             return source, f"/sessions/{session}" if session else "/"
     return history.ask(lambda one: None)[0][0], f"/sessions/{session}" if session else "/"
+
+
+def _report_commits(source: Stream, manifest: Manifest, checkout: Checkout) -> None:
+    """Bring the page's commits up to date. `wind down` reports them too, so none is spooled."""
+    from wind.capture import notes
+
+    if source.name == manifest.stream and (commits := notes.commits_now(checkout.root)):
+        session = notes.stored_sessions(manifest, checkout.root, is_stored=True)[0]
+        source.set_outcome(OutcomeReport("commits", session, None, "", commits=commits))
 
 
 def _signing_in(site: str, code: str, path: str) -> str:

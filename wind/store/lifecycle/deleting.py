@@ -107,7 +107,9 @@ def drop_content(store: Store, trace: Row) -> None:
 
 def untitle_empty(store: Store, session_ids: Any) -> int:
     """Clear empty sessions' titles. Their rows stay, to say who may read a later delivery."""
-    empty = sessions.update(title="").where(sessions.id.in_(session_ids), sessions.title != "")
+    empty = sessions.update(title="", commits=None).where(
+        sessions.id.in_(session_ids), sessions.title != ""
+    )
     for table in (traces, searching_turns, notes):
         left = table.select(table.session_id).where(table.session_id == sessions.id)
         empty = empty.where(~fn.EXISTS(left))

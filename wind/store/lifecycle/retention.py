@@ -206,5 +206,7 @@ def _trim_sessions(store: Store, session_ids: Any, cutoff: str | None) -> int:
     removed = store.run(notes.delete().where(_notes_due(session_ids, cutoff)))
     if cutoff:
         return removed + deleting.untitle_empty(store, session_ids)
-    titles = sessions.update(title="").where(sessions.id.in_(session_ids), sessions.title != "")
+    titles = sessions.update(title="", commits=None).where(
+        sessions.id.in_(session_ids), sessions.title != ""
+    )
     return removed + store.run(titles)

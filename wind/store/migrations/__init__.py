@@ -10,8 +10,10 @@ from wind.store.migrations import (
     named_secrets,
     organization_rates,
     passage_lengths,
+    passage_markers,
     reader_version,
     running_totals,
+    session_commits,
     session_outcomes,
     term_shards,
     trace_titles,
@@ -38,6 +40,8 @@ MIGRATIONS = [
     invitations.MIGRATION,
     organization_rates.MIGRATION,
     term_shards.MIGRATION,
+    passage_markers.MIGRATION,
+    session_commits.MIGRATION,
 ]
 
 

@@ -127,6 +127,8 @@ def _insert(store: Store, row: Row, packed: bytes, content: fulltext.Columns) ->
 
 
 def _row(trace: Row, passage: "Passage") -> Row:
+    from wind.store import findings
+
     turn = passage.turn
     copied = ("session_id", "owner_id", "harness", "conversation_hash", "branch", "person")
     return {
@@ -136,6 +138,7 @@ def _row(trace: Row, passage: "Passage") -> Row:
         "turn_hash": messages.hashed(turn.id) if turn.id else None,
         "time": records.utc(turn.time) or trace["ended_at"],
         "models": " ".join(turn.models),
+        "markers": findings.markers_in(passage.items),
         **texts.lengths(passage.items),
     }
 

@@ -1,13 +1,12 @@
-"""Pages for search, what agents' searches led to, and the secrets that were removed."""
+"""Pages for search, and for what agents' searches led to."""
 
 from starlette.responses import Response
 
 from wind.model.messages import MAX_HITS, MAX_QUERY_LENGTH, Query
-from wind.search import terms
 from wind.store import browsing, turns
 from wind.store.search import queries
 from wind.web.page_request import MemberRequest, missing
-from wind.web.pages import suggestions
+from wind.web.pages import forgetting, suggestions
 from wind.web.text.budget import Budget
 
 HITS = 20
@@ -21,7 +20,7 @@ def search(visit: MemberRequest) -> Response:
         "search.html",
         typed=typed,
         found=found,
-        words=[word.typed for word in terms.words(typed)],
+        words=visit.words,
         is_cut=len(found.hits) == limit,
         known=suggestions.of(visit),
     )
@@ -35,12 +34,12 @@ def searches(visit: MemberRequest) -> Response:
 
 def searching_turn(visit: MemberRequest) -> Response:
     for turn in turns.page(visit.store, visit.caller, prefix=visit.id, limit=1):
-        return visit.show("searching-turn.html", turn=turn, budget=Budget())
+        return visit.show(
+            "searching-turn.html",
+            turn=turn,
+            transcript=browsing.transcript_of(visit.store, visit.caller, turn.id),
+            may_forget=forgetting.may_forget(visit, turn.who),
+            words=visit.words,
+            budget=Budget(),
+        )
     raise missing()
-
-
-def secrets(visit: MemberRequest) -> Response:
-    if kind := visit.asked("kind"):
-        found = browsing.exposures(visit.store, visit.caller, kind, **visit.window)
-        return visit.show("exposures.html", kind=kind, found=found)
-    return visit.show("secrets.html", kinds=browsing.secrets_by_kind(visit.store, visit.caller))

@@ -1,24 +1,28 @@
-"""Pages for a trace: its transcript, the whole of a truncated text, and forgetting it."""
+"""Pages for a trace: its transcript, and the whole of a truncated text."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from urllib.parse import urlencode
 
 import msgspec
 from starlette.responses import Response
 
 from wind.agents import registry
-from wind.capture import forgetting
+from wind.attribution import own_commits
 from wind.model import events
 from wind.model.bundle import Bundle
 from wind.model.records import Listed, Trace, is_id
 from wind.reports.usage import of_traces
-from wind.store import traces, usage
-from wind.store.lifecycle import deleting, quotes
-from wind.util.errors import Forbidden, NotFound, Refused
+from wind.search.quoting import printable
+from wind.store import sessions, traces, usage
+from wind.util.errors import NotFound, Refused
 from wind.web.page_request import MemberRequest, missing
-from wind.web.transcript import layout, paging
+from wind.web.pages import forgetting
+from wind.web.text import plain
+from wind.web.text.matching import Words
+from wind.web.transcript import layout, matches, paging
 from wind.web.transcript.paging import Page, Place, Step
 from wind.web.transcript.source import Source
 
@@ -32,6 +36,7 @@ class Links:
     path: str
     place: Place
     page_number: int
+    match: matches.Match | None = None
 
     def page(self, number: int | str) -> str:
         return self.visit.url(self.path, subagent=self.place.subagent, page=number)
@@ -46,22 +51,40 @@ class Links:
         where = {"subagent": self.place.subagent, "on": self.page_number, "step": step.number}
         return self.visit.url(f"{self.path}/text", **where, part=part)
 
+    def match_in(self, step: Step, part: str | None = None) -> matches.Match | None:
+        """Return the search's match if it is in that step, and in that part of it."""
+        match = self.match
+        return match if match and match.step == step.number and part in (None, match.part) else None
+
+    def whole_around(self, step: Step, match: matches.Match) -> str:
+        query = urlencode({"q": self.visit.asked("q"), "page": match.at // WHOLE_LENGTH + 1})
+        return f"{self.whole(step, match.part)}&{query}#match"
+
 
 def transcript(visit: MemberRequest) -> Response:
     listed = traces.get(visit.store, visit.caller, visit.id)
     trace = msgspec.convert(listed.document, Trace)
     number = LAST_PAGE if visit.asked("page") == "last" else visit.page_number
     place = Place(number, visit.number("turn"), visit.asked("subagent") or None)
-    with _opened(visit, listed, place, side_file_bytes=8 * layout.TOOL_LENGTH) as page:
+    reported = sessions.reported_commits(visit.store, visit.caller, listed.session.id)
+    with _opened(visit, listed) as read:
+        words, match = visit.words, None
+        if words and place.turn:
+            match = matches.find(read, place.turn, words, visit.asked("in"))
+        if match and match.place.subagent:
+            place = match.place
+        page = read(match.place if match else place, side_file_bytes=8 * layout.TOOL_LENGTH)
         return visit.show(
             "transcript.html",
             listed=listed,
             trace=trace,
             page=page,
+            titled=Words("") if place.turn or match else words,  # The hit was in a title.
+            commits=[one for one in own_commits.standing([trace], reported) if one.trace],
             layout=layout.Layout(trace.metadata.cwd),
-            links=Links(visit, f"/traces/{trace.id}", place, page.number),
+            links=Links(visit, f"/traces/{trace.id}", place, page.number, match),
             used=of_traces(partial(usage.add_up, visit.store, visit.caller), [trace.id]),
-            may_forget=_may_forget(visit, listed),
+            may_forget=forgetting.may_forget(visit, listed.owner),
             continues=_source_of(visit, trace),
         )
 
@@ -69,36 +92,25 @@ def transcript(visit: MemberRequest) -> Response:
 def whole_text(visit: MemberRequest) -> Response:
     listed = traces.get(visit.store, visit.caller, visit.id)
     place = Place(visit.number("on") or 1, subagent=visit.asked("subagent") or None)
-    with _opened(visit, listed, place, side_file_bytes=None) as page:
-        number = visit.number("step") or 0
+    with _opened(visit, listed) as read:
+        page, number = read(place), visit.number("step") or 0
         if number >= len(page.steps):
             raise missing()
-        text = _text_of(page.steps[number], visit.asked("part"))
+        text = printable(layout.whole_text(page.steps[number], visit.asked("part")))
     start = (visit.page_number - 1) * WHOLE_LENGTH
     if start >= len(text):
         raise missing()
     back = Links(visit, f"/traces/{listed.document['id']}", place, page.number).page(page.number)
     shown = text[start : start + WHOLE_LENGTH]
+    words = visit.words
     return visit.show(
-        "whole.html", listed=listed, text=shown, start=start, length=len(text), back=back
+        "whole.html",
+        listed=listed,
+        html=words.mark(plain.marked(shown), words.best(shown).at),
+        span=(start, start + len(shown), len(text)),
+        is_answer=isinstance(page.steps[number].event, events.AssistantText),
+        back=f"{back}#step-{number}",
     )
-
-
-def ask_to_forget(visit: MemberRequest) -> Response:
-    listed = _forgettable(visit)
-    quoting = quotes.find(visit.store, visit.caller, listed.document["id"])
-    return visit.show("forget.html", listed=listed, quoting=quoting)
-
-
-def forget(visit: MemberRequest) -> Response:
-    document = _forgettable(visit).document
-    quoting = quotes.find(visit.store, visit.caller, document["id"])
-    deleting.forget(visit.store, visit.caller, document["id"])
-    if not visit.authenticator.team:  # The viewer runs where the conversation did.
-        forgetting.forget_here(document["conversation"])
-    if quoting:
-        return visit.show("forgotten.html", quoting=quoting)
-    return visit.go("/", done="forgotten")
 
 
 def _source_of(visit: MemberRequest, trace: Trace) -> Listed | None:
@@ -110,39 +122,23 @@ def _source_of(visit: MemberRequest, trace: Trace) -> Listed | None:
     return None
 
 
-def _may_forget(visit: MemberRequest, listed: Listed) -> bool:
-    return visit.caller.admin or listed.owner == visit.caller.email
-
-
-def _forgettable(visit: MemberRequest) -> Listed:
-    listed = traces.get(visit.store, visit.caller, visit.id)
-    if not _may_forget(visit, listed):
-        raise Forbidden("only its owner or an admin can forget a trace", hint="ask one of them")
-    return listed
-
-
 @contextmanager
-def _opened(
-    visit: MemberRequest, listed: Listed, place: Place, *, side_file_bytes: int | None
-) -> Iterator[Page]:
-    """Yield a transcript page with its bundle open, since a result is read only when shown."""
+def _opened(visit: MemberRequest, listed: Listed) -> Iterator[Callable[..., Page]]:
+    """Yield a reader of pages. The bundle stays open, since a result is read only when shown."""
     agent = registry.for_harness(listed.document["metadata"]["provenance"]["harness"]["name"])
-    if not (agent and listed.retained):
-        if place.subagent:
-            raise missing()
-        yield Page()
-        return
-    with traces.open_bundle(visit.store, visit.caller, listed.document["id"]) as packed:
-        source = Source(Bundle(packed))
-        page = paging.find(agent, source, place)
-        if place.subagent and page.thread is None:
-            raise missing()
-        source.side_file_bytes = side_file_bytes
-        yield page
+    with ExitStack() as opened:
+        bundle = None
+        if agent and listed.retained:
+            packed = traces.open_bundle(visit.store, visit.caller, listed.document["id"])
+            bundle = Bundle(opened.enter_context(packed))
 
+        def read(place: Place, side_file_bytes: int | None = None) -> Page:
+            page = Page()
+            if agent and bundle:
+                page = paging.find(agent, source := Source(bundle), place)
+                source.side_file_bytes = side_file_bytes
+            if place.subagent and page.thread is None:
+                raise missing()
+            return page
 
-def _text_of(step: Step, part: str) -> str:
-    event = step.result if part == "result" and step.result else step.event
-    if isinstance(event, events.ToolCall):
-        return "\n".join(layout.whole_call(event))
-    return event.text() if isinstance(event, events.ToolResult) else event.text
+        yield read

@@ -17,6 +17,8 @@ MAX_LENGTH = 16_000
 MAX_TOKENS = 10_000  # A table's missing cells are filled in, so little text can make very many.
 
 _ALLOWED_LINK = re.compile(r"(https?://|mailto:)[^\s/]", re.IGNORECASE)
+_BAR = re.compile(r"(?<!\\)\|")
+_CODE_SPAN = re.compile(r"(`{1,3})[^`].*?\1")
 _LINK = Markup('<a href="{0}" title="{0}" rel="noopener noreferrer nofollow">')
 
 
@@ -27,12 +29,34 @@ class _Markdown(MarkdownIt):
 
 def render(text: str, budget: Budget) -> Markup:
     if len(text) <= MAX_LENGTH and budget.allows_prose():
-        tokens = _MARKDOWN.parse(printable(text))
+        tokens = _parsed(printable(text))
         if len(tokens) <= MAX_TOKENS:
             for token in tokens:
                 _confine(token)
             return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {"budget": budget}))
     return Markup('<p class="verbatim">%s</p>') % marked(text)
+
+
+def _parsed(text: str) -> list[Token]:
+    """Parse Markdown, first mending the rows of tables that would lose their last cells."""
+    tokens, lines, columns = _MARKDOWN.parse(text), text.split("\n"), 0
+    for token in tokens:
+        columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
+        if token.type == "tr_open" and token.map and columns:
+            lines[token.map[0]] = _fitted(lines[token.map[0]], columns)
+    mended = "\n".join(lines)
+    return tokens if mended == text else _MARKDOWN.parse(mended)
+
+
+def _fitted(row: str, columns: int) -> str:
+    """Escape a row's bars until its cells fit: those within code first, and then the last ones."""
+    start, end = len(row) - len(row.lstrip(" \t>")), len(row.rstrip()) - 1
+    bars = [bar.start() for bar in _BAR.finditer(row) if start < bar.start() < end]
+    if len(bars) < columns:
+        return row
+    in_code = {at for span in _CODE_SPAN.finditer(row) for at in range(*span.span())}
+    escaped = {*bars} - {*[at for at in bars if at not in in_code][: columns - 1]}
+    return _BAR.sub(lambda bar: r"\|" if bar.start() in escaped else "|", row)
 
 
 def _confine(token: Token) -> None:

@@ -1,43 +1,46 @@
 """The lines that an edit, a write or a patch changes."""
 
-import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from itertools import groupby
 
 from wind.model import tools
-from wind.web.text.budget import Budget
+from wind.web.transcript import diffs
+from wind.web.transcript.diffs import Line, Sign
 
-MAX_LENGTH = 100_000  # Of each text that is looked at; a page shows less.
-MAX_COMPARED_LINES = 150
+MAX_LENGTH = 2_000_000  # Of each text that is looked at; a page shows less.
 
 _NAMES_FILE = re.compile(r"\*\*\* (?:Add|Update|(Delete)) File: (.*)")
 _MOVES_FILE = "*** Move to: "
 _FRAMES = ("*** Begin Patch", "*** End Patch", "*** End of File", "diff --git ", "index ")
 
-Sign = Literal["added", "removed", "kept", "gap"]
 _SIGNS: dict[str, Sign] = {"+": "added", "-": "removed", " ": "kept", "": "kept"}
 
 
 @dataclass
 class Edit:
     path: str
-    lines: list[tuple[Sign, str]] = field(default_factory=list)
-    whole: bool = True  # False where the text was too long to look at all of it.
+    lines: list[Line] = field(default_factory=list)
+    whole: bool = True  # False where the text was too long to compare all of it.
+
+    def replace(self, old: list[str], new: list[str]) -> None:
+        compared = diffs.compare(old, new)
+        self.whole &= compared is not None
+        self.lines += compared or [*diffs.signed("removed", old), *diffs.signed("added", new)]
 
 
-def of(tool: tools.Tool, budget: Budget) -> Iterator[Edit]:
+def of(tool: tools.Tool) -> Iterator[Edit]:
     if isinstance(tool, tools.Shell):
         yield from _in_command(tool.command)
     for change in tool.changes if isinstance(tool, tools.Edit) else ():
         match change:
             case tools.Replacement(path, old, new):
-                yield _compared(path, old, new, budget)
+                yield _compared(path, old, new)
             case tools.NewText(path, text):
-                yield _compared(path, "", text, budget)
+                yield _compared(path, "", text)
             case tools.Deletion(path, text):
-                yield _compared(path, text, "", budget)
+                yield _compared(path, text, "")
             case tools.Patch(path, text):
                 yield from _patch(text, path)
             case tools.Move(path, new_path):
@@ -51,18 +54,22 @@ def _in_command(command: str) -> list[Edit]:
     return _patch(command[patch.start() :], "") if patch else []
 
 
-def _compared(path: str, old: str, new: str, budget: Budget) -> Edit:
+def _compared(path: str, old: str, new: str) -> Edit:
     edit = Edit(path, whole=max(len(old), len(new)) <= MAX_LENGTH)
-    before, after = _lines(old), _lines(new)
-    spans = [("replace", 0, len(before), 0, len(after))]
-    if max(len(before), len(after)) <= MAX_COMPARED_LINES and budget.allows_code():
-        spans = [*difflib.SequenceMatcher(None, before, after).get_opcodes()]
-    for kind, old_start, old_end, new_start, new_end in spans:
-        if kind == "equal":
-            edit.lines += [("kept", line) for line in before[old_start:old_end]]
+    edit.replace(_lines(old), _lines(new))
+    return edit
+
+
+def _tightened(patched: Edit) -> Edit:
+    """Compare each run of changed lines, since a patch may remove lines only to add them again."""
+    edit = Edit(patched.path, whole=patched.whole)
+    for changed, group in groupby(patched.lines, lambda line: line[0] in ("added", "removed")):
+        run = list(group)
+        if changed:
+            old, new = ([text for sign, text in run if sign == x] for x in ("removed", "added"))
+            edit.replace(old, new)
         else:
-            edit.lines += [("removed", line) for line in before[old_start:old_end]]
-            edit.lines += [("added", line) for line in after[new_start:new_end]]
+            edit.lines += run
     return edit
 
 
@@ -85,7 +92,7 @@ def _patch(text: str, path: str) -> list[Edit]:
         elif line != "@@" or found[-1].lines:
             found[-1].lines.append(("gap", line))
     found[-1].whole = len(text) <= MAX_LENGTH
-    return [edit for edit in found if edit.lines]
+    return [_tightened(edit) for edit in found if edit.lines]
 
 
 def _lines(text: str) -> list[str]:

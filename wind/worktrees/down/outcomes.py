@@ -11,7 +11,7 @@ from wind.capture import notes
 from wind.capture.recordings import Recording
 from wind.model import events
 from wind.model.manifest import Manifest
-from wind.model.records import Descriptor, Outcome
+from wind.model.records import Descriptor, Outcome, OwnCommits
 from wind.model.tools import Edit
 from wind.util import log
 from wind.worktrees import branches, kept, merged, remote, worktree
@@ -28,6 +28,7 @@ class Verdict(Struct):
     manifest: Manifest
     sessions: list[Descriptor]  # Empty if no stream has anything of it.
     branch: KeptBranch | None
+    commits: OwnCommits | None
 
 
 def judge(
@@ -69,14 +70,15 @@ def judge(
         branch = KeptBranch(
             name, tip if own else None, record, pushed_as, manifest, sessions, outcome
         )
-    return Verdict(outcome, manifest, sessions, branch)
+    look = partial(notes.commits_now, tree.root)
+    commits = log.best_effort("own commits", look) if sessions and not tree.missing else None
+    return Verdict(outcome, manifest, sessions, branch, commits)
 
 
 def record(repository: Repository, verdict: Verdict) -> list[str]:
     """Spool a removed worktree's outcome, and remember its branch. Return the reports' ids."""
-    ids = (
-        [] if verdict.outcome == "open" else notes.spool_outcome(verdict.sessions, verdict.outcome)
-    )
+    outcome, commits = None if verdict.outcome == "open" else verdict.outcome, verdict.commits
+    ids = notes.spool_outcome(verdict.sessions, outcome, commits) if outcome or commits else []
     repository.reread()
     if verdict.branch and HEADS + verdict.branch.name in repository.refs:
         kept.add(repository, verdict.branch)

@@ -14,7 +14,7 @@ import pytest
 from tests.support.scripted_codex import Rollout, StandIn
 from wind.agents import processes, totals
 from wind.agents.codex import adapter, hook
-from wind.capture import capture, recordings
+from wind.capture import capture, recordings, selecting
 from wind.model.events import Notice
 from wind.util.compression import zstd
 
@@ -52,7 +52,7 @@ def worktree(ada, monkeypatch):
 
 def selected(run):
     [recording] = recordings.find(conversation=run.id)
-    selection = capture.so_far(recording)[1]
+    selection = selecting.so_far(recording)[1]
     return selection and Selected(selection)
 
 

@@ -182,8 +182,8 @@ def test_a_killed_agent_is_found_by_the_next_start(ada):
     assert provenance(trace)["models"][MODEL]["responses"] == 2
 
 
-def test_a_running_conversation_is_left_alone(ada):
-    Claude(ada, ada.up()).turn("One")
+def test_a_turn_that_is_under_way_is_left_alone(ada):
+    Claude(ada, ada.up()).prompt("One").tool("ls", "README.md")
 
     assert ada.flushed() == []
 

@@ -1,4 +1,5 @@
 import itertools
+import re
 import shutil
 
 import pytest
@@ -81,7 +82,8 @@ def test_several_workers_at_once_capture_each_conversation_once(ada):
 
     assert [process.wait() for process in racing] == [0] * 4
     found = sorted((trace["conversation"], trace["revision"]) for trace in ada.traces())
-    assert found == sorted((agent.id, 1) for agent in agents)
+    # One revision is the turn's, and one the end's.
+    assert found == sorted((agent.id, 2) for agent in agents)
 
 
 def test_a_full_disk_is_named_and_loses_nothing(ada, small_disk):
@@ -91,7 +93,7 @@ def test_a_full_disk_is_named_and_loses_nothing(ada, small_disk):
 
     claude.turn("Two").end()
 
-    assert "No space left" in ada.fails("flush")
+    assert re.search("No space left|the disk's free space", ada.fails("flush"))
     assert "nearly full" in ada.wind("doctor", check=False).stdout
     small_disk.free()
     assert ada.flushed()[0]["metadata"]["provenance"]["session"]["turns"] == 2

@@ -103,6 +103,10 @@ def test_a_held_transcript_outlasts_the_agents_clean_up(ada):
     assert conversations(ada.flushed()) == {claude.id}
 
 
+def ended_conversations(person):
+    return conversations(trace for trace in person.traces() if not trace.get("running"))
+
+
 def test_a_stuck_capture_holds_up_no_other(ada):
     worktree = ada.up()
     stuck, killed = (Claude(ada, worktree).turn("Hello") for _ in range(2))
@@ -111,13 +115,13 @@ def test_a_stuck_capture_holds_up_no_other(ada):
         fcntl.flock(lock, fcntl.LOCK_EX)
         stuck.end()
         ended = Claude(ada, worktree).turn("Hello").end()
-        assert conversations(ada.traces()) == {ended.id}  # No worker is left waiting, either.
+        assert ended_conversations(ada) == {ended.id}  # No worker is left waiting, either.
 
         killed.kill()
         flush = ada.start(BIN / "wind", "flush")
-        wait_for(lambda: killed.id in conversations(ada.traces()))
+        wait_for(lambda: killed.id in ended_conversations(ada))
 
-    assert (flush.wait(), len(ada.traces())) == (0, 3)
+    assert (flush.wait(), len(ended_conversations(ada))) == (0, 3)
 
 
 def test_a_slow_upload_holds_up_no_other(ada, server):

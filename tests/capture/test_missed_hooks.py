@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support.scripted import Claude
-from wind.capture import capture, recordings, sweep
+from wind.capture import capture, recordings, selecting, sweep
 
 OFF = {"WIND_TRACE": "off"}
 EVERY_HOOK = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
@@ -22,7 +22,7 @@ def worktree(ada, monkeypatch):
 
 def selected(claude):
     [recording] = recordings.find(conversation=claude.id)
-    selection = capture.written(recording)
+    selection = selecting.written(recording)
     text = b"".join(chunk for part in selection.parts for chunk in part.chunks()).decode()
     return set(re.findall(r"\b(?:OWN|HIDDEN)\w*", text)), selection.partial
 
@@ -222,8 +222,9 @@ def test_a_resume_during_the_capture_does_not_make_the_trace_partial(ada, worktr
         return select(recording, runs)
 
     monkeypatch.setattr(capture, "select", resume_first)
-    monkeypatch.setattr(capture, "_require_saved_values", lambda *_: None)  # No worker ran.
-    monkeypatch.setattr(capture, "_spool", lambda *given: seen.append(given[2].partial))
+    monkeypatch.setattr(
+        capture, "_take_whole", lambda job, selection: seen.append(selection.partial)
+    )
     capture.capture(next(recordings.find()), 1)
 
     assert seen[1:] == [False]
@@ -266,6 +267,7 @@ def test_a_resume_on_a_full_disk_is_captured_once_there_is_room(ada, small_disk)
     small_disk.free()
     second.kill()
 
-    said = ada.fails("flush")  # Its variables could not be saved either.
-    ada.wind("flush", "--anyway", re.search(r"--anyway (\w+)", said)[1])
+    # Its variables could be saved only if the worker won the page that the hook set free.
+    if held := re.search(r"--anyway (\w+)", ada.wind("flush", check=False).stderr):
+        ada.wind("flush", "--anyway", held[1])
     assert "Two" in ada.exported(ada.traces()[0])

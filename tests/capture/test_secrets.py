@@ -144,7 +144,7 @@ def test_patterns_come_from_both_files_and_exemptions_only_from_the_persons(ada)
 def test_preview_shows_a_running_conversation_scrubbed_and_keeps_nothing(ada):
     worktree, token = ada.up(), fake_token()
     assert "no conversation" in ada.fails("preview", cwd=worktree)
-    Claude(ada, worktree).turn(f"Push with {token}", "Pushed.")
+    Claude(ada, worktree).prompt(f"Push with {token}").respond("Pushed.")
 
     shown, found = ada.wind("preview", cwd=worktree).stdout, ada.json("preview", cwd=worktree)
 

@@ -9,6 +9,7 @@ from email.utils import formatdate
 import pytest
 import trustme
 
+from tests.support.captures import opened
 from tests.support.scripted import Claude, shapeless
 from tests.support.server import Front
 
@@ -127,7 +128,8 @@ def test_a_later_revision_replaces_the_one_that_waits(ada, front, worktree):
     ada.settle()
     Claude(ada, worktree, resume=first).turn("Two").end()
 
-    assert [path.name.split(".")[1] for path in ada.spooled()] == ["2"]
+    [waiting] = ada.spooled()
+    assert opened(waiting.read_bytes()).trace.metadata.provenance.session.turns == 2
 
 
 def test_a_capture_made_without_its_recording_is_not_taken_for_an_old_revision(ada, worktree):

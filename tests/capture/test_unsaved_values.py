@@ -113,7 +113,7 @@ def test_a_key_that_shows_bare_in_a_killed_turn_waits_for_that_key_in_a_fork_too
     ada.wind("flush", env={"ANTHROPIC_API_KEY": key})
     Claude(ada, worktree, resume=claude).turn("With no key set").end()
 
-    assert sorted(trace["revision"] for trace in ada.flushed()) == [1, 2]
+    assert ["With no key set" in ada.exported(trace) for trace in ada.flushed()] == [True, False]
     assert ada.holders_of(key) == []
 
 
@@ -149,7 +149,8 @@ def test_a_value_that_is_there_only_for_a_turn_with_no_hooks_stays_home(ada, the
         return
     Claude(ada, worktree, fork=claude).turn("Four").end()
     said = ada.fails("flush")
-    assert (said.count("may hold a secret"), ada.traces()) == (2, [])
+    assert (said.count("may hold a secret"), ada.holders_of(secret, "store")) == (2, [])
+    assert "Two" not in ada.exported(*ada.traces())
     ada.wind("flush", "--anyway", re.search(r"--anyway (\w+)", said)[1])
     assert len(ada.traces()) == 2
 

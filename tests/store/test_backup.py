@@ -17,6 +17,7 @@ pytestmark = pytest.mark.engines
 
 DERIVED = {
     "term_shards",
+    "sections",
     "usage_totals",
     "contested_responses",
     "passages",
@@ -28,7 +29,7 @@ DERIVED = {
     "mentions",
     "unscanned_traces",
 }
-WITH_THEIR_TRACE = {"traces", "redactions", "responses"}
+WITH_THEIR_TRACE = {"segments", "traces", "redactions", "responses"}
 OF_ONE_STORE = {"logins", "invitations", "blob_place", "loose_blobs"}
 OF_THE_LOG = {"revocations", "revocation_log"}
 

@@ -9,7 +9,8 @@ import pytest
 from tests.support import bundles, captures
 from tests.support.captures import capture, contents, files_of, numbered, opened
 from wind.model import messages
-from wind.store import locks, loose_blobs, projects, traces
+from wind.store import contents as stored
+from wind.store import locks, loose_blobs, projects
 from wind.util import files
 from wind.util.errors import Refused, TooLarge
 
@@ -74,7 +75,7 @@ def test_a_damaged_stored_bundle_does_not_block_the_next(team, admin, damage):
 
     assert team.put(admin, upload([1, 2])).revision == 2
 
-    with traces.open_bundle(team.store, admin, trace_id) as source:
+    with stored.open_bundle(team.store, admin, trace_id) as source:
         assert contents(opened(source.read())) == files_of("claude", numbered(1, 2))
 
 

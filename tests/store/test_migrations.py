@@ -54,6 +54,7 @@ def old(teams, engine, monkeypatch):
         row |= {"id": number, "organization_id": 101, "session_id": 101, "owner_id": 101}
         row |= {"indexed": "done"}
         del row["started_at"], row["reader_version"], row["name"], row["continues"]
+        del row["blob_revision"], row["head"]
         insert(place, f"traces ({', '.join(row)})", *row.values())
     return place
 

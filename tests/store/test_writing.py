@@ -13,7 +13,8 @@ from tests.support import bundles
 from tests.support.bundles import make
 from wind.model.messages import Question
 from wind.model.records import Harness, Identity, MadeCommit, Provenance, Shape
-from wind.store import backlog, projects, sessions, traces
+from wind.store import backlog, projects, sessions
+from wind.store import contents as stored
 from wind.store.attribution import claims
 from wind.store.lifecycle import deleting, retention
 from wind.util.errors import Forgotten, NotFound, Refused
@@ -97,7 +98,7 @@ def test_a_trace_is_readable_before_it_is_indexed_and_found_after(team, admin):
 
     team.put(admin, data, index_up_to=0)
 
-    with traces.open_bundle(team.store, admin, trace_id) as source:
+    with stored.open_bundle(team.store, admin, trace_id) as source:
         assert (source.read(), team.search(admin, "walrus")) == (data, [])
     assert list(backlog.drain(team.store)) == [None]
     assert (len(team.search(admin, "walrus")), backlog.waiting(team.store)) == (1, [])

@@ -4,7 +4,6 @@ import io
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 
 from wind.agents import registry
 from wind.agents.transcripts import Part, Selection
@@ -147,7 +146,7 @@ def files_of(agent, turns):
 
 def pack(out, session, agent, files, *, revision=1, known=(), is_partial=False, **metadata):
     adapter = registry.get(agent)
-    parts = [Part(name, len(data), partial(iter, [data])) for name, data in files.items()]
+    parts = [Part.of_bytes(name, data) for name, data in files.items()]
 
     def describe(totals):
         described = provenance.metadata(adapter.harness, totals, [], Saved(), partial=is_partial)
@@ -155,16 +154,15 @@ def pack(out, session, agent, files, *, revision=1, known=(), is_partial=False, 
             setattr(described, name, value)
         return described
 
-    return packing.pack(
-        out,
-        Selection(parts, is_partial),
-        Scrubber(known=known),
+    return packing.Packer(
+        selection=Selection(parts, is_partial),
+        scrubber=Scrubber(known=known),
         agent=adapter,
         session=session,
         conversation="c",
         revision=revision,
         describe=describe,
-    )
+    ).pack(out)
 
 
 def capture(*arguments, **options):

@@ -101,5 +101,4 @@ def first_lines(chunks: Iterable[bytes]) -> list[bytes]:
 
 
 def part_of(name: str, lines: Iterable[bytes]) -> Part:
-    data = b"".join(line + b"\n" for line in lines)
-    return Part(name, len(data), lambda: iter([data]))
+    return Part.of_bytes(name, b"".join(line + b"\n" for line in lines))

@@ -1,6 +1,6 @@
 """What an agent's package provides. An adapter translates; shared code decides."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from wind.agents.archives import Found
 from wind.agents.identity import LineFormat
 from wind.agents.protocols import Live, Settings
 from wind.agents.runs import Run
-from wind.agents.transcripts import Selection, TranscriptFiles
+from wind.agents.transcripts import Part, Selection, TranscriptFiles
 from wind.agents.writing import Exchange, Target
 from wind.model.events import Event
 from wind.model.records import Billing
@@ -43,8 +43,11 @@ class Agent:
 
     transcripts: Callable[[Runs], list[Path]]  # What hooks named, wherever it has moved since.
     shares_transcript: bool = False  # Whether that file holds other conversations too.
-    # What a conversation's ended runs wrote. A fork may inherit from the session's other runs.
+    # The turns that a conversation's runs have finished. A fork may inherit from other runs.
     select: Callable[[str, Runs, Sequence[Runs]], Selection | None]
+    # A shortcut, where each file was selected whole up to the given size. It judges only the
+    # rest, and gives None unless hooks announced all of that.
+    select_grown: Callable[[str, Runs, Mapping[str, int]], list[Part] | None] = lambda *_: None
     importable: Callable[[], Iterator[Found]]  # Every conversation on this machine.
     read: Callable[[TranscriptFiles], Iterator[Event]]  # Unreadable lines are passed over.
     lines: LineFormat

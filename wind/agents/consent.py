@@ -11,6 +11,7 @@ import math
 import os
 from bisect import bisect_left
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -52,19 +53,22 @@ class Consent(Struct):
         return any(entry.is_conversation for entry in self.withheld)
 
     def allows(self, entry: Entry) -> bool:
-        """Tell whether to capture it now: a connected run wrote it, and that run has ended."""
-        return entry in self.owners and self.owners[entry].run.ended
+        """Tell whether to capture it now: a connected run wrote it, and has finished it."""
+        return entry in self.owners and self.owners[entry].has_finished(entry)
 
 
-def decide(entries: Sequence[Entry], runs: Sequence[Run]) -> Consent:
-    """Give each entry to the run that wrote it. Entries come in order, inherited ones left out."""
+def decide(entries: Sequence[Entry], runs: Sequence[Run], *, is_tail: bool = False) -> Consent:
+    """Give each entry to the run that wrote it. Entries come in order, inherited ones left out.
+
+    If they are only the conversation's tail, nothing but a hook's own word can be judged.
+    """
     timeline = _Timeline(entries)
     by_process = sorted(runs, key=lambda run: run.pid)
     pairs = [(run, later) for run, later in pairwise(by_process) if run.pid == later.pid]
     before, after = {id(b): a for a, b in pairs}, {id(a): b for a, b in pairs}
     claims = [Claim(run, timeline, before.get(id(run)), after.get(id(run))) for run in runs]
     owners = {entry: claim for claim in claims for entry in claim.announced}
-    for claim in claims:
+    for claim in () if is_tail else claims:
         owners |= dict.fromkeys(claim.add_unannounced(taken=owners), claim)
     for entry in entries:
         if entry.origin == "agent" and entry.follows in owners:
@@ -122,6 +126,22 @@ class Claim:
         # A run can enter another worktree, and its later turns are still its own.
         self._directories = {one.directory for one in self._own if one.origin == "prompt"} - {None}
         self._has_spoken = False
+
+    def has_finished(self, entry: Entry) -> bool:
+        """Tell whether one of the run's turns is over, and nothing later can make it another's."""
+        if self.run.ended or not self.run.live:
+            return self.run.ended
+        if entry.position == NOWHERE and entry.follows:
+            return self.has_finished(entry.follows)
+        return entry.position < self._finished_until
+
+    @cached_property
+    def _finished_until(self) -> int:
+        stop = self.run.finished_at
+        over = Run([event for event in self.run.events if event.time <= stop])
+        named, written = self._timeline.named(over.turns), max(_positions(over), default=0)
+        finished = [x.position for x in self.announced if x in named or x.position < written]
+        return max(finished) + 1 if finished else written
 
     def add_unannounced(self, taken: Container[Entry]) -> set[Entry]:
         """Add the run's turns that no hook named and no other run has, and return them."""

@@ -1,4 +1,4 @@
-"""What tells a transcript's lines apart, so that two captures of it can be merged."""
+"""What tells a transcript's lines apart, for merging captures and for reading from midway."""
 
 from collections.abc import Iterator
 
@@ -23,6 +23,8 @@ ANONYMOUS = Identity()
 class LineFormat:
     """The default format, which identifies lines by their text. Each `FORMAT` refines it."""
 
+    has_header = False  # Whether a file's first line is needed to read its other lines.
+
     def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
         """Yield an identity for each line of the JSON Lines file `name`."""
         return (ANONYMOUS for _ in transcript.lines(name))
@@ -42,3 +44,14 @@ class LineFormat:
     def inheritance_record(self, name: str, count: int) -> dict[str, bytes]:
         """Build the side file that records that count, keyed by its name."""
         return {}
+
+    def main_file(self, transcript: TranscriptFiles) -> str | None:
+        """Name the one file that holds the main thread, if a reader can begin at any turn of it."""
+        return None
+
+    def begins_turn(self, raw: bytes) -> bool:
+        return False
+
+    def setting(self, raw: bytes) -> str | None:
+        """Name what the line sets for all later turns, if it does. It is called on every line."""
+        return None

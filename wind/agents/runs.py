@@ -56,6 +56,7 @@ class Run(Struct):
     events: list[HookEvent]
     adopted: bool = False  # Its first event came mid-run, and it is to be captured from its start.
     ended: bool = False
+    live: bool = False  # Whether to capture the turns that it has finished, though it goes on.
     conversation: str = ""
     unconnected_at: float | None = None  # When a hook last saw an unconnected process in it.
     # JSON lines of {"time", "pid", "entry"}, in no order; may not exist.
@@ -122,6 +123,11 @@ class Run(Struct):
     @property
     def last_event_at(self) -> float:
         return max(event.time for event in self.events if event.kind != "gone")
+
+    @property
+    def finished_at(self) -> float:
+        """Return when it last finished a turn; 0 if it has not."""
+        return next((event.time for event in reversed(self.events) if event.kind == "stop"), 0)
 
     @property
     def only_started(self) -> bool:

@@ -11,6 +11,8 @@ import msgspec
 from wind.model import events
 from wind.model.records import ModelUse, Provenance, Subagents, Tokens, Unread
 
+_COUNTED = ("models", "service_tiers", "speeds", "tools", "mcp_servers", "subagents", "unread")
+
 
 class _Call(NamedTuple):
     name: str
@@ -115,6 +117,43 @@ def add_up(conversation: Iterable[events.Event]) -> Totals:
     for event in conversation:
         totals.add(event)
     return totals
+
+
+def add_counts(to: Provenance, counts: Provenance, sign: int = 1) -> None:
+    """Add to `to` all that `Totals.write_to` set in `counts`, or with a `sign` of -1 take it."""
+
+    def tally(one: dict[str, int] | None, other: dict[str, int] | None) -> dict[str, int]:
+        total = Counter(one)
+        total.update({name: sign * count for name, count in (other or {}).items()})
+        return dict(+total)
+
+    def models(one: dict[str, ModelUse], other: dict[str, ModelUse]) -> dict[str, ModelUse]:
+        total = dict(one)
+        for model, use in other.items():
+            pairs = zip(
+                *map(msgspec.structs.astuple, (total.get(model, ModelUse()), use)), strict=True
+            )
+            total[model] = ModelUse(*(sum_known([a, b and sign * b]) for a, b in pairs))
+        return {model: use for model, use in total.items() if use.responses != 0}
+
+    to.models = models(to.models or {}, counts.models or {})
+    to.tools, to.speeds = tally(to.tools, counts.tools), tally(to.speeds, counts.speeds)
+    to.service_tiers = tally(to.service_tiers, counts.service_tiers)
+    to.mcp_servers = sorted({*(to.mcp_servers or ()), *(counts.mcp_servers or ())})
+    one, other = (x.subagents or Subagents(0, {}, {}) for x in (to, counts))
+    to.subagents = Subagents(
+        one.count + sign * other.count,
+        models(one.models, other.models),
+        tally(one.tools, other.tools),
+    )
+    ours, theirs = to.unread or Unread(), counts.unread or Unread()
+    unread = Unread(tally(ours.rows, theirs.rows), ours.files + sign * theirs.files)
+    to.unread = None if unread == Unread() else unread
+
+
+def copy_counts(to: Provenance, counts: Provenance) -> None:
+    for name in _COUNTED:
+        setattr(to, name, getattr(counts, name))
 
 
 def summed(used: list[Tokens]) -> Tokens:

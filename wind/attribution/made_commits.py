@@ -140,15 +140,20 @@ def _other_reflogs(worktree: Path, runs: Sequence[Run]) -> list[_Entry]:
     return [x for x in entries if any(start <= x.time <= end for start, end in periods)]
 
 
-def made(log: Log, conversation: Iterable[events.Event]) -> list[MadeCommit]:
-    """List the commits that the conversation made.
+def made(
+    log: Log,
+    conversation: Iterable[events.Event],
+    earlier: Sequence[MadeCommit] = (),
+    earlier_turns: int = 0,
+) -> list[MadeCommit]:
+    """List the commits that the conversation made, after those of its `earlier_turns`.
 
     Each must be tied to one command, since a wrong answer is worse than none.
     """
-    free = {one.sha: one for one in log.created}
-    ours: dict[str, MadeCommit] = {}
+    ours = {one.sha: one for one in earlier}
+    free = {one.sha: one for one in log.created if one.sha not in ours}
     staged_by_others = False
-    for command in _commands(conversation) if free else ():
+    for command in _commands(conversation, earlier_turns) if free else ():
         staged_by_others = staged_by_others or bool(_STAGES_OTHERS_WORK.search(command.text))
         for commit in _created_anywhere(command, list(free.values()), log.began):
             del free[commit.sha]
@@ -209,9 +214,9 @@ def _span(run: Run, position: _Position, length: int) -> tuple[int, int]:
     return start, position(last.reflog, last.time) if last.kind in ("stop", "end") else length
 
 
-def _commands(conversation: Iterable[events.Event]) -> list[Command]:
+def _commands(conversation: Iterable[events.Event], earlier_turns: int = 0) -> list[Command]:
     found: dict[str, Command] = {}
-    for turn, thread, event in numbering.numbered(conversation):
+    for turn, thread, event in numbering.numbered(conversation, earlier_turns):
         if isinstance(event, events.ToolCall) and not thread.inherited:
             if isinstance(tool := event.tool(), tools.Shell):
                 found[event.id] = Command(turn, tool.command[:100_000], epoch_seconds(event.time))

@@ -1,7 +1,7 @@
 """Adds up a conversation's edits: each line that it wrote or removed, and in which file."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
@@ -12,6 +12,10 @@ MAX_LINES = 500_000  # For one trace.
 MAX_PATH_LENGTH = 1000
 
 
+# Gives what `WrittenFiles.files` gave for a path, in the turns before those that are added now.
+EarlierLines = Callable[[str], tuple[set[str], set[str]] | None]
+
+
 class _File(Struct):
     left: set[str] = set()  # The written lines that no later edit replaced.
     written: set[str] = set()
@@ -19,8 +23,8 @@ class _File(Struct):
 
 
 class WrittenFiles:
-    def __init__(self, cwd: str | None) -> None:
-        self._cwd = cwd or ""
+    def __init__(self, cwd: str | None, earlier: EarlierLines | None = None) -> None:
+        self._cwd, self._earlier = cwd or "", earlier
         self._lines: dict[str, tuple[int, bool]] = {}
         self._removed: dict[str, int] = {}
         self._put_back: set[str] = set()
@@ -31,7 +35,7 @@ class WrittenFiles:
         for written in edits if self._room > 0 else ():
             if written.origin is None:
                 self._add_edit(written, turn)
-            elif self._room > 0 and (origin := self._files.get(self._full(written.origin))):
+            elif self._room > 0 and (origin := self._file(written.origin)).written:
                 file = self._file(written.path)
                 file.left = set(origin.left)
                 file.written |= origin.written
@@ -69,7 +73,10 @@ class WrittenFiles:
         return (line for line in removed if line not in self._put_back)
 
     def _file(self, path: str) -> _File:
-        return self._files.setdefault(self._full(path), _File())
+        if (full := self._full(path)) not in self._files:
+            left, others = (self._earlier and self._earlier(full)) or (set(), set())
+            self._files[full] = _File(left, left | others)
+        return self._files[full]
 
     def _full(self, path: str) -> str:
         full = posixpath.normpath(posixpath.join(self._cwd, path)[-MAX_PATH_LENGTH:])

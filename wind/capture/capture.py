@@ -1,4 +1,4 @@
-"""Captures what a recording's ended runs wrote, into the spool."""
+"""Decides what of a recording is due: what its ended runs wrote, and its finished turns."""
 
 import hashlib
 import os
@@ -6,78 +6,73 @@ import shutil
 import time
 from contextlib import suppress
 from functools import cache, partial
-from typing import IO
+from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
-from wind.agents import totals
 from wind.agents.runs import Run
 from wind.agents.transcripts import Selection
-from wind.capture import exclusions, packing, problems, provenance, recordings, spool
+from wind.capture import bookmarks, exclusions, problems, recordings, spooling
 from wind.capture.recordings import Progress, Recording
+from wind.capture.running_spool import Chain
 from wind.capture.secrets import agent_keys, known_values, missed_values, observations
-from wind.model.records import Metadata, Trace
+from wind.capture.selecting import related_recordings, scrubber_for, select, so_far, written
+from wind.model import bundle
 from wind.scrub.scrubber import Scrubber
 from wind.util import files, locations, log
 from wind.util.errors import TooLarge, WindError, explain
 
 OBSERVER_SECONDS = 30
+SENDER_SECONDS = 120
 
 
-def capture(recording: Recording, timeout: float) -> None:
+def capture(recording: Recording, timeout: float, *, again: bool = False) -> None:
     """Capture a recording, unless another process is still doing so after `timeout` seconds.
 
-    After a failure the recording stays, and the cause is recorded.
+    `again` looks for new lines even if no hook has come since the last capture. After a failure
+    the recording stays, and the cause is recorded.
     """
     try:
         # Whoever holds the lock looks again, so a run that ends meanwhile is not left waiting.
-        while recording.is_pending():
+        while again or recording.is_pending():
             with files.locked(recording.folder / "capture.lock", timeout) as mine:
                 if not mine:
                     problems.record_stuck(recording.trace_id)
                     return
-                if recording.is_pending():
-                    _capture(recording)
+                if again or recording.is_pending():
+                    _capture(recording, again=again)
+            again = False
         problems.clear(recording.trace_id, "capture")
     except Exception as error:
         log.best_effort("keeping a transcript", partial(_keep_transcript, recording))
         problems.record(recording.trace_id, "capture", _explain(recording, error))
 
 
-def capture_again(recording: Recording, unfit: spool.Entry) -> None:
-    """Capture the whole recording again, to replace a spool entry that cannot be sent."""
+def capture_again(recording: Recording, unfit: list[Path], *, is_running: bool) -> None:
+    """Capture the recording whole, in place of what the stream cannot take."""
     with recording.locked("capture"):
         recording.wake()
-        recording.save_progress(
-            msgspec.structs.replace(recording.progress(), handled=0, contents="")
-        )
-        unfit.path.unlink(missing_ok=True)
-    capture(recording, files.LOCK_SECONDS)
+        bookmarks.refuse(recording)
+        if not is_running:
+            recording.save_progress(replace(recording.progress(), handled=0, contents=""))
+        for path in unfit:
+            path.unlink(missing_ok=True)
+    capture(recording, files.LOCK_SECONDS, again=is_running)
 
 
 def waive_missing_values(recording: Recording) -> None:
     """Allow a capture with only the secret values that are known, when the person asks for it."""
     selection = so_far(recording)[1]
-    for one in _related_recordings(recording, selection):
+    for one in related_recordings(recording, selection):
         known_values.discard_unreadable(one)
         observations.waive(one.folder, time.time())
         agent_keys.waive(one)
 
 
-def select(recording: Recording, runs: list[Run]) -> Selection | None:
-    return recording.agent.select(recording.conversation, runs, recordings.SiblingRuns(recording))
-
-
-def so_far(recording: Recording) -> tuple[list[Run], Selection | None]:
-    """Return the runs and what they have written, as if they all ended now."""
-    runs = [msgspec.structs.replace(run, ended=True) for run in recording.runs()]
-    return runs, select(recording, runs)
-
-
 def informed_scrubber(recording: Recording) -> Scrubber:
     """Build a scrubber for text from a running conversation, with all its trace's secrets."""
     selection = so_far(recording)[1]
-    scrubber = _scrubber(recording, selection)
+    scrubber = scrubber_for(recording, selection)
     for part in selection.parts if selection else ():
         scrubber.learn(files.line_blocks(part.chunks()))
     return scrubber
@@ -92,93 +87,110 @@ def knows_every_value(recording: Recording) -> bool:
     return True
 
 
-def write(
-    out: IO[bytes], recording: Recording, runs: list[Run], selection: Selection, revision: int
-) -> tuple[Trace, Scrubber]:
-    scrubber = _scrubber(recording, selection)
-    known = provenance.load(recording)
-    if worktree := recording.worktree():
-        # Use a separate scrubber, so that secrets in a diff do not count as the trace's redactions.
-        known = provenance.with_git(known, worktree, runs, _scrubber(recording, selection))
-    known.repository = known.repository or recording.manifest.project
-    ended = [run for run in runs if run.ended]
-
-    def describe(counted: totals.Totals | None) -> Metadata:
-        harness = recording.agent.harness
-        metadata = provenance.metadata(harness, counted, ended, known, partial=selection.partial)
-        metadata.inherits = selection.inherits or None
-        return metadata
-
-    trace = packing.pack(
-        out,
-        selection,
-        scrubber,
-        agent=recording.agent,
-        session=recording.manifest.descriptor(),
-        conversation=recording.conversation,
-        revision=revision,
-        created=known.work,
-        removed_earlier=known_values.removed_earlier(recording),
-        describe=describe,
-    )
-    return trace, scrubber
-
-
-def keys_in(related: list[Recording]) -> set[str]:
-    """Recover the agent's keys that those recordings' transcripts are known to hold."""
-    return {key for one in related for key in agent_keys.recover(one, partial(written, one))}
-
-
-def written(recording: Recording) -> Selection | None:
-    return so_far(recording)[1]
-
-
-def _related_recordings(recording: Recording, selection: Selection | None) -> list[Recording]:
-    """List the recording and those whose secrets its conversation may repeat.
-
-    A fork repeats its parents' lines, and a resume in another session remembers them.
-    """
-    conversations = {recording.conversation, *(selection.inherits if selection else ())}
-    found = (one for name in sorted(conversations) for one in recordings.find(conversation=name))
-    return [recording, *(one for one in found if one.folder != recording.folder)]
-
-
-def _scrubber(recording: Recording, selection: Selection | None) -> Scrubber:
-    kin = _related_recordings(recording, selection)
-    related = [*kin, *known_values.readable(recording.siblings())]
-    return known_values.scrubber(
-        recording.worktree(), recording, related=related, keys=keys_in(kin)
-    )
-
-
-def _capture(recording: Recording) -> None:
-    runs = recording.runs()
+def _capture(recording: Recording, *, again: bool) -> None:
+    runs, progress = recording.runs(), recording.progress()
+    if progress.run and not any(x.time == progress.finished_at for run in runs for x in run.events):
+        _withdraw(recording, progress)
     with files.locked(
         recording.folder / locations.RECORDING_OBSERVING_LOCK, OBSERVER_SECONDS
     ) as free:
         if not free:
             raise WindError("its secrets are still being gathered", hint="run: wind flush")
-    progress, selection = recording.progress(), select(recording, runs)
-    if selection and selection.partial and _turns(recording.runs()) != _turns(runs):
-        return  # A turn began meanwhile, and passed for another process's. The caller tries again.
-    if selection is None:
-        if not recording.transcripts() and any(event.size for event in recording.events()):
-            problems.record_dropped(
-                recording.trace_id, "its transcript was gone before the capture"
-            )
-    elif why := _why_excluded(recording, runs, selection):
-        problems.record_dropped(recording.trace_id, why)
-    elif (contents := _digest(selection, runs)) != progress.contents:
-        ended_at = max(run.events[-1].time for run in runs if run.ended)
-        _require_saved_values(recording, selection, ended_at)
-        agent_keys.track(recording, partial(written, recording))
-        _spool(recording, runs, selection, progress)
-        agent_keys.release(recording, ended_at)
-        progress.contents = contents
-    progress.handled = recordings.ended_events(runs)
+    finished_at = recordings.finished_at(runs)
+    # Ended runs go first and alone, so that a disconnect can withdraw the others and keep these.
+    if recordings.ended_events(runs) != progress.handled or (progress.run and not finished_at):
+        if not _take(recording, runs, progress):
+            return
+        progress.handled = recordings.ended_events(runs)
+        recording.save_progress(progress)
+    if finished_at and (again or finished_at != progress.finished_at):
+        live = [replace(run, live=not run.ended and bool(run.finished_at)) for run in runs]
+        if not _take(recording, live, progress):
+            return
+    progress.finished_at = finished_at
     recording.save_progress(progress)
     shutil.rmtree(recording.kept, ignore_errors=True)
     known_values.forget_unheld(recording)
+
+
+def _withdraw(recording: Recording, progress: Progress) -> None:
+    """Take back what was captured of runs that a disconnect has dropped."""
+    with files.holding(recording.folder / "send.lock", SENDER_SECONDS):
+        Chain(recording).withdraw(progress.run)
+    bookmarks.save(recording, None)
+    progress.run, progress.finished_at, progress.tokens = "", 0, None
+    recording.save_progress(progress)
+
+
+def _take(recording: Recording, runs: list[Run], progress: Progress) -> bool:
+    """Spool what the ended and the live runs wrote. Return False if the caller must try again."""
+    running = any(run.live for run in runs)
+    is_linked = running or not recordings.finished_at(runs)
+    bookmark = bookmarks.load(recording) if is_linked else None
+    job = spooling.Job(recording, runs, progress, bookmark, is_linked=is_linked)
+    selection = bookmark and bookmark.select(recording, runs)
+    may_append = bookmark is not None and not bookmarks.take_refusal(recording)
+    if selection and may_append and _try_segment(job, selection):
+        return True
+    may_append, selection = may_append and not selection, select(recording, runs)
+    if selection and selection.partial and _turns(recording.runs()) != _turns(runs):
+        return False  # A turn began meanwhile, and passed for another process's.
+    if selection is None and progress.run and is_linked and not running:
+        selection = Selection([], partial=False)  # What was captured must still come to an end.
+    if selection is None:
+        if not recording.transcripts() and any(event.size for event in recording.events()):
+            gone = "its transcript was gone before the capture"
+            problems.record_dropped(recording.trace_id, gone)
+    elif why := _why_excluded(recording, runs, selection):
+        problems.record_dropped(recording.trace_id, why)
+        Chain(recording).discard()
+        progress.run = ""
+    elif not (running or progress.run) and _digest(selection, runs) == progress.contents:
+        pass
+    elif not (may_append and _try_segment(job, selection)):
+        _take_whole(job, _finished(selection, running))
+    return True
+
+
+def _try_segment(job: spooling.Job, selection: Selection) -> bool:
+    recording, bookmark = job.recording, job.bookmark
+    selection = _finished(selection, job.running)
+    if not (bookmark and job.suits_segment(selection)):
+        return False
+    if _why_excluded(recording, job.runs, selection):
+        return False
+    rest = cache(partial(job.readable_rest, selection))
+    _require_values_of(recording, recording, rest, job.until, since=bookmark.time)
+    if not job.add_segment(selection):
+        return False
+    _settle(job, selection)
+    return True
+
+
+def _take_whole(job: spooling.Job, selection: Selection) -> None:
+    _require_saved_values(job.recording, selection, job.until)
+    agent_keys.track(job.recording, partial(written, job.recording))
+    job.add_whole(selection)
+    _settle(job, selection)
+
+
+def _settle(job: spooling.Job, selection: Selection) -> None:
+    if not job.running:
+        agent_keys.release(job.recording, job.until)
+        job.progress.contents = _digest(selection, job.runs)
+
+
+def _finished(selection: Selection, running: bool) -> Selection:
+    """Leave out the lines that a running agent is still writing."""
+    if not running:
+        return selection
+    parts = [
+        part.without_torn_line()
+        if bundle.is_json_lines(part.name) and part.size != selection.unchanged.get(part.name)
+        else part
+        for part in selection.parts
+    ]
+    return replace(selection, parts=parts)
 
 
 def _turns(runs: list[Run]) -> set[str]:
@@ -198,37 +210,29 @@ def _why_excluded(recording: Recording, runs: list[Run], selection: Selection) -
 
 def _require_saved_values(recording: Recording, selection: Selection | None, until: float) -> None:
     """Hold the text back if it may have a secret that the scrubber can no longer know."""
-    for one in _related_recordings(recording, selection):
-        transcript = cache(partial(written, one))
-        if gap := missed_values.describe(one, transcript, until):
-            raise WindError(f"{gap}, so it may hold a secret", hint=_waiver(recording))
-        if name := agent_keys.missing(one, transcript):
-            raise WindError(
-                f"it may show the value that {name} had for the agent, which is not known here",
-                hint=f"run `wind flush` with {name} set as it was; or {_waiver(recording)}",
-            )
+    for one in related_recordings(recording, selection):
+        _require_values_of(recording, one, cache(partial(written, one)), until)
+
+
+def _require_values_of(
+    recording: Recording,
+    kin: Recording,
+    text: agent_keys.Transcript,
+    until: float,
+    since: float = 0,
+) -> None:
+    if gap := missed_values.describe(kin, text, until, since):
+        raise WindError(f"{gap}, so it may hold a secret", hint=_waiver(recording))
+    if name := agent_keys.missing(kin, cache(partial(written, kin))):
+        raise WindError(
+            f"it may show the value that {name} had for the agent, which is not known here",
+            hint=f"run `wind flush` with {name} set as it was; or {_waiver(recording)}",
+        )
 
 
 def _waiver(recording: Recording) -> str:
     look = f"wind preview {recording.conversation[:18]}"
     return f"check it with `{look}`, then: wind flush --anyway {recording.trace_id[:12]}"
-
-
-def _spool(recording: Recording, runs: list[Run], selection: Selection, progress: Progress) -> None:
-    # Counted before the work, so that no crash gives two captures the same revision.
-    spooled = [entry.revision for entry in spool.entries(recording.trace_id)]
-    progress.revision = max([progress.revision, *spooled]) + 1
-    recording.save_progress(progress)
-    for draft in recording.folder.glob(f".{recording.trace_id}.*.draft"):  # Left by a kill.
-        draft.unlink()
-    with spool.adding(recording.trace_id, progress.revision, drafts=recording.folder) as out:
-        trace, scrubber = write(out, recording, runs, selection, progress.revision)
-    found = trace.metadata.provenance
-    models = [found.models or {}, found.subagents.models if found.subagents else {}]
-    progress.tokens = totals.summed([use for group in models for use in group.values()])
-    progress.redactions = found.redactions or {}
-    known_values.hold(recording, scrubber.known_found)
-    log.write(f"captured {trace.id} revision {trace.revision}")
 
 
 def _digest(selection: Selection, runs: list[Run]) -> str:

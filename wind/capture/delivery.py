@@ -4,17 +4,26 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from io import BufferedReader
 from pathlib import Path
 from typing import IO, cast
 
-from wind.capture import exclusions, forgetting, problems, recordings, spool
+from wind.capture import (
+    bookmarks,
+    exclusions,
+    forgetting,
+    problems,
+    recordings,
+    running_spool,
+    spool,
+)
 from wind.capture.recordings import Recording
+from wind.capture.running_spool import Chain
 from wind.capture.spool import Entry
-from wind.model.bundle import Bundle, Damaged
-from wind.model.records import LOCAL, Descriptor, Note, Receipt
+from wind.model.bundle import Bundle, Damaged, Link
+from wind.model.records import LOCAL, Descriptor, Note, Receipt, Withdrawal
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.util import log
@@ -30,6 +39,10 @@ _HERE: Route = (LOCAL, None)
 
 class _RepeatsForgotten(WindError):
     """An error: a fork holds lines of a conversation that was forgotten after its capture."""
+
+
+class _SegmentRefused(WindError):
+    """An error: the stream does not hold the state that a segment adds to, or takes no segments."""
 
 
 class Sender:
@@ -61,15 +74,21 @@ class Sender:
         self._jobs.finish()
         for path in spool.reports():
             self.deliver_report(path)
+        for trace_id, recording in running_spool.waiting().items():
+            self._jobs.start(trace_id, partial(self.deliver_running, recording))
+        self._jobs.finish()
 
     def deliver_report(self, path: Path) -> None:
-        """Send a note or an outcome."""
+        """Send a note, an outcome or a withdrawal."""
         try:
             if report := spool.read_report(path):  # Otherwise another process has just sent it.
-                route = self._route(report.session)
+                is_withdrawal = isinstance(report, Withdrawal)  # Only its own stream can do it.
+                route = (_own_route if is_withdrawal else self._route)(report.session)
                 with self._stream(route) as stream:
                     if isinstance(report, Note):
                         stream.add_note(report)
+                    elif isinstance(report, Withdrawal):
+                        stream.withdraw(report)
                     elif route in self._too_old or not stream.set_outcome(report):
                         self._too_old.add(route)
                         spool.postpone(path)
@@ -83,42 +102,96 @@ class Sender:
         try:
             try:
                 self._deliver(entry)
-            except (Damaged, _RepeatsForgotten) as fault:
+            except (Damaged, _RepeatsForgotten, _SegmentRefused) as fault:
                 for fresh in _capture_again(entry, fault):
                     self._deliver(fresh)
         except Exception as error:
             problems.record(entry.trace_id, "delivery", explain(error))
+
+    def deliver_running(self, recording: Recording) -> None:
+        """Send a running conversation's finished turns, if its stream is to get them already."""
+        from wind.capture import capture
+
+        chain = Chain(recording)
+        try:
+            if not recording.is_live:
+                return
+            for entry in spool.entries(recording.trace_id):  # An earlier run goes first.
+                self.deliver(entry)
+            try:
+                self._deliver_chain(recording)
+            except (Damaged, _RepeatsForgotten, _SegmentRefused) as fault:
+                unfit = [] if isinstance(fault, _SegmentRefused) else chain.entries()
+                capture.capture_again(recording, unfit, is_running=True)
+                self._deliver_chain(recording)
+        except Exception as error:
+            problems.record(recording.trace_id, "delivery", explain(error))
 
     def _deliver(self, entry: Entry) -> None:
         with spool.claimed(entry, self.timeout) as source:
             if source is None:
                 return
             self._taken.add(entry.path)
-            try:
-                self._send(entry, source)
-            except Forgotten as why:
-                problems.record_dropped(entry.trace_id, str(why))
-                self.dropped.append(entry.trace_id)
-            except (Refused, TooLarge):
-                Bundle(source).verify()  # The fault may be in this copy.
-                raise
-            problems.clear(entry.trace_id, "delivery")
+            related = list(recordings.find(conversation=Bundle(source).trace.conversation))
+            own = next((one for one in related if one.trace_id == entry.trace_id), None)
+            with own.locked("send") if own else nullcontext():  # After its last turn's upload.
+                self._send(source, own, related)
             entry.path.unlink(missing_ok=True)
 
-    def _send(self, entry: Entry, source: BufferedReader) -> None:
+    def _deliver_chain(self, recording: Recording) -> None:
+        chain = Chain(recording)
+        with recording.locked("send"), ExitStack() as opened:
+            entries = chain.entries()
+            bundle = opened.enter_context(chain.joined(entries))
+            if not bundle or recording.disconnected or spool.entries(recording.trace_id):
+                return
+            source = opened.enter_context(tempfile.TemporaryFile(dir=recording.folder))
+            bundle.write(source)
+            related = list(recordings.find(conversation=recording.conversation))
+            self._send(source, recording, related)
+            chain.remove(entries)
+
+    def _send(self, source: IO[bytes], own: Recording | None, related: list[Recording]) -> None:
         bundle = Bundle(source)
-        related = list(recordings.find(conversation=bundle.trace.conversation))
-        own = next((one for one in related if one.trace_id == entry.trace_id), None)
+        trace = bundle.trace
+        try:
+            self._put(source, bundle, own, related)
+            self.delivered += [] if trace.id in self.delivered else [trace.id]
+            log.write(f"delivered {trace.id} revision {trace.revision}")
+        except Forgotten as why:
+            problems.record_dropped(trace.id, str(why))
+            self.dropped.append(trace.id)
+        except (Refused, TooLarge) as error:
+            bundle.verify()  # The fault may be in this copy.
+            if bundle.is_segment:
+                raise _SegmentRefused(str(error), hint=error.hint) from None
+            raise
+        problems.clear(trace.id, "delivery")
+
+    def _put(
+        self, source: IO[bytes], bundle: Bundle, own: Recording | None, related: list[Recording]
+    ) -> None:
         route = _HERE if own and own.disconnected else self._route(bundle.session)
         self._require_not_forgotten(bundle, route, related)
         with self._stream(route) as stream:
-            with suppress(OSError):
-                os.utime(entry.path)  # If this one breaks the stream, others go first next time.
-            if _upload(stream, source, bundle).merged and own:
+            for path in spool.reports(spool.withdrawal_path(bundle.trace.id, "").stem):
+                request = spool.read_report(path)  # It goes first, or these lines would join those.
+                if isinstance(request, Withdrawal) and _own_route(request.session) == route:
+                    stream.withdraw(request)
+                    path.unlink(missing_ok=True)
+            if own and bundle.trace.running:
+                Chain(own).remember_sending(bundle)
+            for entry in spool.entries(bundle.trace.id):
+                with suppress(OSError):
+                    os.utime(
+                        entry.path
+                    )  # If this one breaks the stream, others go first next time.
+            receipt = _upload(stream, source, bundle)
+            if own and not receipt.extendable:
+                bookmarks.refuse(own)
+            if own and receipt.merged:
                 with suppress(Damaged, NotFound):  # The stream's copy is then not to be had.
                     _scrub_merged(stream, bundle, own)
-        self.delivered.append(entry.trace_id)
-        log.write(f"delivered {entry.trace_id} revision {entry.revision}")
 
     def _require_not_forgotten(
         self, bundle: Bundle, route: Route, related: list[Recording]
@@ -143,7 +216,7 @@ class Sender:
             forgetting.learn_from(stream)
 
     def _route(self, session: Descriptor) -> Route:
-        return _HERE if self._to_local else (session.stream, session.account)
+        return _HERE if self._to_local else _own_route(session)
 
     @contextmanager
     def _stream(self, route: Route) -> Iterator[Stream]:
@@ -156,6 +229,10 @@ class Sender:
         except Unavailable as error:
             self._down[route] = error
             raise
+
+
+def _own_route(session: Descriptor) -> Route:
+    return session.stream, session.account
 
 
 def _upload(stream: Stream, source: IO[bytes], bundle: Bundle) -> Receipt:
@@ -197,14 +274,27 @@ def _priority(entry: Entry) -> tuple[bool, float]:
 
 def _capture_again(entry: Entry, fault: WindError) -> list[Entry]:
     """Replace an entry that cannot be sent with a new capture, if its transcript is still there."""
-    from wind.capture import capture
+    from wind.capture import capture, selecting
 
     recording = next((one for one in recordings.find() if one.trace_id == entry.trace_id), None)
-    if recording is None or capture.written(recording) is None:
+    is_sound = isinstance(fault, _SegmentRefused)
+    if recording and selecting.written(recording):
+        capture.capture_again(recording, [] if is_sound else [entry.path], is_running=False)
+    elif not is_sound:
         raise WindError(
             f"{fault}, and wind has no transcript to capture it from again",
             hint=f"delete {entry.path}; if the agent still has it, `wind import` takes it in",
         )
-    capture.capture_again(recording, entry)
+    if is_sound and entry.path.exists():
+        _detach(entry)
     problems.clear(entry.trace_id, "delivery")
     return spool.entries(entry.trace_id)
+
+
+def _detach(entry: Entry) -> None:
+    """Make a segment into a bundle of its own, for the stream to merge with whatever it holds."""
+    with entry.path.open("rb") as source:
+        segment = Bundle(source)
+        segment.link = segment.link and Link(segment.link.id, segment.link.run)
+        with spool.adding(entry.trace_id, entry.revision, drafts=entry.path.parent) as out:
+            segment.write(out)

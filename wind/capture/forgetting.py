@@ -2,7 +2,8 @@
 
 import shutil
 
-from wind.capture import exclusions, recordings
+from wind.capture import bookmarks, exclusions, recordings
+from wind.capture.running_spool import Chain
 from wind.capture.status import last_message
 from wind.model.messages import hashed
 from wind.stream.base import Stream
@@ -29,3 +30,5 @@ def forget_here_by_hash(conversation_hash: str) -> None:
             recording.journal.unlink(missing_ok=True)
             last_message.forget(recording)
             shutil.rmtree(recording.kept, ignore_errors=True)
+            Chain(recording).discard()
+            bookmarks.save(recording, None)

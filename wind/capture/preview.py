@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wind.capture import capture, recordings
+from wind.capture import recordings, selecting, spooling
 from wind.capture.recordings import Recording
 from wind.model.bundle import Bundle
 from wind.util import locations
@@ -35,9 +35,9 @@ def latest(session: str, conversation: str | None) -> Recording:
 
 @contextmanager
 def packed(recording: Recording) -> Iterator[Bundle]:
-    runs, selection = capture.so_far(recording)
+    runs, selection = selecting.so_far(recording)
     if selection is None:
         raise NotFound("the conversation holds nothing to capture yet", hint="send a prompt first")
     with tempfile.TemporaryFile() as out:
-        capture.write(out, recording, runs, selection, recording.progress().revision + 1)
+        spooling.packer(recording, runs, selection, recording.progress().revision + 1).pack(out)
         yield Bundle(out)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wind.capture import spool
+from wind.capture import running_spool, spool
 from wind.util import formats, locations, log, paths
 from wind.util.errors import WindError
 
@@ -57,7 +57,8 @@ def current() -> list[Problem]:
 def held_up() -> list[Problem]:
     """List every trace that is not yet in its stream, with the reason where one is known."""
     waiting = spool.waiting()
-    known = [p for p in current() if p.stage == "capture" or p.trace_id in waiting]
+    unsent = waiting | running_spool.waiting().keys()
+    known = [p for p in current() if p.stage == "capture" or p.trace_id in unsent]
     unexplained = sorted(waiting - {problem.trace_id for problem in known})
     return known + [
         Problem(trace_id, "delivery", "it is waiting to be sent", "run: wind flush")

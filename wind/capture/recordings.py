@@ -24,6 +24,7 @@ from wind.util.errors import WindError
 
 VERSION = 1
 _PROGRESS = "progress.json"
+_decode = msgspec.json.Decoder(HookEvent).decode
 
 
 class Progress(Struct):
@@ -33,6 +34,8 @@ class Progress(Struct):
     contents: str = ""  # A digest of its files' names and sizes.
     redactions: dict[str, int] = field(default_factory=dict)
     tokens: Tokens | None = None  # All that the last capture counted.
+    finished_at: float = 0  # When the last turn of a running conversation that it covered ended.
+    run: str = ""  # The `Link.run` of the captures of a running conversation, until its last.
 
 
 class Recording:
@@ -148,7 +151,18 @@ class Recording:
         formats.write_json(self.folder / _PROGRESS, progress)
 
     def is_pending(self) -> bool:
-        return ended_events(self.runs()) != self.progress().handled
+        all_runs, progress = self.runs(), self.progress()
+        covered = progress.handled, progress.finished_at
+        return (ended_events(all_runs), finished_at(all_runs)) != covered
+
+    @property
+    def is_live(self) -> bool:
+        """Tell whether its stream gets each turn as it ends. The person can change that midway."""
+        if self.manifest.stream == records.LOCAL:
+            return True
+        worktree = self.worktree()
+        current = Checkout.require(worktree).manifest() if worktree else None
+        return (current if current and current.id == self.session else self.manifest).live
 
     def is_at_rest(self) -> bool:
         return all(run.ended for run in self.runs()) and not self.is_pending()
@@ -197,13 +211,20 @@ class SiblingRuns(Sequence[Sequence[Run]]):
 
 def _parsed(lines: list[bytes | str]) -> Iterator[HookEvent]:
     for line in filter(None, lines):
-        # `json`, since a path that is not UTF-8 is recorded with lone surrogates.
-        with suppress(ValueError):  # A full disk or a power cut tears a line.
-            yield msgspec.convert(json.loads(line), HookEvent)
+        try:
+            yield _decode(line)
+        except ValueError:  # A path that is not UTF-8 is recorded with lone surrogates.
+            with suppress(ValueError):  # A full disk or a power cut tears a line.
+                yield msgspec.convert(json.loads(line), HookEvent)
 
 
 def ended_events(all_runs: list[Run]) -> int:
     return sum(len(run.events) for run in all_runs if run.ended)
+
+
+def finished_at(all_runs: list[Run]) -> float:
+    """Return when a run that goes on last finished a turn; 0 if none has."""
+    return max((run.finished_at for run in all_runs if not run.ended), default=0)
 
 
 def events_size(folder: str) -> int:

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from wind import git
 from wind.agents import registry
-from wind.capture import capture, exclusions, notes, packing, recordings, spool
+from wind.capture import exclusions, notes, packing, recordings, selecting, spool
 from wind.capture.delivery import Sender
 from wind.capture.importing import taking
 from wind.capture.secrets import agent_keys, known_values
@@ -182,7 +182,7 @@ def _scrubber(original: Bundle, clones: list[Path]) -> "Scrubber":
         next(iter(folders), None),
         own,
         related=[*kin, *known_values.readable(siblings)],
-        keys=[*in_environment.values(), *capture.keys_in(kin)],
+        keys=[*in_environment.values(), *selecting.keys_in(kin)],
         env_files=[path for one in folders.items() for path in taking.env_files(*one)],
         more_settings=[folder / config.REPOSITORY_FILE for folder in folders],
     )
@@ -223,6 +223,6 @@ def _draft(
         document = documents.with_metadata(
             original.document, again.metadata(original.trace.metadata)
         )
-        writer.seal(session, document)
+        writer.seal(session, documents.with_state(document, running=False))
     trace, size = msgspec.convert(document, Trace), sum(writer.sizes.values())
     return Draft(path, trace, scrubber.text(listed.title), size, quotations)

@@ -10,7 +10,7 @@ from typing import IO
 
 from msgspec import Struct
 
-from wind.model.records import Note, OutcomeReport
+from wind.model.records import Note, OutcomeReport, Withdrawal
 from wind.util import files, formats, paths
 
 _NAME = re.compile(r"([0-9a-f]+)\.(\d+)\.zip")
@@ -31,15 +31,22 @@ def entries(trace_id: str = "*") -> list[Entry]:
 
 
 def reports(prefix: str = "") -> list[Path]:
-    """List the spooled notes and outcomes."""
+    """List the spooled notes, outcomes and withdrawals."""
     found = [*paths.notes().glob("*.json"), *paths.outcomes().glob("outcome-*")]
+    found += paths.withdrawals().glob("*.json")
     return sorted(path for path in found if path.name.startswith(prefix))
 
 
-def read_report(path: Path) -> Note | OutcomeReport | None:
+def read_report(path: Path) -> Note | OutcomeReport | Withdrawal | None:
+    if path.parent == paths.withdrawals():
+        return formats.read_json(path, Withdrawal, hint="delete it")
     if path.parent == paths.notes():
         return formats.read_json(path, Note, hint="delete it")
     return formats.read_json(path, OutcomeReport, hint="delete it")
+
+
+def withdrawal_path(trace_id: str, run: str) -> Path:
+    return paths.withdrawals() / f"withdrawal-{trace_id}-{run}.json"
 
 
 def postpone(report: Path) -> None:
@@ -49,14 +56,14 @@ def postpone(report: Path) -> None:
 
 
 def waiting() -> set[str]:
-    """Return the ids of the traces, notes and outcomes that are in the spool and due."""
+    """Return the ids of the traces and reports that are in the spool and due."""
     due = {path.stem for path in reports() if path.suffix == ".json"}
     return {entry.trace_id for entry in entries()} | due
 
 
 @contextmanager
 def adding(trace_id: str, revision: int, *, drafts: Path) -> Iterator[IO[bytes]]:
-    """Replace the trace's entries with a new one, into which `packing.pack` merges them."""
+    """Replace the trace's entries with a new one, into which `Packer.pack` merges them."""
     earlier = entries(trace_id)
     # Revisions can start again, and an entry that is being sent is deleted by its name.
     revision = max([revision, *(entry.revision + 1 for entry in earlier)])

@@ -10,7 +10,7 @@ from functools import partial
 import psutil
 
 from wind.agents.runs import LOST, Run
-from wind.capture import problems, recordings, resting, spool
+from wind.capture import problems, recordings, resting, running_spool, spool
 from wind.capture.hooks import reserve
 from wind.capture.recordings import Recording
 from wind.capture.searches import searched_turns
@@ -149,9 +149,10 @@ def _clear_settled_problems(awake: list[Recording]) -> None:
     """Clear problems that are over, as when the person deleted the recording or spool entry."""
     current = problems.current()
     recorded = {recording.trace_id: recording for recording in awake} if current else {}
+    unsent = spool.waiting() | running_spool.waiting().keys()
     for problem in current:
         recording = recorded.get(problem.trace_id)
-        if problem.stage == "delivery" and problem.trace_id not in spool.waiting():
+        if problem.stage == "delivery" and problem.trace_id not in unsent:
             problems.clear(problem.trace_id, "delivery")
         elif problem.stage == "capture" and (recording is None or _is_settled(recording)):
             problems.clear(problem.trace_id, "capture")

@@ -74,7 +74,8 @@ def _settings(checkout: Checkout | None) -> Iterator[Check]:
 def _manifest(checkout: Checkout | None) -> Iterator[Check]:
     manifest = checkout and checkout.manifest()
     if manifest:
-        yield Check("manifest", "ok", f"connected to {choose.describe(manifest.stream)}")
+        live = ", live: each turn is sent as it ends" if manifest.live else ""
+        yield Check("manifest", "ok", f"connected to {choose.describe(manifest.stream)}{live}")
     else:
         detail = "this directory is not connected, so nothing is captured here"
         yield Check("manifest", "warn", detail, "wind up NAME, or wind connect [--repo]")

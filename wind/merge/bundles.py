@@ -10,6 +10,7 @@ from msgspec import structs
 
 from wind.agents.registry import line_format
 from wind.merge import documents, redactions
+from wind.merge.redactions import Secrets
 from wind.merge.scratch import Scratch
 from wind.merge.transcripts import Transcript
 from wind.model import bundle
@@ -33,20 +34,22 @@ def merge(
     out: IO[bytes],
     scratch_folder: Path | None = None,
     scrub: Rescrubber | None = None,
+    exposed: Secrets | None = None,
 ) -> Bundle:
     """Return `held` or `new` if it has everything, else a bundle that is written to `out`.
 
     Anything but `held` has a higher revision than it. With `scrub`, `held` is never returned.
-    `new` must be sound. A damaged file of `held` is dropped.
+    `new` must be sound. A damaged file of `held` is dropped. `exposed` gains the secrets that
+    `held` had, and `new` has cut. Whether the result is running goes by `new`.
     """
     with closing(Scratch(scratch_folder)) as scratch:
         try:
-            return _merge(held, new, out, scratch, scrub, may_stay=scrub is None)
+            return _merge(held, new, out, scratch, scrub, exposed, may_stay=scrub is None)
         except Damaged:
             held.drop_damaged_files()
             out.seek(0)
             out.truncate()
-            return _merge(held, new, out, scratch, scrub, may_stay=False)
+            return _merge(held, new, out, scratch, scrub, exposed, may_stay=False)
 
 
 def revised(new: Bundle, revision: int, out: IO[bytes], metadata: Metadata | None = None) -> Bundle:
@@ -57,7 +60,17 @@ def revised(new: Bundle, revision: int, out: IO[bytes], metadata: Metadata | Non
     with Writer(out) as writer:
         for name in new.names():
             writer.copy(name, new)
-        writer.seal(new.session, document | {"revision": revision})
+        writer.seal(new.session, document | {"revision": revision}, new.link)
+    return Bundle(out)
+
+
+def without(secrets: Secrets, source: Bundle, out: IO[bytes]) -> Bundle:
+    """Write a copy of `source` to `out`, less the secrets that a merge has exposed."""
+    with Writer(out) as writer:
+        for name in source.names():
+            writer.add(name, redactions.without(secrets, files.line_blocks(source.chunks(name))))
+        clean = _cut_from(source.document["metadata"], secrets)
+        writer.seal(source.session, source.document | {"metadata": clean})
     return Bundle(out)
 
 
@@ -67,15 +80,19 @@ def _merge(
     out: IO[bytes],
     scratch: Scratch,
     scrub: Rescrubber | None,
+    exposed: Secrets | None,
     *,
     may_stay: bool,
 ) -> Bundle:
     newer, older = (new, held) if documents.is_newer(new.trace, held.trace) else (held, new)
     lines = line_format(new.trace.metadata.provenance.harness.name)
     transcript = Transcript(held, new, newer, lines, scratch)
+    if exposed is not None:
+        exposed |= transcript.exposed_by([held])
     whole = next((one for one in (newer, older) if transcript.is_all_in(one)), None)
     ours, theirs = held.trace.metadata, new.trace.metadata
-    if whole is held and may_stay and _commits(ours) >= _commits(theirs):
+    is_ending = held.trace.running and not new.trace.running
+    if whole is held and may_stay and not is_ending and _commits(ours) >= _commits(theirs):
         return held
     revision = documents.next_revision(held.trace, new.trace)
     base = ours.base_commit or theirs.base_commit
@@ -89,9 +106,12 @@ def _merge(
             metadata = documents.recounted(newer, older, writer)
         metadata.commits = documents.commits((newer, older), writer) or metadata.commits
         metadata = scrub.metadata(metadata) if scrub else metadata
+        if is_ending:
+            metadata = documents.ended(metadata, new, writer)
         document = documents.with_metadata((whole or newer).document, metadata)
-        clean = _without_exposed(document["metadata"], transcript)
-        writer.seal(new.session, document | {"revision": revision, "metadata": clean})
+        document = documents.with_state(document, running=new.trace.running)
+        clean = _cut_from(document["metadata"], transcript.exposed_by(transcript.sources))
+        writer.seal(new.session, document | {"revision": revision, "metadata": clean}, new.link)
     return Bundle(out)
 
 
@@ -128,7 +148,6 @@ def _free_name(name: str, scrub: Rescrubber, transcript: Transcript, writer: Wri
     return clean
 
 
-def _without_exposed(metadata: Json, transcript: Transcript) -> Json:
-    secrets = transcript.exposed_by(transcript.sources)
+def _cut_from(metadata: Json, secrets: Secrets) -> Json:
     cut = b"".join(redactions.without(secrets, [msgspec.json.encode(metadata)]))
     return msgspec.json.decode(cut, type=Json)

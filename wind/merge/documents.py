@@ -26,7 +26,7 @@ _UNKNOWN = "unknown"  # Sorts after any time.
 def is_newer(new: Trace, held: Trace) -> bool:
     """Tell whether `new` is the later, by its last message first: revisions are per machine."""
     ends = [records.utc(one.metadata.ended_at) or _UNKNOWN for one in (new, held)]
-    return (ends[0], new.revision) > (ends[1], held.revision)
+    return (ends[0], held.running, new.revision) > (ends[1], False, held.revision)
 
 
 def next_revision(held: Trace, new: Trace) -> int:
@@ -58,6 +58,40 @@ def joined(newer: Metadata, older: Metadata) -> Metadata:
     if (began := older.provenance.session) and not shape.continues:
         shape.continues, shape.continues_turn = began.continues, began.continues_turn
     return merged
+
+
+def continued(earlier: Metadata, segment: Metadata) -> Metadata:
+    """Make the metadata of a trace from what it was, and that of a segment that is added to it."""
+    merged = joined(segment, earlier)
+    merged.model, merged.started_at = earlier.model or segment.model, earlier.started_at
+    merged.ended_at = max(earlier.ended_at or "", segment.ended_at or "") or None
+    merged.uncommitted, provenance = segment.uncommitted, merged.provenance
+    provenance.harness.version = provenance.harness.version or earlier.provenance.harness.version
+    totals.copy_counts(provenance, earlier.provenance)
+    totals.add_counts(provenance, segment.provenance)
+    if shape := provenance.session:
+        shape.turns = turns(earlier) + turns(segment)
+        shape.duration_ms = _milliseconds(merged.started_at, merged.ended_at)
+        shape.partial = _is_partial(segment)
+    return merged
+
+
+def ended(running: Metadata, last: Bundle, transcript: TranscriptFiles) -> Metadata:
+    """Give the metadata of a running trace's `transcript` the end that its `last` capture had."""
+    told = last.trace.metadata.provenance.session or Shape()
+    shape = structs.replace(running.provenance.session or Shape(), end_reason=told.end_reason)
+    if told.partial and not log.best_effort("gaps", lambda: _are_gaps_filled([last], transcript)):
+        shape.partial = True
+    return structs.replace(running, provenance=structs.replace(running.provenance, session=shape))
+
+
+def turns(metadata: Metadata) -> int:
+    return (metadata.provenance.session and metadata.provenance.session.turns) or 0
+
+
+def with_state(document: Json, *, running: bool) -> Json:
+    rest = {key: value for key, value in document.items() if key != "running"}
+    return rest | {"running": True} if running else rest
 
 
 def recounted(newer: Bundle, older: Bundle, transcript: TranscriptFiles) -> Metadata:

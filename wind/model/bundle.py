@@ -1,30 +1,36 @@
 """A trace as one file, the same in the spool, on the wire and in the store.
 
 It is a plain zip that holds `envelope.json`, and each of the transcript's files as
-`files/<name>.zst`.
+`files/<name>.zst`. A segment is a bundle that holds only what those files gained since another.
 """
 
 import errno
+import io
 import shutil
+import struct
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 from msgspec import Struct
 
-from wind.model.records import Descriptor, Json, Trace
+from wind.model.records import Descriptor, Id, Json, Trace
 from wind.util import files
 from wind.util.compression import zstd
 from wind.util.errors import Refused, TooLarge
 
 VERSION = 1
+SEGMENT_VERSION = 2  # So that an older wind refuses a segment, and never takes it for a trace.
+FRAME_BYTES = 4_000_000  # Reading can begin at any frame. Shorter ones would compress worse.
 MAX_ENVELOPE_BYTES = 8_000_000
 MAX_FILES = 100_000
 _SAMPLES = 256
 _ENVELOPE = "envelope.json"
+_HEADER = struct.Struct("<26xHH")  # A zip member's, with the lengths of the two fields after it.
 # Transcripts repeat whole files, so a long look back gains what a slower level would.
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
@@ -32,14 +38,43 @@ _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.hash_log: 16,
     zstd.CompressionParameter.min_match: 7,
 }
+_MALFORMED = (EOFError, KeyError, RuntimeError, ValueError)
 _KEEP_HINT = "it stays in the spool; `wind flush --to-local TRACE` moves it to your local store"
 
 
-class Envelope(Struct):
+Frames = list[tuple[int, int]]  # The compressed and the plain size of each.
+
+
+class Link(Struct, omit_defaults=True):
+    """A capture's place in the chain of captures of a conversation."""
+
+    id: Id  # Names the state in which it leaves the trace.
+    run: Id  # The same from a running conversation's first capture to the one that ends it.
+    after: Id | None = None  # In a segment: the state that it adds to.
+
+
+class Piece(Struct):
+    """A stretch of one file, compressed."""
+
+    frames: Frames
+    open: Callable[[int], IO[bytes]]  # At that compressed offset.
+
+    @classmethod
+    def of(cls, packed: bytes, size: int) -> "Piece":
+        return cls([(len(packed), size)], lambda offset: io.BytesIO(packed[offset:]))
+
+    @property
+    def size(self) -> int:
+        return sum(size for _, size in self.frames)
+
+
+class Envelope(Struct, omit_defaults=True):
     version: int
     session: Descriptor
     trace: Json  # Untyped, so that a newer client's fields are stored as sent.
     files: dict[str, int]  # Each file's uncompressed size, in reading order.
+    frames: dict[str, Frames] = {}  # For the files that have more than one.
+    link: Link | None = None
 
 
 class Damaged(Refused):
@@ -95,28 +130,79 @@ class Files:
 
     only_counted = False
 
-    def __init__(self, archive: zipfile.ZipFile, sizes: dict[str, int]) -> None:
+    def __init__(
+        self, archive: zipfile.ZipFile, sizes: dict[str, int], frames: dict[str, Frames]
+    ) -> None:
         self._archive = archive
         self.sizes = sizes
+        self._frames = frames
+        self._extended: dict[str, list[Piece]] = {}
 
     def names(self) -> list[str]:
         return list(self.sizes)
 
-    def chunks(self, name: str) -> Iterator[bytes]:
-        with _unpacking(), self._archive.open(_member(name)) as packed:
-            unpacked = zstd.ZstdFile(packed)
-            while chunk := unpacked.read1(files.BLOCK_BYTES):
-                yield chunk
+    def chunks(self, name: str, start: int = 0) -> Iterator[bytes]:
+        """Yield a file from byte `start` on, unpacking no frame that ends before it."""
+        with _unpacking():
+            for piece in self.pieces(name):
+                offset = 0
+                for packed_size, size in piece.frames:
+                    if start < size or not start:
+                        yield from _unpacked(piece.open(offset), start)
+                        start = 0
+                        break
+                    offset, start = offset + packed_size, start - size
 
     def lines(self, name: str) -> Iterator[bytes]:
         return files.lines(files.line_blocks(self.chunks(name)))
+
+    def pieces(self, name: str) -> list[Piece]:
+        if name in self._extended:
+            return self._extended[name]
+        with _unpacking():
+            member = self._archive.getinfo(_member(name))
+        frames = self._frames.get(name) or [(member.file_size, self.sizes[name])]
+        return [Piece(frames, partial(self._open, member))]
+
+    def extend(self, gained: Mapping[str, list[Piece]]) -> None:
+        """Add to the end of files, or add files, for reading only. The zip stays as it is."""
+        for name, pieces in gained.items():
+            self._extended[name] = [*(self.pieces(name) if name in self.sizes else ()), *pieces]
+            self.sizes[name] = self.sizes.get(name, 0) + sum(piece.size for piece in pieces)
+
+    def _open(self, member: zipfile.ZipInfo, offset: int) -> IO[bytes]:
+        if not (offset and self._archive.fp):
+            return self._archive.open(member)
+        # Before Python 3.12, seeking in a member reads all that comes before.
+        header = _Range(self._archive.fp, member.header_offset, _HEADER.size).read(_HEADER.size)
+        start = member.header_offset + _HEADER.size + sum(_HEADER.unpack(header))
+        return io.BufferedReader(
+            _Range(self._archive.fp, start + offset, member.file_size - offset)
+        )
+
+
+class _Range(io.RawIOBase):
+    """A range of a file that others read too."""
+
+    def __init__(self, source: IO[bytes], start: int, size: int) -> None:
+        self._source, self._position, self._left = source, start, max(size, 0)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._source.seek(self._position)
+        data = self._source.read(min(len(buffer), self._left))
+        buffer[: len(data)] = data
+        self._position, self._left = self._position + len(data), self._left - len(data)
+        return len(data)
 
 
 class Writer(Files):
     """A bundle that is being written. Its files can be read back as soon as they are added."""
 
     def __init__(self, out: IO[bytes]) -> None:
-        super().__init__(zipfile.ZipFile(out, "w"), {})
+        super().__init__(zipfile.ZipFile(out, "w"), {}, {})
 
     def __enter__(self) -> "Writer":
         return self
@@ -125,27 +211,38 @@ class Writer(Files):
         self._archive.close()
 
     def add(self, name: str, blocks: Iterable[bytes]) -> None:
-        compressor = zstd.ZstdCompressor(options=_COMPRESSION)
-        self.sizes[name] = 0
-        with self._archive.open(_member(name), "w", force_zip64=True) as member:
-            for block in blocks:
-                self.sizes[name] += len(block)
-                member.write(compressor.compress(block))
-            member.write(compressor.flush())
+        self._write(name, None, blocks)
 
     def copy(self, name: str, source: Files) -> None:
-        """Add a file of another bundle, without compressing it again."""
-        self.sizes[name] = source.sizes[name]
-        with (
-            _unpacking(),
-            source._archive.open(_member(name)) as packed,
-            self._archive.open(_member(name), "w", force_zip64=True) as member,
-        ):
-            shutil.copyfileobj(packed, member, files.BLOCK_BYTES)
+        """Add a file of another bundle. Only what segments added to it is compressed again."""
+        first, *later = source.pieces(name)
+        if later and first.size < files.BLOCK_BYTES:
+            self._write(name, None, source.chunks(name))
+        else:
+            self._write(name, first, source.chunks(name, first.size) if later else ())
 
-    def seal(self, session: Descriptor, trace: Trace | Json) -> None:
-        envelope = Envelope(VERSION, session, msgspec.to_builtins(trace), self.sizes)
+    def seal(self, session: Descriptor, trace: Trace | Json, link: Link | None = None) -> None:
+        version = SEGMENT_VERSION if link and link.after else VERSION
+        frames = {name: its for name, its in self._frames.items() if its[1:]}
+        envelope = Envelope(version, session, msgspec.to_builtins(trace), self.sizes, frames, link)
         self._archive.writestr(zipfile.ZipInfo(_ENVELOPE), msgspec.json.encode(envelope))
+
+    def _write(self, name: str, copied: Piece | None, blocks: Iterable[bytes]) -> None:
+        frames = list(copied.frames) if copied else []
+        compressor, packed_size, size = zstd.ZstdCompressor(options=_COMPRESSION), 0, 0
+        with self._archive.open(_member(name), "w", force_zip64=True) as member:
+            if copied:
+                with _unpacking(), copied.open(0) as packed:
+                    shutil.copyfileobj(packed, member, files.BLOCK_BYTES)
+            for block in blocks:
+                packed_size += member.write(compressor.compress(block))
+                size += len(block)
+                if size >= FRAME_BYTES:
+                    frames.append((packed_size + member.write(compressor.flush()), size))
+                    packed_size = size = 0
+            if size or not frames:
+                frames.append((packed_size + member.write(compressor.flush()), size))
+        self._frames[name], self.sizes[name] = frames, sum(size for _, size in frames)
 
 
 class Bundle(Files):
@@ -158,15 +255,38 @@ class Bundle(Files):
             if archive.getinfo(_ENVELOPE).file_size > MAX_ENVELOPE_BYTES:
                 raise TooLarge("the trace's metadata is too large", hint=_KEEP_HINT)
             fields = msgspec.json.decode(archive.read(_ENVELOPE), type=Json)
-            if fields["version"] != VERSION:
+            if fields["version"] not in (VERSION, SEGMENT_VERSION):
                 raise Refused("the trace comes from a newer wind", hint="upgrade wind here")
             envelope = msgspec.convert(fields, Envelope)
-            self.trace = msgspec.convert(envelope.trace, Trace)
+            self.describe(envelope.trace)
         if len(envelope.files) > MAX_FILES or not all(map(is_safe_name, envelope.files)):
             raise Damaged("its files have bad names")
-        super().__init__(archive, envelope.files)
-        self.session = envelope.session
-        self.document = envelope.trace
+        super().__init__(archive, envelope.files, envelope.frames)
+        self.session, self.link = envelope.session, envelope.link
+
+    @property
+    def is_segment(self) -> bool:
+        return bool(self.link and self.link.after)
+
+    def describe(self, document: Json) -> None:
+        """Replace the trace's document, for reading only."""
+        self.trace, self.document = msgspec.convert(document, Trace), document
+
+    def append(self, segment: "Bundle") -> None:
+        """Read as if the segment that follows this bundle were a part of it."""
+        self.extend({name: segment.pieces(name) for name in segment.names()})
+        self.session, self.trace, self.document = segment.session, segment.trace, segment.document
+        if segment.link:
+            after = self.link.after if self.link else None
+            self.link = Link(segment.link.id, segment.link.run, after)
+
+    def write(self, out: IO[bytes]) -> "Bundle":
+        """Write it, with all that was added to it, as one file."""
+        with Writer(out) as writer:
+            for name in self.names():
+                writer.copy(name, self)
+            writer.seal(self.session, self.document, self.link)
+        return Bundle(out)
 
     def verify(self, lines: LineLimit | None = None) -> None:
         """Unpack everything, stopping at the first byte past a limit or a declared size."""
@@ -176,6 +296,8 @@ class Bundle(Files):
         for name in self.sizes:
             chunks = self.chunks(name)
             self._verify_file(name, lines.counted(name, chunks) if lines else chunks)
+            if self.pieces(name)[0].size != self.sizes[name]:
+                raise Damaged("a file's frames do not add up")
 
     def drop_damaged_files(self) -> None:
         """Stop listing the files that cannot be unpacked, so that the others can be used."""
@@ -201,6 +323,15 @@ def is_safe_name(name: str) -> bool:
     return name.isprintable() and name != "trace.json" and not {"", ".", ".."} & set(parts)
 
 
+def _unpacked(packed: IO[bytes], start: int) -> Iterator[bytes]:
+    with packed:
+        unpacked = zstd.ZstdFile(packed)
+        while chunk := unpacked.read1(files.BLOCK_BYTES):
+            if start < len(chunk):
+                yield chunk[start:]
+            start = max(start - len(chunk), 0)
+
+
 def _member(name: str) -> str:
     return f"files/{name}.zst"
 
@@ -211,7 +342,7 @@ def _unpacking() -> Iterator[None]:
         yield
     except msgspec.MsgspecError as error:
         raise Damaged(str(error)) from None
-    except (zipfile.BadZipFile, zstd.ZstdError, EOFError, KeyError, RuntimeError, ValueError):
+    except (zipfile.BadZipFile, zstd.ZstdError, struct.error, *_MALFORMED):
         raise Damaged("it cannot be unpacked") from None
     except OSError as error:
         if error.errno != errno.EINVAL:

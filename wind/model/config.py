@@ -25,6 +25,10 @@ class Worktrees(Section):
     location: str = "../worktrees/{repo}-{name}"  # From the main checkout.
 
 
+class Streaming(Section):
+    live: bool = False  # For new connections to a server.
+
+
 class Miner(Section):
     turn_end: bool = False
     router_url: str = ""
@@ -43,6 +47,7 @@ class Config(Section):
     version: int = 1
     agent: str = "claude"
     scrub: Scrub = field(default_factory=Scrub)
+    stream: Streaming = field(default_factory=Streaming)
     worktrees: Worktrees = field(default_factory=Worktrees)
     miner: Miner = field(default_factory=Miner)
     notify: Notify = field(default_factory=Notify)

@@ -16,6 +16,7 @@ class Manifest(Descriptor, frozen=True):
     from_start: bool = True
     # Whether a conversation goes to the server though a daemon hides WIND_TRACE from it.
     allow_background: bool = False
+    live: bool = False  # Whether a server gets each turn as it ends, not just the conversation.
     clone: str | None = None  # The id of the clone's manifest, if this was made from that.
 
     def descriptor(self) -> Descriptor:

@@ -8,12 +8,15 @@ from wind.model.events import Event, Thread
 INHERITED = 0
 
 
-def numbered(conversation: Iterable[Event]) -> Iterator[tuple[int, Thread, Event]]:
-    """Yield each event with its turn's number and its thread.
+Numbered = tuple[int, Thread, Event]
+
+
+def numbered(conversation: Iterable[Event], earlier: int = 0) -> Iterator[Numbered]:
+    """Yield each event with its turn's number and its thread, counting on from `earlier` turns.
 
     A subagent's events have the number of the turn that launched it, or else of the last.
     """
-    thread, turns, number = Thread(), 0, 1
+    thread, turns, number = Thread(), earlier, max(earlier, 1)
     turn_of_call: dict[str, int] = {}
     for event in conversation:
         if isinstance(event, Thread):

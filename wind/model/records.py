@@ -192,6 +192,7 @@ class Trace(Record):
     session: Id
     conversation: Id
     metadata: Metadata
+    running: bool = False  # Its conversation goes on, so more turns may come.
 
 
 class Descriptor(Struct, frozen=True):
@@ -229,6 +230,15 @@ class OutcomeReport(Struct):
     commits: OwnCommits | None = None
 
 
+class Withdrawal(Struct):
+    """A request to take back all that one running conversation has stored."""
+
+    trace: Id
+    run: Id
+    session: Descriptor
+    version: int = 1
+
+
 class Receipt(Struct, omit_defaults=True):
     """A stream's confirmation that it durably holds this upload, or a later revision."""
 
@@ -236,6 +246,7 @@ class Receipt(Struct, omit_defaults=True):
     revision: int
     sha256: str
     merged: bool = False  # Whether the transcript that it holds may have more than the upload.
+    extendable: bool = False  # Whether it would take a segment that follows the upload.
 
 
 class Failure(Struct):

@@ -49,11 +49,13 @@ class Literals:
     def __bool__(self) -> bool:
         return bool(self._secrets)
 
-    def add(self, value: bytes, secret: bytes = b"", *, learned: bool = False) -> None:
-        """Add a value. If it is `learned`, it need not be found inside what is cut already."""
-        if value and value not in self._secrets:
-            self._secrets[value] = secret
-            (self._learned if learned else self._known).new.append(value)
+    def add(self, value: bytes, secret: bytes = b"", *, learned: bool = False) -> bool:
+        """Add a value, and tell whether it is new. A `learned` one is not sought inside cuts."""
+        if not value or value in self._secrets:
+            return False
+        self._secrets[value] = secret
+        (self._learned if learned else self._known).new.append(value)
+        return True
 
     def add_key(self, key: bytes) -> None:
         """Add a value that is certainly secret, however little it looks it."""

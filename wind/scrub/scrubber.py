@@ -1,10 +1,13 @@
 """Removes the secrets from the files and metadata of one trace."""
 
 import gc
+import hashlib
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from wind.model.records import Finding
 from wind.scrub import edit, labels
@@ -21,10 +24,21 @@ from wind.util.errors import TooLarge
 KNOWN = "known-value"
 MOST_LEARNED = 2_000_000
 _MOST_ROUNDS = 4
+_MOST_PLACED = 20_000
+_PARTS = 1 << 16
 _MOST_NAMED = 500  # Secrets whose names are looked for. A log can hold millions.
 _MOST_REMEMBERED = 500_000  # Findings kept from the first pass; the rest are found again.
 
 _REST_OF_VALUE = Pattern(rb"[\w+/=.~-]*+")
+
+
+class Place(NamedTuple):
+    """Where in a file a value was learned, which can be saved as the value must not be."""
+
+    start: int
+    end: int
+    kind: str
+    part_of: int  # The same for all values of one secret that has several; otherwise 0.
 
 
 class Scrubber:
@@ -46,6 +60,8 @@ class Scrubber:
         allowed: Iterable[str] = (),
         cache: Path | None = None,
     ) -> None:
+        patterns, allowed = list(patterns), list(allowed)
+        self._settings = patterns, allowed
         self._custom = CustomPatterns(patterns)
         self._finder = shared_finder(cache)
         self._allowed = Literals(encodings=False)
@@ -71,6 +87,9 @@ class Scrubber:
         self._names: dict[bytes, str] = {}  # Of the secrets that were removed.
         self._safe_names: dict[str, bool] = {}
         self._learned: dict[bytes, str] = {}
+        self._just_learned: list[Cut] = []
+        self._values_learned = self._values_placed = 0
+        self._recalled: set[bytes] = set()
         # By a window's hash and place: what the rules found, and its escapes if they are few.
         self._findings: dict[tuple[int, ...], tuple[list[Cut], list[Replacement] | None]] = {}
         self._room = _MOST_REMEMBERED
@@ -98,19 +117,74 @@ class Scrubber:
         """The values that rules have recognised, and that would now go where they stand bare."""
         return self._without_keys(value.decode(errors="surrogateescape") for value in self._learned)
 
-    def learn(self, blocks: Iterable[bytes]) -> None:
-        """Read one file ahead of scrubbing, so that its secrets also go where they stand bare."""
+    @property
+    def can_be_recalled(self) -> bool:
+        """Tell whether every learned value has a place, from which `recall` can learn it again."""
+        return self._values_placed == self._values_learned
+
+    @property
+    def has_learned_more(self) -> bool:
+        return not self._learned.keys() <= self._recalled
+
+    def checksums(self, salt: str) -> tuple[str, str]:
+        """Sum up the settings, and the given values. Each is too short to work a value out from."""
+        given = self._settings, sorted([*self._known, *self._keys])
+        first, second = (hashlib.sha256(ascii((salt, x)).encode()).hexdigest()[:8] for x in given)
+        return first, second
+
+    def recall(self, sources: Iterable[tuple[Place, bytes]], met: Iterable[str]) -> None:
+        """Go on from an earlier scrubber: learn its values from their places' bytes.
+
+        `met` are the known values that it removed.
+        """
+        for place, source in sources:
+            value = unescaped(self._finder.view(source).text)
+            secret = b"part of %d" % place.part_of if place.part_of else b""
+            self._learned[secret or value] = self._removed[secret or value] = place.kind
+            self._literals.add(value, secret, learned=True)
+        for known in met:
+            self.text(known)
+        self._recalled = set(self._removed)
+
+    def finds_more_in(self, blocks: Iterable[bytes]) -> bool:
+        """Tell whether text holds a value that the earlier scrubber did not know."""
+        windows = (window for _, its in windowed(blocks) for window in its)
+        texts = (self._finder.view(window.data).text for window in windows)
+        cuts = (cut for text in texts for cut in self._literal_cuts(text, []))
+        return any(cut.secret not in self._recalled for cut in cuts)
+
+    def learn(self, blocks: Iterable[bytes]) -> list[Place]:
+        """Read one file ahead of scrubbing, so that its secrets also go where they stand bare.
+
+        Return the place of each value that it learned there.
+        """
+        places: list[Place] = []
+        offset = 0
         for block, windows in windowed(blocks):
             for window in windows:
+                self._just_learned.clear()
                 with _collector_paused():
                     replacements = self._finder.replacements(window.data)
-                    cuts = self._recognise(View(window.data, replacements), window)
+                    view = View(window.data, replacements)
+                    cuts = self._recognise(view, window)
+                places += self._places(view, window, offset + window.offset)
                 self._literals.expect(len(window.data))
                 kept = replacements if len(replacements) <= 200 + 8 * len(cuts) else None
                 if (size := len(cuts) + len(kept or ())) <= self._room:
                     self._findings[_key(window)] = cuts, kept
                     self._room -= size
+            offset += len(block)
             del block, windows
+        return places
+
+    def _places(self, view: View, window: Window, offset: int) -> Iterator[Place]:
+        learned = self._just_learned
+        for cut, source in zip(learned, view.all_in_source(learned), strict=True):
+            value = unescaped(self._finder.view(window.data[source.start : source.end]).text)
+            if value == unescaped(view.text[cut.start : cut.end]):
+                self._values_placed += 1
+                part_of = zlib.crc32(cut.secret) % _PARTS + 1 if cut.secret else 0
+                yield Place(offset + source.start, offset + source.end, cut.kind, part_of)
 
     def blocks(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         """Scrub one file, given and returned as blocks of whole lines."""
@@ -189,7 +263,10 @@ class Scrubber:
             cuts.append(Cut(start, end, kind, secret or value, quote))
             if not doubtful and (secret or value not in self._learned) and is_distinctive(value):
                 self._learned.setdefault(secret or value, kind)
-                self._literals.add(value, secret, learned=True)
+                if self._literals.add(value, secret, learned=True):
+                    self._values_learned += 1
+                    if self._values_learned <= _MOST_PLACED:
+                        self._just_learned.append(Cut(start, end, kind, secret))
         if len(self._learned) > MOST_LEARNED:
             raise TooLarge(
                 f"this text holds over {MOST_LEARNED:,} different secrets, too many to scrub",

@@ -28,10 +28,10 @@ class Passage:
     length: int = 0
 
 
-def of(conversation: Iterable[events.Event]) -> Iterator[Passage]:
+def of(conversation: Iterable[numbering.Numbered]) -> Iterator[Passage]:
     turns: dict[int, Turn] = {}
     passage = Passage(Turn(numbering.INHERITED))
-    for number, thread, event in numbering.numbered(conversation):
+    for number, thread, event in conversation:
         if thread.inherited:  # The conversation that wrote it is found instead.
             continue
         turn = turns.setdefault(number, Turn(number))

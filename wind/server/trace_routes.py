@@ -13,10 +13,10 @@ from wind.asgi.requests import body, count
 from wind.model.messages import Conversations
 from wind.model.records import Note, OutcomeReport, QuotingTrace, Visibility
 from wind.server import workers
-from wind.store import sessions, tombstones, traces
+from wind.store import contents, sessions, tombstones, traces
 from wind.store.access import Caller
 from wind.store.database import Store
-from wind.store.lifecycle import deleting, quotes
+from wind.store.lifecycle import deleting, quotes, withdrawing
 from wind.stream.base import PAGE
 from wind.util import files
 
@@ -70,6 +70,11 @@ async def forget(request: Request, store: Store, caller: Caller) -> object:
     return {"status": "forgotten", "quoted_by": " ".join(one.id for one in quoting)}
 
 
+async def withdraw(request: Request, store: Store, caller: Caller) -> object:
+    await workers.run_long(withdrawing.withdraw, caller, request.path_params["id"])
+    return {"status": "withdrawn"}
+
+
 async def quoted_by(request: Request, store: Store, caller: Caller) -> list[QuotingTrace]:
     return await workers.run_long(quotes.find, caller, request.path_params["id"])
 
@@ -84,7 +89,7 @@ async def forgotten(request: Request, store: Store, caller: Caller) -> object:
 
 
 async def download(request: Request, store: Store, caller: Caller) -> object:
-    source = await run_in_threadpool(traces.open_bundle, store, caller, request.path_params["id"])
+    source = await run_in_threadpool(contents.open_bundle, store, caller, request.path_params["id"])
     length = {"Content-Length": str(os.fstat(source.fileno()).st_size)}
     return StreamingResponse(_sent(source), headers=length, media_type="application/zip")
 

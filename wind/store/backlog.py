@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from wind.agents import registry
-from wind.model.bundle import Bundle, Damaged
-from wind.store import locks, turns
+from wind.model.bundle import Damaged
+from wind.store import contents, locks, turns
 from wind.store import traces as trace_store
 from wind.store.database import Row, Store
 from wind.store.schema import searching_turns, traces
@@ -51,10 +51,10 @@ def index_trace(store: Store, trace_row: int, *, wait: bool = False) -> bool:
             raise locks.busy()
         if ours and (row := store.row(due)):
             try:
-                with store.blobs.open(trace_store.key_of(row).path) as source:
-                    index.add_trace(store, trace_row, Bundle(source))
+                with contents.opened(store, row) as bundle:
+                    index.add_trace(store, trace_row, bundle)
             except (FileNotFoundError, Damaged):  # Not a failure if it was just replaced.
-                return not store.row(due.where(traces.sha256 == row["sha256"]))
+                return not store.row(due.where(traces.revision == row["revision"]))
     return True
 
 

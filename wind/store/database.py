@@ -80,6 +80,12 @@ class Store:
             with self.engine.connected():
                 self.engine.insert_all(table, rows)
 
+    def insert_missing(self, table: Any, rows: Sequence[tuple[object, ...]]) -> None:
+        """Insert those of the rows whose keys the table lacks."""
+        columns = [getattr(table, name) for name in table._columns]
+        for some in peewee.chunked(rows, 1000):
+            self.run(table.insert(some, columns=columns).on_conflict_ignore())
+
     def erase_deleted(self) -> None:
         with self.engine.connected():
             self.engine.erase_deleted()

@@ -7,7 +7,7 @@ that whoever comes next clears what a crash left.
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from wind.store import locks
+from wind.store import contents, locks
 from wind.store import traces as trace_store
 from wind.store.database import Store
 from wind.store.engines.blobs import Key
@@ -46,6 +46,6 @@ def _settle(store: Store, conversation_hash: str) -> None:
         for loose in marked:
             key = Key(loose["organization_id"], loose["uid"], 0, "")
             row = store.row(traces.select().where(trace_store.named_by(key), traces.retained))
-            store.blobs.clear(key.folder, keep=trace_store.key_of(row).path if row else None)
+            store.blobs.clear(key.folder, keep=[x.path for x in contents.keys(row)] if row else ())
         with store.writing(conversation_hash):
             store.run(loose_blobs.delete().where(which))

@@ -34,6 +34,9 @@ class Mentions:
         remove(store, trace_row)
         store.insert_all(mentions, [(trace_row, one) for one in self._found][:MAX_MENTIONS])
 
+    def add(self, store: Store, trace_row: int) -> None:
+        store.insert_missing(mentions, [(trace_row, one) for one in self._found][:MAX_MENTIONS])
+
     def see_parents(self, bundle: Bundle) -> None:
         """Collect the parents named in the document or, by an older fork, in its first line."""
         parents = list(bundle.trace.metadata.inherits or ())

@@ -25,7 +25,9 @@ from wind.store.engines.log_storage import LogStorage
 from wind.store.schema import organizations, revocation_log, revocations, users
 from wind.util.errors import Unavailable
 
-Kind = Literal["backup", "forgetting", "token", "role", "visibility", "retention", "expiry"]
+Kind = Literal[
+    "backup", "forgetting", "token", "role", "visibility", "retention", "expiry", "withdrawal"
+]
 
 _ENTRY_FILE = re.compile(r"[0-9]{17}-[0-9a-f]{8}\.json")
 

@@ -25,8 +25,11 @@ traces = _table(
     "traces",
     "id organization_id uid session_id owner_id revision sha256 retained indexed harness"
     " conversation_hash branch person models turns connection api_key_present ended_at"
-    " received_at opening document started_at reader_version name continues",
+    " received_at opening document started_at reader_version name continues"
+    " blob_revision head running settled",  # `contents.py` explains these.
 )
+segments = _table("segments", "trace_id revision packed")
+sections = _table("sections", "trace_id start earlier_turns packed")
 redactions = _table("redactions", "trace_id kind count name rotated_at rotated_by")
 unread_counts = _table("unread_counts", "trace_id kind count")  # A null kind counts files.
 deleted_traces = _table("deleted_traces", "organization_id uid revision ended_at last_session_id")

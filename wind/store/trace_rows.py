@@ -23,15 +23,20 @@ OPENING_LENGTH = 200
 
 
 def columns(bundle: Bundle, key: Key) -> Row:
+    """Return the columns of a trace that is all in the blob `key`, and is not indexed yet."""
+    blob = {"sha256": key.sha256, "blob_revision": None, "head": None}
+    return described(bundle) | blob | {"indexed": ""} | derived(bundle, None)
+
+
+def described(bundle: Bundle) -> Row:
+    """Return the columns that the sender's document gives."""
     trace, metadata = bundle.trace, bundle.trace.metadata
     known = metadata.provenance
     identity = known.identity or records.Identity()
     return {
         "uid": trace.id,
         "revision": trace.revision,
-        "sha256": key.sha256,
         "retained": True,
-        "indexed": "",
         "harness": known.harness.name,
         "conversation_hash": messages.hashed(trace.conversation),
         "branch": metadata.branch or "",
@@ -41,7 +46,6 @@ def columns(bundle: Bundle, key: Key) -> Row:
         "started_at": records.utc(metadata.started_at),
         "ended_at": ended_at(trace),
         "received_at": now(),
-        **derived(bundle, None),
     }
 
 
@@ -51,15 +55,21 @@ def derived(bundle: Bundle, counted: Totals | None) -> Row:
     document = recounted or msgspec.json.encode(bundle.document)
     known = msgspec.json.decode(document, type=Trace).metadata.provenance
     source = (known.session and known.session.continues) or ""
-    return {
+    return counts_in(document) | {
         "reader_version": registry.READER_VERSION,
+        "opening": log.best_effort("a trace's opening", lambda: _opening(bundle)) or "",
+        "name": titles.tidy((counted and counted.summary.title) or ""),
+        "continues": source if records.is_id(source) else None,
+    }
+
+
+def counts_in(document: bytes) -> Row:
+    known = msgspec.json.decode(document, type=Trace).metadata.provenance
+    return {
         "models": " ".join(
             (known.models or {}) | (known.subagents.models if known.subagents else {})
         ),
         "turns": trace_index.plausible(known.session.turns if known.session else None),
-        "opening": log.best_effort("a trace's opening", lambda: _opening(bundle)) or "",
-        "name": titles.tidy((counted and counted.summary.title) or ""),
-        "continues": source if records.is_id(source) else None,
         "document": document.decode(),
     }
 
@@ -99,7 +109,8 @@ def without_content(row: Row) -> Row:
         provenance=whole.provenance,
     )
     document = msgspec.json.encode(trace).decode()
-    return {"retained": False, "branch": "", "opening": "", "name": "", "document": document}
+    blank = {"branch": "", "opening": "", "name": "", "blob_revision": None, "head": None}
+    return blank | {"retained": False, "document": document}
 
 
 def save_redactions(store: Store, trace_row: int, known: Provenance | None) -> None:

@@ -1,7 +1,7 @@
 """Finds and reads the traces that the caller may see."""
 
 import re
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 
@@ -32,16 +32,6 @@ def get(store: Store, caller: Caller, reference: str) -> Listed:
     return msgspec.structs.replace(listed, session=sessions.with_notes(store, caller, row))
 
 
-def open_bundle(store: Store, caller: Caller, reference: str) -> IO[bytes]:
-    row = find(store, caller, reference)
-    if not row["retained"]:
-        raise NotFound("its project retains no content", hint="`wind show --json` has its counts")
-    try:
-        return store.blobs.open(key_of(row).path)
-    except FileNotFoundError:  # A new revision replaced it between the two steps.
-        return store.blobs.open(key_of(find(store, caller, reference)).path)
-
-
 def turn(store: Store, caller: Caller, reference: str, number: int, page: int) -> TurnText:
     return queries.turn_text(store, find(store, caller, reference)["id"], number, page)
 
@@ -60,7 +50,9 @@ def named_by(key: Key) -> Any:
 
 
 def key_of(row: Row) -> Key:
-    return Key(row["organization_id"], row["uid"], row["revision"], row["sha256"])
+    return Key(
+        row["organization_id"], row["uid"], row["blob_revision"] or row["revision"], row["sha256"]
+    )
 
 
 def _visible(caller: Caller) -> Any:
@@ -125,6 +117,8 @@ def _linked(store: Store, caller: Caller, rows: list[Row]) -> list[Listed]:
 
 def _listed(row: Row) -> Listed:
     document = msgspec.json.decode(row["document"])
+    document.pop("running", None)
+    document |= {"running": True} if row["running"] else {}
     flags = bool(row["retained"]), row["indexed"] == index.NO_READER
     return Listed(
         document, sessions.info(row), row["owner"], row["opening"], *flags, titles.of(row)

@@ -13,7 +13,15 @@ from wind.model.messages import (
     UsageQuery,
     UsageRow,
 )
-from wind.model.records import Listed, Note, OutcomeReport, QuotingTrace, Receipt, SessionInfo
+from wind.model.records import (
+    Listed,
+    Note,
+    OutcomeReport,
+    QuotingTrace,
+    Receipt,
+    SessionInfo,
+    Withdrawal,
+)
 
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle
@@ -33,6 +41,9 @@ class Stream(Protocol):
 
     def set_outcome(self, report: OutcomeReport) -> bool:
         """Return False if the stream is too old to keep outcomes."""
+
+    def withdraw(self, request: Withdrawal) -> None:
+        """Remove what a running conversation has stored, if anything."""
 
     def session(self, session: str) -> SessionInfo: ...
 

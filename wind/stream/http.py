@@ -34,6 +34,7 @@ from wind.model.records import (
     SessionInfo,
     TokenInfo,
     Visibility,
+    Withdrawal,
 )
 from wind.stream.client import SILENCE_SECONDS, Client, NoSuchRoute
 from wind.util import files
@@ -98,6 +99,10 @@ class HttpStream:
             return self._post(dict[str, str], "/v1/outcomes", report) == {"id": report.id}
         except NoSuchRoute:
             return False
+
+    def withdraw(self, request: Withdrawal) -> None:
+        path, timeout = f"{_trace_path(request.trace)}/running", self._client.limits(FORGET_SECONDS)
+        self._client.call(dict[str, str], "DELETE", path, timeout=timeout)
 
     def session(self, session: str) -> SessionInfo:
         return self._client.call(SessionInfo, "GET", f"/v1/sessions/{_segment(session)}")

@@ -25,6 +25,7 @@ from wind.model.records import (
     QuotingTrace,
     Receipt,
     SessionInfo,
+    Withdrawal,
 )
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
@@ -68,6 +69,11 @@ class LocalStream:
         sessions.set_outcome(self._store, LOCAL_PERSON, ours)
         return True
 
+    def withdraw(self, request: Withdrawal) -> None:
+        from wind.store.lifecycle import withdrawing
+
+        withdrawing.withdraw(self._store, LOCAL_PERSON, request.trace)
+
     def session(self, session: str) -> SessionInfo:
         return sessions.get(self._store, LOCAL_PERSON, session)
 
@@ -78,7 +84,9 @@ class LocalStream:
         return traces.get(self._store, LOCAL_PERSON, reference)
 
     def open_bundle(self, reference: str) -> IO[bytes]:
-        return traces.open_bundle(self._store, LOCAL_PERSON, reference)
+        from wind.store import contents
+
+        return contents.open_bundle(self._store, LOCAL_PERSON, reference)
 
     def forget(self, reference: str) -> None:
         from wind.store.lifecycle import deleting

@@ -33,6 +33,14 @@ def spool() -> Path:
     return home() / "spools" / "traces"
 
 
+def running_spool() -> Path:
+    return home() / "spools" / "running"
+
+
+def withdrawals() -> Path:
+    return home() / "spools" / "withdrawals"
+
+
 def notes() -> Path:
     return home() / "spools" / "notes"
 

@@ -45,6 +45,7 @@ class Row(Struct):
     merged: bool = False
     tokens: Tokens | None = None
     unsent: int = 0
+    live: bool = False  # Whether a server gets each turn as it ends.
     overlaps: list[Overlap] = []
     port: int | None = None
     session: str | None = None
@@ -138,7 +139,7 @@ def _add_activity(row: Row, tree: Worktree, catalog: Catalog) -> None:
     found = activity.Activity()
     if manifest := tree.checkout.manifest():
         found = activity.of(manifest.id, tree.root, catalog)
-        row.session, row.issue = manifest.id, manifest.issue
+        row.session, row.issue, row.live = manifest.id, manifest.issue, manifest.live
         row.tokens, row.unsent = found.tokens, found.unsent
         row.state, row.agent = found.state or row.state, found.agent or row.agent
         row.since, row.last_message = _time(found.since), found.last_message

@@ -14,7 +14,7 @@ from wind import git
 from wind.capture import recordings
 from wind.capture.hooks import reserve
 from wind.capture.recordings import Recording
-from wind.model import credentials, manifest
+from wind.model import config, credentials, manifest
 from wind.model.manifest import Checkout, Manifest, Remembered
 from wind.model.records import LOCAL, Descriptor, SessionInfo, Visibility
 from wind.stream import choose
@@ -38,6 +38,7 @@ class Options(Struct):
     private: bool = False
     issue: int | None = None
     allow_background: bool | None = None
+    live: bool | None = None
 
 
 class Plan(Struct):
@@ -81,6 +82,7 @@ def plan(
         issue=options.issue,
         from_start=from_start,
         allow_background=bool(options.allow_background),
+        live=config.load().stream.live if options.live is None else options.live,
     )
     return Plan(made, choice, warning)
 
@@ -132,7 +134,8 @@ def replan_clone(checkout: Checkout, existing: Manifest, options: Options) -> Pl
     changed = reopen(checkout.clone_manifest_path, existing, options)
     for one in checkouts(checkout.common_dir):
         if (own := one.manifest()) and own.clone == existing.id:
-            reopen(one.manifest_path, own, Options(allow_background=options.allow_background))
+            switches = Options(allow_background=options.allow_background, live=options.live)
+            reopen(one.manifest_path, own, switches)
     return Plan(changed, Remembered(changed.stream, chosen=changed.stream != LOCAL))
 
 
@@ -161,11 +164,12 @@ def broken_manifests() -> list[WindError]:
 
 
 def reopen(path: Path, existing: Manifest, options: Options) -> Manifest:
-    """Check `options` against the manifest at `path`, and change the one thing that may change."""
+    """Check `options` against the manifest at `path`, and set the switches that may change."""
     _require_same(existing, options)
-    if options.allow_background in (None, existing.allow_background):
+    switches = {"allow_background": options.allow_background, "live": options.live}
+    given = {name: value for name, value in switches.items() if value is not None}
+    if (changed := msgspec.structs.replace(existing, **given)) == existing:
         return existing
-    changed = msgspec.structs.replace(existing, allow_background=options.allow_background)
     connected = path.stat()
     formats.write_json(path, changed)
     os.utime(path, ns=(connected.st_atime_ns, connected.st_mtime_ns))
@@ -275,6 +279,7 @@ def _with_defaults(options: Options, clone: Manifest | None) -> Options:
         allow_background=inherited
         if options.allow_background is None
         else options.allow_background,
+        live=clone.live if options.live is None and same_stream else options.live,
     )
 
 

@@ -22,7 +22,7 @@ def test_import_asks_takes_this_repository_and_skips_what_it_has(ada, people):
     Claude(ada, captured).turn("Still running")
 
     asked = ada.fails("import")
-    assert ("1 Claude Code conversation" in asked, len(ada.traces())) == (True, 1)
+    assert ("1 Claude Code conversation" in asked, len(ada.traces())) == (True, 2)
     assert "1 secret removed" in ada.wind("import", "--yes").stderr
 
     trace = ada.json("show", old.id)

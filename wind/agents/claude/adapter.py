@@ -36,6 +36,7 @@ AGENT = Agent(
     billing=login.billing,
     transcripts=selection.transcripts,
     select=selection.select,
+    select_grown=selection.select_grown,
     importable=archive.importable,
     read=reader.read,
     lines=reader.FORMAT,

@@ -293,5 +293,18 @@ class _Format(LineFormat):
         record = msgspec.json.encode({"version": 1, "inherited_lines": count}) + b"\n"
         return {fork_file(name): record}
 
+    def main_file(self, transcript: TranscriptFiles) -> str | None:
+        mains = [name for name in transcript.names() if "/" not in name]
+        if len(mains) != 1 or subagents.may_have_sidechains(transcript.lines(mains[0])):
+            return None
+        return mains[0]
+
+    def begins_turn(self, raw: bytes) -> bool:
+        return not _RESULT_LINE.match(raw) and lines.parse(raw).opens_turn
+
+    def setting(self, raw: bytes) -> str | None:
+        kind = lines.parse(raw).type if b'-title"' in raw[:200] else None
+        return kind if kind in lines.TITLES else None
+
 
 FORMAT = _Format()

@@ -1,6 +1,6 @@
 """Cuts a Claude Code transcript down to what was written while connected."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -47,11 +47,28 @@ def select(
         copied = [(0, own_start)]
         kept = merged([*kept, *(copied if is_complete else _without_quotes(path, copied))])
     fork_start = own_start if inherits else 0
-    parts = _parts(conversation, path, kept, fork_start, whole=kept == [(0, size)])
+    # Short of a turn that is under way, at most.
+    is_whole = kept == [(0, size)] or (is_complete and not kept[1:])
+    parts = _parts(conversation, path, kept, fork_start, whole=is_whole)
     parents = list(originals) if inherits else []
     ancestors = sorted({*parents, *outline.ancestors(path, conversation, own_start)})
     is_partial = decided.is_partial or not inherits
     return Selection(parts, is_partial, ancestors=ancestors, inherits=parents)
+
+
+def select_grown(
+    conversation: str, runs: Sequence[Run], sizes: Mapping[str, int]
+) -> list[Part] | None:
+    path, start = lines.transcript_of(runs), sizes.get(f"{conversation}.jsonl", 0)
+    if path is None or (size := path.stat().st_size) < start:
+        return None
+    bundle.check_size(size)
+    turns = Outline(path, (start, size))
+    decided = consent.decide(turns.entries, runs, is_tail=True)
+    if decided.withheld or turns.has_handoff:
+        return None
+    kept = merged([(0, start), *stretches.kept(turns.stretches, decided, with_quotes=True)])
+    return None if kept[1:] else _parts(conversation, path, kept, 0, whole=True)
 
 
 def transcripts(runs: Sequence[Run]) -> list[Path]:
@@ -155,8 +172,4 @@ def _fork_part(conversation: str, path: Path, spans: list[Span], own_start: int)
     before = [(start, min(end, own_start)) for start, end in spans]
     count = sum(chunk.count(b"\n") for chunk in files.read_spans(path, before))
     record = msgspec.json.encode({"version": 1, "inherited_lines": count}) + b"\n"
-
-    def chunks() -> Iterator[bytes]:
-        yield record
-
-    return Part(f"{conversation}/{FORK_FILE}", len(record), chunks)
+    return Part.of_bytes(f"{conversation}/{FORK_FILE}", record)

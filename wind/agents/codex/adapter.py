@@ -56,6 +56,7 @@ AGENT = Agent(
     environment_is_own=login.environment_is_own,
     transcripts=rollouts.named_by,
     select=selection.select,
+    select_grown=selection.select_grown,
     importable=archive.importable,
     read=reader.read,
     lines=lines.FORMAT,

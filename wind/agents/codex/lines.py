@@ -1,5 +1,6 @@
 """The lines of a Codex rollout: decoded as far as wind needs them, and told apart for a merge."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
@@ -322,7 +323,12 @@ def _is_pause(earlier: str | None, later: str | None) -> bool:
         return False
 
 
+_SETTING = re.compile(rb'"(thread_settings_applied|thread_name_updated|turn_context|token_count)"')
+
+
 class _Format(LineFormat):
+    has_header = True
+
     def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
         between_turns = True
         for number, line in enumerate(map(parse, transcript.lines(name))):
@@ -346,6 +352,18 @@ class _Format(LineFormat):
             present = {line.ordinal or 0 for line in map(parse, transcript.lines(name))}
             missing |= {f"{name} {n - 1}" for n in present if n and n - 1 not in present}
         return missing
+
+    def main_file(self, transcript: TranscriptFiles) -> str | None:
+        rollouts = (name for name in transcript.names() if name.endswith(".jsonl"))
+        mains = [x for x in rollouts if header(first_record(transcript.lines(x))).is_main]
+        return mains[0] if len(mains) == 1 else None
+
+    def begins_turn(self, raw: bytes) -> bool:
+        return b'"task_started"' in raw[:300] and parse(raw).kind == "task_started"
+
+    def setting(self, raw: bytes) -> str | None:
+        named = _SETTING.search(raw, 0, 300)
+        return named[1].decode() if named else None
 
 
 FORMAT = _Format()

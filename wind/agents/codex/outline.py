@@ -21,13 +21,13 @@ class Turn(Entry, eq=False, kw_only=True):
 
 
 class Outline:
-    """A file's turns, and the bytes of each. `origin` is the position at which the file begins."""
+    """A file's turns from byte `start`, and the bytes of each. `origin` is the file's position."""
 
-    def __init__(self, rollout: Rollout, origin: int | None = None) -> None:
+    def __init__(self, rollout: Rollout, origin: int | None = None, start: int = 0) -> None:
         self.rollout, self.origin = rollout, origin
         self.turns: list[Turn] = []
         self.stretches: list[Stretch] = []
-        self.size = 0
+        self.size = start
         self.has_handoff = False
         self._by_id: dict[str, Turn] = {}
         self._open: Turn | None = None
@@ -38,7 +38,7 @@ class Outline:
         self._cwd = rollout.header.cwd
         bundle.check_transcript(rollout.path)
         inheritance = Inheritance(rollout.header)
-        for raw in rollouts.raw_lines(rollout.path):
+        for raw in rollouts.raw_lines(rollout.path, start):
             line, end = older.parse(raw), self.size + len(raw)
             self.has_handoff |= bool(line.wind_handoff)
             if line.wind_handoff or (self.size and inheritance.covers(line)):

@@ -1,6 +1,6 @@
 """Cuts a Codex conversation down to what was written while connected."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -40,6 +40,28 @@ def select(
     return Selection(parts, partial, digest, ancestors=ancestors, inherits=inherits)
 
 
+def select_grown(
+    conversation: str, runs: Sequence[Run], sizes: Mapping[str, int]
+) -> list[Part] | None:
+    family = rollouts.family(conversation, runs)
+    if len(family.mains) != 1 or family.mains[0].name not in sizes:
+        return None
+    main = Outline(family.mains[0], 0, sizes[family.mains[0].name])
+    subagents = [Outline(one, None, sizes.get(one.name, 0)) for one in family.subagents]
+    decided = _decide([main], subagents, runs, is_tail=True)
+    if decided.withheld or main.has_handoff:
+        return None
+    parts = []
+    for one in [main, *subagents]:
+        if start := sizes.get(one.rollout.name):
+            rest = stretches.kept(one.stretches, decided, with_quotes=True, origin=one.origin)
+            parts.append(_part(one.rollout, merged([(0, start), *rest])))
+        elif part := _cut(one, decided, partial=False):
+            parts.append(part)
+    name = rollouts.name_file(family.mains[0])
+    return [*parts, name] if name else parts
+
+
 def whole(family: Family, is_excluded: Callable[[str], bool]) -> Selection | None:
     """Select a whole conversation for an import."""
     mains = list(map(Outline, family.mains))
@@ -62,7 +84,9 @@ def _outlines(mains: list[Rollout]) -> list[Outline]:
     return [Outline(rollout, index * _FILE_SPACING) for index, rollout in enumerate(mains)]
 
 
-def _decide(mains: list[Outline], subagents: list[Outline], runs: Sequence[Run]) -> Consent:
+def _decide(
+    mains: list[Outline], subagents: list[Outline], runs: Sequence[Run], *, is_tail: bool = False
+) -> Consent:
     turns = [turn for outline in mains for turn in outline.turns]
     by_id = {name: turn for turn in turns for name in turn.ids}
     delegated = [turn for outline in subagents for turn in outline.turns]
@@ -77,7 +101,7 @@ def _decide(mains: list[Outline], subagents: list[Outline], runs: Sequence[Run])
         )
         for run in runs
     ]
-    return consent.decide([*turns, *delegated], translated)
+    return consent.decide([*turns, *delegated], translated, is_tail=is_tail)
 
 
 def _under_way(turns: list[Turn], time: float | None) -> Turn | None:
@@ -169,10 +193,9 @@ def _bare_header(header: Header) -> bytes:
 
 
 def _part(rollout: Rollout, spans: list[Span], first_line: bytes = b"") -> Part:
-    def chunks() -> Iterator[bytes]:
-        if first_line:
-            yield first_line
-        yield from rollouts.chunks(rollout.path, spans)
+    def read(chosen: list[Span]) -> Iterator[bytes]:
+        yield from (first_line[start : end or None] for start, end in chosen if start < 0)
+        yield from rollouts.chunks(rollout.path, [span for span in chosen if span[0] >= 0])
 
-    size = len(first_line) + sum(end - start for start, end in spans)
-    return Part(rollout.name, size, chunks, rollout.path)
+    ahead = [(-len(first_line), 0)] if first_line else []  # As if it stood before the file.
+    return Part(rollout.name, [*ahead, *spans], read, rollout.path)

@@ -235,6 +235,8 @@ def _time(milliseconds: int | None) -> str | None:
 
 
 class _Format(LineFormat):
+    has_header = True
+
     def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
         turn_began = None
         for raw in transcript.lines(name):
@@ -249,6 +251,13 @@ class _Format(LineFormat):
                     yield Identity(row_id, turn_began, kind == "message", progress=_progress(row))
                 case _:
                     yield ANONYMOUS
+
+    def main_file(self, transcript: TranscriptFiles) -> str | None:
+        mains = [name for name in transcript.names() if "/" not in name]
+        return mains[0] if len(mains) == 1 else None
+
+    def begins_turn(self, raw: bytes) -> bool:
+        return b'"message"' in raw[:30] and text_at(rows.decode(raw), "data", "role") == "user"
 
 
 def _progress(row: Json) -> int:

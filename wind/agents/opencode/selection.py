@@ -6,7 +6,6 @@ import re
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -117,11 +116,12 @@ class _Export:
             end += self._copy.write(data)
             bundle.check_size(end)
         self._copy.flush()
-        return Part(name, end - start, partial(self._chunks, start, end))
+        return Part(name, [(start, end)], self._chunks)
 
-    def _chunks(self, start: int, end: int) -> Iterator[bytes]:
-        for offset in range(start, end, files.BLOCK_BYTES):
-            yield os.pread(self._copy.fileno(), min(files.BLOCK_BYTES, end - offset), offset)
+    def _chunks(self, spans: list[files.Span]) -> Iterator[bytes]:
+        for start, end in spans:
+            for offset in range(start, end, files.BLOCK_BYTES):
+                yield os.pread(self._copy.fileno(), min(files.BLOCK_BYTES, end - offset), offset)
 
 
 def _embedded(raw: bytes, decoded: Json | None) -> msgspec.Raw | str:

@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from wind.agents.transcripts import Selection
 
 TURN_RECORD_SECONDS = 60
+TURN_END_SECONDS = 3  # Whatever is written later goes with the next turn.
 COALESCE_SECONDS = 2  # Stops that come this close together lead to one capture.
 
 
@@ -57,11 +60,27 @@ def take_over(
         time.sleep(COALESCE_SECONDS)
         if any(later.closes_run and later.time > event["time"] for later in recording.events()):
             return
-    if kind in ("start", "end") or event.get("ends"):
+    is_turn = kind == "stop" and not event.get("ends")
+    if is_turn and not log.best_effort(
+        "a turn's end", lambda: _await_turn(recording, event, content)
+    ):
+        return
+    if kind in ("start", "stop", "end"):
         if sys.platform == "darwin":  # There, a forked interpreter may not look up proxies.
-            command = locations.own_command("worker", recording.folder.name)
+            command = locations.own_command("worker", recording.folder.name, *["--turn"] * is_turn)
             os.execv(command[0], command)
-        log.best_effort("a worker's round", lambda: work(recording.folder.name))
+        job = take_turn if is_turn else work
+        log.best_effort("a worker's round", lambda: job(recording.folder.name))
+
+
+def take_turn(name: str) -> None:
+    """Capture and deliver one recording's finished turns, and nothing else."""
+    from wind.capture import capture
+    from wind.capture.delivery import Sender
+
+    recording = recordings.named(name)
+    capture.capture(recording, files.LOCK_SECONDS, again=True)
+    Sender().deliver_running(recording)
 
 
 def work(first: str | None = None) -> None:
@@ -76,11 +95,21 @@ def work(first: str | None = None) -> None:
     flush.finish_round(captures, sender, begun=first)
 
 
+def _await_turn(recording: Recording, event: Json, content: Json) -> bool:
+    """Wait until the agent has written the turn's end. Return False if a later hook takes over."""
+    stop = next(one for one in recording.events() if one.time == event["time"])
+    wait = partial(recording.agent.live.await_end, recording.runs(), stop, content)
+    waiting = threading.Thread(target=log.best_effort, args=("a turn's end", wait), daemon=True)
+    waiting.start()
+    waiting.join(TURN_END_SECONDS)
+    return recordings.finished_at(recording.runs()) == stop.time
+
+
 def _track_keys(recording: Recording) -> None:
     def transcript() -> "Selection | None":
-        from wind.capture import capture
+        from wind.capture import selecting
 
-        return capture.written(recording)
+        return selecting.agents_lines(recording)
 
     agent_keys.track(recording, transcript)
 

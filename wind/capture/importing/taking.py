@@ -13,7 +13,7 @@ from msgspec import Struct
 from wind.agents import titles
 from wind.agents.totals import Totals
 from wind.agents.transcripts import Selection
-from wind.capture import capture, packing, provenance, recordings, spool
+from wind.capture import packing, provenance, recordings, selecting, spool
 from wind.capture.delivery import Sender
 from wind.capture.importing import history
 from wind.capture.importing.candidates import Candidate
@@ -95,16 +95,15 @@ def _spool(candidate: Candidate) -> Outcome:
     related = [recording for name in kin for recording in recordings.find(conversation=name)]
     scrubber = _scrubber(candidate, related)
     with spool.adding(candidate.trace_id, 1, drafts=_drafts()) as out:
-        packing.pack(
-            out,
-            selection,
-            scrubber,
+        packing.Packer(
+            selection=selection,
+            scrubber=scrubber,
             agent=candidate.agent,
             session=candidate.session(),
             conversation=source.conversation,
             revision=1,
             describe=partial(_metadata, candidate, selection),
-        )
+        ).pack(out)
     return Outcome(taken=True, redactions=dict(scrubber.redactions))
 
 
@@ -122,7 +121,7 @@ def _metadata(candidate: Candidate, selection: Selection, totals: Totals | None)
 def _scrubber(candidate: Candidate, related: list[Recording]) -> "Scrubber":
     keys = [
         *agent_keys.in_environment(candidate.agent.key_variables()).values(),
-        *capture.keys_in(related),
+        *selecting.keys_in(related),
     ]
     checkout = candidate.checkout
     folder = checkout.root if checkout else candidate.source.cwd

@@ -92,11 +92,27 @@ def track(recording: Recording, transcript: Transcript) -> None:
     values = {value for key in _load(recording).keys if (value := key.value())}
     if not (values and (selection := transcript())):
         return
-    found = [place for value in values for place in _find(selection, value)]
+    found = [
+        place
+        for value in values
+        if any(_find(_unsearched(recording, selection, value), value))
+        for place in _find(selection, value)
+    ]
     with _changing(recording) as saved:
         saved.places = list(dict.fromkeys([*saved.places, *found]))
         for key in (key for key in saved.keys if key.value() in values):
             key.searched = {part.name: part.size for part in selection.parts}
+
+
+def _unsearched(recording: Recording, selection: Selection, value: str) -> Selection:
+    searched = next((x.searched for x in _load(recording).keys if x.value() == value), {})
+    starts = {name: min(size, searched.get(name, 0)) for name, size in selection.unchanged.items()}
+    parts = [
+        part.between(max(starts.get(part.name, 0) - 4 * len(value), 0), part.size)
+        for part in selection.parts
+        if starts.get(part.name) != part.size
+    ]
+    return structs.replace(selection, parts=parts)
 
 
 def recover(recording: Recording, transcript: Transcript) -> set[str]:

@@ -200,6 +200,10 @@ def removed_earlier(recording: Recording) -> Removed:
     return Removed(saved.removed, saved.findings)
 
 
+def held(recording: Recording) -> list[str]:
+    return _load(recording).held
+
+
 def hold(recording: Recording, found: set[str]) -> None:
     """Keep the values that the transcript holds, for the capture that follows a resume."""
     worktree = recording.worktree()

@@ -21,8 +21,10 @@ from wind.model import events, records
 _FILE_CLOCK_SECONDS = 0.01  # How far a file's time can lag behind the clock.
 
 
-def describe(recording: Recording, transcript: Transcript, until: float) -> str | None:
-    """Say which values up to `until` were missed, if any were."""
+def describe(
+    recording: Recording, transcript: Transcript, until: float, since: float = 0
+) -> str | None:
+    """Say which values up to `until` were missed, if any were. `transcript` begins at `since`."""
     markers = observations.markers(recording.folder, until)
     processes = observations.load(recording.folder).processes
     if any(marker.pid not in processes for marker in markers):
@@ -30,12 +32,13 @@ def describe(recording: Recording, transcript: Transcript, until: float) -> str 
     hooks = [x for x in recording.events() if x.kind not in ("call", "tool") and x.time <= until]
     is_covered, idle = _coverage(recording), _idle_hooks(hooks)
     unseen = [(marker.time, marker.time) for marker in markers if marker.time not in idle]
-    if not all(is_covered(*span) for span in _between_turns(hooks)):  # Reading is slow.
+    # Reading is slow, so it waits until a turn could have been missed.
+    if not all(is_covered(*span) for span in _between_turns(hooks) if span[1] > since):
         unseen += (x for x in _unannounced(recording, transcript) if x[0] <= until)
     if all(is_covered(*span) for span in unseen):
         return None
-    since = "may have changed since" if recording.worktree() else "its worktree is gone"
-    return f"its .env files were not read at one turn, and {since}"
+    now = "may have changed since" if recording.worktree() else "its worktree is gone"
+    return f"its .env files were not read at one turn, and {now}"
 
 
 def _coverage(recording: Recording) -> Callable[[float, float], bool]:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -43,17 +44,25 @@ def heading(text: str) -> None:
     click.echo("\n" + output.styled(f"── {output.one_line(text)} ──", fg="cyan", bold=True))
 
 
-def conversation(bundle: "Bundle", *, turn: int | None, full: bool) -> None:
+def conversation(
+    bundle: "Bundle", *, turn: int | None, full: bool, shown: Counter[object] | None = None
+) -> Counter[object]:
+    """Print a conversation, past the events of each thread that were `shown`. Count them all."""
+    met: Counter[object] = Counter()
     harness = bundle.trace.metadata.provenance.harness.name
     agent = registry.for_harness(harness)
     if agent is None:
         output.say(f"This wind cannot read {harness}'s transcripts; `wind export` writes them out.")
-        return
+        return met
     waiting: dict[str, events.ToolCall] = {}
     latest = None
     for number, thread, event in numbering.numbered(agent.read(bundle)):
-        if turn not in (None, number):
+        key = thread.subagent, thread.inherited
+        met[key] += not isinstance(event, events.Unread | events.Summary)
+        if turn not in (None, number) or (shown and met[key] <= shown[key]):
             continue
+        if shown and met[key] == shown[key] + 1 > 1 and thread.subagent:
+            _print(thread, full)
         if isinstance(event, events.Prompt) and not (thread.subagent or thread.inherited):
             heading(f"Turn {number} · {output.local_time(event.time)}")
         elif isinstance(event, events.ToolCall):
@@ -64,6 +73,7 @@ def conversation(bundle: "Bundle", *, turn: int | None, full: bool) -> None:
                 _block("    ", output.one_line(f"from {call.name} {subject}"), True, fg="green")
             latest = call.id
         _print(event, full)
+    return met
 
 
 def _print(event: events.Event, full: bool) -> None:
@@ -156,6 +166,7 @@ def _facts(
                 None if shape.duration_ms is None else output.duration(shape.duration_ms),
                 None if shape.turns is None else output.plural(shape.turns, "turn"),
                 f"ended: {shape.end_reason}" if shape.end_reason and session else None,
+                "running" if trace.running else None,
             ),
         )
         if shape.continues:

@@ -1,7 +1,10 @@
 """`wind show` and `wind preview`."""
 
 import re
+import time
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -9,18 +12,19 @@ import msgspec
 
 from wind.capture.searches import callers
 from wind.cli import output
-from wind.cli.history import reading, render
+from wind.cli.history import reading, render, showing
+from wind.cli.history.showing import Shown
 from wind.model.manifest import Checkout
-from wind.model.records import Listed, Trace
+from wind.model.records import Trace
 from wind.reports import figures, usage
 from wind.stream import choose
-from wind.stream.history import History
-from wind.util.errors import NotFound, WindError
+from wind.util.errors import NotFound, Unavailable, WindError
 
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle
 
 PLACES_SHOWN = 40
+FOLLOW_SECONDS = 1
 _MARKER = re.compile(rb"\[REDACTED:([a-z0-9-]+)\]")
 
 full_option = click.option("--full", is_flag=True, help="Add reasoning, and fold no tool's output.")
@@ -29,31 +33,33 @@ full_option = click.option("--full", is_flag=True, help="Add reasoning, and fold
 @click.command()
 @click.argument("trace", required=False)
 @click.option("--turn", type=click.IntRange(1), metavar="N", help="Only this turn.")
+@click.option("-f", "--follow", is_flag=True, help="Go on printing turns until it ends.")
 @full_option
 @output.stream_option
 @output.json_option
 def show(
-    trace: str | None, turn: int | None, full: bool, stream: str | None, as_json: bool
+    trace: str | None, turn: int | None, follow: bool, full: bool, stream: str | None, as_json: bool
 ) -> None:
     """Read a trace as a conversation, with its provenance on top.
 
     TRACE is its id, the start of its id, or the agent's id for the conversation. Without it, the
-    newest trace of this worktree's session is shown, or else the stream's newest.
+    newest trace of this worktree's session is shown, or else the stream's newest. Your own trace
+    can be read while it waits in the spool.
     """
-    history = reading.history(stream)
-    source, found = history.find(trace or _newest(history).document["id"])
-    later = found.continued_by
-    place = choose.describe(source.name)
+    if follow and (turn or as_json):
+        raise click.UsageError(f"--follow does not go with {'--turn' if turn else '--json'}.")
+    shown = _first_turn(stream) if follow and not trace else showing.find(trace, stream)
+    found, source, later = shown.listed, shown.stream, shown.listed.continued_by
     stored = msgspec.convert(found.document, Trace)
-    if found.unknown_agent:
-        agent = stored.metadata.provenance.harness.name
+    if found.unknown_agent and source:
+        agent, place = stored.metadata.provenance.harness.name, choose.describe(source.name)
         problem = f"this trace is not indexed: {place} does not know the agent {agent}"
         output.problem(
             "warning",
             output.one_line(problem),
             "search, usage and why lack it until wind is upgraded",
         )
-    used = usage.of_traces(source.usage, [stored.id])
+    used = usage.of_traces(source.usage if source else lambda query: [], [stored.id])
     cost = figures.cost_in_words(used)
     if as_json:
         output.emit_json(
@@ -67,17 +73,45 @@ def show(
         render.provenance(stored, found.session, cost=cost, continued_by=later)
         output.say("Its project retains no content, so there is no transcript.")
         return
-    from wind.model.bundle import Bundle
-
     shape = stored.metadata.provenance.session
     if turn and shape and shape.turns is not None and turn > shape.turns:
         has = output.plural(shape.turns, "turn")
         raise NotFound(f"there is no turn {turn}: it has {has}", hint="leave --turn out")
-    with source.open_bundle(stored.id) as packed, reading.quotation():
-        bundle = Bundle(packed)
-        marked = place if history.is_combined else ""
-        render.provenance(stored, found.session, found.title, cost, marked, later)
-        render.conversation(bundle, turn=turn, full=full)
+    with reading.quotation():
+        with shown.open() as bundle:
+            render.provenance(stored, found.session, found.title, cost, shown.place, later)
+            printed = render.conversation(bundle, turn=turn, full=full)
+        if follow:
+            _follow(shown, stream, full, printed)
+
+
+def _first_turn(stream: str | None) -> Shown:
+    """Find the newest trace. In a connected worktree that has none yet, wait for one."""
+    checkout, has_waited = Checkout.here(), False
+    while True:
+        try:
+            return showing.find(None, stream)
+        except NotFound:
+            if not (checkout and checkout.is_connected):
+                raise
+        if not has_waited:
+            output.say("Waiting for the first turn to finish…", dim=True)
+        has_waited = True
+        time.sleep(FOLLOW_SECONDS)
+
+
+def _follow(shown: Shown, stream: str | None, full: bool, printed: Counter[object]) -> None:
+    while True:
+        goes_on = shown.may_go_on()
+        time.sleep(FOLLOW_SECONDS * goes_on)
+        with suppress(Unavailable):  # A server may be restarting.
+            latest = showing.find(shown.listed.document["id"], stream)
+            if latest.listed.document["revision"] != shown.listed.document["revision"]:
+                with latest.open() as bundle:
+                    printed |= render.conversation(bundle, turn=None, full=full, shown=printed)
+            shown = latest
+        if not (goes_on or shown.listed.document.get("running")):
+            return
 
 
 @click.command()
@@ -117,19 +151,6 @@ def preview(conversation: str | None, full: bool, as_json: bool) -> None:
             output.table(["KIND", "WHERE"], rows if full else rows[:PLACES_SHOWN])
         if places[PLACES_SHOWN:] and not full:
             output.say(f"… and {len(places) - PLACES_SHOWN} more places; --full lists them.")
-
-
-def _newest(history: History) -> Listed:
-    checkout = Checkout.here()
-    manifest = checkout and checkout.manifest()
-    session = manifest.id if manifest and manifest.stream == history.names[0] else None
-    if found := history.newest(session):
-        return found
-    where = "this worktree's session" if session else choose.describe(history.names[0])
-    raise NotFound(
-        f"there is no trace in {where} yet",
-        hint="a trace comes when its conversation ends; `wind flush` delivers what is waiting",
-    )
 
 
 def _removals(bundle: "Bundle") -> Iterator[dict[str, str]]:

@@ -116,7 +116,7 @@ def _table(found: list[Listed]) -> None:
         rows.append(
             [
                 output.short(trace.id),
-                output.local_time(trace.metadata.ended_at),
+                "running" if trace.running else output.local_time(trace.metadata.ended_at),
                 *([one.owner] if with_owner else []),
                 (
                     trace.metadata.branch

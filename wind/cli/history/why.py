@@ -46,7 +46,7 @@ def _styled(paragraph: list[str]) -> str:
 
 
 def name_blind_spots(checkout: Checkout, history_cut: bool) -> None:
-    from wind.capture import recordings, spool
+    from wind.capture import recordings, undelivered
     from wind.git import changes
 
     if changes.is_shallow(checkout.root):
@@ -57,6 +57,7 @@ def name_blind_spots(checkout: Checkout, history_cut: bool) -> None:
         output.problem("warning", "a graft has cut this clone's history", hint)
     manifest = checkout.manifest()
     ours = recordings.find(session=manifest.id) if manifest else ()
-    if any(not recording.is_at_rest() or spool.entries(recording.trace_id) for recording in ours):
-        problem = "a conversation here is still running, or not delivered yet, and is left out"
-        output.problem("warning", problem, "leave the agent, or run: wind flush", wraps=True)
+    if any(map(undelivered.has_turns, ours)):
+        problem = "a conversation here has turns that are not delivered yet, and are left out"
+        hint = "a server gets them when it ends, or with --live as each does; see also: wind flush"
+        output.problem("warning", problem, hint, wraps=True)

@@ -20,7 +20,7 @@ NAMED_AT_MOST = 5
     "--anyway", metavar="TRACE", help="Capture a trace that is held for want of a secret's value."
 )
 def flush(to_local: str | None, anyway: str | None) -> None:
-    """Capture what has ended, and deliver what is waiting.
+    """Capture what has finished, and deliver what is waiting.
 
     Exits 0 only if nothing is left.
     """
@@ -45,14 +45,17 @@ def flush(to_local: str | None, anyway: str | None) -> None:
 
 @click.command(hidden=True)
 @click.argument("recording", required=False)
-def worker(recording: str | None) -> None:
+@click.option("--turn", is_flag=True)
+def worker(recording: str | None, turn: bool) -> None:
     """What a hook starts in the background."""
     from wind.capture.hooks.recorder import WORKER_SECONDS
-    from wind.capture.hooks.worker import work
+    from wind.capture.hooks.worker import take_turn, work
     from wind.util import log
 
     signal.alarm(WORKER_SECONDS)
-    log.best_effort("a worker's round", lambda: work(recording))
+    log.best_effort(
+        "a worker's round", lambda: take_turn(recording) if recording and turn else work(recording)
+    )
 
 
 @click.command(hidden=True)
@@ -80,7 +83,7 @@ def _name(held_up: Sequence[Problem], label: str, at_most: int) -> None:
         named = ", ".join(ids[:at_most]) + (", …" if ids[at_most:] else "")
         state = "kept in the spool" if stage == "delivery" else "not captured yet"
         kinds = {one.partition("-")[0] if "-" in one else "trace" for one in ids}
-        noun = next(kind for kind in ("trace", "note", "outcome") if kind in kinds)
+        noun = next(kind for kind in ("trace", "note", "outcome", "withdrawal") if kind in kinds)
         output.problem(label, f"{output.plural(len(ids), noun)} {state} ({named}): {cause}", hint)
 
 

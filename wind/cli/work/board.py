@@ -115,7 +115,7 @@ def _row(row: Row, widths: dict[str, int], room: int) -> Iterator[str]:
     if row.last_message:
         message = output.shortened(output.one_line(row.last_message), max(room, 20) - 4)
         yield "    " + (message if row.needs_person else output.styled(message, dim=True))
-    details = []
+    details = ["live: each turn is sent as it ends"] if row.live else []
     if "BRANCH" not in widths and row.branch != row.name:
         details.append(f"on branch {row.branch}" if row.branch else "on a detached HEAD")
     if row.state == "missing" and not row.problem:

@@ -27,6 +27,13 @@ background_option = click.option(
 )
 
 
+live_option = click.option(
+    "--live/--no-live",
+    default=None,
+    help="Send a server each turn as it ends, not just the ended conversation.",
+)
+
+
 @click.command()
 @click.argument("session", required=False)
 @click.option("--repo", is_flag=True, help="Every worktree of this clone, present and future.")
@@ -39,6 +46,7 @@ background_option = click.option(
 )
 @private_option
 @background_option
+@live_option
 @output.stream_option
 def connect(
     session: str | None,
@@ -46,6 +54,7 @@ def connect(
     agents: tuple[str, ...],
     private: bool,
     allow_background: bool | None,
+    live: bool | None,
     stream: str | None,
 ) -> None:
     """Capture the conversations in this checkout.
@@ -59,7 +68,9 @@ def connect(
         )
     checkout = Checkout.require()
     config.load()
-    options = connection.Options(stream, session, private, allow_background=allow_background)
+    options = connection.Options(
+        stream, session, private, allow_background=allow_background, live=live
+    )
     if repo:
         _connect_clone(checkout, options, agents)
         return
@@ -109,7 +120,8 @@ def _connect_clone(
 def disconnect(repo: bool) -> None:
     """Stop capturing in this checkout.
 
-    Running conversations are not captured, and undelivered traces move to your local store.
+    What running conversations have stored is withdrawn, and undelivered traces move to your local
+    store.
     """
     from wind.cli.upkeep import flush
 
@@ -141,6 +153,11 @@ def ask(login: Login) -> bool:
     )
 
 
+def say_if_live(manifest: Manifest) -> None:
+    if manifest.live and manifest.stream != LOCAL:
+        output.say("This is live: each turn goes there as it ends. To stop that, use --no-live.")
+
+
 def announce(headline: str, manifest: Manifest, warning: str | None = None) -> None:
     output.say(headline, bold=True)
     if locations.tracing_is_off():
@@ -152,6 +169,7 @@ def announce(headline: str, manifest: Manifest, warning: str | None = None) -> N
     else:
         readers = "Only you" if manifest.visibility == "private" else "Your whole organization"
         output.say(f"They go to {manifest.stream} as {manifest.account}. {readers} can read them.")
+        say_if_live(manifest)
         if manifest.allow_background:
             output.say("So do background conversations, which cannot see WIND_TRACE=off.")
     if warning:

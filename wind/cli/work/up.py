@@ -60,6 +60,7 @@ class _Up(click.Command):
 @click.option("--session", metavar="ID", help="Join this session.")
 @connect.private_option
 @connect.background_option
+@connect.live_option
 @output.stream_option
 @click.option("--setup/--no-setup", default=None, help="Run the setup command again, or skip it.")
 @click.option("--approve-setup", metavar="TEXT", help="Approve the setup command, if it is TEXT.")
@@ -86,6 +87,7 @@ def up(
     session: str | None,
     private: bool,
     allow_background: bool | None,
+    live: bool | None,
     stream: str | None,
     setup: bool | None,
     approve_setup: str | None,
@@ -126,7 +128,7 @@ def up(
         tmux.program()
     if not (another or trace) and (existing := worktree.find(repository, name)):
         attach.mind_live_agent(existing, would_launch=not no_launch)
-    options = connection.Options(stream, session, private, issue, allow_background)
+    options = connection.Options(stream, session, private, issue, allow_background, live)
 
     with repository.working_on(name, BUSY_SECONDS), ExitStack() as unless_failed:
         tree = worktree.find(repository, name)

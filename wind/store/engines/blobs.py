@@ -1,5 +1,6 @@
 """Where bundles are kept: a folder for each trace, and in it a file for each revision."""
 
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Protocol
@@ -30,11 +31,14 @@ class Blobs(Protocol):
     def put(self, path: str, source: IO[bytes]) -> None:
         """Write a blob, and return only once it is durable."""
 
-    def open(self, path: str) -> IO[bytes]:
-        """Open a blob as a seekable file, or raise FileNotFoundError."""
+    def open(self, path: str, *, in_part: bool = False) -> IO[bytes]:
+        """Open a blob as a seekable file, or raise FileNotFoundError.
 
-    def clear(self, folder: str, *, keep: str | None = None) -> None:
-        """Delete everything in `folder` except the path `keep`."""
+        With `in_part`, only what is read is fetched, so reading can raise that too.
+        """
+
+    def clear(self, folder: str, *, keep: Container[str] = ()) -> None:
+        """Delete everything in `folder` except the paths to `keep`."""
 
 
 class Folder:
@@ -50,12 +54,12 @@ class Folder:
         for folder in (self._root / path).parents[1 : path.count("/") + 2]:  # These may be new too.
             files.sync(folder)
 
-    def open(self, path: str) -> IO[bytes]:
+    def open(self, path: str, *, in_part: bool = False) -> IO[bytes]:
         return (self._root / path).open("rb")
 
-    def clear(self, folder: str, *, keep: str | None = None) -> None:
+    def clear(self, folder: str, *, keep: Container[str] = ()) -> None:
         for path in (self._root / folder).glob("*"):
-            if f"{folder}/{path.name}" != keep:
+            if f"{folder}/{path.name}" not in keep:
                 path.unlink(missing_ok=True)
-        with suppress(OSError):  # It still holds `keep`, or was never made.
+        with suppress(OSError):  # It still holds something, or was never made.
             (self._root / folder).rmdir()

@@ -1,11 +1,14 @@
 """Files in an S3-compatible bucket."""
 
+import errno
+import io
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import lru_cache, partial
 from typing import IO, Any
 
 from obstore.exceptions import BaseError
@@ -15,8 +18,40 @@ from wind.util import files, proxies
 from wind.util.errors import Unavailable
 
 PARTS_AT_ONCE = 3
+RANGE_BYTES = 1 << 19
+BLOCKS_KEPT = 8
 # obstore sends even loopback to HTTP_PROXY, unless it has a proxy of its own that takes nothing.
 _DIRECT: Any = {"proxy_url": "http://127.0.0.1:1", "proxy_excludes": "*,0.0.0.0/0,::/0"}
+
+
+class _Blocks(io.RawIOBase):
+    """A remote file that is fetched a block at a time, as it is read."""
+
+    def __init__(self, size: int, fetch: Callable[[int, int], bytes]) -> None:
+        self._size, self._position = size, 0
+        self._block = lru_cache(BLOCKS_KEPT)(lambda at: fetch(at, min(at + RANGE_BYTES, size)))
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._size)[whence]
+        if position < 0:
+            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        if self._position >= self._size:
+            return 0
+        within = self._position % RANGE_BYTES
+        data = self._block(self._position - within)[within : within + len(buffer)]
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
 
 
 class Bucket:
@@ -42,21 +77,28 @@ class Bucket:
         with self._translating():
             self._store.put(path, source, max_concurrency=PARTS_AT_ONCE)
 
-    def open(self, path: str) -> IO[bytes]:
+    def open(self, path: str, *, in_part: bool = False) -> IO[bytes]:
         with self._translating(may_be_absent=True):
+            if in_part:
+                size = self._store.head(path)["size"]
+                return io.BufferedReader(_Blocks(size, partial(self._range, path)))
             pieces = self._store.get(path).stream(min_chunk_size=files.BLOCK_BYTES)
             copy = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
             copy.writelines(pieces)
         copy.seek(0)
         return copy
 
+    def _range(self, path: str, start: int, end: int) -> bytes:
+        with self._translating(may_be_absent=True):
+            return bytes(self._store.get_range(path, start=start, end=end))
+
     def paths(self, folder: str) -> list[str]:
         with self._translating():
             return [found["path"] for found in self._store.list(folder or None).collect()]
 
-    def clear(self, folder: str, *, keep: str | None = None) -> None:
+    def clear(self, folder: str, *, keep: Container[str] = ()) -> None:
         for path in self.paths(folder):
-            if path != keep:
+            if path not in keep:
                 # Some providers answer 404 where S3 deletes nothing and succeeds.
                 with suppress(FileNotFoundError), self._translating(may_be_absent=True):
                     self._store.delete(path)

@@ -16,10 +16,10 @@ import msgspec
 from msgspec import Struct, field
 from peewee import Tuple
 
-from wind.store import migrations, revocations, schema
-from wind.store import traces as trace_store
+from wind.store import contents, migrations, revocations, schema
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Row, Store, now
+from wind.store.engines.blobs import Key
 from wind.store.revocations import Entry
 from wind.store.schema import redactions, responses, traces
 from wind.util import files
@@ -63,6 +63,7 @@ class StoredTrace(Struct):
     row: Row
     redactions: list[Row]
     responses: list[Row]  # Only where there is no transcript to count them from again.
+    segments: list[tuple[int, bytes]] = []
 
 
 class Written(Struct):
@@ -143,9 +144,9 @@ def _table_member(archive: zipfile.ZipFile, table: Any) -> IO[bytes]:
 def _traces(store: Store, archive: zipfile.ZipFile, written: Written) -> Iterator[StoredTrace]:
     for listed in _rows(store, traces, ["id"]):
         row: Row | None = listed
-        while row and row["retained"] and not _copy_blob(store, archive, row):
+        while row and (added := _copy_contents(store, archive, row)) is None:
             newer = store.row(traces.select().where(traces.id == listed["id"]))
-            if newer and (newer["sha256"], newer["retained"]) == (row["sha256"], row["retained"]):
+            if newer and all(newer[x] == row[x] for x in ("sha256", "revision", "retained")):
                 written.damaged.append(row["uid"])
                 newer = None
             row = newer  # The trace was just replaced or deleted.
@@ -153,16 +154,25 @@ def _traces(store: Store, archive: zipfile.ZipFile, written: Written) -> Iterato
             removed = store.rows(redactions.select().where(redactions.trace_id == row["id"]))
             counts = responses.select().where(responses.trace_id == row["id"])
             written.traces += 1
-            yield StoredTrace(row, removed, [] if row["retained"] else store.rows(counts))
+            counted = [] if row["retained"] else store.rows(counts)
+            yield StoredTrace(row, removed, counted, added or [])
 
 
-def _copy_blob(store: Store, archive: zipfile.ZipFile, trace: Row) -> bool:
-    key = trace_store.key_of(trace)
+def _copy_contents(
+    store: Store, archive: zipfile.ZipFile, trace: Row
+) -> list[tuple[int, bytes]] | None:
+    """Copy a trace's blobs, and return its segments; None if any is missing or damaged."""
     try:
-        source = store.blobs.open(key.path)
+        added = [(one["revision"], one["packed"]) for one in contents.segment_rows(store, trace)]
+        return added if all(_copy_blob(store, archive, x) for x in contents.keys(trace)) else None
     except FileNotFoundError:
-        return False
-    with source:
+        return None
+
+
+def _copy_blob(store: Store, archive: zipfile.ZipFile, key: Key) -> bool:
+    if f"blobs/{key.path}" in archive.NameToInfo:  # Its trace changed while it was copied.
+        return True
+    with store.blobs.open(key.path) as source:
         if not is_whole(source, key.sha256):
             return False
         with archive.open(f"blobs/{key.path}", "w", force_zip64=True) as target:

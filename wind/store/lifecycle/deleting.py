@@ -6,7 +6,16 @@ import msgspec
 from peewee import fn
 
 from wind.model.records import Trace, utc
-from wind.store import loose_blobs, mentions, revocations, titles, tombstones, trace_rows, turns
+from wind.store import (
+    contents,
+    loose_blobs,
+    mentions,
+    revocations,
+    titles,
+    tombstones,
+    trace_rows,
+    turns,
+)
 from wind.store import traces as trace_store
 from wind.store.access import Caller, require_person, visible_to
 from wind.store.attribution import trace_index
@@ -17,6 +26,8 @@ from wind.store.schema import (
     notes,
     passages,
     searching_turns,
+    sections,
+    segments,
     sessions,
     traces,
     written_files,
@@ -85,8 +96,14 @@ def remove_trace(store: Store, trace: Row, *, for_good: bool) -> None:
     """
     # Use the sender's clock, as its late copies will.
     ended_at = utc(msgspec.json.decode(trace["document"], type=Trace).metadata.ended_at)
-    tombstones.add_deleted(store, trace_store.key_of(trace), ended_at, for_good=for_good)
+    key = msgspec.structs.replace(trace_store.key_of(trace), revision=trace["revision"])
+    tombstones.add_deleted(store, key, ended_at, for_good=for_good)
+    delete_rows(store, trace)
+
+
+def delete_rows(store: Store, trace: Row) -> None:
     index.remove(store, passages.trace_id == trace["id"])
+    contents.remove_segments(store, trace["id"])
     trace_index.remove(store, trace["id"])
     trace_rows.save_redactions(store, trace["id"], None)
     titles.take_from_session(store, trace)
@@ -97,10 +114,11 @@ def remove_trace(store: Store, trace: Row, *, for_good: bool) -> None:
 def drop_content(store: Store, trace: Row) -> None:
     index.remove(store, passages.trace_id == trace["id"])
     mentions.remove(store, trace["id"])
-    for table in (written_lines, written_files, made_commits):
+    for table in (written_lines, written_files, made_commits, segments, sections):
         store.run(table.delete().where(table.trace_id == trace["id"]))
     indexed = index.NO_READER if trace["indexed"] == index.NO_READER else index.DONE
-    bare = traces.update(indexed=indexed, **trace_rows.without_content(trace))
+    settled = None if trace["settled"] is None else ""
+    bare = traces.update(indexed=indexed, settled=settled, **trace_rows.without_content(trace))
     store.run(bare.where(traces.id == trace["id"]))
     loose_blobs.add(store, trace_store.key_of(trace), trace["conversation_hash"])
 

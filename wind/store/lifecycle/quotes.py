@@ -7,11 +7,11 @@ from peewee import chunked, fn
 
 from wind.agents import registry
 from wind.model import numbering
-from wind.model.bundle import Bundle
+from wind.model.bundle import Bundle, Damaged
 from wind.model.records import QuotingTrace
+from wind.store import contents, turns
 from wind.store import sessions as session_store
 from wind.store import traces as trace_store
-from wind.store import turns
 from wind.store.access import Caller, readable
 from wind.store.database import Row, Store
 from wind.store.mentions import Mentions, turn_keys
@@ -85,9 +85,8 @@ def _scan(store: Store, trace_row: int) -> None:
     kept = traces.select().where(traces.id == trace_row, traces.retained)
     if row := store.row(kept):
         found = Mentions()
-        path = trace_store.key_of(row).path
-        with suppress(FileNotFoundError), store.blobs.open(path) as source:
-            log.best_effort("reading for mentions", lambda: _read(Bundle(source), found))
+        with suppress(FileNotFoundError, Damaged), contents.opened(store, row) as bundle:
+            log.best_effort("reading for mentions", lambda: _read(bundle, found))
         with store.writing(row["conversation_hash"]):
             if store.row(kept.where(traces.sha256 == row["sha256"])):  # Else it changed meanwhile.
                 found.save(store, trace_row)

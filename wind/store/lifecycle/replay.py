@@ -5,9 +5,9 @@ from typing import Any
 
 from wind.store import loose_blobs, revocations, schema
 from wind.store.database import Store, now
-from wind.store.lifecycle import deleting, retention
+from wind.store.lifecycle import deleting, retention, withdrawing
 from wind.store.revocations import Entry, Fetched
-from wind.store.schema import organizations, projects, sessions, tokens, users
+from wind.store.schema import organizations, projects, sessions, tokens, traces, users
 
 
 def catch_up(store: Store) -> Fetched:
@@ -37,6 +37,13 @@ def apply(store: Store, entries: dict[str, Entry]) -> None:
             if (project := rows.projects.get(entry.subject)) is not None:
                 cutoff = None if entry.value is None else str(entry.value)
                 retention.expire_again(store, project, cutoff, as_of=revocations.time_of(name))
+        elif entry.kind == "withdrawal":
+            its = (
+                traces.owner_id == rows.members.get(entry.subject),
+                traces.running == entry.value,
+            )
+            for trace in store.rows(traces.select().where(*its)):
+                withdrawing.take_back(store, trace)
         elif entry.kind == "token":
             valid = (tokens.sha256 == entry.subject) & tokens.revoked_at.is_null()
             store.run(tokens.update(revoked_at=now()).where(valid))

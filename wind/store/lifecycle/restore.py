@@ -12,8 +12,7 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from wind.model.bundle import is_safe_name
-from wind.store import configured, loose_blobs, migrations, revocations, schema, turns
-from wind.store import traces as trace_store
+from wind.store import configured, contents, loose_blobs, migrations, revocations, schema, turns
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Row, Store
 from wind.store.engines.blobs import Key
@@ -26,6 +25,9 @@ from wind.util.errors import Unavailable, WindError, explain
 
 # SQLite gives these as numbers, which PostgreSQL would refuse.
 _BOOLEANS = {"admin", "retained", "api_key_present", "has_text", "by_subagent"}
+
+# A trace that loses its text is counted from its blob, and a withdrawal goes back to one.
+_NEED_BLOBS = ("expiry", "withdrawal")
 
 T = TypeVar("T")
 
@@ -89,9 +91,9 @@ def load(store: Store, path: Path, *, with_local: bool, planned: Plan | None = N
             store.run(schema.revocation_log.update(name=head.log.name))
         for name, entry in _logged_in(archive, head).items():
             revocations.add(store, name, entry)
-        replay.apply(store, {name: one for name, one in later.items() if one.kind != "expiry"})
+        replay.apply(store, {x: one for x, one in later.items() if one.kind not in _NEED_BLOBS})
         _load_blobs(store, archive)  # Only now, so that nothing forgotten is ever written.
-        replay.apply(store, later)  # A trace that loses its text is counted from its blob.
+        replay.apply(store, later)
         loaded = Loaded(store.count(traces.select(traces.id)), left_out)
     loose_blobs.settle_all(store)
     retention.enforce(store)
@@ -182,6 +184,7 @@ def _load_traces(store: Store, archive: zipfile.ZipFile, with_local: bool) -> in
         if stored.row["retained"]:
             stored.row["indexed"] = ""
         store.run(traces.insert(**_typed(traces, stored.row)))
+        store.insert_all(schema.segments, [(stored.row["id"], *one) for one in stored.segments])
         for table, rows in ((redactions, stored.redactions), (responses, stored.responses)):
             store.insert_all(table, [tuple(_typed(table, row).values()) for row in rows])
     store.engine.count_on_from_highest(traces)
@@ -189,19 +192,19 @@ def _load_traces(store: Store, archive: zipfile.ZipFile, with_local: bool) -> in
 
 
 def _load_blobs(store: Store, archive: zipfile.ZipFile) -> None:
-    columns = (traces.organization_id, traces.uid, traces.revision, traces.sha256)
+    named = ("organization_id", "uid", "revision", "sha256", "retained", "blob_revision", "settled")
+    columns = [getattr(traces, name) for name in named]
     put: list[Key] = []
     try:
         for trace in store.rows(traces.select(*columns).where(traces.retained)):
-            put.append(_load_blob(store, archive, trace))
+            put += (_load_blob(store, archive, key) for key in contents.keys(trace))
     except BaseException:
         for key in put:
             store.blobs.clear(key.folder)
         raise
 
 
-def _load_blob(store: Store, archive: zipfile.ZipFile, trace: Row) -> Key:
-    key = trace_store.key_of(trace)
+def _load_blob(store: Store, archive: zipfile.ZipFile, key: Key) -> Key:
     if not is_safe_name(key.path):
         raise ValueError
     with archive.open(f"blobs/{key.path}") as source:

@@ -6,10 +6,8 @@ from typing import Any
 
 from peewee import fn
 
-from wind.model.bundle import Bundle
-from wind.store import backlog, loose_blobs, revocations, turns
+from wind.store import backlog, contents, loose_blobs, revocations, turns
 from wind.store import projects as project_store
-from wind.store import traces as trace_store
 from wind.store.access import OPERATOR, Caller, readable, visible_to
 from wind.store.database import Row, Store
 from wind.store.lifecycle import deleting
@@ -117,8 +115,8 @@ def expire_again(store: Store, project_id: int, cutoff: str | None, *, as_of: st
 
 
 def _save_counts(store: Store, trace: Row) -> None:
-    with store.blobs.open(trace_store.key_of(trace).path) as source:
-        counts.save(store, trace, counts.responses_of(Bundle(source)), adding=False)
+    with contents.opened(store, trace) as bundle:
+        counts.save(store, trace, counts.responses_of(bundle), adding=False)
 
 
 def _cutoff(days: int) -> str | None:

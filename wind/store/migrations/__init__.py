@@ -13,6 +13,7 @@ from wind.store.migrations import (
     passage_markers,
     reader_version,
     running_totals,
+    segments,
     session_commits,
     session_outcomes,
     term_shards,
@@ -42,6 +43,7 @@ MIGRATIONS = [
     term_shards.MIGRATION,
     passage_markers.MIGRATION,
     session_commits.MIGRATION,
+    segments.MIGRATION,
 ]
 
 

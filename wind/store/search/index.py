@@ -16,7 +16,7 @@ from wind.util import errors, log
 
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle
-    from wind.model.events import Event
+    from wind.model.numbering import Numbered
     from wind.search.passages import Passage
 
 BATCH_LENGTH = 4_000_000  # Characters in one transaction, so that other writers get their turn.
@@ -31,6 +31,9 @@ IS_UNINDEXED = (
 )
 
 
+Prepared = tuple["Passage", bytes, fulltext.Columns]
+
+
 def is_outdated() -> Any:
     """Build the condition for a trace that today's readers have not read, and still could."""
     return traces.retained & (traces.reader_version < registry.READER_VERSION)
@@ -41,7 +44,8 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
 
     Passages are replaced turn by turn, so the trace stays searchable, also after a crash.
     """
-    from wind.store import titles, trace_rows
+    from wind.model import numbering
+    from wind.store import titles, trace_rows, trace_sections
     from wind.store.attribution.trace_index import TraceIndexer
 
     scope = messages.hashed(bundle.trace.conversation)
@@ -52,12 +56,13 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
         return
     claim = os.urandom(8).hex()  # A later indexer of the same trace takes over from this one.
     trace = None
-    indexer, columns = TraceIndexer(bundle), backend.of(store).columns
-    for batch, is_last in _batches(indexer.tap(agent.read(bundle))):
-        prepared = [(one, texts.packed(one.items), columns(one.items)) for one in batch]
+    indexer = TraceIndexer(bundle)
+    for batch, is_last in _batches(indexer.tap(numbering.numbered(agent.read(bundle)))):
+        prepared = prepare(store, batch)
         changes: Row = {"indexed": claim}
         if is_last:
             changes = trace_rows.derived(bundle, indexer.counted) | {"indexed": DONE}
+            found = trace_sections.find(agent, bundle, None, indexer.turns)
         with store.writing(scope):
             ours = kept & (traces.indexed == claim) if trace else kept
             if not store.run(traces.update(**changes).where(ours)):
@@ -67,9 +72,10 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
                 earlier = _passages_so_far(store, trace_row)
             numbers = list({passage.turn.number for passage in batch})
             remove(store, earlier if is_last else earlier & passages.number.in_(numbers))
-            _add_passages(store, trace, prepared)
+            add_passages(store, trace, prepared)
             if is_last:
                 indexer.save(store, trace | changes)
+                trace_sections.add(store, trace_row, found)
                 titles.give_to_session(store, trace | changes, bundle.trace, bundle.session)
 
 
@@ -79,9 +85,12 @@ def _passages_so_far(store: Store, trace_row: int) -> Any:
     return its & (passages.id + 0 <= (last["id"] or 0))  # The sums keep it on the trace's index.
 
 
-def _add_passages(
-    store: Store, trace: Row, prepared: list[tuple["Passage", bytes, fulltext.Columns]]
-) -> None:
+def prepare(store: Store, batch: list["Passage"]) -> list[Prepared]:
+    """Do the slow part of adding passages, so that it is outside the transaction."""
+    return [(one, texts.packed(one.items), backend.of(store).columns(one.items)) for one in batch]
+
+
+def add_passages(store: Store, trace: Row, prepared: list[Prepared]) -> None:
     reported = passages.select(passages.turn_hash).where(
         passages.record_id.is_null(False),
         passages.conversation_hash == trace["conversation_hash"],
@@ -143,7 +152,7 @@ def _row(trace: Row, passage: "Passage") -> Row:
     }
 
 
-def _batches(conversation: Iterator["Event"]) -> Iterator[tuple[list["Passage"], bool]]:
+def _batches(conversation: Iterator["Numbered"]) -> Iterator[tuple[list["Passage"], bool]]:
     """Yield the passages in batches, each with whether it is the last."""
     from wind.model.bundle import Damaged
     from wind.search.passages import of

@@ -1,16 +1,14 @@
 """Counts a trace whose project keeps no content. Its responses tell what a later capture adds."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import msgspec
-from msgspec import structs
 
 from wind.agents import registry, totals
 from wind.merge import documents
 from wind.model import events, numbering, records
 from wind.model.bundle import Bundle
-from wind.model.records import Harness, Metadata, ModelUse, Provenance, Subagents
+from wind.model.records import Harness, Metadata, Provenance
 from wind.store.attribution import trace_index
 from wind.store.database import Row, Store
 from wind.store.schema import passages, responses
@@ -68,15 +66,8 @@ def added(held: records.Trace, bundle: Bundle, new: Responses) -> Metadata:
     )
     before, after, more = ours.provenance, merged.provenance, Provenance(1, Harness(""))
     counted.write_to(more, set(theirs.provenance.mcp_servers or ()))
-    after.models = _sum_models(before.models, more.models)
-    after.tools = _sum(before.tools, more.tools)
-    after.speeds = _sum(before.speeds, more.speeds)
-    after.service_tiers = _sum(before.service_tiers, more.service_tiers)
-    after.mcp_servers = sorted({*(before.mcp_servers or ()), *(more.mcp_servers or ())})
-    one, other = (x.subagents or Subagents(0, {}, {}) for x in (before, more))
-    after.subagents = Subagents(
-        one.count + other.count, _sum_models(one.models, other.models), _sum(one.tools, other.tools)
-    )
+    totals.copy_counts(after, before)
+    totals.add_counts(after, more)
     if after.session:
         after.session.turns = ((before.session and before.session.turns) or 0) + counted.main.turns
     return merged
@@ -130,19 +121,3 @@ def _is_prompt_after(event: events.Event, time: str | None) -> bool:
     if not isinstance(event, events.Prompt):
         return False
     return (records.utc(event.time) or "") > (records.utc(time) or "")
-
-
-def _sum(one: dict[str, int] | None, other: dict[str, int] | None) -> dict[str, int]:
-    return dict(Counter(one) + Counter(other))
-
-
-def _sum_models(
-    one: dict[str, ModelUse] | None, other: dict[str, ModelUse] | None
-) -> dict[str, ModelUse]:
-    summed = dict(one or {})
-    for model, use in (other or {}).items():
-        pairs = zip(
-            structs.astuple(summed.get(model, ModelUse())), structs.astuple(use), strict=True
-        )
-        summed[model] = ModelUse(*map(totals.sum_known, pairs))
-    return summed

@@ -7,9 +7,10 @@ import msgspec
 from msgspec import Struct
 
 from wind.merge import bundles, documents
+from wind.merge.redactions import Secrets
 from wind.model.bundle import Bundle, Damaged
 from wind.model.records import Trace
-from wind.store import traces as trace_store
+from wind.store import contents
 from wind.store.database import Row, Store
 from wind.store.uploads import counts
 from wind.util import log
@@ -20,6 +21,7 @@ class Revision(Struct):
     bundle: Bundle  # The upload's own, or one that was written to the draft.
     # Where there is no content to count again: the responses to add to the stored ones.
     added_responses: counts.Responses | None = None
+    exposed: Secrets = {}  # What the store held, and the upload shows to be secret.
 
 
 def following(
@@ -34,7 +36,8 @@ def following(
     if held["retained"]:
         return _merged(store, held, upload, draft, revision)
     new, has_all_stored = counts.compare(store, held, upload)
-    if not (new or (has_all_stored and documents.is_newer(upload.trace, stored))):
+    is_ending = held["running"] and not upload.trace.running
+    if not (new or is_ending or (has_all_stored and documents.is_newer(upload.trace, stored))):
         return None
     if has_all_stored or retained:
         return Revision(bundles.revised(upload, revision, draft))
@@ -47,10 +50,11 @@ def _merged(
 ) -> Revision | None:
     with ExitStack() as opened:
         try:
-            stored = Bundle(opened.enter_context(store.blobs.open(trace_store.key_of(held).path)))
+            stored = opened.enter_context(contents.opened(store, held))
         except (FileNotFoundError, Damaged, TooLarge):
             # If it has just been replaced, the caller notices that, and starts again.
             log.write(f"found no readable bundle of {held['uid']} to merge with")
             return Revision(bundles.revised(upload, revision, draft))
-        merged = bundles.merge(stored, upload, draft, store.folder)
-        return None if merged is stored else Revision(merged)
+        exposed: Secrets = {}
+        merged = bundles.merge(stored, upload, draft, store.folder, exposed=exposed)
+        return None if merged is stored else Revision(merged, exposed=exposed)

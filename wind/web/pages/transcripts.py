@@ -16,7 +16,7 @@ from wind.model.bundle import Bundle
 from wind.model.records import Listed, Trace, is_id
 from wind.reports.usage import of_traces
 from wind.search.quoting import printable
-from wind.store import sessions, traces, usage
+from wind.store import contents, sessions, traces, usage
 from wind.util.errors import NotFound, Refused
 from wind.web.page_request import MemberRequest, missing
 from wind.web.pages import forgetting
@@ -129,7 +129,7 @@ def _opened(visit: MemberRequest, listed: Listed) -> Iterator[Callable[..., Page
     with ExitStack() as opened:
         bundle = None
         if agent and listed.retained:
-            packed = traces.open_bundle(visit.store, visit.caller, listed.document["id"])
+            packed = contents.open_bundle(visit.store, visit.caller, listed.document["id"])
             bundle = Bundle(opened.enter_context(packed))
 
         def read(place: Place, side_file_bytes: int | None = None) -> Page:

@@ -167,9 +167,9 @@ def _outcome_without_commits(repository: Repository, examined: Examined) -> Outc
 
 
 def _has_edited(recording: Recording, root: Path) -> bool:
-    from wind.capture import capture
+    from wind.capture import selecting
 
-    written = capture.written(recording)
+    written = selecting.written(recording)
     happened = recording.agent.read(written) if written else ()
     tools = (event.tool() for event in happened if isinstance(event, events.ToolCall))
     changes = (change for tool in tools if isinstance(tool, Edit) for change in tool.changes)

@@ -1,0 +1,98 @@
+"""The spool of running conversations: a chain of captures for each, kept apart until it ends.
+
+A chain is a segment for each turn, after a whole bundle if the stream has none to add them to.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from wind.capture import recordings, spool
+from wind.capture.recordings import Recording
+from wind.model.bundle import Bundle
+from wind.model.records import Withdrawal
+from wind.util import files, formats, paths
+
+MAX_ENTRIES = 100  # More are joined, since reading a chain opens them all.
+_SENT = "sent.json"
+
+
+class Chain:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._folder = paths.running_spool() / f"{recording.trace_id}.{recording.folder.name}"
+
+    def entries(self) -> list[Path]:
+        return sorted(self._folder.glob("*.zip"))
+
+    @contextmanager
+    def adding(self, revision: int) -> Iterator[IO[bytes]]:
+        name = f"{revision:010}.zip"
+        with files.replacing(self._folder / name, drafts=self._recording.folder) as out:
+            yield out
+
+    @contextmanager
+    def joined(self, entries: list[Path]) -> Iterator[Bundle | None]:
+        """Open the entries that lead to the last as one bundle. A crash can leave others."""
+        with ExitStack() as opened:
+            chain: list[Bundle] = []
+            for path in reversed(entries):
+                with suppress(FileNotFoundError):  # It has just been delivered.
+                    bundle = Bundle(opened.enter_context(path.open("rb")))
+                    after = chain[-1].link and chain[-1].link.after if chain else None
+                    if not chain or (bundle.link and bundle.link.id == after):
+                        chain.append(bundle)
+            for segment in chain[-2::-1]:
+                chain[-1].append(segment)
+            yield chain[-1] if chain else None
+
+    def shorten(self) -> None:
+        if len(entries := self.entries()) > MAX_ENTRIES:
+            with self.joined(entries) as bundle:
+                if bundle:
+                    with self.adding(int(entries[-1].stem)) as out:
+                        bundle.write(out)
+            self.remove(entries[:-1])
+
+    def remove(self, entries: list[Path]) -> None:
+        for path in entries:
+            path.unlink(missing_ok=True)
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def remember_sending(self, bundle: Bundle) -> None:
+        """Save, before anything is sent, how to take it back."""
+        sent = Withdrawal(bundle.trace.id, bundle.link.run if bundle.link else "", bundle.session)
+        if not (path := self._sent(sent.run)).exists():
+            formats.write_json(path, sent)
+
+    def keep_sent(self, run: str) -> None:
+        self._sent(run).unlink(missing_ok=True)
+
+    def withdraw(self, run: str) -> None:
+        """Drop what is waiting, and spool a request to take back what may have been sent."""
+        self.discard()
+        if self._sent(run).exists():
+            request = spool.withdrawal_path(self._recording.trace_id, run)
+            files.write(request, self._sent(run).read_bytes())
+            self._sent(run).unlink()
+
+    def _sent(self, run: str) -> Path:
+        return self._recording.folder / f"{run}.{_SENT}"
+
+
+def waiting() -> dict[str, Recording]:
+    """Find the recordings that have a chain, by trace id."""
+    found = {}
+    for folder in paths.running_spool().glob("*.*.*.*"):
+        trace_id, _, name = folder.name.partition(".")
+        if not (recording := recordings.named(name)).folder.exists():  # The person gave it up.
+            shutil.rmtree(folder, ignore_errors=True)
+        with suppress(FileNotFoundError):
+            if os.listdir(folder):
+                found[trace_id] = recording
+    return found

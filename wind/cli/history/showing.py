@@ -1,0 +1,105 @@
+"""Finds the trace that `wind show` prints: in a stream, or still in the spool."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from wind.capture import recordings, sweep, undelivered
+from wind.capture.recordings import Recording
+from wind.capture.searches import callers
+from wind.cli.history import reading
+from wind.model.bundle import Bundle
+from wind.model.manifest import Checkout
+from wind.model.records import Listed, SessionInfo
+from wind.stream import choose
+from wind.stream.base import Stream
+from wind.stream.history import History
+from wind.util.errors import NotFound, Refused, WindError
+
+
+@dataclass
+class Shown:
+    listed: Listed
+    stream: Stream | None  # None if it is in the spool.
+    place: str  # Empty where there is only one that it could be in.
+    open: Callable[[], AbstractContextManager[Bundle]]
+
+    def may_go_on(self) -> bool:
+        """Tell whether more turns may come. Cursor's conversations end after every turn."""
+        document = self.listed.document
+        here = recordings.find(session=document["session"], conversation=document["conversation"])
+        last_runs = [runs[-1] for one in here if (runs := one.runs())]
+        is_open = (not x.ended or x.events[-1].ends for x in last_runs if sweep.is_alive(x))
+        return bool(document.get("running")) or any(is_open)
+
+
+def find(reference: str | None, stream: str | None) -> Shown:
+    history = reading.history(stream)
+    if waiting := _in_spool(reference, history, is_named=stream is not None):
+        return waiting
+    source, listed = history.find(reference or _newest(history).document["id"])
+    place = choose.describe(source.name) if history.is_combined else ""
+    return Shown(listed, source, place, partial(_opened, source, listed.document["id"]))
+
+
+def _in_spool(reference: str | None, history: History, *, is_named: bool) -> Shown | None:
+    own = callers.in_shell().session
+    if own is None and not callers.is_person():
+        return None
+    checkout = Checkout.here()
+    manifest = own or (checkout.manifest() if checkout and not reference else None)
+    found = (
+        undelivered.find(reference, manifest.id if manifest else None)
+        if reference or manifest
+        else []
+    )
+    found = [one for one in found if not is_named or one.manifest.stream == history.names[0]]
+    if reference and found[1:]:
+        ids = " or ".join(one.trace_id for one in found[:2])
+        raise Refused(f"{reference} fits more than one trace", hint=f"give {ids}")
+    for recording in found[:1]:
+        with undelivered.opened(recording) as bundle:
+            if bundle:
+                its = bundle.session
+                session = SessionInfo(its.id, its.title, its.visibility, its.project, "", its.issue)
+                place = f"the spool, on its way to {choose.describe(its.stream)}"
+                listed = Listed(bundle.document, session, "", "")
+                return Shown(listed, None, place, partial(_spooled, recording, history))
+    return None
+
+
+@contextmanager
+def _opened(source: Stream, trace_id: str) -> Iterator[Bundle]:
+    with source.open_bundle(trace_id) as packed:
+        yield Bundle(packed)
+
+
+@contextmanager
+def _spooled(recording: Recording, history: History) -> Iterator[Bundle]:
+    """Open what waits, after the earlier turns if the stream has those."""
+    with undelivered.opened(recording) as waiting, ExitStack() as files:
+        if waiting and not waiting.is_segment:
+            yield waiting
+            return
+        earlier = None
+        with suppress(*[WindError] if waiting else []):
+            source, listed = history.find(recording.trace_id)
+            earlier = files.enter_context(_opened(source, recording.trace_id))
+        if waiting and earlier and listed.document["revision"] < waiting.trace.revision:
+            earlier.append(waiting)
+        if bundle := earlier or waiting:
+            yield bundle
+
+
+def _newest(history: History) -> Listed:
+    checkout = Checkout.here()
+    manifest = checkout and checkout.manifest()
+    session = manifest.id if manifest and manifest.stream == history.names[0] else None
+    if found := history.newest(session):
+        return found
+    where = "this worktree's session" if session else choose.describe(history.names[0])
+    raise NotFound(
+        f"there is no trace in {where} yet",
+        hint="a trace begins when the agent finishes a turn; `wind doctor` checks the hooks",
+    )

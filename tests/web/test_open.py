@@ -11,9 +11,9 @@ import pytest
 
 from tests.support import scripted_codex, scripted_cursor, scripted_opencode
 from tests.support.person import wait_for
-from tests.support.scripted import RECORDINGS, Claude
+from tests.support.scripted import RECORDINGS, Claude, fake_token, shapeless
 from tests.support.server import Server
-from tests.web.browser import key_in, links_in, text_of
+from tests.web.browser import form_in, key_in, links_in, text_of
 from wind.agents import registry
 from wind.model import events
 from wind.model.bundle import Bundle
@@ -83,6 +83,23 @@ def test_the_viewer_shows_this_worktrees_session_to_its_owner_alone(ada):
     assert ("is forgotten" in done.text, ada.traces()) == (True, [])
     ada.wind("open", "--stop")
     wait_for(lambda: has_ended(first["pid"]))
+
+
+def test_a_captured_secret_is_named_in_the_viewer_and_leads_to_its_turn(ada):
+    worktree, secret = ada.up(), shapeless()
+    (worktree / ".env").write_text(f"WIDGET={secret}\n")
+    agent = Claude(ada, worktree).turn("Hello").prompt("Log in").subagent("Try", f"I used {secret}")
+    agent.answer(f"GH_TOKEN={fake_token()} works").end().person.settle()
+    browser = new_browser()
+    home = browser.get(ada.wind("open", "--print").stdout.strip()).url
+
+    page = browser.get(home.join("secrets"))
+
+    assert re.search("GH_TOKEN .*turn 2 .*WIDGET .*turn 2 ", text_of(page))
+    found = browser.get(home.join(links_in(page, "env-widget")[0]))
+    assert re.search('I used <span[^>]*>.<mark id="match"', found.text)
+    action, fields = form_in(page, "WIDGET")
+    assert "WIDGET Rotated" in text_of(browser.post(home.join(action), data=fields))
 
 
 def test_forgetting_in_the_viewer_also_clears_this_machine(ada):

@@ -24,6 +24,17 @@ def test_a_token_signs_in_and_leads_back_to_the_page(site, member):
     assert ada.email in reader.get("/").text
 
 
+def test_a_sign_in_links_form_can_be_sent_twice_but_only_by_its_browser(site, member):
+    code, reader = member("ada").api.post("/v1/sign-in-codes").json()["code"], Reader(site.url)
+    form = {"code": code, "once": "the form's"}
+
+    for _ in range(2):
+        assert reader.submit("/sign-in", **form).status_code == 303
+        assert reader.get("/").status_code == 200
+        reader.cookies.delete("wind_login")  # A double click loses the first answer.
+    assert Reader(site.url).submit("/sign-in", **form).status_code == 401
+
+
 def test_behind_tls_the_cookie_is_secure(site, member):
     proxied = {"X-Forwarded-Proto": "https"}
     reader = Reader(site.url)

@@ -5,7 +5,7 @@ import re
 from wind.scrub import names, values
 from wind.scrub.syntax import Pattern
 
-_REACH = 240  # Bytes before a secret, in which its name is looked for.
+REACH = 240  # Bytes before a secret, in which its name is looked for.
 _LONGEST_NAME = 80
 _LONGEST_KIND = 40  # In a marker.
 
@@ -20,9 +20,9 @@ _WHOLE_NAME = Pattern(_NAME)
 _SEPARATORS = Pattern(rb"[_.-]")
 
 
-def field_before(text: bytes, at: int, floor: int = 0) -> str:
-    """Return the name of what is given the value at `at`, or "". It reads back to `floor`."""
-    before = _COLOUR.compiled.sub(b"", text[max(floor, at - _REACH) : at])
+def field_at_end(before: bytes) -> str:
+    """Return the name of what is given the value that follows this text, or ""."""
+    before = _COLOUR.compiled.sub(b"", before)
     before = _ESCAPED_BREAK.compiled.sub(b"\n", before).replace(b"\\", b"")
     found = _NAME_AT_END.search(before.rpartition(b"\n")[2])
     name = found[found.lastindex or 0] if found else b""

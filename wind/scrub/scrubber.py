@@ -237,7 +237,10 @@ class Scrubber:
             variable = self._variables.get(cut.secret)
             if not variable and (index >= _MOST_NAMED or len(self._names) >= _MOST_NAMED):
                 continue
-            field = labels.field_before(block, cut.start, cuts[index - 1].end if index else 0)
+            floor = max(cuts[index - 1].end if index else 0, cut.start - labels.REACH)
+            before = block[floor : cut.start]
+            is_bare = variable and variable.encode(errors="replace") not in before  # Saves time.
+            field = "" if is_bare else labels.field_at_end(before)
             if (name := variable or field) and self._is_safe_name(name, cut.secret):
                 self._names.setdefault(cut.secret, name)
                 if name != field:

@@ -91,7 +91,9 @@ async def set_project(request: Request, store: Store, caller: Caller) -> object:
     name, days = change.name, change.retain_days
     needs_yes = await run_in_threadpool(retention.check, store, caller, name, days, new=change.new)
     if needs_yes and not change.confirm:
+        counts = await run_in_threadpool(retention.at_stake, store, caller, name, days)
         problem = f"that may delete what {name} holds, for good and in private sessions too"
+        problem += f"; of what you can see, {retention.describe(counts)}"
         raise Refused(problem, hint='to go ahead, add "confirm": true')
     await run_in_threadpool(projects.set_retention, store, caller, name, days)
     return Project(name, days)

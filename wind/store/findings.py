@@ -63,12 +63,11 @@ class Group(Struct):
 
 def markers_in(items: list[Item]) -> str | None:
     """List a passage's markers, each as KIND=FIELD, for its row in `passages`."""
-    texts = (text.encode() for _, text in items if "[REDACTED:" in text)
-    found = {
-        f"{marker[1].decode()}={labels.field_before(text, marker.start())}": None
-        for text in texts
-        for marker in islice(_MARKER.finditer(text), MAX_MARKERS)
-    }
+    found = {}
+    for text in (text.encode() for _, text in items if "[REDACTED:" in text):
+        for marker in islice(_MARKER.finditer(text), MAX_MARKERS):
+            before = text[max(marker.start() - labels.REACH, 0) : marker.start()]
+            found[f"{marker[1].decode()}={labels.field_at_end(before)}"] = True
     return " ".join(found) or None
 
 

@@ -50,6 +50,7 @@ class Call:
     added: int = 0
     removed: int = 0
     cut: bool = False
+    is_write: bool = False  # What the file held before is not known, so no line counts as new.
     abridged: bool = False  # Unchanged lines are left out.
 
     @property
@@ -80,7 +81,7 @@ class Layout:
 
     def call(self, event: events.ToolCall) -> Call:
         tool = event.tool()
-        call = Call(self._short(tool.subject))
+        call = Call(self._short(tool.subject), is_write=isinstance(tool, tools.Write))
         if tool.path and tool.subject == tool.path:
             call.subject, call.names_files = self._path(tool.path), True
         self._add_diffs(call, edits.of(tool))

@@ -256,7 +256,8 @@ class Job:
             Chain(self.recording).keep_sent(progress.run)
             Chain(self.recording).discard()
             progress.run = ""
-        log.write(f"captured {spooled.trace.id} revision {spooled.trace.revision}")
+        how = "as a segment" if job.earlier else "whole"
+        log.write(f"captured {spooled.trace.id} revision {spooled.trace.revision}, {how}")
 
 
 def _sources(bookmark: Bookmark, parts: list[Part]) -> Iterator[tuple[Place, bytes]]:

@@ -11,9 +11,9 @@ blob when there are many, and when the conversation ends. These columns of `trac
 """
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, TypeVar
 
 import msgspec
 
@@ -28,6 +28,7 @@ from wind.util.errors import NotFound
 
 ATTEMPTS = 3
 
+T = TypeVar("T")
 _Segment = dict[str, tuple[int, bytes]]  # Each file's added bytes: how many, and compressed.
 
 
@@ -90,7 +91,7 @@ def opened(
         yield bundle
 
 
-def find(store: Store, caller: Caller, reference: str) -> Row:
+def _find(store: Store, caller: Caller, reference: str) -> Row:
     row = trace_store.find(store, caller, reference)
     if not row["retained"]:
         raise NotFound("its project retains no content", hint="`wind show --json` has its counts")
@@ -99,12 +100,26 @@ def find(store: Store, caller: Caller, reference: str) -> Row:
 
 def open_bundle(store: Store, caller: Caller, reference: str) -> IO[bytes]:
     """Open a trace as one file."""
+    return _retried(lambda: _as_file(store, _find(store, caller, reference)))
+
+
+@contextmanager
+def reading(store: Store, caller: Caller, reference: str) -> Iterator[tuple[Row, Bundle]]:
+    """Open a trace to read a part of it."""
+    with ExitStack() as files:
+
+        def attempt() -> tuple[Row, Bundle]:
+            row = _find(store, caller, reference)
+            return row, files.enter_context(opened(store, row, in_part=True))
+
+        yield _retried(attempt)
+
+
+def _retried(attempt: Callable[[], T]) -> T:
     for _ in range(ATTEMPTS - 1):
-        try:
-            return _as_file(store, find(store, caller, reference))
-        except FileNotFoundError:  # A new revision replaced it between the two steps.
-            pass
-    return _as_file(store, find(store, caller, reference))
+        with suppress(FileNotFoundError):  # A new revision replaced it after its row was read.
+            return attempt()
+    return attempt()
 
 
 def _as_file(store: Store, row: Row) -> IO[bytes]:

@@ -129,8 +129,8 @@ document.addEventListener("click", (event) => {
 
 addEventListener("pagehide", keepPlace);
 
-function addCopyButtons() {
-  for (const block of all(".prose pre, .copyable")) {
+function addCopyButtons(within = document) {
+  for (const block of within.querySelectorAll(".prose pre, .copyable")) {
     const button = Object.assign(document.createElement("button"), { className: "copy" });
     Object.assign(button, { type: "button", ariaLabel: "Copy" }).dataset.does = "copy";
     block.append(button);
@@ -150,7 +150,46 @@ function followInOutline() {
   for (const turn of all(".turn[id]")) watcher.observe(turn);
 }
 
+// Adds a running conversation's turns to its last page, going on through later pages.
+const POLL_MILLISECONDS = 2000;
+async function followConversation() {
+  const article = document.querySelector("article[data-running]");
+  if (!article || document.querySelector("a[rel=next]")) return;
+  const turnsOf = (page) => [...page.querySelectorAll("article > .turn[id]")];
+  let { running: url, revision } = article.dataset;
+  let shown = turnsOf(document);
+  while (url) {
+    await new Promise((resolve) => setTimeout(resolve, revision ? POLL_MILLISECONDS : 0));
+    if (document.hidden) continue;
+    const response = await fetch(`${url}&since=${revision}`).catch(() => null);
+    if (!response || response.status === 204 || response.status === 429 || response.status >= 500) {
+      revision ||= "0";
+      continue;
+    }
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (!page.querySelector("article")) return say("This conversation is no longer here.");
+    const atEnd = scrollY > 0 && innerHeight + scrollY >= root.scrollHeight - 40;
+    turnsOf(page).forEach((turn, n) => {
+      if (!shown[n]) turnsOf(document).at(-1).after(turn);
+      else if (wordsOf(shown[n]) !== wordsOf(turn)) shown[n].replaceWith(turn);
+      else return;
+      shown[n] = turn;
+      addCopyButtons(turn);
+    });
+    for (const part of [".heading .meta", "aside"]) {
+      document.querySelector(part).replaceWith(page.querySelector(part));
+    }
+    if (atEnd) scrollTo({ top: root.scrollHeight });
+    const next = page.querySelector("a[rel=next]")?.getAttribute("href");
+    if (next) [url, revision, shown] = [next, "", []];
+    else ({ running: url, revision } = page.querySelector("article").dataset);
+  }
+}
+
+const wordsOf = (turn) => turn.textContent.trim();
+
 document.addEventListener("DOMContentLoaded", () => {
+  followConversation();
   addCopyButtons();
   restorePlace();
   followInOutline();

@@ -12,7 +12,6 @@ from starlette.responses import Response
 from wind.agents import registry
 from wind.attribution import own_commits
 from wind.model import events
-from wind.model.bundle import Bundle
 from wind.model.records import Listed, Trace, is_id
 from wind.reports.usage import of_traces
 from wind.search.quoting import printable
@@ -22,11 +21,10 @@ from wind.web.page_request import MemberRequest, missing
 from wind.web.pages import forgetting
 from wind.web.text import plain
 from wind.web.text.matching import Words
-from wind.web.transcript import layout, matches, paging
-from wind.web.transcript.paging import Page, Place, Step
-from wind.web.transcript.source import Source
+from wind.web.transcript import layout, matches
+from wind.web.transcript.paging import LAST, Page, Place, Step
+from wind.web.transcript.reading import Pages
 
-LAST_PAGE = 10**9
 WHOLE_LENGTH = 200_000  # On each page of a whole text.
 
 
@@ -35,8 +33,14 @@ class Links:
     visit: MemberRequest
     path: str
     place: Place
-    page_number: int
+    shown: Place  # Of the page that `place` led to.
     match: matches.Match | None = None
+
+    def to(self, place: Place) -> str:
+        number = "last" if place.page == LAST else place.page
+        return self.visit.url(
+            self.path, subagent=place.subagent, section=place.section, page=number
+        )
 
     def page(self, number: int | str) -> str:
         return self.visit.url(self.path, subagent=self.place.subagent, page=number)
@@ -48,8 +52,9 @@ class Links:
         return self.visit.url(self.path, subagent=name[:500].encode(errors="replace"))
 
     def whole(self, step: Step, part: str) -> str:
-        where = {"subagent": self.place.subagent, "on": self.page_number, "step": step.number}
-        return self.visit.url(f"{self.path}/text", **where, part=part)
+        where = {"subagent": self.place.subagent, "section": self.shown.section}
+        path = f"{self.path}/text"
+        return self.visit.url(path, **where, on=self.shown.page, step=step.number, part=part)
 
     def match_in(self, step: Step, part: str | None = None) -> matches.Match | None:
         """Return the search's match if it is in that step, and in that part of it."""
@@ -64,8 +69,11 @@ class Links:
 def transcript(visit: MemberRequest) -> Response:
     listed = traces.get(visit.store, visit.caller, visit.id)
     trace = msgspec.convert(listed.document, Trace)
-    number = LAST_PAGE if visit.asked("page") == "last" else visit.page_number
-    place = Place(number, visit.number("turn"), visit.asked("subagent") or None)
+    if trace.running and visit.number("since") == trace.revision:  # The page's script asks.
+        return Response(status_code=204)
+    number = LAST if visit.asked("page") == "last" else visit.page_number
+    subagent, section = visit.asked("subagent") or None, visit.number("section")
+    place = Place(number, visit.number("turn"), subagent, section)
     reported = sessions.reported_commits(visit.store, visit.caller, listed.session.id)
     with _opened(visit, listed) as read:
         words, match = visit.words, None
@@ -82,7 +90,7 @@ def transcript(visit: MemberRequest) -> Response:
             titled=Words("") if place.turn or match else words,  # The hit was in a title.
             commits=[one for one in own_commits.standing([trace], reported) if one.trace],
             layout=layout.Layout(trace.metadata.cwd),
-            links=Links(visit, f"/traces/{trace.id}", place, page.number, match),
+            links=Links(visit, f"/traces/{trace.id}", place, page.place, match),
             used=of_traces(partial(usage.add_up, visit.store, visit.caller), [trace.id]),
             may_forget=forgetting.may_forget(visit, listed.owner),
             continues=_source_of(visit, trace),
@@ -91,7 +99,9 @@ def transcript(visit: MemberRequest) -> Response:
 
 def whole_text(visit: MemberRequest) -> Response:
     listed = traces.get(visit.store, visit.caller, visit.id)
-    place = Place(visit.number("on") or 1, subagent=visit.asked("subagent") or None)
+    place = Place(
+        visit.number("on") or 1, None, visit.asked("subagent") or None, visit.number("section")
+    )
     with _opened(visit, listed) as read:
         page, number = read(place), visit.number("step") or 0
         if number >= len(page.steps):
@@ -100,7 +110,7 @@ def whole_text(visit: MemberRequest) -> Response:
     start = (visit.page_number - 1) * WHOLE_LENGTH
     if start >= len(text):
         raise missing()
-    back = Links(visit, f"/traces/{listed.document['id']}", place, page.number).page(page.number)
+    back = Links(visit, f"/traces/{listed.document['id']}", place, page.place).to(page.place)
     shown = text[start : start + WHOLE_LENGTH]
     words = visit.words
     return visit.show(
@@ -127,16 +137,14 @@ def _opened(visit: MemberRequest, listed: Listed) -> Iterator[Callable[..., Page
     """Yield a reader of pages. The bundle stays open, since a result is read only when shown."""
     agent = registry.for_harness(listed.document["metadata"]["provenance"]["harness"]["name"])
     with ExitStack() as opened:
-        bundle = None
+        pages = None
         if agent and listed.retained:
-            packed = contents.open_bundle(visit.store, visit.caller, listed.document["id"])
-            bundle = Bundle(opened.enter_context(packed))
+            found = contents.reading(visit.store, visit.caller, listed.document["id"])
+            row, bundle = opened.enter_context(found)
+            pages = Pages(visit.store, row["id"], agent, bundle)
 
         def read(place: Place, side_file_bytes: int | None = None) -> Page:
-            page = Page()
-            if agent and bundle:
-                page = paging.find(agent, source := Source(bundle), place)
-                source.side_file_bytes = side_file_bytes
+            page = pages.read(place, side_file_bytes) if pages else Page()
             if place.subagent and page.thread is None:
                 raise missing()
             return page

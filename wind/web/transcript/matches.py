@@ -60,10 +60,10 @@ def _steps(read: Callable[[Place], Page], turn: int) -> Iterator[tuple[Place, St
         page = read(place)
         ours = [one for one in page.turns if thread or one.number == turn]
         steps = [step for one in ours for step in one.steps]
-        yield from ((Place(page.number, subagent=thread), step) for step in steps)
+        yield from ((page.place, step) for step in steps)
         goes_on = bool(ours) and ours[-1] is page.turns[-1]
-        if goes_on and page.more:
-            waiting.appendleft(Place(page.number + 1, subagent=thread))
+        if goes_on and page.later:
+            waiting.appendleft(page.later)
         strays = page.strays if goes_on else []  # They count as the last turn's.
         for subagent in [*(one for step in steps for one in step.subagents), *strays]:
             if subagent.name not in seen:

@@ -1,16 +1,17 @@
 """Finds one page of a conversation, reading no further than its end.
 
-Where a page ends depends only on what comes before, so every replica cuts the same pages without
-an index, and the first opens at once however long the transcript is.
+Where a page ends depends only on what comes before it in its section, so every replica cuts the
+same pages. A long transcript has many sections, and each counts its own pages.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from wind.agents.base import Agent
 from wind.model import events, numbering
 from wind.util import log
 from wind.web.transcript.source import Source
 
+LAST = 10**9
 STEPS = 100  # A page ends at the first prompt after this many steps,
 MAX_STEPS = 200  # or within a turn after this many,
 MAX_BYTES = 16_000_000  # or after this much transcript.
@@ -37,6 +38,7 @@ class Place:
     page: int = 1
     turn: int | None = None
     subagent: str | None = None
+    section: int | None = None  # A turn of the section whose pages are meant; None for them all.
 
 
 @dataclass
@@ -76,7 +78,26 @@ class Page:
     strays: list[Subagent] = field(default_factory=list)  # No call is known to have started them.
     thread: events.Thread | None = None  # None if there is no such thread.
     more: bool = False
+    section: int | None = None  # Its section's first turn, if the transcript has several.
+    next_section: int | None = None  # The same for the next, if this is its section's last page.
     damaged: bool = False
+
+    @property
+    def place(self) -> Place:
+        subagent = self.thread.subagent if self.thread else None
+        return Place(self.number, None, subagent, self.section)
+
+    @property
+    def earlier(self) -> Place | None:
+        if self.number > 1:
+            return replace(self.place, page=self.number - 1)
+        return Place(LAST, section=self.section - 1) if self.section and self.section > 1 else None
+
+    @property
+    def later(self) -> Place | None:
+        if self.more:
+            return replace(self.place, page=self.number + 1)
+        return Place(section=self.next_section) if self.next_section else None
 
     def add(self, event: Shown, steps: list[Step]) -> None:
         step = Step(len(self.steps), event)
@@ -93,16 +114,28 @@ class Page:
         return True
 
 
-def find(agent: Agent, source: Source, place: Place) -> Page:
-    finder = _Finder(source, place)
+def find(
+    agent: Agent,
+    source: Source,
+    place: Place,
+    section: int | None = None,
+    next_section: int | None = None,
+) -> Page:
+    """Find a page. If `source` is one section, give its first turn and that of the next."""
+    finder = _Finder(source, place, section, next_section)
     finished = log.best_effort("reading a transcript", lambda: finder.read(agent))
     finder.page.damaged = not finished  # What made sense until then is still shown.
+    finder.page.section = section
+    finder.page.next_section = None if finder.page.more else next_section
     return finder.page
 
 
 class _Finder:
-    def __init__(self, source: Source, place: Place) -> None:
+    def __init__(
+        self, source: Source, place: Place, section: int | None, next_section: int | None
+    ) -> None:
         self.page = Page()
+        self._section, self._next_section = section, next_section
         self._source, self._place = source, place
         self._began_at = 0  # In bytes read.
         self._last_turn: int | None = None
@@ -110,8 +143,8 @@ class _Finder:
         self._subagents = self._nested_steps = 0
 
     def read(self, agent: Agent) -> bool:
-        nested = None
-        for turn, thread, event in numbering.numbered(agent.read(self._source)):
+        nested, earlier_turns = None, (self._section or 1) - 1
+        for turn, thread, event in numbering.numbered(agent.read(self._source), earlier_turns):
             if isinstance(event, events.Unread | events.Summary):
                 break
             if thread.subagent == self._place.subagent:
@@ -178,13 +211,18 @@ class _Finder:
         subagent = Subagent(thread.subagent, thread.title)
         if launcher in page.calls:
             page.calls[launcher].subagents.append(subagent)
-        elif not (page.more or self._place.subagent or launcher in self._every_call):
+        elif self._is_stray(launcher):
             page.strays.append(subagent)
         else:
             return None
         self._subagents += 1
         self._began_at = self._source.bytes_read
         return subagent
+
+    def _is_stray(self, launcher: str) -> bool:
+        """Tell whether a subagent has no place but the end, which is on this page."""
+        is_elsewhere = launcher in self._every_call or bool(launcher and self._section)
+        return not (self.page.more or self._next_section or self._place.subagent or is_elsewhere)
 
     def _preview(self, subagent: Subagent, event: events.Event) -> bool:
         if subagent.cut or not isinstance(event, Shown):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from wind.agents.transcripts import Excerpt
 from wind.model.bundle import Files
 from wind.util import files
 
@@ -9,7 +10,7 @@ from wind.util import files
 class Source:
     only_counted = False
 
-    def __init__(self, bundle: Files) -> None:
+    def __init__(self, bundle: Files | Excerpt) -> None:
         self._bundle = bundle
         self._skips = 0
         self.bytes_read = 0

@@ -1,4 +1,4 @@
-"""Transcript pages from a real server, at 1 MB and at 100 MB: python -m tests.bench.pages [sqlite|postgres]"""
+"""Transcript pages of 1 MB and of 100 MB: python -m tests.bench.pages [sqlite|postgres]"""
 
 import re
 import sys

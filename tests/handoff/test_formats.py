@@ -40,7 +40,7 @@ def stored(tmp_path_factory):
         trace, data = bundles.make(bundles.session(), files=blocks, harness=harness)
         packed = io.BytesIO(data)
         stream.deliver(packed, Bundle(packed), hashlib.sha256(data).hexdigest())
-        return Source.of(stream, trace)
+        return Source.of(stream, stream.trace(trace))
 
     return store
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support import scripted_cursor
+from tests.support.person import wait_for
 from tests.support.real import Terminal
 from tests.support.scripted import PER_RESPONSE, Claude
 from tests.worktrees.hosting import Origin, branches, head
@@ -198,6 +199,33 @@ def test_a_narrow_trace_goes_to_no_wider_session_unasked(ada, people, server, na
     with Terminal(ada, "up", *widening, "--no-launch") as terminal:
         terminal.expect("Go on?")
         terminal.type("y", until="exited with 0")
+
+
+@pytest.mark.parametrize("live", ["--live", "--no-live"])
+def test_a_running_trace_is_taken_as_far_as_its_finished_turns(ada, server, live):
+    server.sign_in(ada)
+    worktree = ada.up("x", "--stream", server.url, live)
+    claude = Claude(ada, worktree).turn("Find the walrus").prompt("Commit the narwhal")
+    made = commit(claude, "Two")
+    claude.answer("Committed.")
+    wait_for(lambda: "Committed." in ada.wind("show", cwd=worktree, check=False).stdout)
+    claude.prompt("Under way")
+    source = ada.json("show", cwd=worktree)
+
+    taken = ada.up("y", "--from", source["id"], "--live")
+
+    assert (source["running"], head(ada, taken)) == (True, made)
+    assert [x in seeded(ada, "y").user for x in ("walrus", "narwhal")] == [True, True]
+    later = Claude(ada, taken, resume=seeded(ada, "y"))
+    for answer in ("First answer.", "Second answer."):
+        later.turn("Go on", answer)
+        wait_for(lambda x=answer: x in ada.wind("show", cwd=taken, check=False).stdout)
+    trace = ada.json("show", cwd=taken)
+    assert trace["metadata"]["provenance"]["session"]["continues"] == source["id"]
+    ada.settle()
+    assert "walrus" not in ada.exported(trace)
+    ada.up("z", "--from", trace["id"])
+    assert "walrus" in seeded(ada, "z").user
 
 
 def test_a_long_history_is_cut_and_both_are_told(ada):

@@ -7,7 +7,9 @@ from wind.capture import recordings, running_spool, spool
 from wind.capture.recordings import Recording
 from wind.capture.running_spool import Chain
 from wind.model.bundle import Bundle
-from wind.model.records import is_id
+from wind.model.records import LOCAL, Listed, SessionInfo, is_id
+from wind.stream.history import History
+from wind.util.errors import WindError
 
 SHORTEST_PREFIX = 4
 
@@ -51,3 +53,30 @@ def opened(recording: Recording) -> Iterator[Bundle | None]:
             ended.append(running)
             running = None
         yield running or ended
+
+
+def listed(recording: Recording) -> Listed | None:
+    """Describe what waits as a stream would, or return None if it has just been delivered."""
+    with opened(recording) as bundle:
+        if bundle is None:
+            return None
+        its = bundle.session
+        session = SessionInfo(its.id, its.title, its.visibility, its.project, "", its.issue)
+        return Listed(bundle.document, session, LOCAL, "")
+
+
+@contextmanager
+def whole(recording: Recording, history: History) -> Iterator[Bundle]:
+    """Open what waits, after the earlier turns if the stream has those."""
+    with opened(recording) as waiting, ExitStack() as files:
+        if waiting and not waiting.is_segment:
+            yield waiting
+            return
+        earlier = None
+        with suppress(*[WindError] if waiting else []):
+            source, listed = history.find(recording.trace_id)
+            earlier = Bundle(files.enter_context(source.open_bundle(recording.trace_id)))
+        if waiting and earlier and listed.document["revision"] < waiting.trace.revision:
+            earlier.append(waiting)
+        if bundle := earlier or waiting:
+            yield bundle

@@ -37,7 +37,7 @@ def seed(
         return Handoff(agent.name, prompt=prompt)
     if not history.cuts:
         rest = []
-    elif all(one.is_readable_in(session) for one in history.sources):
+    elif all(one.is_open_to(session) and not one.is_spooled for one in history.sources):
         rest = [
             f"To read a turn in full, run `wind show {source.short_id} --turn N`, or call wind's"
             " MCP tool read_turn. An earlier trace is read in the same way, by its own id."

@@ -1,46 +1,50 @@
 """Finds the trace to hand off, and those that it continues."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import re
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from wind.agents import registry
+from wind.capture import undelivered
 from wind.capture.searches import callers
 from wind.model import credentials
 from wind.model.bundle import Bundle
 from wind.model.events import Event
-from wind.model.records import LOCAL, Descriptor, Listed, Shape, Trace, is_id
+from wind.model.records import LOCAL, Descriptor, Listed, Shape, Trace
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.stream.history import History
 from wind.util import paths
-from wind.util.errors import NotFound, WindError
+from wind.util.errors import NotFound, Refused, Unavailable, WindError
 
 MAX_HOPS = 20
 
 
 class Source(Struct):
-    stream: Stream
+    stream: str  # Where it is, or where it is going if it waits in the spool.
     listed: Listed
     trace: Trace
+    open: Callable[[], AbstractContextManager[Bundle]]
+    is_spooled: bool = False
     turn: int | None = None  # The last one to hand over; None for all.
 
     @classmethod
-    def of(cls, stream: Stream, reference: str, turn: int | None = None) -> "Source":
-        listed = stream.trace(reference)
-        source = cls(stream, listed, msgspec.convert(listed.document, Trace))
+    def of(cls, stream: Stream, listed: Listed) -> "Source":
+        trace = msgspec.convert(listed.document, Trace)
         if not listed.retained:
-            raise NotFound(
-                f"the project of trace {source.short_id} retains no content",
-                hint="`wind show` has its counts",
-            )
-        turns = source.shape.turns
+            problem = f"the project of trace {trace.id[:10]} retains no content"
+            raise NotFound(problem, hint="`wind show` has its counts")
+        return cls(stream.name, listed, trace, partial(_stored, stream, trace.id))
+
+    def up_to(self, turn: int | None) -> "Source":
+        turns = self.shape.turns
         if turn and turns is not None and turn > turns:
             raise NotFound(f"there is no turn {turn}: it has {turns}", hint="leave --turn out")
-        source.turn = None if turn == turns else turn
-        return source
+        return structs.replace(self, turn=None if turn == turns else turn)
 
     @property
     def short_id(self) -> str:
@@ -56,22 +60,24 @@ class Source(Struct):
 
     @property
     def is_own(self) -> bool:
-        name = self.stream.name
-        return name == LOCAL or self.listed.owner == credentials.require(name).account
+        owner = self.listed.owner
+        return owner == LOCAL or owner == credentials.require(self.stream).account
 
     @property
     def is_private(self) -> bool:
-        return self.stream.name == LOCAL or self.listed.session.visibility == "private"
+        return self.stream == LOCAL or self.listed.session.visibility == "private"
 
-    def is_readable_in(self, session: Descriptor) -> bool:
+    def is_open_to(self, session: Descriptor) -> bool:
         """Tell whether all who can read the session's traces can read this one beside them."""
         is_wider = self.is_private and session.visibility != "private"
-        return session.stream == self.stream.name and not is_wider
+        return session.stream == self.stream and not is_wider
 
     @contextmanager
     def opened(self) -> Iterator[Bundle]:
-        with self.stream.open_bundle(self.trace.id) as packed:
-            bundle = Bundle(packed)
+        with self.open() as bundle:
+            if bundle.is_segment:
+                problem = f"the earlier turns of trace {self.short_id} are on {self.stream}"
+                raise Unavailable(problem, hint="try again when that can be reached")
             if bundle.trace.revision != self.trace.revision:  # It is running, and has gone on.
                 self.trace = bundle.trace
             yield bundle
@@ -84,22 +90,22 @@ class Source(Struct):
         return agent.read(bundle)
 
 
-def find(reference: str, turn: int | None, typed_stream: str | None) -> Source:
-    """Look in the streams that `wind show` reads, and then in the person's others.
+def find(reference: str, typed_stream: str | None) -> Source:
+    """Look where `wind show` does, and then in the person's other streams.
 
     For `wind up`, the stream that was typed is where the new session goes.
     """
     failures: list[WindError] = []
     usual = callers.in_shell().open_history(typed_stream, lambda _, error: failures.append(error))
     try:
-        stream, listed = usual.find(reference)
+        return _in_spool(reference) or Source.of(*usual.find(reference))
     except NotFound:
         if failures:  # The trace may well be in the stream that did not answer.
             raise failures[0] from None
-        if not (others := _other_streams(usual.names)).names:
-            raise
-        stream, listed = others.find(reference)
-    return Source.of(stream, listed.document["id"], turn)
+        with suppress(NotFound, Unavailable):
+            if (others := _other_streams(usual.names)).names:
+                return Source.of(*others.find(reference))
+        raise
 
 
 def lineage(source: Source) -> list[Source]:
@@ -117,20 +123,49 @@ def lineage(source: Source) -> list[Source]:
 
 def _parent(child: Source, source: Source) -> Source | None:
     """Find the trace that `child` continues, if all who can read `source` may read it too."""
-    earlier, turn = child.shape.continues or "", child.shape.continues_turn
-    if not is_id(earlier):
+    earlier = child.shape.continues or ""
+    if not re.fullmatch("[0-9a-f]{32}", earlier):  # The start of an id could fit another trace.
         return None
-    with suppress(NotFound):
-        parent = Source.of(child.stream, earlier, turn)
-        return parent if source.is_private or not parent.is_private else None
-    if source.stream.name == LOCAL and (servers := _other_streams([LOCAL])).names:
-        with suppress(NotFound):
-            return Source.of(servers.find(earlier)[0], earlier, turn)
-    return None
+    try:
+        parent = find(earlier, child.stream).up_to(child.shape.continues_turn)
+    except NotFound:
+        return None
+    if source.stream == LOCAL:
+        return parent
+    is_as_open = parent.stream == source.stream and (source.is_private or not parent.is_private)
+    return parent if is_as_open else None
+
+
+def _in_spool(reference: str) -> Source | None:
+    """Find a trace of the person's that its stream does not have yet, such as a running one."""
+    waiting = undelivered.find(reference, None) if callers.is_person() else []
+    if waiting[1:]:
+        ids = " or ".join(one.trace_id for one in waiting[:2])
+        raise Refused(f"{reference} fits more than one trace", hint=f"give {ids}")
+    if not (waiting and (listed := undelivered.listed(waiting[0]))):
+        return None
+    name = waiting[0].manifest.stream
+    try:  # Its owner may have changed who can read it.
+        listed.session = choose.open_stream(name).session(listed.session.id)
+    except NotFound:
+        pass
+    except Unavailable:
+        listed.session.visibility = "private"
+    opener = partial(undelivered.whole, waiting[0], _history([name]))
+    return Source(name, listed, msgspec.convert(listed.document, Trace), opener, is_spooled=True)
+
+
+@contextmanager
+def _stored(stream: Stream, trace: str) -> Iterator[Bundle]:
+    with stream.open_bundle(trace) as packed:
+        yield Bundle(packed)
 
 
 def _other_streams(asked: list[str]) -> History:
     """Open the person's remaining streams. An agent has none: it reads only its session's."""
     names = [login.url for login in credentials.logins()] + [LOCAL] * paths.store().exists()
-    others = [name for name in names if name not in asked] if callers.is_person() else []
-    return History(others, choose.open_stream, lambda *_: None)
+    return _history([name for name in names if name not in asked] if callers.is_person() else [])
+
+
+def _history(names: list[str]) -> History:
+    return History(names, choose.open_stream, lambda *_: None)

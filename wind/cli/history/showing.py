@@ -1,21 +1,20 @@
 """Finds the trace that `wind show` prints: in a stream, or still in the spool."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from wind.capture import recordings, sweep, undelivered
-from wind.capture.recordings import Recording
 from wind.capture.searches import callers
 from wind.cli.history import reading
 from wind.model.bundle import Bundle
 from wind.model.manifest import Checkout
-from wind.model.records import Listed, SessionInfo
+from wind.model.records import Listed
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.stream.history import History
-from wind.util.errors import NotFound, Refused, WindError
+from wind.util.errors import NotFound, Refused
 
 
 @dataclass
@@ -58,14 +57,9 @@ def _in_spool(reference: str | None, history: History, *, is_named: bool) -> Sho
     if reference and found[1:]:
         ids = " or ".join(one.trace_id for one in found[:2])
         raise Refused(f"{reference} fits more than one trace", hint=f"give {ids}")
-    for recording in found[:1]:
-        with undelivered.opened(recording) as bundle:
-            if bundle:
-                its = bundle.session
-                session = SessionInfo(its.id, its.title, its.visibility, its.project, "", its.issue)
-                place = f"the spool, on its way to {choose.describe(its.stream)}"
-                listed = Listed(bundle.document, session, "", "")
-                return Shown(listed, None, place, partial(_spooled, recording, history))
+    if found and (listed := undelivered.listed(found[0])):
+        place = f"the spool, on its way to {choose.describe(found[0].manifest.stream)}"
+        return Shown(listed, None, place, partial(undelivered.whole, found[0], history))
     return None
 
 
@@ -73,23 +67,6 @@ def _in_spool(reference: str | None, history: History, *, is_named: bool) -> Sho
 def _opened(source: Stream, trace_id: str) -> Iterator[Bundle]:
     with source.open_bundle(trace_id) as packed:
         yield Bundle(packed)
-
-
-@contextmanager
-def _spooled(recording: Recording, history: History) -> Iterator[Bundle]:
-    """Open what waits, after the earlier turns if the stream has those."""
-    with undelivered.opened(recording) as waiting, ExitStack() as files:
-        if waiting and not waiting.is_segment:
-            yield waiting
-            return
-        earlier = None
-        with suppress(*[WindError] if waiting else []):
-            source, listed = history.find(recording.trace_id)
-            earlier = files.enter_context(_opened(source, recording.trace_id))
-        if waiting and earlier and listed.document["revision"] < waiting.trace.revision:
-            earlier.append(waiting)
-        if bundle := earlier or waiting:
-            yield bundle
 
 
 def _newest(history: History) -> Listed:

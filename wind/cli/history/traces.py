@@ -76,7 +76,7 @@ def export(trace: str, directory: Path, form: str, stream: str | None) -> None:
         return
     from wind.handoff import atif, brief, history, source
 
-    found = source.Source.of(holder, listed.document["id"])
+    found = source.Source.of(holder, listed)
     names = [atif.FILE] if form == "atif" else [brief.BRIEF, brief.WHOLE]
     for path in (directory / name for name in names):
         if path.exists() and not _starts_with_id(path, found.trace.id):

@@ -30,7 +30,7 @@ class Handover:
                 hint="choose another name",
             )
         self._repository, self._name = repository, name
-        self._source = source.find(trace, turn, stream)
+        self._source = source.find(trace, stream).up_to(turn)
         self._history = history.read(source.lineage(self._source))
         if not self._history.messages:
             raise WindError(f"trace {self._source.short_id} has no message", hint="choose another")
@@ -43,7 +43,7 @@ class Handover:
     def plan(self, options: connection.Options) -> connection.Plan:
         """Plan a session that is no wider than the source's, unless the person agrees."""
         found, repository = self._source, self._repository
-        is_local, is_open = found.stream.name == LOCAL, options.session is None
+        is_local, is_open = found.stream == LOCAL, options.session is None
         narrowed = options
         if is_open and is_local and options.stream is None:
             narrowed = msgspec.structs.replace(options, stream=LOCAL)
@@ -58,9 +58,7 @@ class Handover:
                 f"The trace is {'local' if is_local else 'private'}, so this session is too."
             )
         is_unknown = plan.warning is not None  # A session to join that could not be looked up.
-        if plan.manifest.stream != LOCAL and (
-            is_unknown or not found.is_readable_in(plan.manifest)
-        ):
+        if plan.manifest.stream != LOCAL and (is_unknown or not found.is_open_to(plan.manifest)):
             self._ask_to_widen(plan.manifest)
         return plan
 
@@ -89,15 +87,17 @@ class Handover:
         how = "the history" if made.conversation else "a brief"
         by = "" if found.is_own else f", by {output.one_line(found.listed.person())}"
         output.say(f"{agent.title} gets {how} of trace {found.short_id}{by}, up to turn {turn}.")
+        if found.trace.running:
+            output.say("That conversation is still running, and its later turns will not follow.")
         for omission in self._history.omissions():
             output.say(omission)
         return made
 
     def _ask_to_widen(self, session: Descriptor) -> None:
         found = self._source
-        kept = "is private" if found.stream.name == session.stream else "is"
+        kept = "is private" if found.stream == session.stream else "is"
         problem = (
-            f"trace {found.short_id} {kept} in {choose.describe(found.stream.name)}, and what the"
+            f"trace {found.short_id} {kept} in {choose.describe(found.stream)}, and what the"
             f" agent repeats of it would go to a wider session on {session.stream}"
         )
         refusal = WindError(problem, hint="add --stream local, or run this in a terminal to agree")

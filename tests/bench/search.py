@@ -12,7 +12,9 @@ from functools import partial
 from tests.bench.make_transcript import CWD, MB, generate
 from tests.bench.measure import medians, report, seconds, someone
 
-QUERIES = ["timeout", "file descriptor", "ValueError: invalid literal", "getLogger", "请检查"]
+WORDS = ["timeout", "file descriptor", "ValueError: invalid literal", "getLogger", "请检查"]
+QUESTION = "why does closing the socket raise an error after timeout"
+QUERIES = [*WORDS, QUESTION]
 QUIET = {"AGENTSVIEW_TELEMETRY_ENABLED": "0", "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1"}
 
 
@@ -58,7 +60,8 @@ def main(agentsview):
                 }
                 taken = medians(pair, rounds=9)
                 detail = f"{taken['wind']:.3f} s, {taken['peer']:.3f} s"
-                report(f"search {query!r} / agentsview", taken["wind"] / taken["peer"], 0.6, detail)
+                ratio, target = taken["wind"] / taken["peer"], 1 if query == QUESTION else 0.6
+                report(f"search {query[:27]!r} / agentsview", ratio, target, detail)
         finally:
             peer("serve", "stop", check=False)
         ours = size_of(person.wind_home / "store")
@@ -71,7 +74,7 @@ def main(agentsview):
         for query in QUERIES:
             search = partial(person.wind, "search", query, "--json")
             taken = medians({"small": partial(search, env=small), "large": search}, rounds=9)
-            report(f"search {query!r}, 1,000 MB / 100 MB", taken["large"] / taken["small"], 2)
+            report(f"search {query[:27]!r}, 1,000 MB / 100 MB", taken["large"] / taken["small"], 2)
 
 
 if __name__ == "__main__":

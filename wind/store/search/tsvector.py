@@ -64,7 +64,8 @@ def matching(store: Store, word: Word, *, in_prose: bool = False) -> set[int]:
         )
         if stems[1:]:
             run = f" {' '.join(stems)}{'' if word.unfinished else ' '}"
-            query = query.where(reduce(operator.or_, (fn.strpos(x, run) > 0 for x in texts)))
+            has_run = reduce(operator.or_, (fn.strpos(text, run) > 0 for text in texts))
+            query = query.where(~is_among(_table.id, found), has_run)  # Reading text is slow.
         [[ids]] = store.tuples(query)
         found |= msgspec.json.decode(ids or "[]", type=set[int])
     return found

@@ -1,6 +1,7 @@
 """What search knows of English, beyond the engines' stemmers."""
 
 import re
+from functools import lru_cache
 
 _STOP_WORDS = """
     a an the this that these those some any each every both either such other another
@@ -71,6 +72,7 @@ def date_words(time: str) -> tuple[str, ...]:
     return (year, MONTHS[month - 1], day, *(day + end for end in ("st", "nd", "rd", "th")))
 
 
+@lru_cache
 def root(word: str) -> str:
     """Return the start that a lower-case word's regular forms have in common, roughly."""
     cut = re.sub(r"(?<=...)(ations?|ments?|ions?|ings?|ie[sd]|e[sd]|ly|[sye])$", "", word)

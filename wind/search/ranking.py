@@ -5,16 +5,16 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from wind.model.messages import PROSE, Item
+from wind.model.messages import Item
 from wind.search import english, snippets
 from wind.search.candidates import Candidate, Matches
 from wind.search.scoring import EXACT_BONUS, Scorer
 
 # Beyond the hits asked for, how many are scored in context, and how many of those are read.
-SCORED_FOR_A_WORD = 30
-MOST_SCORED = 120
+SCORED_FOR_A_WORD = 20
+MOST_SCORED = 80
 READ_FOR_A_TERM = 3
-MOST_READ = 14
+MOST_READ = 10
 FOLLOWED = 3  # The best partial hits, whose neighbours may be hits by their context alone.
 
 # Bonuses for what only a candidate's text tells.
@@ -71,13 +71,9 @@ def _read(one: Candidate, items: list[Item], scorer: Scorer, matches: Matches) -
     own = {n: words[n] for n in scorer.mentions(one)}
     is_exact = one.id in matches.exact
     phrase = matches.phrase.typed if is_exact else None
-    is_all_said = all(one.id in matches.postings[n].in_prose for n in own)
-    prose = [item for item in items if item[0] in PROSE] if is_all_said else []
-    seen = snippets.survey(prose or items, own, scorer.weights, phrase)
-    if prose and phrase and not seen.is_verbatim and matches.phrase.is_compound:
-        seen = snippets.survey(items, own, scorer.weights, phrase)
-    counts = {n: seen.in_prose[n] or seen.in_tools[n] or 1 for n in own}
-    score = scorer.score(one, counts) + VERBATIM_BONUS * seen.is_verbatim
+    said = {n for n in own if one.id in matches.postings[n].in_prose}
+    seen = snippets.survey(items, own, said, scorer.weights, phrase)
+    score = scorer.score(one, seen.counts) + VERBATIM_BONUS * seen.is_verbatim
     score += CLOSE_BONUS * seen.close + ADJACENT_BONUS * seen.adjacent
     has = [is_exact or held for held in scorer.words_of(one)]
     missing = [word.typed for word, held in zip(words, has, strict=True) if not held]

@@ -3,7 +3,8 @@
 import re
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import cached_property
 from itertools import accumulate, islice, pairwise
 
 from msgspec import Struct
@@ -21,8 +22,7 @@ _ORDER: tuple[Kind, ...] = ("prompt", "answer", "command", "output")
 
 
 class Survey(Struct):
-    in_prose: Counter[int]  # How often each word occurs, by its number in the query.
-    in_tools: Counter[int]
+    counts: dict[int, int]  # How often each word occurs, by its number in the query.
     close: float  # The weight of the words in the snippet, if there are several.
     adjacent: float  # The share of the query's pairs of words that are side by side.
     is_verbatim: bool
@@ -30,18 +30,23 @@ class Survey(Struct):
 
 
 def survey(
-    items: list[Item], words: dict[int, Word], weights: list[float], phrase: str | None
+    items: list[Item],
+    words: dict[int, Word],
+    said: Container[int],
+    weights: list[float],
+    phrase: str | None,
 ) -> Survey:
-    """Look for `words`, which the index says are there, and for a `phrase` in lower case."""
+    """Look for `words`, in prose those that are `said`, and for a `phrase` in lower case."""
     items = sorted(items, key=lambda item: _ORDER.index(item[0]))
-    text = ("\n" * LENGTH).join(body for _, body in items)  # No snippet spans two items.
     starts = [0, *accumulate(len(body) + LENGTH for _, body in items)]
-    prose_end = starts[sum(kind in PROSE for kind, _ in items)]
-    lower = text.replace("\u0130", "i").lower()  # That one letter would become two.
+    in_prose = sum(kind in PROSE for kind, _ in items)
+    prose, tools = _Text(items[:in_prose], 0), _Text(items[in_prose:], starts[in_prose])
 
-    places = sorted((at, n) for n, word in words.items() for at in _places(word, text, lower))
+    found = {n: (prose if n in said else tools).places(word) for n, word in words.items()}
+    places = sorted((at, n) for n, its in found.items() for at in its)
     place, close = _densest(places, weights)
-    verbatim = next(_find(phrase, text, lower, whole=True), None) if phrase else None
+    exact = (at for text in (prose, tools) if phrase for at in text.find(phrase, whole=True))
+    verbatim = next(exact, None)
     place = place if verbatim is None else verbatim
     pairs = {
         n
@@ -50,8 +55,7 @@ def survey(
     }
     item = bisect(starts, place) - 1
     return Survey(
-        in_prose=Counter(n for at, n in places if at < prose_end),
-        in_tools=Counter(n for at, n in places if at >= prose_end),
+        counts={n: len(its) or 1 for n, its in found.items()},
         close=close,
         adjacent=len(pairs) / max(len(weights) - 1, 1),
         is_verbatim=verbatim is not None,
@@ -59,28 +63,38 @@ def survey(
     )
 
 
-def _places(word: Word, text: str, lower: str) -> list[int]:
-    """Find a word by the first of its forms that is there, down to a rough stem."""
-    if word.is_compound:
+class _Text:
+    """Items as one text, which starts at `offset`. It is put together only if it is searched."""
+
+    def __init__(self, items: list[Item], offset: int) -> None:
+        self._items, self._offset = items, offset
+
+    @cached_property
+    def _forms(self) -> tuple[str, str]:
+        text = (" " * LENGTH).join(body for _, body in self._items)  # No snippet spans two items.
+        return text, text.replace("\u0130", "i").lower()  # That one letter would become two.
+
+    def places(self, word: Word) -> set[int]:
+        """Find a word by the first of its forms that is there, down to a rough stem."""
         last = [term.lower() for term in word.spellings[-1]]
-        attempts = [[word.typed], [x.join(last) for x in (" ", "_", "", "-")], [max(last, key=len)]]
-    else:
-        attempts = [[english.root(run[0].lower()) for run in word.spellings]]
-    for needles in [*attempts, [attempts[-1][0][:4]]]:
-        each = (islice(_find(needle, text, lower), PLACES_TRIED) for needle in needles)
-        if found := {at for places in each for at in places}:
-            return list(found)
-    return []
+        if word.is_compound:
+            joined = [between.join(last) for between in (" ", "_", "", "-")]
+            attempts = [[word.typed], joined, [max(last, key=len)]]
+        else:
+            attempts = [[english.root(run[0].lower()) for run in word.spellings]]
+        for needles in [*attempts, [attempts[-1][0][:4]]]:
+            if found := {at for x in needles for at in islice(self.find(x), PLACES_TRIED)}:
+                return found
+        return set()
 
-
-def _find(needle: str, text: str, lower: str, *, whole: bool = False) -> Iterator[int]:
-    """Yield where `needle` starts a word or a camelCase part, and if `whole` also ends one."""
-    at = -1
-    for _ in range(PLACES_TRIED * 20):
-        if (at := lower.find(needle, at + 1)) < 0:
-            return
-        if _is_boundary(text, at) and (not whole or _is_boundary(text, at + len(needle))):
-            yield at
+    def find(self, needle: str, *, whole: bool = False) -> Iterator[int]:
+        """Yield where `needle` starts a word or a camelCase part, and if `whole` also ends one."""
+        (text, lower), at = self._forms, -1
+        for _ in range(PLACES_TRIED * 20):
+            if (at := lower.find(needle, at + 1)) < 0:
+                return
+            if _is_boundary(text, at) and (not whole or _is_boundary(text, at + len(needle))):
+                yield self._offset + at
 
 
 def _is_boundary(text: str, at: int) -> bool:

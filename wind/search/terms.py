@@ -6,6 +6,7 @@ migration that rebuilds the index.
 
 import re
 import unicodedata
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -16,10 +17,8 @@ LONGEST_IDENTIFIER = 64
 LONGEST_TERM = 100
 
 # Scripts written without spaces. Each character is a term, so a phrase finds any run of them.
-_UNSPACED = (
-    "[\u0e01-\u0eff\u1780-\u17d2\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff"
-    "\U00020000-\U000323af]+"
-)
+# These are the first and last letters of each range.
+_UNSPACED = ["ก\u0eff", "ក្", "ぁヺ", "ーヿ", "㐀鿿", "가힣", "豈\ufaff", "𠀀𲎯"]
 _NON_ASCII = re.compile("[^\x00-\x7f]+")
 _ASCII = bytes(range(128))
 _SHAPES = b"".join(
@@ -80,11 +79,14 @@ def phrase(query: str) -> Word:
 def parts(word: Word) -> list[Word]:
     """List what to look for in place of a word that is found nowhere."""
     typed = unicodedata.normalize("NFKC", word.typed)
-    if not typed.isascii() and (runs := re.findall(_UNSPACED, typed)):
-        if len(typed) < (3 if "\uac00" <= runs[0] <= "\ud7a4" else 5):  # Korean has spaces.
+    if typed.isascii() and typed.isalnum():
+        return []
+    if unspaced := list(filter(_is_unspaced, typed)):
+        if len(typed) < (3 if "\uac00" <= unspaced[0] <= "\ud7a3" else 5):  # Korean has spaces.
             return []
-        pairs = [run[n : n + 2] for run in runs for n in range(len(run) - 1)]
-        return words(" ".join([re.sub(_UNSPACED, " ", typed), *pairs]))
+        pairs = [x + y for x, y in pairwise(typed) if x in unspaced and y in unspaced]
+        rest = "".join(" " if letter in unspaced else letter for letter in typed)
+        return words(" ".join([rest, *pairs]))
     if re.fullmatch(r"[^\W\d_]+([-/,\u2013\u2014][^\W\d_]+)+", typed):
         return words(" ".join(TOKEN.findall(typed)))
     file_name = re.sub(r".*[/\\]|(:\d+)+$", "", typed)  # Its folder and line were another's.
@@ -128,8 +130,20 @@ def _word(typed: str) -> Word:
     return Word(lower, [whole, *([split] if split != whole else forms)])
 
 
+def _is_unspaced(letter: str) -> bool:
+    return any(ends[0] <= letter <= ends[1] for ends in _UNSPACED)
+
+
+class _Spacing(dict[int, str]):
+    """A table for `str.translate`. A pattern would take longer to compile than a search to run."""
+
+    def __missing__(self, code: int) -> str:
+        letter = chr(code)
+        return self.setdefault(code, f" {letter} " if _is_unspaced(letter) else letter)
+
+
+_SPACING = _Spacing()
+
+
 def _spaced(text: str) -> str:
-    if text.isascii():  # The pattern takes longer to compile than a search to run.
-        return text
-    normal = unicodedata.normalize("NFKC", text)
-    return re.sub(_UNSPACED, lambda run: f" {' '.join(run[0])} ", normal)
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_SPACING)

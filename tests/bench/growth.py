@@ -12,10 +12,8 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import partial
 
-import psutil
-
 from tests.bench.load import TRACE_MB, make_uploads
-from tests.bench.measure import report, someone
+from tests.bench.measure import cpu_seconds, report, someone
 from tests.bench.search import QUERIES
 from tests.support import services
 from tests.support.places import Place
@@ -77,18 +75,13 @@ def index_copies(team, offset):
             index.add(store, row["id"], index.columns(texts.unpacked(row["packed"])))
 
 
-def cpu_seconds(roots, actions):
-    """The mean for one action. The kernel counts in hundredths of a second, so there are many."""
-
-    def so_far():
-        family = [one for root in roots for one in (root, *root.children(recursive=True))]
-        return sum(sum(one.cpu_times()[:4]) for one in family)
-
+def mean_cpu(roots, actions):
+    """The first action warms up. The kernel counts hundredths of a second, so give many."""
     actions[0]()
-    began = so_far()
+    began = sum(map(cpu_seconds, roots))
     for action in actions[1:]:
         action()
-    return (so_far() - began) / len(actions[1:])
+    return (sum(map(cpu_seconds, roots)) - began) / len(actions[1:])
 
 
 def measure(team, roots, ask, forgotten):
@@ -103,7 +96,7 @@ def measure(team, roots, ask, forgotten):
             partial(ask, "POST", "/v1/search", query=query, limit=8)
         ] * 11
     actions["forgetting a trace"] = [partial(ask, "DELETE", f"/v1/traces/{x}") for x in forgotten]
-    return {name: cpu_seconds(roots, some) for name, some in actions.items()}
+    return {name: mean_cpu(roots, some) for name, some in actions.items()}
 
 
 def growth(team, roots, ask, uids):
@@ -146,7 +139,7 @@ def company(team, roots, ask, uids):
     print(f"{count:,} traces, counted in {time.process_time() - began:.0f} s")
     sql("VACUUM ANALYZE" if team.place.shared else "SELECT 1")
     for by in (*USAGE, ["day", "model"], ["day", "person"], ["session"]):
-        taken = cpu_seconds(roots, [partial(ask, "POST", "/v1/usage", by=by, **BERLIN)] * 3)
+        taken = mean_cpu(roots, [partial(ask, "POST", "/v1/usage", by=by, **BERLIN)] * 3)
         print(f"usage by {' and '.join(by)}: {taken:.2f} s", flush=True)
 
 
@@ -157,7 +150,7 @@ def main(engine, mode="growth"):
             settings = ("shared_buffers=1GB", "max_wal_size=8GB", "work_mem=64MB", "autovacuum=off")
             postgres = stack.enter_context(services.Postgres(*settings))
             shared = services.Shared(postgres, stack.enter_context(services.S3()))
-            roots.append(psutil.Process(postgres.process.pid))
+            roots.append(postgres.process)
         team = Team(Place(host.wind_home / "store", shared))
         members = [team.member(f"member-{n}", admin=True) for n in range(MEMBERS)]
         rates.replace(team.store, members[0], RATES)
@@ -166,7 +159,7 @@ def main(engine, mode="growth"):
         team.place.sql(f"UPDATE responses SET time = {COPIED['responses']['time'].format(n=0)}")
         host.env["WIND_RATE_LIMIT"] = "100000"
         server = stack.enter_context(Server(host, team.place))
-        roots.append(psutil.Process(server.process.pid))
+        roots.append(server.process)
         client = server.client(server.token(members[0].email))
 
         def ask(method, path, **body):

@@ -46,7 +46,7 @@ def usage(person, agentsview, tokscale):
         peer("serve", "stop", check=False)
     agree = person.json("usage")["total"] == {k: theirs[v] for k, v in THEIR_NAMES.items()}
     print(f"totals equal agentsview's: {agree}")
-    for name, target in (("agentsview", 0.6), ("tokscale", None)):
+    for name, target in (("agentsview", 0.6), ("tokscale", 1.2)):
         detail = f"{taken['wind']:.3f} s, {taken[name]:.3f} s"
         report(f"usage / {name}", taken["wind"] / taken[name], target, detail)
 

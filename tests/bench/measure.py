@@ -3,8 +3,10 @@
 import statistics
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from tests.support.person import Person
 
@@ -22,6 +24,19 @@ def seconds(action):
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
+
+
+def family(process):
+    return [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+
+
+def cpu_seconds(process):
+    """What a process has used so far, with its children."""
+    used = 0
+    for one in family(process):
+        with suppress(psutil.NoSuchProcess):
+            used += sum(one.cpu_times()[:4])
+    return used
 
 
 def medians(actions, rounds, between=lambda: None):

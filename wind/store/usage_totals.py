@@ -11,7 +11,7 @@ read them or in which filters they match, the first depends on the question. Suc
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -51,6 +51,16 @@ class Detail(IntEnum):
     ORGANIZATION = 5
 
 
+class _Change(NamedTuple):
+    """A response's trace, key and time; or else only a session, or only a trace."""
+
+    id: int
+    session_id: int
+    trace_id: int
+    key: int
+    time: int
+
+
 _Quarter = tuple[int, int]  # A trace's row id, and the start of a quarter hour.
 _Sums = dict[tuple[Any, ...], list[int | None]]
 
@@ -75,31 +85,36 @@ def is_behind(engine: Engine) -> bool:
 
 def catch_up(engine: Engine) -> None:
     """Apply the listed changes, unless another transaction is doing so. Call it in one."""
-    more = is_behind(engine) and engine.try_scope(SCOPE)
-    while more:
-        listing = "SELECT id, session_id, trace_id, key, time FROM usage_changes ORDER BY id"
-        changes = _run(engine, f"{listing} LIMIT {CHANGES_AT_ONCE}")
-        _run(engine, f"DELETE FROM usage_changes WHERE id IN ({_list(x[0] for x in changes)})")
-        if responses := [
-            (trace, key, time) for _, _, trace, key, time in changes if key is not None
-        ]:
-            carriers = _settle_contests(engine, {key for _, key, _ in responses})
-            carriers += [(trace, time) for trace, _, time in responses]
-            _count_again(engine, {(trace, time - time % QUARTER_HOUR) for trace, time in carriers})
-        if whole := [(session, trace) for _, session, trace, key, _ in changes if key is None]:
-            _list_responses(engine, *zip(*whole, strict=True))
-        more = bool(whole) or len(changes) == CHANGES_AT_ONCE
+    more, last = is_behind(engine) and engine.try_scope(SCOPE), 0
+    while more and (changes := _take_changes(engine, after=last)):
+        responses = [x for x in changes if x.key is not None]
+        whole = [x for x in changes if x.key is None]
+        if responses:
+            copies = _settle_contests(engine, {x.key for x in responses})
+            copies += [(x.trace_id, x.time) for x in responses]
+            _count_again(engine, {(trace, time - time % QUARTER_HOUR) for trace, time in copies})
+        if whole:
+            _list_responses(engine, whole)
+        more, last = bool(whole) or len(changes) == CHANGES_AT_ONCE, changes[-1].id
 
 
-def _list_responses(
-    engine: Engine, sessions: Iterable[int | None], traces: Iterable[int | None]
-) -> None:
-    """List these as changed. A trigger could not: it misses what others have yet to commit."""
-    found = _run(engine, f"SELECT id FROM traces WHERE session_id IN ({_list(sessions)})")
+def _take_changes(engine: Engine, *, after: int) -> list[_Change]:
+    """Unlist some changes. `after` spares PostgreSQL a walk over those that it has just deleted."""
+    listing = f"SELECT {', '.join(_Change._fields)} FROM usage_changes WHERE id > {after}"
+    changes = [_Change(*x) for x in _run(engine, f"{listing} ORDER BY id LIMIT {CHANGES_AT_ONCE}")]
+    _run(engine, f"DELETE FROM usage_changes WHERE id IN ({_list(x.id for x in changes)})")
+    return changes
+
+
+def _list_responses(engine: Engine, whole: list[_Change]) -> None:
+    """List sessions' and traces' responses. A trigger would miss those yet to be committed."""
+    sessions = _list(x.session_id for x in whole)
+    traces = [x for [x] in _run(engine, f"SELECT id FROM traces WHERE session_id IN ({sessions})")]
+    traces += [x.trace_id for x in whole]
     _run(
         engine,
-        f"""INSERT INTO usage_changes (trace_id, key, time) SELECT trace_id, key, time
-        FROM responses WHERE trace_id IN ({_list([*traces, *(row[0] for row in found)])})""",
+        f"""INSERT INTO usage_changes (trace_id, key, time)
+        SELECT trace_id, key, time FROM responses WHERE trace_id IN ({_list(traces)})""",
     )
 
 

@@ -137,7 +137,7 @@ def _removed(name, kind):
 
 
 def _pool_leak(client, descriptor):
-    helper = Talk("claude-haiku-4-5").prompt("List every caller of `pool.acquire()`.")
+    helper = Talk("claude-sonnet-4-5").prompt("List every caller of `pool.acquire()`.")
     helper.call("Grep", {"pattern": r"pool\.acquire"}, "checkout.py:41\nrefunds.py:18")
     helper.say("Two: `charge()` and `refund()`.")
     talk = Talk("claude-opus-4-5", datetime.now(UTC) - timedelta(minutes=50), scale=4)

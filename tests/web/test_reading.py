@@ -38,8 +38,8 @@ def haystack():
     for _ in range(210):
         conversation.say("Going on")
     conversation.say("At last, a pangolin")
-    words = {"walrus": "walruses", "cafe gecko": "café", "wombat": "Wombats"}
-    plain = "okapi marmot axolotl ibex dugong tapir narwhal quokka pangolin".split()  # noqa: SIM905
+    words = {"walrus": "walruses", "cafe gecko": "café", "wombat": "Wombats", "pan": "pangolin"}
+    plain = "okapi marmot axolotl ibex dugong tapir narwhal quokka".split()  # noqa: SIM905
     return conversation, words | {word: word for word in plain}
 
 

@@ -78,7 +78,8 @@ def transcript(visit: MemberRequest) -> Response:
     with _opened(visit, listed) as read:
         words, match = visit.words, None
         if words and place.turn:
-            match = matches.find(read, place.turn, words, visit.asked("in"))
+            find = partial(matches.find, read, place.turn, kind=visit.asked("in"))
+            match = find(words) or find(Words(visit.asked("q"), rough=True))
         if match and match.place.subagent:
             place = match.place
         page = read(match.place if match else place, side_file_bytes=8 * layout.TOOL_LENGTH)

@@ -35,13 +35,14 @@ class Spot(NamedTuple):
 class Words:
     """A query's words in their other forms too, since search matches by stem."""
 
-    def __init__(self, query: str) -> None:
+    def __init__(self, query: str, *, rough: bool = False) -> None:
+        """If `rough`, match any word that starts alike, as search may when it finds no better."""
         words = terms.words(query)
         parts = (
             part for word in words for part in terms.parts(word)
         )  # Search may settle for them.
         words = [*words, *parts][: terms.MAX_WORDS]
-        patterns = ["|".join(map(_pattern, word.spellings)) for word in words]
+        patterns = ["|".join(map(_start if rough else _pattern, word.spellings)) for word in words]
         self._each = [re.compile(pattern, re.IGNORECASE) for pattern in patterns]
         self._any = re.compile("|".join(patterns) or "(?!)", re.IGNORECASE)
         typed = _BETWEEN_TERMS.join(map(re.escape, terms.TOKEN.findall(_folded(query))))
@@ -104,6 +105,11 @@ def _pattern(run: list[str]) -> str:
         re.escape(stem) + endings if last.isalpha() else re.escape(last),
     ]
     return (_WORD_START if forms[0].isascii() else "") + _BETWEEN_TERMS.join(forms)
+
+
+def _start(run: list[str]) -> str:
+    stem = max(terms.stems(" ".join(run)), key=len, default=run[0])
+    return f"{_WORD_START}{re.escape(stem[:4])}[a-z]{{0,20}}"
 
 
 def _folded(text: str) -> str:

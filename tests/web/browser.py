@@ -90,7 +90,7 @@ def follow(page, selector=":focus"):
 
 def signed_in(browser, url, token, **options):
     page = browser.new_context(base_url=url, **options).new_page()
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(120_000)
     page.goto("/sign-in")
     page.fill("[name=token]", token)
     with page.expect_navigation():

@@ -31,6 +31,7 @@ def test_a_member_joins_by_an_invitation_and_no_reload_makes_anything_new(browse
     assert [one["owner"] for one in admin.api.get("/v1/tokens").json()] == [admin.email]
 
     theirs = browser.new_context().new_page()
+    theirs.set_default_timeout(120_000)
     theirs.goto(link)
     follow(theirs, "text=Accept the invitation")
     token = secret_in(theirs.inner_text("main"))

@@ -36,6 +36,8 @@ class _OwnModules:
 
 def main() -> None:
     sys.modules["httpx._main"] = None  # type: ignore[assignment]  # Its own CLI is slow to import.
+    if sys.argv[1:2] == ["hook"] or not os.environ.get("WIND_DATABASE_URL"):
+        sys.modules["psycopg"] = None  # type: ignore[assignment]  # peewee would import it, slowly.
     gc.set_threshold(100_000)  # Collecting during the imports only slows them.
     if sys.argv[1:2] == ["hook"]:
         sys.meta_path.insert(0, _OwnModules)
@@ -53,8 +55,6 @@ def _run_command() -> None:
 
     statuses: list[object] = []
     atexit.register(_exit_at_once, statuses)  # The first to be registered is the last to run.
-    if not os.environ.get("WIND_DATABASE_URL"):  # peewee would import it, which is slow.
-        sys.modules["psycopg"] = None  # type: ignore[assignment]
     with imports.deferred(*_SELDOM_USED), imports.hidden("typing_extensions"):
         import pathlib  # noqa: F401
 

@@ -41,4 +41,3 @@ def test_turn_1_is_found_while_turn_2_runs(ada, agent):
         [counted] = trace["metadata"]["provenance"]["models"].values()
         [served] = home.served(agent, trace["conversation"]).values()
         assert (trace["running"], {key: counted[key] for key in served}) == (True, served)
-        print(*(path.read_text() for path in ada.wind_home.glob("logs/*")))

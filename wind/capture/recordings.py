@@ -112,6 +112,8 @@ class Recording:
     def _with_kept(self, events: list[HookEvent]) -> list[HookEvent]:
         """Point the events at wind's hard link, once the agent has deleted the transcript."""
         links = {path.name: path for path in self.kept.glob("*") if path.stat().st_nlink == 1}
+        if not links:
+            return events
         return [
             msgspec.structs.replace(event, transcript=str(link))
             if (link := links.get(os.path.basename(event.transcript or "")))

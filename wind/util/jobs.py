@@ -16,8 +16,9 @@ class Jobs:
     stopped answering cannot be interrupted. A job that is left behind ends with the process.
     """
 
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, head_start: float | None = None) -> None:
         self._timeout = timeout
+        self._head_start = HEAD_START_SECONDS if head_start is None else head_start
         self._threads: list[threading.Thread] = []
 
     def start(self, name: str, job: Callable[[], object]) -> None:
@@ -25,7 +26,7 @@ class Jobs:
         thread = threading.Thread(target=job, name=name, daemon=True)
         self._threads.append(thread)
         thread.start()
-        thread.join(HEAD_START_SECONDS)
+        thread.join(self._head_start)
 
     def finish(self) -> list[str]:
         """Wait for them all, and return the names of those that are stuck."""

@@ -58,7 +58,10 @@ def record(name: str, event: "dict[str, Any]", pid: int, *, is_first: bool) -> N
     try:
         _detach()
         if not (event["kind"] == "prompt" and not journal and _has_nothing_new(recording, event)):
-            from wind.capture.hooks import worker
+            from wind.util import imports
+
+            with imports.hidden("typing_extensions"):  # msgspec would import it, slowly.
+                from wind.capture.hooks import worker
 
             handover = {"observe": observe, "content": content, "journal": journal}
             worker.take_over(recording, event, env_files, observing, is_first=is_first, **handover)

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import threading
 import time
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from wind.capture.secrets import agent_keys, known_values
 from wind.capture.status import notifications
 from wind.model.records import Json
 from wind.util import files, locations, log
+from wind.util.jobs import Jobs
 
 if TYPE_CHECKING:
     from wind.agents.transcripts import Selection
@@ -51,26 +51,35 @@ def take_over(
         log.best_effort("the journal", lambda: _add_to_journal(recording, event, journal))
     if is_first or kind in ("start", "stop", "end"):
         log.best_effort("the agent's key", lambda: _track_keys(recording))
-        log.best_effort("saving facts", lambda: _save_facts(recording, with_git=kind != "end"))
+        log.best_effort("saving facts", lambda: _save_facts(recording, kind))
     os.close(observing)
     log.best_effort("notifying", lambda: notifications.after_hook(recording, event, content))
+    # Either may wait on a server, so neither waits for the other.
+    reports = Jobs(TURN_RECORD_SECONDS * 3, head_start=0)
     if kind in ("prompt", "stop", "end") and searched_turns.waiting(recording):
-        log.best_effort("turn records", lambda: _report_turns(recording, event, content))
+        report = partial(_report_turns, recording, event, content)
+        reports.start("turn records", partial(log.best_effort, "turn records", report))
+    log.best_effort("a worker's round", lambda: _go_on(recording, event, content))
+    reports.finish()
+
+
+def _go_on(recording: Recording, event: Json, content: Json) -> None:
+    """Capture and deliver whatever the event has made due."""
+    name, is_turn = recording.folder.name, event["kind"] == "stop" and not event.get("ends")
+    if event["kind"] not in ("start", "stop", "end"):
+        return
+    if is_turn and not _await_turn(recording, event, content):
+        return
     if event.get("ends"):
         time.sleep(COALESCE_SECONDS)
         if any(later.closes_run and later.time > event["time"] for later in recording.events()):
             return
-    is_turn = kind == "stop" and not event.get("ends")
-    if is_turn and not log.best_effort(
-        "a turn's end", lambda: _await_turn(recording, event, content)
-    ):
-        return
-    if kind in ("start", "stop", "end"):
-        if sys.platform == "darwin":  # There, a forked interpreter may not look up proxies.
-            command = locations.own_command("worker", recording.folder.name, *["--turn"] * is_turn)
-            os.execv(command[0], command)
-        job = take_turn if is_turn else work
-        log.best_effort("a worker's round", lambda: job(recording.folder.name))
+    if sys.platform == "darwin":  # There, a forked interpreter may not look up proxies.
+        subprocess.call(locations.own_command("worker", name, *["--turn"] * is_turn))
+    elif is_turn:
+        take_turn(name)
+    else:
+        work(name)
 
 
 def take_turn(name: str) -> None:
@@ -99,9 +108,8 @@ def _await_turn(recording: Recording, event: Json, content: Json) -> bool:
     """Wait until the agent has written the turn's end. Return False if a later hook takes over."""
     stop = next(one for one in recording.events() if one.time == event["time"])
     wait = partial(recording.agent.live.await_end, recording.runs(), stop, content)
-    waiting = threading.Thread(target=log.best_effort, args=("a turn's end", wait), daemon=True)
-    waiting.start()
-    waiting.join(TURN_END_SECONDS)
+    waiting = Jobs(0, head_start=TURN_END_SECONDS)
+    waiting.start("a turn's end", partial(log.best_effort, "a turn's end", wait))
     return recordings.finished_at(recording.runs()) == stop.time
 
 
@@ -114,12 +122,12 @@ def _track_keys(recording: Recording) -> None:
     agent_keys.track(recording, transcript)
 
 
-def _save_facts(recording: Recording, *, with_git: bool) -> None:
+def _save_facts(recording: Recording, kind: str) -> None:
     worktree = recording.worktree()
     scrubber = known_values.scrubber(worktree, recording)
     with recording.locked("facts"):
         known = provenance.with_surroundings(provenance.load(recording), recording)
-        if worktree and with_git:  # At the end, the capture that follows reads git itself.
+        if worktree and kind != "end":  # Then the capture that follows reads git itself.
             known = provenance.with_git(known, worktree, recording.runs(), scrubber)
         provenance.save(recording, known, scrubber)
 

@@ -44,6 +44,17 @@ def test_a_dot_env_value_stays_out_after_a_kill_with_the_worktree_deleted(ada):
     assert secret not in ada.exported(trace)
 
 
+def test_a_running_trace_counts_each_value_of_a_name_once(ada):
+    claude, first = Claude(ada, ada.up()), fake_token()
+
+    for token in (first, first, fake_token()):
+        claude.turn("Show it", f"GH_TOKEN={token}").person.settle()
+
+    [trace] = ada.traces()
+    named = [{"kind": "github-token", "name": "GH_TOKEN", "count": 2}]
+    assert trace["metadata"]["provenance"]["findings"] == named
+
+
 def test_a_rotated_value_stays_out_after_a_resume_and_a_fork(ada):
     worktree, old, unused = ada.up(), shapeless(), shapeless()
     (worktree / ".env").write_text(f"WIDGET={old}\nSPARE_PASSWORD={unused}\n")

@@ -21,6 +21,7 @@ from wind.capture.secrets import known_values
 from wind.capture.selecting import scrubber_for
 from wind.model.bundle import Bundle, Damaged, Link
 from wind.model.records import Metadata
+from wind.scrub import labels
 from wind.scrub.scrubber import Place
 from wind.util import files, log
 from wind.util.errors import TooLarge
@@ -263,4 +264,4 @@ class Job:
 def _sources(bookmark: Bookmark, parts: list[Part]) -> Iterator[tuple[Place, bytes]]:
     for part in parts:
         for place in map(Place._make, bookmark.files[part.name].places):
-            yield place, part.bytes_between(place.start, place.end)
+            yield place, part.bytes_between(max(place.start - labels.REACH, 0), place.end)

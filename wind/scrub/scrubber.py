@@ -135,13 +135,21 @@ class Scrubber:
     def recall(self, sources: Iterable[tuple[Place, bytes]], met: Iterable[str]) -> None:
         """Go on from an earlier scrubber: learn its values from their places' bytes.
 
-        `met` are the known values that it removed.
+        Those may start earlier, to have the value's name. `met` are the known values it removed.
         """
-        for place, source in sources:
+        named: dict[bytes, str] = {}
+        for place, text in sources:
+            before, source = text[: place.start - place.end], text[place.start - place.end :]
             value = unescaped(self._finder.view(source).text)
             secret = b"part of %d" % place.part_of if place.part_of else b""
             self._learned[secret or value] = self._removed[secret or value] = place.kind
             self._literals.add(value, secret, learned=True)
+            if len(named) < _MOST_NAMED:
+                name = self._variables.get(value) or labels.field_at_end(before)
+                named.setdefault(secret or value, name)
+        self._names |= {
+            x: name for x, name in named.items() if name and self._is_safe_name(name, x)
+        }
         for known in met:
             self.text(known)
         self._recalled = set(self._removed)

@@ -140,7 +140,15 @@ def test_a_month_in_the_question_prefers_turns_of_that_month(ada):
     ada.talk("spring", "We upgraded the kernel", time="2026-05-08T12:00:00Z")
     ada.talk("autumn", "We upgraded the kernel", time="2026-10-08T12:00:00Z")
 
-    assert ada.order("which kernel upgrade was in May?") == ["spring:1", "autumn:1"]
+    hits = ada.hits("which kernel upgrade was in May?")
+
+    assert [(hit.branch, hit.missing) for hit in hits] == [("spring", []), ("autumn", ["may"])]
+
+
+def test_a_snippet_shows_a_word_that_was_typed_without_its_accents(ada):
+    ada.talk("a", ("Run it", f"{'İ noise ' * 99} Müller"))
+
+    assert ada.hits("muller")[0].snippet.endswith("Müller")
 
 
 @pytest.mark.parametrize(

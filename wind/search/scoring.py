@@ -91,10 +91,11 @@ class Scorer:
         return score + COVERAGE_BONUS * sum(self.weights[n] for n in own) ** 2
 
     def words_of(self, one: Candidate) -> list[bool]:
-        """Tell for each word whether the candidate's turn has it, or its title or a note does."""
+        """Tell for each word whether the candidate's turn, title, notes or date has it."""
         same_turn = self._conversation(one.trace).turns.get(one.turn, [])
         ids = [one.id, *self._labels_of(one), *(other.id for other in same_turn)]
-        return [not posting.anywhere.isdisjoint(ids) for posting in self._postings]
+        date = english.date_words(one.time) if one.time else ()
+        return [x.word.typed in date or not x.anywhere.isdisjoint(ids) for x in self._postings]
 
     def _context(self, one: Candidate) -> list[float]:
         """Count each word's mentions around a candidate."""

@@ -10,7 +10,7 @@ from itertools import accumulate, islice, pairwise
 from msgspec import Struct
 
 from wind.model.messages import PROSE, Item, Kind
-from wind.search import english
+from wind.search import english, terms
 from wind.search.terms import Word
 
 LENGTH = 280
@@ -72,7 +72,7 @@ class _Text:
     @cached_property
     def _forms(self) -> tuple[str, str]:
         text = (" " * LENGTH).join(body for _, body in self._items)  # No snippet spans two items.
-        return text, text.replace("\u0130", "i").lower()  # That one letter would become two.
+        return text, terms.unaccented(text).lower()
 
     def places(self, word: Word) -> set[int]:
         """Find a word by the first of its forms that is there, down to a rough stem."""
@@ -89,7 +89,7 @@ class _Text:
 
     def find(self, needle: str, *, whole: bool = False) -> Iterator[int]:
         """Yield where `needle` starts a word or a camelCase part, and if `whole` also ends one."""
-        (text, lower), at = self._forms, -1
+        (text, lower), needle, at = self._forms, terms.unaccented(needle), -1
         for _ in range(PLACES_TRIED * 20):
             if (at := lower.find(needle, at + 1)) < 0:
                 return

@@ -6,6 +6,7 @@ migration that rebuilds the index.
 
 import re
 import unicodedata
+from functools import cache
 from itertools import pairwise
 
 from msgspec import Struct
@@ -28,6 +29,7 @@ _SHAPES = b"".join(
 _HUMP_IN_SHAPE = re.compile(b"A(?:(?<=aA)|Aaa)")
 _HUMP = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 TOKEN = re.compile(r"[^\W_]+")
+_ACCENTED = "[\u00c0-\u024f\u1e00-\u1eff\uff01-\uff5e]"  # With the full-width forms.
 _ACCENTS = "(?<=[a-z])[\u0300-\u036f]+"
 
 
@@ -109,6 +111,17 @@ def folded(text: str) -> str:
         return text.lower()
     text = unicodedata.normalize("NFD", text.lower().replace("\u03c2", "\u03c3"))  # Final sigma.
     return unicodedata.normalize("NFC", re.sub(_ACCENTS, "", text))
+
+
+def unaccented(text: str) -> str:
+    """Take accents off Latin letters, as the index does, and keep every character in its place."""
+    return text if text.isascii() else re.sub(_ACCENTED, lambda found: _plain(found[0]), text)
+
+
+@cache
+def _plain(letter: str) -> str:
+    base = unicodedata.normalize("NFKD", letter)[0]
+    return base if base.isascii() else letter
 
 
 def _bare(piece: str) -> str:

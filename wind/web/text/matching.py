@@ -2,8 +2,6 @@
 
 import html
 import re
-import unicodedata
-from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,7 +14,6 @@ PLACES_TRIED = 200
 MAX_MARKS = 500
 
 _TAG = re.compile("(<[^>]*>)")
-_NON_ASCII = re.compile("[^\x00-\x7f]")
 _WORD_START = "(?:(?<![A-Za-z0-9])|(?-i:(?=[A-Z])))"
 _WORD_END = "(?-i:(?![a-z])(?<![A-Z](?=[A-Z])))"
 _BETWEEN_TERMS = r"[\W_]{0,8}"
@@ -45,7 +42,7 @@ class Words:
         patterns = ["|".join(map(_start if rough else _pattern, word.spellings)) for word in words]
         self._each = [re.compile(pattern, re.IGNORECASE) for pattern in patterns]
         self._any = re.compile("|".join(patterns) or "(?!)", re.IGNORECASE)
-        typed = _BETWEEN_TERMS.join(map(re.escape, terms.TOKEN.findall(_folded(query))))
+        typed = _BETWEEN_TERMS.join(map(re.escape, terms.TOKEN.findall(terms.unaccented(query))))
         self._phrase = re.compile(f"{_WORD_START}{typed}(?![a-z0-9])", re.IGNORECASE)
         self.perfect = Score(len(words), True)
 
@@ -54,7 +51,7 @@ class Words:
 
     def best(self, text: str) -> Spot:
         """Find where most of the words stand together."""
-        text = _folded(text)
+        text = terms.unaccented(text)
         places = [[x.start() for x in islice(p.finditer(text), PLACES_TRIED)] for p in self._each]
         if not any(places):
             return Spot()
@@ -76,7 +73,9 @@ class Words:
         """Mark the words in wind's own HTML. The first from `anchor` on gets the id `match`."""
         pieces = _TAG.split(markup)
         texts = list(map(html.unescape, pieces[::2]))
-        found = self._any.finditer(_folded("".join(texts)), max((anchor or 0) - 10 * NEAR, 0))
+        found = self._any.finditer(
+            terms.unaccented("".join(texts)), max((anchor or 0) - 10 * NEAR, 0)
+        )
         spans = [one.span() for one in islice(found, MAX_MARKS)][::-1]
         start = 0
         for number, text in enumerate(texts):
@@ -97,7 +96,7 @@ class Words:
 
 def _pattern(run: list[str]) -> str:
     """Match a run of terms, such as the parts of an identifier, with the last in any form."""
-    *first, last = (_folded(term).lower() for term in run)
+    *first, last = (terms.unaccented(term).lower() for term in run)
     stem = english.root(last)
     endings = "[a-z]{0,8}" if len(stem) > 3 else f"(?:[a-z]?(?:ing|ed|e?s)|[ey])?{_WORD_END}"
     forms = [
@@ -110,14 +109,3 @@ def _pattern(run: list[str]) -> str:
 def _start(run: list[str]) -> str:
     stem = max(terms.stems(" ".join(run)), key=len, default=run[0])
     return f"{_WORD_START}{re.escape(stem[:4])}[a-z]{{0,20}}"
-
-
-def _folded(text: str) -> str:
-    """Take accents off Latin letters, as the index does, and keep every character in its place."""
-    return text if text.isascii() else _NON_ASCII.sub(lambda found: _plain(found[0]), text)
-
-
-@cache
-def _plain(letter: str) -> str:
-    base = unicodedata.normalize("NFKD", letter)[0]
-    return base if base.isascii() else letter

@@ -72,6 +72,8 @@ def _read(one: Candidate, items: list[Item], scorer: Scorer, matches: Matches) -
     is_exact = one.id in matches.exact
     phrase = matches.phrase.typed if is_exact else None
     said = {n for n in own if one.id in matches.postings[n].in_prose}
+    if sum(scorer.weights[n] * (1 if n in said else -1) for n in own) > 0:
+        own = {n: own[n] for n in said}  # The snippet will be prose, and tool text is slow to read.
     seen = snippets.survey(items, own, said, scorer.weights, phrase)
     score = scorer.score(one, seen.counts) + VERBATIM_BONUS * seen.is_verbatim
     score += CLOSE_BONUS * seen.close + ADJACENT_BONUS * seen.adjacent

@@ -46,7 +46,7 @@ class Scorer:
         self._conversation = cache(lambda trace: _Conversation(self._traces[trace], self._postings))
 
     def promising(self, count: int) -> list[Candidate]:
-        """List the best by their own words alone, which is quick, and their neighbours."""
+        """List the best by their own words, which is quick, and the very best's neighbours."""
         said: dict[int, float] = dict.fromkeys(self._matches.candidates, 0.0)
         printed = said.copy()
         for posting, weight in zip(self._postings, self.weights, strict=True):
@@ -64,7 +64,7 @@ class Scorer:
             return score + COVERAGE_BONUS * (prose + tools) ** 2, one.id
 
         chosen = heapq.nlargest(count, self._matches.candidates.values(), key=own_score)
-        around = [other for one in chosen for other, _ in self._neighbours(one)]
+        around = [other for one in chosen[: count // 4] for other, _ in self._neighbours(one)]
         return list({one.id: one for one in chosen + around * (len(self.weights) > 1)}.values())
 
     def mentions(self, one: Candidate) -> dict[int, float]:

@@ -18,12 +18,12 @@ SECRETS = ["tokens", "secrets", "second-secrets", "third-secrets", "fourth-secre
 SECRETS += ["broad-secrets", "edge-secrets", "product-secrets"]
 SECRETS += ["loose-secrets", "everyday-secrets", "structures-secrets"]
 SECRETS += ["cloud-output-secrets", "cluster-output-secrets", "operations-secrets"]
-SECRETS += ["mixed-output-secrets"]
+SECRETS += ["mixed-output-secrets", "names-secrets"]
 HARMLESS = ["harmless", "second-harmless", "third-harmless", "fourth-harmless"]
 HARMLESS += ["broad-harmless", "edge-harmless", "product-harmless"]
 HARMLESS += ["loose-harmless", "everyday-harmless", "structures-harmless"]
 HARMLESS += ["cloud-output-harmless", "cluster-output-harmless", "operations-harmless"]
-HARMLESS += ["mixed-output-harmless"]
+HARMLESS += ["mixed-output-harmless", "names-harmless"]
 MARKER = re.compile(r"\[REDACTED:[a-z0-9-]+\]")
 SLOT = re.compile("«(.*?)»|⟨(.*?)⟩")
 

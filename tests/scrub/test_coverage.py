@@ -17,7 +17,7 @@ from wind.util import files
 # Cases in which the words before the made-up part belong to the value too.
 VALUE_BEGINS_EARLIER = ("APP_KEY=", "BASIC_AUTH=", "DJANGO_SECRET_KEY=", '{"SecretString"', "MII")
 VALUE_BEGINS_EARLIER += ("username/password:", '{\n    "ARN"', "##vso", "SECRET_KEY = 'django")
-VALUE_BEGINS_EARLIER += ("账号/密码",)
+VALUE_BEGINS_EARLIER += ("账号/密码", "listen stats")
 # Cases that are solved in every setting but one.
 UNSOLVED = {
     "product-secrets": {

@@ -16,7 +16,9 @@ GOES, STAYS = True, False
 VERDICTS = [
     (secret.apart_from_its_name, "password", "APART", "address2", STAYS),
     (secret.groups_of_digits, "password", "SAID", "{d6}-{d6}-{d6}-{d6}", GOES),
-    (secret.name_of_a_resource, "secret", "NEAR", "portal-db-7f9x2k4q1z", STAYS),
+    (secret.generated_name, "secret", "NEAR", "portal-db-7f9x2k4q1z", STAYS),
+    (secret.name_of_a_resource, "secret", "CONFIG", "billing-2024", STAYS),
+    (secret.term_in_a_sentence, "password", "SAID", "PBKDF2-derived", STAYS),
     (secret.selector, "password", "QUOTED", "#walnut-otter-maple-password", STAYS),
     (secret.tally, "pass", "CONFIG", "14/14", STAYS),
     (secret.next_field, "password", "CONFIG", "MaxConns:10", STAYS),

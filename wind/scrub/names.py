@@ -46,10 +46,22 @@ STRONG = (
 _PHRASE_WORD = Pattern(rb"[A-Za-z](?:[\w.-]*\w)?")
 _WORD = Pattern(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LONG_ENDINGS = Pattern(rb"(.+?)(passw(?:or)?d|passphrase|pass|pwd|secret|token|key)")
+_FACT_OF = Pattern(
+    rb"(?i)\b(?:ids?|uuid|identifier|hash|digest|checksum|fingerprint|thumbprint|name|owner) of"
+    rb"(?: (?:the|a|an|this|that|your|my|our|new|old|current|api|access|private|client)){0,3} \Z"
+)
+# After these, a value says whose or where a secret is: "on X", "job X", "for tenant X".
+_PREPOSITIONS = words("for on in at under by")
+_OWNERS = words("-u uid kid job build container reference event incident")
+_OWNERS_IN_A_PHRASE = words("""
+    user account tenant client customer subject app org project workspace device
+""")
 _PASSWORDS = words("password passwd passwort passphrase passcode pwd pass pw psk pin mnemonic")
 _WEAK = words("auth oauth authorization creds bearer jwt salt pepper pat")
 _SENSITIVE = _PASSWORDS | _WEAK | words("secret token key credential")
 _AMBIGUOUS = words("token pass secret")
+# Before `secret`, these say that it may be the name of a stored one: `existingSecret`.
+_STORED = words("existing pull from tls password credential credentials")
 # These may follow the sensitive word and change nothing: DB_PASSWORD_PROD.
 _VARIANTS = words("""
     prod production dev development staging stage test testing live local qa uat sandbox ci old new
@@ -67,7 +79,7 @@ _FACTS = words("""
     stdin mint contract account user username email issuer audience scope scopes network last uuid
     guid identifier alias bits chars alphabet symbol manager backend template binding rounds
     project region engine strategy schedule storage strength hasher namespace domain accessor
-    certificate
+    certificate kid jti serial revision subject encoder cipher validity duration
 """)
 # After one of these, a random value is that thing: "the token was revoked in commit X".
 _LABELS = words("""
@@ -83,13 +95,14 @@ _NOT_SECRET = {
         mon don tur whis joc hoc meta ctrl shift alt registry reg project issue item node react tag
         label metric attribute property column field file blob bucket lock job task state event
         correlation request trace build content asset resource websocket socket prompt recv
-        restore kms from
+        restore kms from component variation business process aggregation incident surrogate
+        natural entity document thread concurrency limit parent evaluated start
     """),
     b"token": words("""
         page next continuation cursor pagination sync delta resume cancel cancellation idempotency
         pad eos bos unk sep cls mask special start end stop last prev first max min num design
         color colour lexer change version lock fencing request starting sequence creation
-        input output synced theme style
+        input output synced theme style scroll concurrency forward backward
     """),
     b"pass": words("""
         by com sur over under tres encom multi single low high band sub first second third last next
@@ -138,7 +151,8 @@ def classify(name: bytes) -> Name:
         return NOTHING
     before, word, after = parts[: places[-1]], parts[places[-1]], parts[places[-1] + 1 :]
     found = _classify(before, word)
-    if not before and word in _AMBIGUOUS:
+    names_one = word == b"secret" and before[-1:] and before[-1] in _STORED
+    if names_one or (not before and word in _AMBIGUOUS):
         found = found._replace(ambiguous=True)
     if word == b"pass" and before and not name.isupper() and not _has_password(before[-1]):
         found = Name(min(found.strength, Strength.MAYBE), found.kind)  # Compilers have passes.
@@ -172,6 +186,30 @@ def is_fact(name: bytes) -> bool:
     return not _FACTS.isdisjoint(split(name)[-1:])
 
 
+def ends_in_fact(text: bytes) -> bool:
+    """Tell whether a label ends in a secret's word and a fact about it, as "password hint" does."""
+    last = split(text)[-2:]
+    is_about = len(last) == 2 and last[0] in _SENSITIVE and last[1] in _FACTS
+    return is_about and not classify(b" ".join(last)).strength
+
+
+def follows_fact(data: bytes, at: int) -> bool:
+    """Tell whether the name at `at` is only mentioned, as in "the id of the token"."""
+    floor = max(0, at - 50)
+    return data.find(b" of ", floor, at) >= 0 and bool(_FACT_OF.search(data, floor, at))
+
+
+def follows_owner(data: bytes, at: int) -> bool:
+    """Tell whether the value at `at` says whose or where a secret is, as in "for tenant X"."""
+    before = data[max(0, at - 40) : at].rstrip(b"\\\"'`").lower()
+    *_, first, last, gap = b"", b"", *before.split(b" ")
+    if gap or first in (b"replaced", b"identified"):
+        return False
+    if last in _OWNERS_IN_A_PHRASE:
+        return first in _PREPOSITIONS or first in (b"to", b"of")
+    return last in _PREPOSITIONS or last in _OWNERS
+
+
 def has_label(text: bytes) -> bool:
     return not _LABELS.isdisjoint(split(text))
 
@@ -198,7 +236,8 @@ def _classify(before: list[bytes], word: bytes) -> Name:
     if word in _PASSWORDS:
         return Name(Strength.PASSWORD, "pin" if word == b"pin" else "password")
     if word == b"secret":
-        return Name(Strength.PASSWORD, "secret")
+        is_reference = last in (b"existing", b"pull")
+        return Name(Strength.MAYBE if is_reference else Strength.PASSWORD, "secret")
     if word == b"token":
         return TOKEN
     if word == b"key":
@@ -216,6 +255,8 @@ def _key(before: list[bytes]) -> Name:
         return Name(Strength.PASSWORD, "secret")
     if last.endswith(b"api"):
         return Name(Strength.TOKEN, "api-key")
+    if before[-2:-1] == [b"public"] and last in (b"signing", b"encryption"):
+        return NOTHING
     if last in _SECRET_KEYS or last.endswith(b"access"):
         return Name(Strength.TOKEN, "private-key" if last.startswith(b"priv") else "key")
     return NOTHING if b"public" in before[-2:] else Name(Strength.MAYBE, "key")

@@ -6,13 +6,21 @@ from itertools import pairwise
 from wind.scrub.names import split
 from wind.scrub.rule import MARKER_START
 from wind.scrub.syntax import ALNUM, Pattern
-from wind.scrub.vocabulary import COMMON, COMMON_PAIRS, SENSITIVE, STAND_INS, TECHNICAL
+from wind.scrub.vocabulary import (
+    COMMON,
+    COMMON_PAIRS,
+    INFRASTRUCTURE,
+    SENSITIVE,
+    STAND_INS,
+    TECHNICAL,
+)
 
 _ODD_TURN = Pattern(
     rb"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z](?![a-z]{2}))|[A-Z]{2}(?=[a-z](?![a-z]{2}))"
     rb"|[!#%+@^~|$&*?]"
 )
 _ORDINARY = COMMON | TECHNICAL
+RESOURCE_WORDS = INFRASTRUCTURE | SENSITIVE
 _CLASSES = bytes.maketrans(ALNUM + b"#%+@^~|$&*?", b"a" * 26 + b"A" * 26 + b"0" * 10 + b"!" * 11)
 _LONG_WORD = Pattern(rb"AAAA+a*|[Aa]aaa+")
 _SNAKE = Pattern(
@@ -36,10 +44,11 @@ _STRUCTURAL = Pattern(b"|".join(each.source for each in (_UUID, OBJECT_ID, MODEL
 _PUBLIC = Pattern(
     rb"pk_(?:live|test)_|pk\.eyJ|sb_publishable_|phc_|ssh-(?:rsa|ed25519|dss)|ecdsa-sha2-|age1"
     rb"|AAAA[BCE][23]|MIIBIjAN|MIICIjAN|MIGfMA0|MFkwEwYH|MCowBQYD|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM)"
-    rb"|-----|\$(?:2[abxy]?|[156y]|argon2\w*|apr1|scrypt|pbkdf2[\w-]*)\$|\{(?:S?SHA\d*|bcrypt)\}"
+    rb"|-----|\{(?:S?SHA\d*|bcrypt)\}|e1NTSEF|md5[0-9a-f]{32}\Z|\$[PHS]\$[\w./]{31,}\Z"
+    rb"|(?:[a-z][\w.-]*:)?\$(?:2[abxy]?|[156y]|argon2\w*|apr1|scrypt|pbkdf2[\w-]*)\$"
     rb"|(?i:pbkdf2|argon2|scrypt|sha\d{1,3}|md5|scram-sha-\d+)[_:$-]\S{12}|0x[0-9a-fA-F]{40}\Z"
     rb"|v\d+\.\d+\.\d+/|(?:PBKDF2With|Hmac|SHA\d{1,3}with)[A-Za-z]+\d{0,3}\Z"
-    rb"|ENC[\[(]|\$ANSIBLE_VAULT|data:\w+/|iVBORw0K"
+    rb"|ENC[\[(]|encrypted:\S{40}|\$ANSIBLE_VAULT|data:\w+/|iVBORw0K|AQI[CD]AH"
 )
 _NAME = rb"[A-Za-z_][\w.:-]*"
 _REFERENCE = Pattern(
@@ -67,6 +76,12 @@ _PATH = Pattern(
     rb"(?:~|\.{1,2}|\$\w+)?/[\w.@~ /*-]*|[A-Za-z]:[\\/].*|\.{1,2}\\.*|[a-z_.-]+(?:/[a-z_.-]+\d?)+/?"
     rb"|[\w./\\-]+\.(?:pem|key|pub|crt|cer|p12|pfx|p8|jks|json|ya?ml|txt|env|toml|ini|conf|gpg|asc"
     rb"|enc|py|[jt]sx?|go|rs|rb|java|php|html|md|sh|png|jpg|svg|csv|pdf|log|xml|db)(?::\d+)*"
+)
+_SYSTEM_PATH = Pattern(rb"/(?:var|tmp|home|usr|etc|run|opt|srv|mnt|private|Users)/[\w./-]+")
+# A place in a vault, a repository or a package: `kv:team/app2#field`, `name@1.2.3`.
+_ADDRESS = Pattern(
+    rb"(?:[a-z]++:){0,2}(?:[a-z][a-z_.-]++\d{0,4}+(?:/(?:[a-z_.-]++\d{0,6}+)++)++(?:#\w+)?"
+    rb"|@?[a-z][a-z\d/-]++@\d+\.\d+\.\d+)"
 )
 CONSTANT = Pattern(rb"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 DIGIT = Pattern(rb"\d")
@@ -108,7 +123,11 @@ def is_structural(value: bytes) -> bool:
 
 
 def is_location(value: bytes) -> bool:
-    if _URL.match(value):
+    if _URL.match(value) or _SYSTEM_PATH.fullmatch(value):
+        return True
+    if _ADDRESS.fullmatch(value) and (
+        b"@" in value or b":" in value or split(value)[0] in RESOURCE_WORDS
+    ):
         return True
     return bool(_PATH.fullmatch(value)) and not (len(value) >= 16 and _is_base64_noise(value))
 

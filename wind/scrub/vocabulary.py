@@ -84,11 +84,22 @@ DESIGN = words("""
     color colors colour colours palette brand accent surface background bg foreground fg border
     radius radii shadow elevation opacity space spacing gap padding margin inset size sizes sizing
     font fonts typography heading weight leading motion duration easing breakpoint layer theme
-    neutral gray grey slate blue red green primary secondary button icon
+    neutral gray grey slate blue red green primary secondary button icon text muted subtle ink
+    desktop mobile
 """)
 
-# One of these makes the value of a bare `secret` the name of a stored one.
-RESOURCES = words("tls ssl cert certs db creds credentials regcred registry")
+# What people name machines, accounts and stored secrets after.
+INFRASTRUCTURE = words("""
+    tls ssl cert certs creds regcred registry db database sql postgres postgresql pg mysql mongo
+    redis kafka rabbitmq broker queue bucket cache index search storage backup ingress gateway proxy
+    web www site frontend backend api app apps svc service worker job cron bot agent runner builder
+    build ci cd deploy deployer deployment release pipeline cluster node host server edge platform
+    infra ops team prod production staging stage dev qa uat preview sandbox canary internal external
+    shared main primary replica wildcard eu us east west central auth oauth sso oidc ldap smtp mail
+    mailer email webhook billing payments payment ledger orders shop store portal partner
+    reporting reports analytics metrics monitoring grafana ingest etl users accounts rotation
+    version env config vault
+""")
 
 # With digits, these are still no secret: sha256, utf-8, int64, v2.
 TECHNICAL = words("""
@@ -98,6 +109,7 @@ TECHNICAL = words("""
     bit bits byte chars character characters digit digits rfc pep cve win python node ms s m h k
     fa le be url encoded hashed based r only long days day hours minutes seconds line lines arg
     array clamped buffer param value var item field input text step pass phase tmp temp
+    crypt yescrypt
 """)
 
 # Which letters often follow each letter, in English and in identifiers.

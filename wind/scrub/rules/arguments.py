@@ -99,9 +99,11 @@ def _read_command(data: bytes, at: int) -> Iterator[Cut]:
     command = _words(data, at - len(so_far[1]) if so_far else at)
     if (name := _name(command)).strength:
         for step in STEPS:
-            syntax = Syntax.APART if step is after_its_owner else Syntax.SAID
+            is_sure = step is not after_its_owner  # It is the value, and no secret's name.
+            called = name._replace(ambiguous=name.ambiguous and not is_sure)
+            syntax = Syntax.SAID if is_sure else Syntax.APART
             for word in step(command):
-                yield from cut_if_secret(data, value_at(data, word.start), name, syntax)
+                yield from cut_if_secret(data, value_at(data, word.start), called, syntax)
 
 
 def here_string(command: list[Word]) -> list[Word]:

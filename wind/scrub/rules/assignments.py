@@ -56,6 +56,7 @@ _BLOCK = Pattern(
 _NUMBER_END = Pattern(rb" ?[,}\]]|[\r\n]|\\+[rn]")
 _SCHEME = Pattern(rb"(?i:bearer|basic|token) +")
 _FLAG_OR_GREP = Pattern(rb"(?: /|[a-z]:\d+:)\Z")
+_NAMESPACE = Pattern(rb"[a-z_]{3,20}+:\w")
 _OR = rb"(?: *(?:\|\||\?\?|\?:| or ) *|\.unwrap_or\()"
 _FALLBACK = Pattern(rb"%s?[\])]?%s(?=%s)" % (QUOTE, _OR, QUOTE))
 _LOOKUP = Pattern(
@@ -142,13 +143,15 @@ def _read(data: bytes, at: int) -> list[Cut]:
 
 
 def colon_that_assigns_nothing(it: Assignment) -> Cuts:
-    """Cut nothing after a colon in `a ? token : c`, or within an ARN, a path or a tag."""
+    """Cut nothing after a colon in `a ? token : c`, or within an ARN, a path or a cache's key."""
     data, named, link, _ = it
     if link["sign"] != b":" or link["quote"]:
         return None
     start = named.start
     if link["before"] == b" ":
         return [] if data.find(b" ? ", max(0, start - 50), start) >= 0 else None
+    if not link["after"] and named.text == b"token" and _NAMESPACE.match(data, link.end()):
+        return []
     if link["after"] or it.before_name not in (b":", b"/") or ends_line(data, link.end()):
         return None
     return None if _FLAG_OR_GREP.search(data, max(0, start - 12), start) else []
@@ -209,8 +212,10 @@ def wrapped_value(it: Assignment) -> Cuts:
 
 def default_of_a_lookup(it: Assignment) -> Cuts:
     """Cut X in `token = getenv("NAME", "X")`."""
-    lookup = _LOOKUP.match(it.data, it.at)
-    return it.cut_if_secret(value_at(it.data, lookup.end()), Syntax.SAID) if lookup else None
+    if not (lookup := _LOOKUP.match(it.data, it.at)):
+        return None
+    name = it.named.name._replace(ambiguous=False)
+    return list(cut_if_secret(it.data, value_at(it.data, lookup.end()), name, Syntax.SAID))
 
 
 def query_parameter(it: Assignment) -> Cuts:

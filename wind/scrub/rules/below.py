@@ -35,6 +35,22 @@ _PRESENTING = words("""
 _ABOUT_SECRETS = words("git list describe delete sum uid")
 _OTHER_OUTPUT = words("git ls sum wc stat docker podman list describe delete import def class if")
 _HERE_DOCUMENT = Pattern(rb"""<<-? ?["']?[A-Z]+["']?\Z""")
+_DERIVES = Pattern(
+    rb"\| ?(?:\w+ )?(?:dgst|(?:md5|sha\d*)(?:sum)?|wc)\b|[ -]pub(?:key|out)(?: *[<|]|\Z)"
+    rb"""|\w pubkey |[\[.]["']?(?i:id|jti|version)["'\]]*\Z|(?<!(?i:secret))_id\Z|/username\Z"""
+)
+# What a command is told to pick out, or the attribute that is typed at a prompt.
+_FIELD = Pattern(
+    rb"""(?:(?:-query|-fields?|jsonpath|\b[jy]q(?: -\w+)*)[ =]["']?|\A\s*>>> \w+(?=\.[\w.]+\Z))"""
+    rb"""([^\s|"']++)"""
+)
+_IDENTIFYING = words("""
+    id ids uid uuid kid jti arn accessor name username user host version fingerprint thumbprint
+    serial hash digest sha checksum etag
+""")
+_OWN_VALUE = Pattern(rb"([^:=]++)(?:: +|=)[^\s(|>]")
+_BASE64 = Pattern(rb"\s*[A-Za-z\d+/]+")
+_VARIABLE = Pattern(rb"""(?<=[ "])(?:[\w-]++(?:="?|: (?:Bearer )?))\$\{?[A-Z_]{3,}+\}?""")
 _SETTING = Pattern(rb"\w=[\w-]")
 _CODE = Pattern(rb"(?:[({\[,;]|[^=]=)\s*\Z|[\w\])] = |\w\(\w+[,.)](?!:\d)")
 
@@ -56,11 +72,29 @@ def read(data: bytes, at: int) -> Iterator[Cut]:
 
 def announced(line: bytes) -> Name:
     """Return the name of the secret that `line` says is next, if any."""
+    if b"echo" not in line and b"print" not in line:  # Any other command only uses a variable.
+        line = _VARIABLE.compiled.sub(b"", line)
     name = names.in_phrase(line := _TAG.compiled.sub(b" ", line))
-    if name.strength < Strength.MAYBE or _CODE.search(line):
+    if name.strength < Strength.MAYBE or _CODE.search(line) or prints_a_fact(line):
+        return NOTHING
+    if len(line) >= 60 and _BASE64.fullmatch(line):  # Any word turns up in a long enough blob.
+        return NOTHING
+    if names.ends_in_fact(line) and not _PROMPT.match(line):
         return NOTHING
     parts = names.split(line)
-    return name if any(step(line, parts, name) for step in STEPS) else NOTHING
+    steps = {step for step in STEPS if step(line, parts, name)}
+    if steps & {command_that_prints, here_document}:  # No secret's name follows these.
+        return name._replace(ambiguous=False)
+    return name if steps else NOTHING
+
+
+def prints_a_fact(line: bytes) -> bool:
+    """Tell whether a command prints only a secret's digest, public half, or a field like its id."""
+    if b";" in line or b"&&" in line:  # Another command may print the secret.
+        return False
+    field = b"".join(_FIELD.compiled.findall(line)[-1:])
+    picks_id = b"," not in field and not _IDENTIFYING.isdisjoint(names.split(field)[-1:])
+    return picks_id or bool(_DERIVES.search(line))
 
 
 def label(line: bytes, parts: list[bytes], name: Name) -> bool:
@@ -70,7 +104,9 @@ def label(line: bytes, parts: list[bytes], name: Name) -> bool:
         not _SETTING.search(line) and GRAMMAR.isdisjoint(parts) and _OTHER_OUTPUT.isdisjoint(parts)
     )
     ends_in_name = names.in_phrase(b" ".join(pieces[-2:])).strength >= Strength.MAYBE
-    return len(pieces) <= 3 and plain and ends_in_name and not _PROMPT.match(line)
+    own = _OWN_VALUE.match(line)
+    is_filled = own and names.in_phrase(own[1]).strength >= Strength.TOKEN
+    return len(pieces) <= 3 and plain and ends_in_name and not (is_filled or _PROMPT.match(line))
 
 
 def sentence(line: bytes, parts: list[bytes], name: Name) -> bool:
@@ -85,6 +121,8 @@ def sentence(line: bytes, parts: list[bytes], name: Name) -> bool:
 def command_that_prints(line: bytes, parts: list[bytes], name: Name) -> bool:
     """`cat .vault_pass` or `tool token create`. Creating a stored secret prints only its id."""
     verbs = _PRINTING if b"secret" in parts else _PRINTING | _MAKING
+    if b" access " in line and b"secrets" in parts:  # Here it is a verb.
+        return True
     if b" " not in line.strip():  # A path, as in `examples/get-token.md`.
         return False
     return not verbs.isdisjoint(parts) and not _ABOUT_SECRETS & set(parts)

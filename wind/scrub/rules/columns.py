@@ -36,7 +36,8 @@ _ENDS_ROW = Pattern(rb'(?:[ `]|%s|\\++u2502)*+(?:[\r\n"<]|\\++[rn"]|\Z)' % _BAR)
 _ENDS_CELL = Pattern(rb"%s|%s" % (_BETWEEN_CELLS, _ENDS_ROW.source))
 _LISTS_FACTS = Pattern(
     rb"(?:NAME|Name|REPOSITORY)(?:  |\t|\\+t| \|)(?![^\n\\]{0,200}(?:VALUE|Value))"
-    rb"(?:[A-Za-z |\t]|\\+t){0,120}?\b(?:DIGEST|ID|VERSION|HASH|SHA|Id|Digest|Version)\b"
+    rb"(?:[A-Za-z |\t]|\\+t){0,120}?"
+    rb"\b(?:DIGEST|ID|VERSION|HASH|SHA|STATUS|READY|AGE|Id|Digest|Version)\b"
 )
 
 
@@ -142,6 +143,8 @@ def _under(title: Cell, pieces: list[Cell]) -> Cell:
 
 
 def _column_name(title: bytes) -> Name:
+    if names.ends_in_fact(title):
+        return NOTHING
     name = names.in_phrase(title)
     # A column of secrets may hold only their names.
     vague = name.ambiguous and name.kind == "secret"
@@ -172,7 +175,8 @@ def _read_row(data: bytes, at: int) -> Iterator[Cut]:
 
 def is_listing(data: bytes, at: int) -> bool:
     """Tell whether a heading above says that this row gives facts about a secret, not its value."""
-    return bool(_LISTS_FACTS.search(data, max(0, at - 600), at))
+    headings = _LISTS_FACTS.compiled.finditer(data, max(0, at - 600), at)
+    return any(data.find(b"$ ", one.end(), at) < 0 for one in headings)  # No command since.
 
 
 _TITLES = (

@@ -1,5 +1,6 @@
 """Private keys: whole, cut short, or with only their start or their end in sight."""
 
+import re
 from collections.abc import Iterator
 
 from wind.scrub.names import Name, Strength
@@ -23,6 +24,7 @@ _RUN = Pattern(
 )
 _BREAK = Pattern(BREAK)
 _NEW_FIELD = Pattern(rb'\\*":|Private-MAC|\[REDACTED')
+_AFTER_CODE = Pattern(rb"(?:[a-z]{2}|=) \Z|\w[.(]\Z")
 _HEADER = Pattern(rb"DEK-Info|Proc-Type|Comment|Version")
 _MARGIN = Pattern(rb"\++|\d{1,7}")
 _HEX = Pattern(rb"[0-9a-f]+|[0-9A-F]+")
@@ -86,9 +88,15 @@ def lines_from(data: bytes, at: int, *, hexadecimal: bool = False) -> list[tuple
         elif run and _HEADER.match(data, piece.start()):
             line_break = _BREAK.search(data, at, at + _GAP)
             last = at = line_break.start() if line_break else at
-        elif run and (lines or is_random(run)) and _ends_line(data, run, at):
+        elif run and (lines or _may_be_first(piece)) and _ends_line(data, run, at):
             short.append(piece.span())
     return lines + [(start, end) for start, end in short[:1] if _is_torn_line(data[start:end])]
+
+
+def _may_be_first(run: re.Match[bytes]) -> bool:
+    """Tell a key's first line, cut short, from the end of a line of code that handles keys."""
+    at = run.start()
+    return is_random(run[0]) and not _AFTER_CODE.search(run.string, max(0, at - 3), at)
 
 
 def _ends_line(data: bytes, run: bytes, end: int) -> bool:

@@ -7,7 +7,7 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.parsing import bare_at, cut_if_secret, value_at
-from wind.scrub.syntax import QUOTE, Pattern
+from wind.scrub.syntax import BLANK, QUOTE, Pattern
 from wind.scrub.values import DIGIT, is_random, is_structural
 from wind.scrub.verdict.candidate import Syntax
 
@@ -26,6 +26,13 @@ _KEYWORDS = (
     (rb"BUNDLE_[A-Z0-9_]+__[A-Z]+%s" % _IS, rb"%s?[\w.-]{1,80}+:" % QUOTE, names.PASSWORD),
     (rb"auth\.user\.info%s" % _IS, rb"%s?[\w.-]{1,80}+:" % QUOTE, names.PASSWORD),
     (rb"\]:(?:25|465|587|2525)[ \t]", rb"[ \t]{0,40}+[\w.@+-]{1,80}+:", names.PASSWORD),
+    (
+        rb"""assword:? ?[\\"']""",
+        rb"%s?\)?%s(?:send(?: --)? |\w{1,20}\.sendline\()%s" % (QUOTE, BLANK, QUOTE),
+        names.PASSWORD,
+    ),
+    (rb"[a-z] auth [\w.-]+:", rb"(?!/)", names.PASSWORD),
+    (rb"(?:PRAGMA|pragma) (?:re)?key ?= ?", b"", names.PASSWORD),
     (rb"::add-mask::", b"", names.PASSWORD),
     (rb"(?i:key (?:content|material)) +: ", b"", names.PASSWORD),
     (rb"snmp-server community ", b"", names.PASSWORD),

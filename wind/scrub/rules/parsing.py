@@ -71,6 +71,10 @@ _AT_LINE_END = Pattern(rb"%s(?:%s|(?<=[ \t])#)" % (SPACES, LINE_END))
 _BRACKETS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
 _SCHEME = Pattern(rb"(?i:bearer|basic|token|bot|key|apikey|api-key|oauth|ssws|splunk) +(?=\S{8})")
 _KEY_ID = Pattern(rb"(?:0x)?(?i:[0-9a-f]{8}|[0-9a-f]{16}|[0-9a-f]{40})!?")
+_PRINTED_ID = Pattern(rb"[0-9a-f-]{32,}")
+_AFTER_A_PROMPT = Pattern(
+    rb"(?:Enter password|\] password for \S+|\w's password): ?%s%s\Z" % (BREAK, MARGIN)
+)
 _ABOUT_PGP = Pattern(rb"(?:signingkey|user\.signingKey|gpg2?[ :][\w -]*)\W*\Z")
 _ABOUT_SIGNING = Pattern(rb"(?i:signingkey|signing key|default-key|gpg|pgp)[\w -]*\W*\Z")
 _LOGIN_FIELD = Pattern(rb"""(?i)(?:user(?:name)?|login|host|email|account)[\\"']* ?[:=]""")
@@ -101,7 +105,7 @@ def name_at(data: bytes, at: int) -> Named | None:
         at = lead.end()
     end = rest.end() if (rest := _NAME_REST.match(data, at)) else at
     start = run_start(data, end, _NAME_CHARACTERS, end - at + 80)
-    if data.endswith((MARKER_START, b"checksum/"), 0, start):
+    if data.endswith((MARKER_START, b"checksum/"), 0, start) or names.follows_fact(data, start):
         return None
     name = names.classify(text := data[start:end])
     if data[start - 1 : start] == b" " and text.lower() in (b"key", b"phrase", b"code"):
@@ -158,7 +162,7 @@ def cut_if_secret(data: bytes, value: Value | None, name: Name, syntax: Syntax) 
     if value.quoted and (scheme := _SCHEME.match(data, start, end)):
         start = scheme.end()
     text = unescaped(data[start : min(end, start + MOST_JUDGED)])
-    if is_secret(text, name, syntax) and not _is_public_key_id(data, start, text, name):
+    if is_secret(text, name, syntax) and not _is_id(data, start, text, name):
         if not value.quoted and end - start >= MOST_JUDGED - 8 and (rest := _REST.match(data, end)):
             end = rest.end()
         yield Cut(start, end, name.kind, doubtful=is_doubtful(text, name, syntax))
@@ -171,8 +175,10 @@ def secret_at(
         yield from cut_if_secret(data, value, name, max(bare, quoted) if value.quoted else bare)
 
 
-def _is_public_key_id(data: bytes, start: int, text: bytes, name: Name) -> bool:
-    """Tell whether `text` is the id of a PGP key, as git and gpg show them."""
+def _is_id(data: bytes, start: int, text: bytes, name: Name) -> bool:
+    """Tell whether `text` is a PGP key's id, or an id that a command printed after its prompt."""
+    if name.kind == "password" and _PRINTED_ID.fullmatch(text):
+        return bool(_AFTER_A_PROMPT.search(data, max(0, start - 160), start))
     if name.kind not in ("key", "secret") or not _KEY_ID.fullmatch(text):
         return False
     about = _ABOUT_PGP if text.islower() else _ABOUT_SIGNING

@@ -6,7 +6,15 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import ALWAYS, Cut, Rule
 from wind.scrub.rules import columns
-from wind.scrub.rules.parsing import Named, bare_at, cut_if_secret, ends_line, name_at, value_at
+from wind.scrub.rules.parsing import (
+    Named,
+    Value,
+    bare_at,
+    cut_if_secret,
+    ends_line,
+    name_at,
+    value_at,
+)
 from wind.scrub.syntax import ALNUM, LINE_END, NEWLINE, QUOTE, SPACE, SPACES, Pattern, run_start
 from wind.scrub.values import is_structural
 from wind.scrub.verdict.candidate import Syntax
@@ -51,8 +59,10 @@ _DIRECTIVE = Pattern(
 _BY_ITS_NAME = Pattern(
     rb"(?:get|describe|delete|edit|patch|rm) secrets? \Z"
     rb"|(?:clear|delete|remove|expire)[-_]password \Z|[/ ]\.\w+ \Z"
+    rb"|(?:sudo|\$) passwd \Z"
 )
-_SUBCOMMAND = Pattern(rb"passwd|(?:re)?set-password|change-password")
+_BRANCH = Pattern(rb"(?:[ \t]|origin/|heads/)(?:(?:bug|hot)?fix|feat|feature|chore)/\Z")
+_SUBCOMMAND = Pattern(rb"passwd|(?:re)?set-password|change[-_]?password")
 _OWNER = Pattern(rb"\w{8} ([\w.@-]{1,60}+) = ")
 _FOR_AN_ID = Pattern(rb" (?:for request|for trace|[iI][dD]): +\Z")
 _ALWAYS = (b"requirepass", b"masterauth", b"auth_pass", b"rootpw", b"bindpw")
@@ -147,14 +157,12 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
         return
     if data.startswith((b"value=", b"Value:"), value.start):  # The rule for records reads on.
         return
-    if data.endswith(b" !", 0, named.start):  # A YAML tag, which a secret's name follows.
+    if _labels_nothing(data, named, link[0], value):
         return
     last = ends_line(data, value.after)
     name, syntax = _in_prose(data, named), Syntax.NEAR
-    if _BY_ITS_NAME.search(data, max(0, named.start - 20), link.end()):
-        return
-    if link[0] != b" " and columns.is_listing(data, named.start) and named.text.isupper():
-        return
+    if data.endswith(b"=", 0, named.start):  # The word is itself a value: `--field=password X`.
+        name = name._replace(strength=min(name.strength, Strength.MAYBE))
     if named.text.startswith(b"-"):
         sure = value.quoted or last or _COMMAND_GOES_ON.match(data, value.after)
         name, syntax = named.name, Syntax.CONFIG if sure else Syntax.SAID
@@ -173,6 +181,22 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
     if value.quoted and syntax is Syntax.CONFIG:
         syntax = Syntax.QUOTED
     yield from cut_if_secret(data, value, name, syntax)
+
+
+def _labels_nothing(data: bytes, named: Named, gap: bytes, value: Value) -> bool:
+    """Tell whether a name is a branch, a path, a macro or a row that no secret follows."""
+    start = named.start
+    if data.endswith(b"/", 0, start):
+        if named.name.strength is Strength.MAYBE and named.text.islower():
+            return True
+        if _BRANCH.search(data, max(0, start - 30), start):
+            return True
+    if data.endswith(b"#define ", 0, start):
+        return not value.quoted and b"_" in data[value.start : value.end]  # Another identifier.
+    if data.endswith(b" !", 0, start):  # A YAML tag, which a secret's name follows.
+        return True
+    by_its_name = _BY_ITS_NAME.search(data, max(0, start - 20), named.end + len(gap))
+    return bool(by_its_name) or (gap != b" " and columns.is_listing(data, start))
 
 
 def _read_owned(data: bytes, at: int) -> Iterator[Cut]:

@@ -121,6 +121,8 @@ def _beyond(
 ) -> Iterator[Cut]:
     if not value or named.name.strength < Strength.TOKEN or names.has_label(gap):
         return
+    if names.follows_owner(data, value.start):
+        return
     before = data[run_start(data, named.start, ALNUM + b" ", 30) : named.start]
     if b"commit" not in before and not _ALPHABET.search(data, value.start, value.end):
         yield from cut_if_secret(data, value, Name(strength, named.name.kind), Syntax.NEAR)

@@ -11,8 +11,10 @@ from itertools import islice
 from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
-from wind.scrub.rules.parsing import name_at
-from wind.scrub.syntax import ALNUM, BREAK, LINE_END, MARGIN, Pattern, words
+from wind.scrub.rules import below
+from wind.scrub.rules.lines import line_at
+from wind.scrub.rules.parsing import Named, name_at
+from wind.scrub.syntax import ALNUM, BLANK, BREAK, LINE_END, MARGIN, QUOTE, Pattern, words
 from wind.scrub.values import is_noise, is_structural
 from wind.scrub.verdict.candidate import Syntax
 from wind.scrub.verdict.secret import is_doubtful, is_secret
@@ -25,6 +27,7 @@ _TELLING = (
 )
 _LAST_WORD = Pattern(rb"(?i:(?:seed|recovery) )?")
 _BREAK = Pattern(rb'\n|\\n|",\s*\\*"(?=[-+ ])')
+_STARTS_LINE = Pattern(rb"%s%s%s?\Z" % (BREAK, MARGIN, QUOTE))
 _FIELD = b'":"'
 _NEXT_WORD = Pattern(rb"s? ([A-Za-z]+)")
 # Escapes and other words are matched too, so that no part of one is taken for a value.
@@ -50,12 +53,19 @@ _LABEL = Pattern(
     rb"""(?P<sign>=>|[:=]|(?<=["'])\,|(?<=[A-Z])>|(?<= )) *+[\\"'`]*"""
     rb"""(?:[\w+/=]{7,90}+[\\"']* [-=]> [\\"']*)?\Z"""  # A change's old value.
 )
+_TAGGED = Pattern(rb"(?:\{[A-Z\d]{3,8}\}|(?:>([\w .-]{1,60}+)</\w++>%s)?<(\w++)>)\Z" % BLANK)
 _NEUTRAL_LABELS = words("value val text old new before after from to was previous current")
-_ANOTHER_NAME = Pattern(rb"(?i:name: \w|\},|/>|\x22><)")
+_NAME_FIELD = rb"""(?i:(?:name|(?<![_-])key)[\\"']* *[:=] *[\\"']*\w)"""
+_ANOTHER_NAME = Pattern(rb'%s|\},|/>|"><' % _NAME_FIELD)
+_NAME_AFTERWARDS = Pattern(rb"(?:[^\n\\{}<>]|\\++[\"u]){0,80}?%s" % _NAME_FIELD)
+_PUBLIC = words(r"-----begin pubkey publickey public_key public-key 公钥 公開 u516c") | {
+    b"public key"
+}
 _CHOSEN = Pattern(
     rb"([A-Z][a-z]{2,}(?:#?[A-Za-z][a-z]{2,})?|[a-z]{3,}-[a-z]{3,})"
     rb"[-@#]?[1-9]\d{1,3}[!#*]?"
 )
+_NAMED_DIGEST = Pattern(rb"(?:[A-Za-z]+\d{0,2}-)+[0-9a-f]{32,}")
 _HEX = Pattern(rb"(?:0x)?[0-9a-f-]{24,}")
 
 
@@ -73,12 +83,28 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
         if not (found[1] and _is_odd_shape(found[1].translate(_SHAPES))):
             continue
         label = _LABEL.search(data, max(start, found.start() - 160), found.start())
-        is_its_value = _is_neutral(label) and named.end < found.start()
-        is_its_value = is_its_value and not _ANOTHER_NAME.search(data, named.end, found.start())
+        if _is_something_else(label):
+            continue
         value = found[1].replace(b"\\", b"")
-        if not _is_something_else(label) and _looks_secret(value, named.name, is_its_value):
-            doubtful = bool(_HEX.fullmatch(value)) or is_doubtful(value, named.name, Syntax.APART)
+        is_hex = bool(_HEX.fullmatch(value))
+        is_its_value = is_hex and _is_neutral(label) and _is_in_record_of(named.end, found)
+        if _looks_secret(value, named.name, is_its_value) and not _is_explained(named, found):
+            doubtful = is_hex or is_doubtful(value, named.name, Syntax.APART)
             yield Cut(*found.span(), named.name.kind, doubtful=doubtful)
+
+
+def _is_explained(named: Named, value: re.Match[bytes]) -> bool:
+    """Tell whether what comes before a value says that it is an id, a digest or public."""
+    data, at = value.string, value.start()
+    if names.follows_owner(data, at) or _is_tagged(data, at):
+        return True
+    if at < named.start:
+        return data.endswith(b"[", 0, at)  # A log's line begins with the id of its request.
+    between = data[named.end : at].lower()
+    if any(mark in between for mark in _PUBLIC):
+        return True
+    is_output = _STARTS_LINE.search(data, max(named.end, at - 50), at)
+    return bool(is_output) and below.prints_a_fact(line_at(data, named.start).text)
 
 
 def _vicinity(data: bytes, start: int, end: int) -> tuple[int, int]:
@@ -103,6 +129,22 @@ def _passphrases(data: bytes, start: int, end: int) -> Iterator[Cut]:
         parts = names.split(line[1])
         if sum(part in COMMON or part in TECHNICAL for part in parts) <= len(parts) // 4:
             yield Cut(*line.span(1), "password")
+
+
+def _is_in_record_of(name_end: int, value: re.Match[bytes]) -> bool:
+    """Tell whether a value follows the telling word, and has no other name before or after it."""
+    data, start = value.string, value.start()
+    other = _ANOTHER_NAME.search(data, name_end, start) or _NAME_AFTERWARDS.match(data, value.end())
+    return name_end < start and not other
+
+
+def _is_tagged(data: bytes, at: int) -> bool:
+    """Tell whether a hash's scheme, or markup, says that a value is no secret."""
+    tags = data.endswith((b"}", b">"), 0, at) and _TAGGED.search(data, max(0, at - 120), at)
+    if not tags:
+        return False
+    said = list(filter(None, tags.groups()))
+    return not said or any(names.is_fact(one) or names.has_label(one) for one in said)
 
 
 def _is_neutral(label: re.Match[bytes] | None) -> bool:
@@ -131,7 +173,7 @@ def _looks_secret(value: bytes, name: Name, is_its_value: bool) -> bool:
     if is_structural(value) or not SENSITIVE.isdisjoint(names.split(value)):
         return False
     last = value.rpartition(b"/")[2] if value.count(b"/") == 1 else value  # As in `rsa4096/ID`.
-    is_mixed = not (last.islower() or last.isupper())
+    is_mixed = not (last.islower() or last.isupper() or _NAMED_DIGEST.fullmatch(last))
     if chosen := _CHOSEN.fullmatch(value):
         parts = names.split(chosen[1])
         fits = name.kind == "password" and COMMON.isdisjoint(parts) and TECHNICAL.isdisjoint(parts)

@@ -41,7 +41,7 @@ def named_after_a_secret(it: Candidate) -> bool | None:
         return None
     typed = parts[0] in TECHNICAL and parts[-1] in SENSITIVE
     ornate = (DIGIT.search(head) and not typed) or SYMBOL.search(it.value)
-    return it.syntax is Syntax.CODE or not ornate
+    return it.syntax is Syntax.CODE or not ornate or (head.count(b".") > 1 and b"_" in head)
 
 
 def identifier(it: Candidate) -> bool | None:

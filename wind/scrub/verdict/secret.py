@@ -7,6 +7,7 @@ from wind.scrub.syntax import Pattern
 from wind.scrub.values import (
     DIGIT,
     OBJECT_ID,
+    RESOURCE_WORDS,
     SYMBOL,
     is_location,
     is_noise,
@@ -18,17 +19,20 @@ from wind.scrub.values import (
 from wind.scrub.verdict import chosen, passphrase
 from wind.scrub.verdict.candidate import Candidate, Syntax, decide
 from wind.scrub.verdict.code import is_code
-from wind.scrub.vocabulary import COMMON, DESIGN, RESOURCES, TECHNICAL
+from wind.scrub.vocabulary import COMMON, DESIGN, INFRASTRUCTURE, TECHNICAL
 
 _REGEX = Pattern(
     rb"\\[dwsS][+*{]|\[\^?(?:a-z|A-Z|0-9|\\)|\(\?[:=!P<i]|\A\(?\^?\.[*+]|\]\{\d|\][+*]\)"
-    rb"|\A\^?\[.*(?:a-z|0-9).*\][+*]\$?\Z|\A(?:required|nullable|sometimes)\|"
+    rb"|\A\^?\[.*(?:a-z|0-9).*\][+*]\$?\Z|\A(?:required|nullable|sometimes|min:\d+)\|"
 )
 _HASH = Pattern(rb"[0-9a-f]{32}")
 _JOINED_WORDS = Pattern(rb"-{0,2}[A-Za-z]++\d?(?:[-_./:]{1,2}(?:\d?[A-Za-z]++\d?|\d{1,4}+))+")
 _DIGIT_GROUPS = Pattern(rb"\d{4,8}+(?:-\d{4,8}+){3,}")
-_DASHED_NAME = Pattern(rb"(?:[a-z]{2,16}+-){1,6}[a-z\d]{1,10}")
-_GENERATED_NAME = Pattern(rb"(?:[a-z]{2,16}+-){2,6}[a-z\d]{5,10}")
+_RESOURCE_NAME = Pattern(rb"[a-z]{2,16}+\d{0,4}+(?:[-_/](?:[a-z]{1,16}+\d{0,4}+|\d{1,4}+)){0,6}")
+_TERM = Pattern(rb"([A-Z]{2,6})-?\d{1,3}-[A-Za-z\x80-\xff]{4,}|\d([A-Z][a-z]+)")
+_STYLE = Pattern(rb"%s|[a-z]+(?:[A-Z][a-z]+)+\d{0,3}" % _JOINED_WORDS.source)
+_SHADE = Pattern(rb"(?:[a-z]+-)+(?:[1-9]00|9?50)")
+_GENERATED_NAME = Pattern(rb"(?:[a-z]{2,16}+-){1,6}[a-z\d]{5,10}")
 _SELECTOR = Pattern(rb"(?:input)?[#.][A-Za-z_-]+|(?:input)?\[[a-z-]+=.*\]")
 _FIELD = Pattern(rb"(?:[A-Z][a-z]+){1,4}:(?:\d{1,5}[a-z]{0,2}|true|false|<nil>)?")
 _ORDINARY = COMMON | TECHNICAL
@@ -36,7 +40,8 @@ _TALLY = Pattern(rb"\d{1,6}/\d{1,6}(?:\([\d.]+%\)?)?|\d{1,6}(?:[.,]\d{1,3})?(?:%
 # A host, a file, a branch, an image, a setting, markup or a call.
 _OTHER_THING = Pattern(
     rb"(?:[\w-]+\.)+[a-z]{2,5}(?::\d+)?|[a-z][a-z\d.-]*[/:][a-z\d./:_-]+|[A-Za-z_.-]+=[^=].*"
-    rb"|</?[a-z]+[ >].*|[\w.]+[(\[].*[)\]]|v?\d+\.\d+\.\d+\S*|%.*|\w+\|[\w -]*\|.*"
+    rb"|[A-Z\d]+_[A-Z\d_]+=[^=].*"
+    rb"|</?[a-z]+[ >].*|[\w.]+[(\[].*[)\]]|v?\d+[.:]\d+\.\d+\S*|%.*|\w+\|[\w -]*\|.*"
     rb"|[a-z]+(?:_[a-z\d]+){2,}|[A-Z]+(?:[#-]\d+[A-Z]?)+"
 )
 _ASCII_ALNUM = Pattern(rb"[A-Za-z0-9]")
@@ -83,14 +88,32 @@ def groups_of_digits(it: Candidate) -> bool | None:
     return (it.name.strength >= Strength.TOKEN and bool(_DIGIT_GROUPS.fullmatch(it.value))) or None
 
 
-def name_of_a_resource(it: Candidate) -> bool | None:
-    """Keep the name in `secret "portal-main-7f9x2" not found` or `secret: web-tls-2024`."""
-    if not it.name.ambiguous or it.syntax is Syntax.ENV or not _DASHED_NAME.fullmatch(it.value):
+def generated_name(it: Candidate) -> bool | None:
+    """Keep the name in `secret "walnut-otter-7f9x2" not found` or `secret: web-7f9x2`."""
+    if not it.name.ambiguous or it.syntax is Syntax.ENV or not _GENERATED_NAME.fullmatch(it.value):
         return None
-    in_a_message = it.name.kind == "secret" and it.syntax <= Syntax.SAID
-    generated = _GENERATED_NAME.fullmatch(it.value) and (in_a_message or it.mentions_secrets)
-    described = it.name.kind == "secret" and RESOURCES.intersection(it.parts[:2])
-    return False if generated or described else None
+    is_secrets, is_long = it.name.kind == "secret", it.value.count(b"-") > 1
+    named = is_secrets and not INFRASTRUCTURE.isdisjoint(it.parts[:2])
+    in_a_message = is_secrets and it.syntax <= Syntax.SAID
+    return False if named or (is_long and (in_a_message or it.mentions_secrets)) else None
+
+
+def name_of_a_resource(it: Candidate) -> bool | None:
+    """Keep `billing-2024` under a bare `secret` or `token`, which may as well give its name."""
+    if not it.name.ambiguous or it.name.kind == "password":
+        return None
+    if it.syntax is Syntax.ENV and not it.value.endswith(b"-password"):  # `--secret=db-password`
+        return None
+    if it.name.kind == "token" and it.mentions_secrets and it.syntax > Syntax.SAID:
+        return None
+    joined = _RESOURCE_NAME.fullmatch(it.value) and not it.value.isalnum()
+    return False if joined and RESOURCE_WORDS.intersection(it.parts) else None
+
+
+def term_in_a_sentence(it: Candidate) -> bool | None:
+    """Keep `PBKDF2-derived` and `1Password`."""
+    term = _TERM.fullmatch(it.value) if it.syntax <= Syntax.SAID else None
+    return False if term and (term[1] or term[2]).lower() in _ORDINARY else None
 
 
 def selector(it: Candidate) -> bool | None:
@@ -111,9 +134,9 @@ def next_field(it: Candidate) -> bool | None:
 
 def design_token(it: Candidate) -> bool | None:
     """Keep `color.brand.primary-600` and `--surface-2` under the name `token`."""
-    if not it.name.ambiguous or it.name.kind != "token" or not _JOINED_WORDS.fullmatch(it.value):
+    if not it.name.ambiguous or it.name.kind != "token" or not _STYLE.fullmatch(it.value):
         return None
-    styled = it.value.startswith(b"--") or it.value.count(b".") > 1
+    styled = it.value.startswith(b"--") or it.value.count(b".") > 1 or _SHADE.fullmatch(it.value)
     return False if (styled or DESIGN.intersection(it.parts)) and not is_random(it.value) else None
 
 
@@ -199,7 +222,9 @@ def random_under_a_bare_name(it: Candidate) -> bool:
 STEPS = (
     groups_of_digits,
     apart_from_its_name,
+    generated_name,
     name_of_a_resource,
+    term_in_a_sentence,
     selector,
     tally,
     next_field,

@@ -1,49 +1,33 @@
 """Brings the tables up to date. Append a migration here; never edit a released one."""
 
+from importlib import import_module
+
 from peewee import Database
 
-from wind.store.migrations import (
-    continued_traces,
-    first_tables,
-    invitations,
-    lasting_deletion,
-    named_secrets,
-    organization_rates,
-    passage_lengths,
-    passage_markers,
-    reader_version,
-    running_totals,
-    segments,
-    session_commits,
-    session_outcomes,
-    term_shards,
-    trace_titles,
-    unread_counts,
-    written_files,
-)
-from wind.store.migrations.migration import Dialect, execute
+from wind.store.migrations.migration import Dialect, Migration, execute
 from wind.util.errors import WindError
 
 __all__ = ["MIGRATIONS", "Dialect", "backfill", "migrate", "version"]
 
+# Modules of this package. A store that is up to date imports none.
 MIGRATIONS = [
-    first_tables.MIGRATION,
-    lasting_deletion.MIGRATION,
-    reader_version.MIGRATION,
-    unread_counts.MIGRATION,
-    trace_titles.MIGRATION,
-    written_files.MIGRATION,
-    passage_lengths.MIGRATION,
-    named_secrets.MIGRATION,
-    session_outcomes.MIGRATION,
-    continued_traces.MIGRATION,
-    running_totals.MIGRATION,
-    invitations.MIGRATION,
-    organization_rates.MIGRATION,
-    term_shards.MIGRATION,
-    passage_markers.MIGRATION,
-    session_commits.MIGRATION,
-    segments.MIGRATION,
+    "first_tables",
+    "lasting_deletion",
+    "reader_version",
+    "unread_counts",
+    "trace_titles",
+    "written_files",
+    "passage_lengths",
+    "named_secrets",
+    "session_outcomes",
+    "continued_traces",
+    "running_totals",
+    "invitations",
+    "organization_rates",
+    "term_shards",
+    "passage_markers",
+    "session_commits",
+    "segments",
 ]
 
 
@@ -59,7 +43,7 @@ def version(database: Database) -> int:
 def migrate(database: Database, dialect: Dialect) -> None:
     """Run pending migrations. Call it in a write transaction, against crashes and races."""
     done = version(database)
-    for migration in MIGRATIONS[done:]:
+    for migration in _since(done):
         execute(database, dialect, migration.schema)
         execute(database, dialect, migration.backfill)
     database.execute_sql("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER NOT NULL)")
@@ -69,5 +53,9 @@ def migrate(database: Database, dialect: Dialect) -> None:
 
 def backfill(database: Database, dialect: Dialect, *, since: int) -> None:
     """Fill in the columns that rows from version `since` lack."""
-    for migration in MIGRATIONS[since:]:
+    for migration in _since(since):
         execute(database, dialect, migration.backfill)
+
+
+def _since(done: int) -> list[Migration]:
+    return [import_module(f"{__name__}.{name}").MIGRATION for name in MIGRATIONS[done:]]

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 import msgspec
-from peewee import SQL, Expression, NodeList, Table, fn
+from peewee import SQL, Expression, NodeList, Table, chunked, fn
 
 from wind.model.messages import Item
 from wind.search.terms import Word
@@ -21,6 +21,7 @@ from wind.store.search.fulltext import KINDS, OTHER_LETTERS, Columns
 
 SHARD_LENGTH = 8_000_000  # Characters. Smaller shards are quicker to erase, and slower to search.
 MERGED_WHEN_FULL = 3  # Shards.
+SEARCHED_AT_ONCE = 400  # SQLite joins 500 queries at most.
 
 _CREATE = f"""CREATE VIRTUAL TABLE {{}} USING fts5 (
     {", ".join(KINDS)}, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
@@ -69,9 +70,10 @@ def matching(store: Store, word: Word, *, in_prose: bool = False) -> set[int]:
     # A term is letters and digits: it holds no quote.
     either = " OR ".join(f'"{" ".join(run)}"{" *" * word.unfinished}' for run in word.spellings)
     asked, found = f"{'{prompt answer} : ' * in_prose}({either})", set[int]()
-    for [shard] in store.tuples(SQL(_IN_USE)):
-        [[ids]] = store.tuples(SQL(_MATCHING.format(_name(shard)), [asked]))
-        found.update(msgspec.json.decode(ids))
+    for shards in chunked(store.tuples(SQL(_IN_USE)), SEARCHED_AT_ONCE):
+        each = " UNION ALL ".join(_MATCHING.format(_name(shard)) for [shard] in shards)
+        for [ids] in store.tuples(SQL(each, [asked] * len(shards))):
+            found.update(msgspec.json.decode(ids))
     return found
 
 

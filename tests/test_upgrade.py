@@ -156,7 +156,10 @@ def test_one_persons_store_hooks_and_conversations(tmp_path, release, warm_cache
         assert not worktree.exists()
 
 
-def test_a_teams_server_spool_backup_and_older_client(tmp_path, release, warm_cache):
+@pytest.mark.engines
+def test_a_teams_server_spool_backup_and_older_client(
+    tmp_path, release, warm_cache, engine, places
+):
     upgraded, left_as_is = (Installation(tmp_path / name, release) for name in ("venv", "other"))
     with ExitStack() as stack:
         host, spare, ada = (
@@ -164,7 +167,7 @@ def test_a_teams_server_spool_backup_and_older_client(tmp_path, release, warm_ca
             for name in ("host", "spare", "ada")
         )
         bob = stack.enter_context(User(tmp_path / "bob", left_as_is))
-        server = stack.enter_context(Server(host))
+        server = stack.enter_context(Server(host, places(engine, host.wind_home / "store")))
         url = server.url
         adas, bobs = (server.sign_in(one).up("x", "--stream", url) for one in (ada, bob))
         ada.wind("scrub")
@@ -191,10 +194,15 @@ def test_a_teams_server_spool_backup_and_older_client(tmp_path, release, warm_ca
         late = Claude(bob, bobs).turn("From an older client", "A capybara.").end()
         assert "capybara" in bob.shown(bob.stored(url)[late.id], url)
         assert bob.finds("capybara", url)
+        running = Claude(ada, ada.up("live", "--live", "--stream", url))
+        for words in ("A dormouse.", "An echidna."):
+            running.turn("From a newer client", words).person.settle()
+        assert "echidna" in bob.shown(bob.stored(url)[running.id], url)
+        running.end().person.settle()
 
         server.kill()
+        restored = Server(spare, places(engine, spare.wind_home / "store"))
         spare.wind("admin", "restore", "--yes", tmp_path / "backup.zip")
-        restored = Server(spare)
         restored.port = server.port
         stack.enter_context(restored)
         assert_kept(before, ada.stored(url))

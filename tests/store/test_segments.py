@@ -278,7 +278,7 @@ def test_deleting_reaches_every_segment(team, admin, short_sections, by):
 @pytest.mark.engines
 @pytest.mark.parametrize("is_withdrawn", [False, True])
 def test_a_backup_holds_a_running_trace_and_does_not_undo_its_withdrawal(
-    team, teams, engine, admin, tmp_path, is_withdrawn
+    team, teams, engine, admin, tmp_path, monkeypatch, is_withdrawn
 ):
     sender = Sender(team, admin, "codex")
     for count, version in enumerate(versions(1, 2, 3)):
@@ -288,6 +288,8 @@ def test_a_backup_holds_a_running_trace_and_does_not_undo_its_withdrawal(
         withdrawing.withdraw(team.store, admin, sender.id)
 
     sender.team = teams(engine)
+    for name, value in team.env.items():  # To reach the first store's revocation log.
+        monkeypatch.setenv(name, value)
     restore.load(sender.team.store, tmp_path / "backup.zip", with_local=False)
 
     assert [sender.files()] == versions(1 if is_withdrawn else 3)

@@ -2,6 +2,7 @@
 refused, and the disk fills. Afterwards each turn must be on the server once, and no secret sent.
 
 The seed fixes the faults and their order. Where each strikes is up to the machine's timing.
+With an odd seed, the worktree is live.
 """
 
 import contextlib
@@ -26,7 +27,8 @@ class Chaos:
         self.person, self.server, self.front, self.disk = person, server, front, disk
         self.faults, self.held = Counter(), 0
         self._rng, self._requests = random.Random(seed), random.Random(-seed)
-        self._worktree = server.sign_in(person, url=front.url).up("x", "--stream", front.url)
+        options = "--stream", front.url, "--live" if seed % 2 else "--no-live"
+        self._worktree = server.sign_in(person, url=front.url).up("x", *options)
         self._running, self._left, self._turns, self._secrets = [], [], [], []
         self._server_lock = threading.Lock()
         self._rotate()
@@ -147,7 +149,7 @@ class Chaos:
             self._said = self.person.wind("flush", "--anyway", waiver[1], check=False).stderr
         assert "Nothing is waiting" in self._said, self._said
         with self.server.client(self.person.token) as client:
-            ids = [one["id"] for one in self.person.traces()]
+            ids = [one["id"] for one in self.person.traces() if not one.get("running")]
             stored = [_unpacked(client.get(f"/v1/traces/{x}/bundle").content) for x in ids]
         found = Counter(re.findall(r"turn-\d+-said", b"".join(stored).decode()))
         wrong = {turn: found[turn] for turn in self._turns if found[turn] != 1}

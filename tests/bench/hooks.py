@@ -1,11 +1,11 @@
-"""A hook's wall time against `python -c pass`: python -m tests.bench.hooks"""
+"""A hook's wall time, or its CPU, against `python -c pass`: python -m tests.bench.hooks [--cpu]"""
 
 import json
 import subprocess
 import sys
 from functools import partial
 
-from tests.bench.measure import medians, report, someone
+from tests.bench.measure import child_cpu_seconds, medians, report, seconds, someone
 from tests.support.scripted import Claude
 
 
@@ -37,7 +37,8 @@ def main():
             actions[f"request, {size}"] = hook("PermissionRequest", claude, **asked)
             actions[f"turn end, {size}"] = hook("Stop", claude)
             actions[f"end, {size}"] = hook("SessionEnd", claude, reason="other")
-        times = medians(actions, rounds=25, between=person.settle)
+        measure = child_cpu_seconds if "--cpu" in sys.argv else seconds
+        times = medians(actions, rounds=25, between=person.settle, measure=measure)
 
     base = times.pop("python")
     print(f"python -c pass: {base * 1000:.1f} ms")

@@ -1,5 +1,6 @@
 """What the benchmarks share. Each prints ratios taken in one run, and none asserts a time."""
 
+import resource
 import statistics
 import tempfile
 import time
@@ -39,12 +40,20 @@ def cpu_seconds(process):
     return used
 
 
-def medians(actions, rounds, between=lambda: None):
+def child_cpu_seconds(action):
+    """Of the processes that it starts and waits for. This is steady on a busy machine."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    action()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def medians(actions, rounds, between=lambda: None, measure=seconds):
     """Interleaved, so that a busy moment costs every action alike. The first round warms up."""
     times = {name: [] for name in actions}
     for _ in range(rounds + 1):
         for name, action in actions.items():
-            times[name].append(seconds(action))
+            times[name].append(measure(action))
             between()
     return {name: statistics.median(taken[1:]) for name, taken in times.items()}
 

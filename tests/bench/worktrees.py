@@ -59,11 +59,12 @@ def measure_ls(person, autowt):
         actions["autowt"] = lambda: person.run(autowt, "ls")
     compare("ls, 20 new worktrees", medians(actions, ROUNDS), "wind", "autowt", 1)
 
+    working = []
     for number, worktree in enumerate(worktrees):
         person.commit("Work", {f"package{number}/module{number}.py": "done = 1\n"}, worktree)
         (worktree / "README.md").write_text("Unsaved\n")
         claude = Claude(person, worktree).turn("Begin").tool("cat log", "a line\n" * 50_000)
-        claude.prompt("Go on") if number % 4 == 0 else claude.end()
+        working.append(claude.prompt("Go on")) if number % 4 == 0 else claude.end()
     person.settle()
 
     def move_main():
@@ -74,6 +75,14 @@ def measure_ls(person, autowt):
     compare("ls, 20 with work and agents", medians(actions, ROUNDS), "wind", "autowt", 1)
     times = medians(actions, ROUNDS, between=move_main)
     compare("ls, the same, main moved each time", times, "wind", "autowt", 1)
+
+    def speak():
+        for claude in working:
+            claude.respond(f"Step {next(steps)}.")
+
+    steps = count()
+    times = medians(actions, ROUNDS, between=speak)
+    compare("ls, the same, 5 new messages each time", times, "wind", "autowt", 1)
 
 
 def compare(what, times, ours, theirs, target):

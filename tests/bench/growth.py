@@ -1,7 +1,7 @@
 """A server's work as its store grows, in CPU time of the server and its database.
 
-    python -m tests.bench.growth postgres|sqlite            150 traces, and 30 times as many
-    python -m tests.bench.growth postgres|sqlite company    a month's usage of 1,000 developers
+    python -m tests.bench.growth postgres|sqlite      150 traces, and 30 times as many
+    python -m tests.bench.growth postgres|sqlite N    a month's usage of N developers
 
 The traces are ten members', spread over a month. The larger stores are made by copying rows.
 """
@@ -24,7 +24,7 @@ from wind.store import rates, schema
 from wind.store.search import backend, texts
 
 DELIVERED, TIMES, MEMBERS = 150, 30, 10
-DEVELOPERS, CONVERSATIONS_A_DAY, DAYS = 1000, 10, 22
+CONVERSATIONS_A_DAY, DAYS = 10, 22
 MONTH = int(datetime(2026, 1, 1, tzinfo=UTC).timestamp())
 BERLIN = {"filters": {"since": "2025-12-31T23:00:00Z", "until": "2026-01-31T23:00:00Z"}}
 BERLIN["utc_offsets"] = [3600, 7200]
@@ -112,38 +112,43 @@ def growth(team, roots, ask, uids):
         report(f"{name}, {TIMES} times the traces", taken / small[name], target, detail)
 
 
-def company(team, roots, ask, uids):
+def company(team, roots, ask, developers):
     """Each conversation has a response in four quarter hours. More would add to the same totals."""
-    sql, count = team.place.sql, DEVELOPERS * CONVERSATIONS_A_DAY * DAYS
+    sql, count = team.place.sql, developers * CONVERSATIONS_A_DAY * DAYS
     numbers = (
         "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {})".format
     )
-    row, person = f"{STEP} + i", f"{STEP} + i % {DEVELOPERS}"
-    sql(f"{numbers(DEVELOPERS)} INSERT INTO users SELECT {row}, 1, i || '@x', FALSE, NULL FROM n")
+    row, person = f"{STEP} + i", f"{STEP} + i % {developers}"
+    sql(f"{numbers(developers)} INSERT INTO users SELECT {row}, 1, i || '@x', FALSE, NULL FROM n")
     sql(f"{numbers(100)} INSERT INTO projects SELECT {row}, 1, 'x/' || i, NULL FROM n")
     changes = {"id": row, "uid": "'' || i", "owner_id": person, "session_id": row}
     changes |= {"project_id": f"{STEP} + i % 100", "document": "''"}
     for table in ("sessions", "traces"):
         values = ", ".join(changes.get(name, name) for name in columns_of(team, table))
         sql(f"{numbers(count)} INSERT INTO {table} SELECT {values} FROM n, {table} WHERE id = 1")
-    conversation = f"(i / {4 * DEVELOPERS})"
+    conversation = f"(i / {4 * developers})"
     start = f"{conversation} / {CONVERSATIONS_A_DAY} * {DAY} + {conversation} % 10 * 3000"
     sql(
         f"""{numbers(4 * count)} INSERT INTO responses SELECT {STEP} + i / 4, i,
-        {MONTH} + {start} + i % 4 * 900 + i / 4 % {DEVELOPERS} * 40, 'model-' || i / 4 % 3,
+        {MONTH} + {start} + i % 4 * 900 + i / 4 % {developers} * 40, 'model-' || i / 4 % 3,
         i % 4 = 2, 1, 1, 1, 1, NULL, NULL FROM n"""
     )
-    began = time.process_time()
+
+    def cpu():
+        return time.process_time() + sum(map(cpu_seconds, roots))
+
+    began = cpu()
     with team.store.writing("counting"):
         pass
-    print(f"{count:,} traces, counted in {time.process_time() - began:.0f} s")
-    sql("VACUUM ANALYZE" if team.place.shared else "SELECT 1")
+    print(f"{count:,} traces, counted in {cpu() - began:.0f} s", flush=True)
+    changed = "users, projects, sessions, traces, responses, usage_totals, usage_changes"
+    sql(f"VACUUM ANALYZE {changed}" if team.place.shared else "SELECT 1")  # As autovacuum would.
     for by in (*USAGE, ["day", "model"], ["day", "person"], ["session"]):
         taken = mean_cpu(roots, [partial(ask, "POST", "/v1/usage", by=by, **BERLIN)] * 3)
         print(f"usage by {' and '.join(by)}: {taken:.2f} s", flush=True)
 
 
-def main(engine, mode="growth"):
+def main(engine, developers=None):
     with ExitStack() as stack:
         host, shared, roots = stack.enter_context(someone()), None, []
         if engine == "postgres":
@@ -154,7 +159,7 @@ def main(engine, mode="growth"):
         team = Team(Place(host.wind_home / "store", shared))
         members = [team.member(f"member-{n}", admin=True) for n in range(MEMBERS)]
         rates.replace(team.store, members[0], RATES)
-        uploads = enumerate(make_uploads(host.home, range(DELIVERED if mode == "growth" else 1)))
+        uploads = enumerate(make_uploads(host.home, range(1 if developers else DELIVERED)))
         uids = [team.put(members[n % MEMBERS], data).id for n, data in uploads]
         team.place.sql(f"UPDATE responses SET time = {COPIED['responses']['time'].format(n=0)}")
         host.env["WIND_RATE_LIMIT"] = "100000"
@@ -165,7 +170,10 @@ def main(engine, mode="growth"):
         def ask(method, path, **body):
             client.request(method, path, json=body or None, timeout=600).raise_for_status()
 
-        {"growth": growth, "company": company}[mode](team, roots, ask, uids)
+        if developers:
+            company(team, roots, ask, int(developers))
+        else:
+            growth(team, roots, ask, uids)
 
 
 if __name__ == "__main__":

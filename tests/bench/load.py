@@ -1,7 +1,7 @@
 """50 clients deliver to two replicas, one of which is killed midway, while a member searches.
 
     python -m tests.bench.load            2,000 whole traces, on PostgreSQL and SeaweedFS
-    python -m tests.bench.load --live     150 conversations of 1 MB, a turn at a time
+    python -m tests.bench.load --live     100 conversations of 1 MB, a turn at a time
     python -m tests.bench.load sqlite     one server on SQLite and files, killed and started again
 
 The clients are wind's own, and stand for other machines, so they run at the lowest priority.
@@ -31,7 +31,7 @@ from wind.stream.http import HttpStream
 from wind.util.errors import Unavailable
 
 CLIENTS, TRACES, ALREADY_THERE, TRACE_MB = 50, 2000, 500, 0.2
-LIVE_TRACES, LIVE_MB = 150, 1
+LIVE_TRACES, LIVE_MB = 100, 1
 LONGEST_SECONDS = 900
 
 

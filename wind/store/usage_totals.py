@@ -64,8 +64,9 @@ class _Change(NamedTuple):
 _Quarter = tuple[int, int]  # A trace's row id, and the start of a quarter hour.
 _Sums = dict[tuple[Any, ...], list[int | None]]
 
-_JOINED = """CROSS JOIN traces CROSS JOIN sessions
-    WHERE traces.id = responses.trace_id AND sessions.id = traces.session_id"""
+# These are left joins so that either engine takes the tables in the order written.
+_JOINED = """LEFT JOIN traces ON traces.id = responses.trace_id
+    LEFT JOIN sessions ON sessions.id = traces.session_id"""
 _SESSION_READER = f"""CASE sessions.visibility
     WHEN 'organization' THEN {EVERY_MEMBER} ELSE sessions.owner_id END"""
 _FILTERED_BY = (
@@ -75,6 +76,10 @@ _FILTERED_BY = (
     "traces.person",
     "sessions.project_id",
     "sessions.outcome",
+)
+# After a restore or a migration PostgreSQL has no statistics, and would scan tables for each batch.
+_FOLLOW_INDEXES = "SET LOCAL join_collapse_limit = 1;" + ";".join(
+    f"SET LOCAL enable_{x} = off" for x in ("seqscan", "hashjoin", "mergejoin", "material")
 )
 _KEY = usage_totals._columns[:6]
 
@@ -86,6 +91,8 @@ def is_behind(engine: Engine) -> bool:
 def catch_up(engine: Engine) -> None:
     """Apply the listed changes, unless another transaction is doing so. Call it in one."""
     more, last = is_behind(engine) and engine.try_scope(SCOPE), 0
+    if more and engine.dialect == "postgres":
+        _run(engine, _FOLLOW_INDEXES)
     while more and (changes := _take_changes(engine, after=last)):
         responses = [x for x in changes if x.key is not None]
         whole = [x for x in changes if x.key is None]
@@ -127,7 +134,7 @@ def _settle_contests(engine: Engine, keys: set[int]) -> list[tuple[int, int]]:
     if len(copies) > len({key for _, _, key in copies}):
         _run(
             engine,
-            f"""INSERT INTO contested_responses SELECT key FROM responses {_JOINED} AND {asked}
+            f"""INSERT INTO contested_responses SELECT key FROM responses {_JOINED} WHERE {asked}
             GROUP BY key HAVING {differs} OR COUNT(1) > COUNT(DISTINCT trace_id)""",
         )
     return [(trace, time) for trace, time, _ in copies]
@@ -156,30 +163,30 @@ def _count_again(engine: Engine, quarters: set[_Quarter]) -> None:
 
 
 def _as_kept(engine: Engine, due: str) -> list[tuple[Any, ...]]:
-    return _run(
+    rows = _run(
         engine,
         f"""SELECT organization_id, reader_id, time, {", ".join([*GROUPS, *SUMS])}
-        FROM {due} CROSS JOIN usage_totals WHERE trace_id = due.column1 AND time = due.column2""",
+        FROM {due} LEFT JOIN usage_totals ON trace_id = due.column1 AND time = due.column2""",
     )
+    return [row for row in rows if row[0] is not None]
 
 
 def _as_counted(engine: Engine, due: str) -> Iterator[tuple[Any, ...]]:
-    """Yield rows like those of `_as_kept`. The readers are those of `access.readable`."""
+    """Yield a row like those of `_as_kept` for each response and reader, as in `access.py`."""
     groups = ", ".join(f"{table}.{name}" for name, table in GROUPS.items())
-    groups = f"traces.organization_id, {_SESSION_READER}, traces.owner_id, due.column2, {groups}"
-    counts = SUMS[1:]
-    for organization, reader, owner, *rest in _run(
+    is_counted = """(SELECT 1 FROM contested_responses WHERE key = responses.key) IS NULL AND
+        trace_id = (SELECT MIN(trace_id + 0) FROM responses AS copy WHERE key = responses.key)"""
+    for counts, organization, reader, owner, *rest in _run(
         engine,
-        f"""SELECT {groups}, COUNT(1), {", ".join(f"SUM({name})" for name in counts)}
-        FROM {due} CROSS JOIN responses {_JOINED} AND responses.trace_id = due.column1
-            AND responses.time >= due.column2 AND responses.time < due.column3
-            AND NOT EXISTS (SELECT 1 FROM contested_responses WHERE key = responses.key)
-            AND responses.trace_id =
-                (SELECT MIN(trace_id + 0) FROM responses AS copy WHERE copy.key = responses.key)
-        GROUP BY {groups}, {", ".join(f"{name} IS NULL" for name in counts)}""",
+        f"""SELECT {is_counted}, traces.organization_id, {_SESSION_READER}, traces.owner_id,
+            due.column2, {groups}, 1, {", ".join(SUMS[1:])}
+        FROM {due} LEFT JOIN responses
+            ON trace_id = due.column1 AND time >= due.column2 AND time < due.column3
+        {_JOINED}""",
     ):
-        for one in {reader} if reader == EVERY_MEMBER else {reader, owner}:
-            yield organization, one, *rest
+        if counts:
+            for one in {reader} if reader == EVERY_MEMBER else {reader, owner}:
+                yield organization, one, *rest
 
 
 def _add(totals: _Sums, key: tuple[Any, ...], sums: list[int | None]) -> None:

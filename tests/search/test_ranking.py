@@ -8,6 +8,7 @@ import pytest
 from tests.support import bundles
 from tests.support.team import Team
 from wind.model.messages import Query
+from wind.search import passages
 from wind.store import backlog
 from wind.store.search import queries
 
@@ -134,6 +135,14 @@ def test_a_question_need_not_spell_its_words_as_the_turn_does(ada, question, sai
     ada.talk("b", "Mara called", *FILLER)
 
     assert ada.order(question)[0] == "a:1"
+
+
+def test_a_turn_of_many_passages_does_not_crowd_out_others(ada, monkeypatch):
+    monkeypatch.setattr(passages, "PASSAGE_LENGTH", 300)
+    ada.talk("short", ("Run it", f"{'noise ' * 40} walrus"))
+    ada.talk("long", "walrus " * 3000)
+
+    assert ada.order("walrus") == ["long:1", "short:1"]
 
 
 def test_a_month_in_the_question_prefers_turns_of_that_month(ada):

@@ -29,6 +29,11 @@ class Candidate(Struct, gc=False, eq=False):
     time: str | None = None  # Only where the query names a month.
     label: Label | None = None
 
+    @property
+    def place(self) -> object:
+        """Identify its turn, of which a search gives one hit."""
+        return (self.trace, self.turn) if self.trace else self.id
+
 
 class Posting(Struct):
     """The candidates that have one word."""

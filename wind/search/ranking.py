@@ -101,7 +101,7 @@ def _repeats_a_turn(one: Candidate, others: list[Candidate], matches: Matches) -
 def _one_a_turn(best_first: list[Candidate]) -> list[Candidate]:
     turns: dict[object, Candidate] = {}
     for one in best_first:
-        turns.setdefault((one.trace, one.turn) if one.trace else one.id, one)
+        turns.setdefault(one.place, one)
     return list(turns.values())
 
 

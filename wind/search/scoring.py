@@ -4,7 +4,6 @@ A word's strength in a turn adds up its mentions there and, for less, those arou
 each further mention adds less than the last. A score is a share of the whole query's weight.
 """
 
-import heapq
 import math
 from collections import defaultdict
 from functools import cache
@@ -63,7 +62,12 @@ class Scorer:
                 score += tools * _strength(_in_tools(one, 1))
             return score + COVERAGE_BONUS * (prose + tools) ** 2, one.id
 
-        chosen = heapq.nlargest(count, self._matches.candidates.values(), key=own_score)
+        chosen, turns = [], set()
+        for one in sorted(self._matches.candidates.values(), key=own_score, reverse=True):
+            if len(turns) == count:
+                break
+            chosen.append(one)
+            turns.add(one.place)  # A long turn's many passages must not crowd out other turns.
         around = [other for one in chosen[: count // 4] for other, _ in self._neighbours(one)]
         return list({one.id: one for one in chosen + around * (len(self.weights) > 1)}.values())
 

@@ -62,7 +62,7 @@ class Scorer:
                 score += tools * _strength(_in_tools(one, 1))
             return score + COVERAGE_BONUS * (prose + tools) ** 2, one.id
 
-        chosen, turns = [], set()
+        chosen, turns = [], set[object]()
         for one in sorted(self._matches.candidates.values(), key=own_score, reverse=True):
             if len(turns) == count:
                 break

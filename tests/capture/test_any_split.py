@@ -22,7 +22,7 @@ from wind.stream.local import LocalStream
 from wind.util import formats, paths
 from wind.util.errors import Refused, Unavailable
 
-SESSION = Manifest("session", "Title", "organization", "app", "https://wind.example", live=True)
+SESSION = Manifest("session", "Title", "organization", "app", "https://wind.example")
 TURNS = 9
 
 
@@ -161,6 +161,7 @@ def converse(folder, patch, seed, *, is_split):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 8))))
 def test_any_split_in_any_order_twice_from_two_homes_with_kills(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(appending, "MAX_SEGMENTS", 3)
+    monkeypatch.setattr(recordings.Recording, "is_live", True)  # It has no worktree to say so.
     if seed % 2:  # As for a long conversation, whose end is a segment too.
         monkeypatch.setattr(spooling, "REPACKED_BYTES", 0)
         monkeypatch.setattr(spooling, "REPACKED_SHARE", 0)

@@ -32,11 +32,11 @@ class Sender:
         self.team, self.caller, self.session = team, caller, session or bundles.session()
         self.harness = registry.get(agent).harness
         self.id = records.trace_id(self.session.id, self.harness, "c")
-        self.sent, self.head, self.revision, self.run = {}, None, 0, "run0"
+        self.sent, self.head, self.revision, self.chain = {}, None, 0, "chain0"
 
     def pack(self, files, *, running=True, whole=False):
         self.revision += 1
-        link = Link(f"{self.run}-{self.revision}", self.run, None if whole else self.head)
+        link = Link(f"{self.chain}-{self.revision}", self.chain, None if whole else self.head)
         metadata = Metadata(provenance=Provenance(1, Harness(self.harness)))
         trace = Trace(self.id, self.revision, self.session.id, "c", metadata, running)
         with bundle.Writer(out := io.BytesIO()) as writer:
@@ -45,7 +45,7 @@ class Sender:
                     writer.add(name, [data[len(self.sent.get(name, b"")) if link.after else 0 :]])
             writer.seal(self.session, trace, link)
         self.sent, self.head = files, link.id
-        self.run = self.run if running else f"run{self.revision}"
+        self.chain = self.chain if running else f"chain{self.revision}"
         return out.getvalue()
 
     def send(self, files, **options):
@@ -199,7 +199,7 @@ def test_nobody_else_can_add_to_a_trace_or_withdraw_it(team, admin):
 
     with pytest.raises(Refused, match="someone else"):
         team.put(bob, second)
-    withdrawing.withdraw(team.store, bob, sender.id)
+    withdrawing.withdraw(team.store, bob, sender.id, sender.chain)
 
     assert turns_found(team, admin) == [1]
 
@@ -217,7 +217,7 @@ def test_a_withdrawal_goes_back_to_the_ended_turns_of_every_machine(team, admin,
     )
 
     for _ in range(2):
-        withdrawing.withdraw(team.store, admin, sender.id)
+        withdrawing.withdraw(team.store, admin, sender.id, sender.chain)
 
     assert sender.files() == files_of("codex", numbered(1, 5))
     assert (turns_found(team, admin), len(team.place.bundles())) == ([1, 2], 1)
@@ -231,7 +231,7 @@ def test_a_withdrawn_conversation_leaves_nothing_and_can_be_captured_again(team,
     for version in files:
         sender.send(version)
 
-    withdrawing.withdraw(team.store, admin, sender.id)
+    withdrawing.withdraw(team.store, admin, sender.id, sender.chain)
 
     assert (team.traces(admin), team.usage(admin), team.place.holders_of("narwhal")) == ([], [], [])
     sender.send(files[0], whole=True)
@@ -249,7 +249,7 @@ def test_a_late_secret_leaves_the_index_and_what_a_withdrawal_would_go_back_to(t
     sender.send(version(3, "[REDACTED:known-value]"), whole=True)
 
     assert (team.place.holders_of(secret), team.search(admin, secret)) == ([], [])
-    withdrawing.withdraw(team.store, admin, sender.id)
+    withdrawing.withdraw(team.store, admin, sender.id, sender.chain)
     assert sender.files() == version(1, "[REDACTED:known-value]")
 
 
@@ -285,7 +285,7 @@ def test_a_backup_holds_a_running_trace_and_does_not_undo_its_withdrawal(
         sender.send(version, running=count > 0)
     backup.write(team.store, tmp_path / "backup.zip")
     if is_withdrawn:
-        withdrawing.withdraw(team.store, admin, sender.id)
+        withdrawing.withdraw(team.store, admin, sender.id, sender.chain)
 
     sender.team = teams(engine)
     for name, value in team.env.items():  # To reach the first store's revocation log.

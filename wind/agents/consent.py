@@ -47,10 +47,16 @@ class Entry(Struct, eq=False, kw_only=True):
 class Consent(Struct):
     owners: dict[Entry, "Claim"]
     withheld: list[Entry]
+    is_growing: bool = False  # The files are still being written.
 
     @property
     def is_partial(self) -> bool:
         return any(entry.is_conversation for entry in self.withheld)
+
+    @property
+    def has_only_captured_runs(self) -> bool:
+        """Tell whether no turn belongs to a run that is left for a later capture."""
+        return all(x.run.ended or x.run.turn_by_turn for x in self.owners.values())
 
     def allows(self, entry: Entry) -> bool:
         """Tell whether to capture it now: a connected run wrote it, and has finished it."""
@@ -73,7 +79,8 @@ def decide(entries: Sequence[Entry], runs: Sequence[Run], *, is_tail: bool = Fal
     for entry in entries:
         if entry.origin == "agent" and entry.follows in owners:
             owners.setdefault(entry, owners[entry.follows])
-    return Consent(owners, [entry for entry in entries if entry not in owners])
+    withheld = [entry for entry in entries if entry not in owners]
+    return Consent(owners, withheld, is_growing=any(run.turn_by_turn for run in runs))
 
 
 def connected_originals(
@@ -129,7 +136,7 @@ class Claim:
 
     def has_finished(self, entry: Entry) -> bool:
         """Tell whether one of the run's turns is over, and nothing later can make it another's."""
-        if self.run.ended or not self.run.live:
+        if self.run.ended or not self.run.turn_by_turn:
             return self.run.ended
         if entry.position == NOWHERE and entry.follows:
             return self.has_finished(entry.follows)

@@ -56,7 +56,7 @@ class Run(Struct):
     events: list[HookEvent]
     adopted: bool = False  # Its first event came mid-run, and it is to be captured from its start.
     ended: bool = False
-    live: bool = False  # Whether to capture the turns that it has finished, though it goes on.
+    turn_by_turn: bool = False  # Whether to capture its finished turns, though it goes on.
     conversation: str = ""
     unconnected_at: float | None = None  # When a hook last saw an unconnected process in it.
     # JSON lines of {"time", "pid", "entry"}, in no order; may not exist.

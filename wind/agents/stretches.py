@@ -72,6 +72,8 @@ def _between(
 
     Beside such a turn they stay only if hooks show that it came wholly before or after their run.
     """
+    if after is None and consent.is_growing:  # They may quote a turn that is yet to be written.
+        return []
     is_before_kept, is_after_kept = _is_allowed(before, consent), _is_allowed(after, consent)
     if is_before_kept and is_after_kept:
         return loose

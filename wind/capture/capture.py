@@ -16,7 +16,14 @@ from wind.capture import bookmarks, exclusions, problems, recordings, spooling
 from wind.capture.recordings import Progress, Recording
 from wind.capture.running_spool import Chain
 from wind.capture.secrets import agent_keys, known_values, missed_values, observations
-from wind.capture.selecting import related_recordings, scrubber_for, select, so_far, written
+from wind.capture.selecting import (
+    related_recordings,
+    scrubber_for,
+    select,
+    sharing_lines,
+    so_far,
+    written,
+)
 from wind.model import bundle
 from wind.scrub.scrubber import Scrubber
 from wind.util import files, locations, log
@@ -51,10 +58,10 @@ def capture(recording: Recording, timeout: float, *, again: bool = False) -> Non
 def capture_again(recording: Recording, unfit: list[Path], *, is_running: bool) -> None:
     """Capture the recording whole, in place of what the stream cannot take."""
     with recording.locked("capture"):
-        recording.wake()
-        bookmarks.refuse(recording)
-        if not is_running:
-            recording.save_progress(replace(recording.progress(), handled=0, contents=""))
+        if is_running:
+            bookmarks.refuse(recording)
+        else:
+            recording.request_capture()
         for path in unfit:
             path.unlink(missing_ok=True)
     capture(recording, files.LOCK_SECONDS, again=is_running)
@@ -89,8 +96,14 @@ def knows_every_value(recording: Recording) -> bool:
 
 def _capture(recording: Recording, *, again: bool) -> None:
     runs, progress = recording.runs(), recording.progress()
-    if progress.run and not any(x.time == progress.finished_at for run in runs for x in run.events):
-        _withdraw(recording, progress)
+    if not progress.revision:  # It may have been lost.
+        progress.chain = next(iter(Chain(recording).sent()), "")
+    if (dropped_at := recording.dropped_at(runs)) != progress.dropped_at:
+        _withdraw(recording, progress, dropped_at)
+    if recording.take_request():
+        bookmarks.refuse(recording)
+        progress.handled, progress.contents, progress.finished_at = 0, "", 0
+        recording.save_progress(progress)
     with files.locked(
         recording.folder / locations.RECORDING_OBSERVING_LOCK, OBSERVER_SECONDS
     ) as free:
@@ -98,14 +111,14 @@ def _capture(recording: Recording, *, again: bool) -> None:
             raise WindError("its secrets are still being gathered", hint="run: wind flush")
     finished_at = recordings.finished_at(runs)
     # Ended runs go first and alone, so that a disconnect can withdraw the others and keep these.
-    if recordings.ended_events(runs) != progress.handled or (progress.run and not finished_at):
+    if recordings.ended_events(runs) != progress.handled or (progress.chain and not finished_at):
         if not _take(recording, runs, progress):
             return
         progress.handled = recordings.ended_events(runs)
         recording.save_progress(progress)
     if finished_at and (again or finished_at != progress.finished_at):
-        live = [replace(run, live=not run.ended and bool(run.finished_at)) for run in runs]
-        if not _take(recording, live, progress):
+        going = [replace(run, turn_by_turn=not run.ended and bool(run.finished_at)) for run in runs]
+        if not _take(recording, going, progress):
             return
     progress.finished_at = finished_at
     recording.save_progress(progress)
@@ -113,43 +126,55 @@ def _capture(recording: Recording, *, again: bool) -> None:
     known_values.forget_unheld(recording)
 
 
-def _withdraw(recording: Recording, progress: Progress) -> None:
+def _withdraw(recording: Recording, progress: Progress, dropped_at: float) -> None:
     """Take back what was captured of runs that a disconnect has dropped."""
+    chain = Chain(recording)
     with files.holding(recording.folder / "send.lock", SENDER_SECONDS):
-        Chain(recording).withdraw(progress.run)
+        chain.discard()
+        for sent in chain.sent():
+            chain.request_withdrawal(sent)
     bookmarks.save(recording, None)
-    progress.run, progress.finished_at, progress.tokens = "", 0, None
+    progress.chain, progress.finished_at, progress.tokens = "", 0, None
+    progress.dropped_at = dropped_at
     recording.save_progress(progress)
 
 
 def _take(recording: Recording, runs: list[Run], progress: Progress) -> bool:
-    """Spool what the ended and the live runs wrote. Return False if the caller must try again."""
-    running = any(run.live for run in runs)
-    is_linked = running or not recordings.finished_at(runs)
+    """Spool what the runs have finished. Return False if the caller must try again."""
+    is_linked = any(run.turn_by_turn for run in runs) or not recordings.finished_at(runs)
     bookmark = bookmarks.load(recording) if is_linked else None
     job = spooling.Job(recording, runs, progress, bookmark, is_linked=is_linked)
-    selection = bookmark and bookmark.select(recording, runs)
     may_append = bookmark is not None and not bookmarks.take_refusal(recording)
-    if selection and may_append and _try_segment(job, selection):
+    quick = bookmark.select(recording, runs) if bookmark and may_append else None
+    if quick and _try_segment(job, quick):
         return True
-    may_append, selection = may_append and not selection, select(recording, runs)
+    selection = select(recording, runs)
     if selection and selection.partial and _turns(recording.runs()) != _turns(runs):
         return False  # A turn began meanwhile, and passed for another process's.
-    if selection is None and progress.run and is_linked and not running:
-        selection = Selection([], partial=False)  # What was captured must still come to an end.
+    due = _due(job, selection)
+    if due and not (may_append and not quick and _try_segment(job, due)):
+        _take_whole(job, _finished(due, job.running))
+    return True
+
+
+def _due(job: spooling.Job, selection: Selection | None) -> Selection | None:
+    """Return what is to be spooled, or None if it is gone, excluded or nothing new."""
+    recording, progress = job.recording, job.progress
+    ends_chain = bool(progress.chain) and job.is_linked and not job.running
+    if selection is None and ends_chain:  # What was captured must still come to an end.
+        selection = Selection([], partial=False)
     if selection is None:
         if not recording.transcripts() and any(event.size for event in recording.events()):
             gone = "its transcript was gone before the capture"
             problems.record_dropped(recording.trace_id, gone)
-    elif why := _why_excluded(recording, runs, selection):
+        return None
+    if why := _why_excluded(recording, job.runs, selection):
         problems.record_dropped(recording.trace_id, why)
         Chain(recording).discard()
-        progress.run = ""
-    elif not (running or progress.run) and _digest(selection, runs) == progress.contents:
-        pass
-    elif not (may_append and _try_segment(job, selection)):
-        _take_whole(job, _finished(selection, running))
-    return True
+        progress.chain = ""
+        return None
+    is_new = job.running or ends_chain or _digest(selection, job.runs) != progress.contents
+    return selection if is_new else None
 
 
 def _try_segment(job: spooling.Job, selection: Selection) -> bool:
@@ -163,18 +188,29 @@ def _try_segment(job: spooling.Job, selection: Selection) -> bool:
     _require_values_of(recording, recording, rest, job.until, since=bookmark.time)
     if not job.add_segment(selection):
         return False
-    _settle(job, selection)
+    _record_end(job, selection)
     return True
 
 
 def _take_whole(job: spooling.Job, selection: Selection) -> None:
-    _require_saved_values(job.recording, selection, job.until)
-    agent_keys.track(job.recording, partial(written, job.recording))
+    recording = job.recording
+    _require_saved_values(recording, selection, job.until)
+    agent_keys.track(recording, partial(written, recording))
     job.add_whole(selection)
-    _settle(job, selection)
+    _record_end(job, selection)
+    if job.new_values:
+        for other in sharing_lines(recording, selection):
+            if log.best_effort("saved values", partial(_lacks_any, other, job.new_values)):
+                other.request_capture()
+        if job.running and job.progress.contents:  # A stream holds its ended runs apart.
+            job.progress.handled, job.progress.contents = 0, ""
 
 
-def _settle(job: spooling.Job, selection: Selection) -> None:
+def _lacks_any(recording: Recording, values: set[str]) -> bool:
+    return bool(recording.progress().revision and values - set(known_values.held(recording)))
+
+
+def _record_end(job: spooling.Job, selection: Selection) -> None:
     if not job.running:
         agent_keys.release(job.recording, job.until)
         job.progress.contents = _digest(selection, job.runs)

@@ -1,14 +1,12 @@
 """Sends spooled traces to their streams, and deletes each only once its stream confirms it."""
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
-from io import BufferedReader
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from wind.capture import (
     bookmarks,
@@ -26,7 +24,7 @@ from wind.model.bundle import Bundle, Damaged, Link
 from wind.model.records import LOCAL, Descriptor, Note, Receipt, Withdrawal
 from wind.stream import choose
 from wind.stream.base import Stream
-from wind.util import log
+from wind.util import files, log
 from wind.util.errors import Forgotten, NotFound, Refused, TooLarge, Unavailable, WindError, explain
 from wind.util.jobs import Jobs
 
@@ -88,7 +86,7 @@ class Sender:
                     if isinstance(report, Note):
                         stream.add_note(report)
                     elif isinstance(report, Withdrawal):
-                        stream.withdraw(report)
+                        _withdraw(stream, report)
                     elif route in self._too_old or not stream.set_outcome(report):
                         self._too_old.add(route)
                         spool.postpone(path)
@@ -177,7 +175,7 @@ class Sender:
             for path in spool.reports(spool.withdrawal_path(bundle.trace.id, "").stem):
                 request = spool.read_report(path)  # It goes first, or these lines would join those.
                 if isinstance(request, Withdrawal) and _own_route(request.session) == route:
-                    stream.withdraw(request)
+                    _withdraw(stream, request)
                     path.unlink(missing_ok=True)
             if own and bundle.trace.running:
                 Chain(own).remember_sending(bundle)
@@ -187,11 +185,19 @@ class Sender:
                         entry.path
                     )  # If this one breaks the stream, others go first next time.
             receipt = _upload(stream, source, bundle)
+            if own and bundle.link and not bundle.trace.running:
+                self._close_chain(own, bundle.link.chain, route == _own_route(bundle.session))
             if own and not receipt.extendable:
                 bookmarks.refuse(own)
             if own and receipt.merged:
                 with suppress(Damaged, NotFound):  # The stream's copy is then not to be had.
                     _scrub_merged(stream, bundle, own)
+
+    def _close_chain(self, own: Recording, chain: str, has_its_end: bool) -> None:
+        """Settle the turns that a stream got one by one, now that their end has been delivered."""
+        if own.disconnected and not has_its_end and own.transcripts():  # They have all moved here.
+            Chain(own).request_withdrawal(chain)
+        Chain(own).confirm_end(chain)
 
     def _require_not_forgotten(
         self, bundle: Bundle, route: Route, related: list[Recording]
@@ -231,13 +237,19 @@ class Sender:
             raise
 
 
+def _withdraw(stream: Stream, request: Withdrawal) -> None:
+    if not stream.withdraw(request):
+        problem = f"{stream.name} is too old to withdraw a conversation, so it keeps those turns"
+        hint = f"to delete the whole trace, run: wind forget {request.trace[:12]}"
+        problems.record_refused_withdrawal(request.trace, WindError(problem, hint=hint))
+
+
 def _own_route(session: Descriptor) -> Route:
     return session.stream, session.account
 
 
 def _upload(stream: Stream, source: IO[bytes], bundle: Bundle) -> Receipt:
-    source.seek(0)
-    sha256 = hashlib.file_digest(cast(BufferedReader, source), "sha256").hexdigest()
+    sha256 = files.sha256(source)
     try:
         receipt = stream.deliver(source, bundle, sha256)
     except Forgotten:  # It may only have expired, so ask what was really forgotten.
@@ -295,6 +307,6 @@ def _detach(entry: Entry) -> None:
     """Make a segment into a bundle of its own, for the stream to merge with whatever it holds."""
     with entry.path.open("rb") as source:
         segment = Bundle(source)
-        segment.link = segment.link and Link(segment.link.id, segment.link.run)
+        segment.link = segment.link and Link(segment.link.id, segment.link.chain)
         with spool.adding(entry.trace_id, entry.revision, drafts=entry.path.parent) as out:
             segment.write(out)

@@ -60,6 +60,8 @@ def finish_round(captures: sweep.Sweep, sender: Sender, *, begun: str | None = N
     captures.start(recording for recording in catalog.awake if recording.folder.name != begun)
     sender.start()
     captures.finish()
+    captures.start(recordings.requested())  # One of those captures found a secret that they share.
+    captures.finish()
     sender.drain()
     sweep.tidy(catalog)
 

@@ -84,6 +84,12 @@ def record_dropped(trace_id: str, why: str) -> None:
     _write(paths.problems() / f"{trace_id}.dropped", Problem(trace_id, "delivery", why, ""))
 
 
+def record_refused_withdrawal(trace_id: str, error: WindError) -> None:
+    """Record it to be reported once, as a dropped trace is."""
+    refused = Problem(trace_id, "delivery", str(error), error.hint)
+    _write(paths.problems() / f"{trace_id}.withdrawal.dropped", refused)
+
+
 def take_dropped() -> list[Problem]:
     """Return the traces dropped since the last call, so that each is reported once."""
     dropped = []

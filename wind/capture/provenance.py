@@ -164,7 +164,9 @@ def metadata(
             duration_ms=round((ended - started).total_seconds() * 1000)
             if started and ended
             else None,
-            end_reason=runs[-1].end_reason if runs and not any(x.live for x in runs) else None,
+            end_reason=runs[-1].end_reason
+            if runs and not any(x.turn_by_turn for x in runs)
+            else None,
             turns=totals.main.turns if totals else None,
             partial=partial,
         ),

@@ -24,6 +24,7 @@ from wind.util.errors import WindError
 
 VERSION = 1
 _PROGRESS = "progress.json"
+_REQUESTS = ".requests"
 _decode = msgspec.json.Decoder(HookEvent).decode
 
 
@@ -34,8 +35,10 @@ class Progress(Struct):
     contents: str = ""  # A digest of its files' names and sizes.
     redactions: dict[str, int] = field(default_factory=dict)
     tokens: Tokens | None = None  # All that the last capture counted.
+    inherits: list[str] = field(default_factory=list)  # As in its trace.
     finished_at: float = 0  # When the last turn of a running conversation that it covered ended.
-    run: str = ""  # The `Link.run` of the captures of a running conversation, until its last.
+    chain: str = ""  # The `Link.chain` of a running conversation's captures, until the last.
+    dropped_at: float = 0  # When the last turn ended that a disconnect has had withdrawn.
 
 
 class Recording:
@@ -154,8 +157,30 @@ class Recording:
 
     def is_pending(self) -> bool:
         all_runs, progress = self.runs(), self.progress()
-        covered = progress.handled, progress.finished_at
-        return (ended_events(all_runs), finished_at(all_runs)) != covered
+        now = ended_events(all_runs), finished_at(all_runs), self.dropped_at(all_runs)
+        covered = progress.handled, progress.finished_at, progress.dropped_at
+        return now != covered or self._request.exists()
+
+    def dropped_at(self, all_runs: list[Run]) -> float:
+        """Return when the last turn ended whose run a disconnect dropped; 0 if there is none."""
+        kept = {event.time for run in all_runs for event in run.events}
+        return max(
+            (x.time for x in self.events() if x.kind == "stop" and x.time not in kept), default=0
+        )
+
+    def request_capture(self) -> None:
+        """Have it captured again, whole, though nothing has been added to it."""
+        files.write(self._request, b"")
+        self.wake()
+
+    def take_request(self) -> bool:
+        is_requested = self._request.exists()
+        self._request.unlink(missing_ok=True)
+        return is_requested
+
+    @property
+    def _request(self) -> Path:
+        return paths.sessions() / _REQUESTS / self.folder.name
 
     @property
     def is_live(self) -> bool:
@@ -164,7 +189,7 @@ class Recording:
             return True
         worktree = self.worktree()
         current = Checkout.require(worktree).manifest() if worktree else None
-        return (current if current and current.id == self.session else self.manifest).live
+        return bool(current and current.id == self.session and current.live)
 
     def is_at_rest(self) -> bool:
         return all(run.ended for run in self.runs()) and not self.is_pending()
@@ -244,6 +269,12 @@ def names() -> list[str]:
         for name in found
         if len(parts := name.split(".")) == 3 and parts[0] and parts[1] in registry.NAMES
     ]
+
+
+def requested() -> list[Recording]:
+    """List the recordings that `request_capture` was called on."""
+    found = (paths.sessions() / _REQUESTS).glob("[!.]*")
+    return [named(path.name) for path in found if (paths.sessions() / path.name).exists()]
 
 
 def named(name: str) -> Recording:

@@ -42,8 +42,7 @@ class Chain:
             for path in reversed(entries):
                 with suppress(FileNotFoundError):  # It has just been delivered.
                     bundle = Bundle(opened.enter_context(path.open("rb")))
-                    after = chain[-1].link and chain[-1].link.after if chain else None
-                    if not chain or (bundle.link and bundle.link.id == after):
+                    if not chain or chain[-1].follows(bundle):
                         chain.append(bundle)
             for segment in chain[-2::-1]:
                 chain[-1].append(segment)
@@ -66,23 +65,24 @@ class Chain:
 
     def remember_sending(self, bundle: Bundle) -> None:
         """Save, before anything is sent, how to take it back."""
-        sent = Withdrawal(bundle.trace.id, bundle.link.run if bundle.link else "", bundle.session)
-        if not (path := self._sent(sent.run)).exists():
-            formats.write_json(path, sent)
+        if bundle.link and not (path := self._sent(bundle.link.chain)).exists():
+            formats.write_json(path, Withdrawal(bundle.trace.id, bundle.link.chain, bundle.session))
 
-    def keep_sent(self, run: str) -> None:
-        self._sent(run).unlink(missing_ok=True)
+    def sent(self) -> list[str]:
+        """List the chains of which a stream may have some, and has not confirmed the end."""
+        return [path.name.partition(".")[0] for path in self._recording.folder.glob(f"*.{_SENT}")]
 
-    def withdraw(self, run: str) -> None:
-        """Drop what is waiting, and spool a request to take back what may have been sent."""
-        self.discard()
-        if self._sent(run).exists():
-            request = spool.withdrawal_path(self._recording.trace_id, run)
-            files.write(request, self._sent(run).read_bytes())
-            self._sent(run).unlink()
+    def confirm_end(self, chain: str) -> None:
+        self._sent(chain).unlink(missing_ok=True)
 
-    def _sent(self, run: str) -> Path:
-        return self._recording.folder / f"{run}.{_SENT}"
+    def request_withdrawal(self, chain: str) -> None:
+        with suppress(FileNotFoundError):
+            request = spool.withdrawal_path(self._recording.trace_id, chain)
+            files.write(request, self._sent(chain).read_bytes())
+            self._sent(chain).unlink()
+
+    def _sent(self, chain: str) -> Path:
+        return self._recording.folder / f"{chain}.{_SENT}"
 
 
 def waiting() -> dict[str, Recording]:

@@ -47,6 +47,14 @@ def related_recordings(recording: Recording, selection: Selection | None) -> lis
     return [recording, *(one for one in found if one.folder != recording.folder)]
 
 
+def sharing_lines(recording: Recording, selection: Selection) -> list[Recording]:
+    """List the other recordings whose traces may repeat this one's lines, or that it repeats."""
+    forks = [
+        one for one in recording.siblings() if recording.conversation in one.progress().inherits
+    ]
+    return [*related_recordings(recording, selection)[1:], *forks]
+
+
 def scrubber_for(recording: Recording, selection: Selection | None) -> Scrubber:
     kin = related_recordings(recording, selection)
     related = [*kin, *known_values.readable(recording.siblings())]

@@ -45,8 +45,8 @@ def read_report(path: Path) -> Note | OutcomeReport | Withdrawal | None:
     return formats.read_json(path, OutcomeReport, hint="delete it")
 
 
-def withdrawal_path(trace_id: str, run: str) -> Path:
-    return paths.withdrawals() / f"withdrawal-{trace_id}-{run}.json"
+def withdrawal_path(trace_id: str, chain: str) -> Path:
+    return paths.withdrawals() / f"withdrawal-{trace_id}-{chain}.json"
 
 
 def postpone(report: Path) -> None:

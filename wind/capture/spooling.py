@@ -2,11 +2,12 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
+import msgspec
 from msgspec.structs import replace
 
 from wind.agents import totals
@@ -22,7 +23,7 @@ from wind.capture.selecting import scrubber_for
 from wind.model.bundle import Bundle, Damaged, Link
 from wind.model.records import Metadata
 from wind.scrub import labels
-from wind.scrub.scrubber import Place
+from wind.scrub.scrubber import Place, Scrubber
 from wind.util import files, log
 from wind.util.errors import TooLarge
 
@@ -33,14 +34,14 @@ REPACKED_SHARE = 8
 
 
 def packer(recording: Recording, runs: list[Run], selection: Selection, revision: int) -> Packer:
-    """Set up the packing of what the ended and the live runs wrote."""
-    running = any(run.live for run in runs)
+    """Set up the packing of what the ended runs, and those taken turn by turn, wrote."""
+    running = any(run.turn_by_turn for run in runs)
     known = provenance.load(recording)
     if not running and (worktree := recording.worktree()):  # Otherwise a worker has just looked.
         # Use a separate scrubber, so that secrets in a diff do not count as the trace's redactions.
         known = provenance.with_git(known, worktree, runs, scrubber_for(recording, selection))
     known.repository = known.repository or recording.manifest.project
-    covered = [run for run in runs if run.ended or run.live]
+    covered = [run for run in runs if run.ended or run.turn_by_turn]
 
     def describe(counted: totals.Totals | None) -> Metadata:
         harness = recording.agent.harness
@@ -69,16 +70,17 @@ class Job:
     progress: Progress
     bookmark: Bookmark | None
     is_linked: bool  # False for ended runs that are captured apart from one that goes on.
+    new_values: set[str] = field(default_factory=set)  # Known secrets that it was first to meet.
 
     @property
     def running(self) -> bool:
-        return any(run.live for run in self.runs)
+        return any(run.turn_by_turn for run in self.runs)
 
     @property
     def until(self) -> float:
         """The time of the last hook that the capture covers."""
         ends = (run.events[-1].time for run in self.runs if run.ended)
-        return max([0, *ends, *(run.finished_at for run in self.runs if run.live)])
+        return max([0, *ends, *(run.finished_at for run in self.runs if run.turn_by_turn)])
 
     def suits_segment(self, selection: Selection) -> bool:
         bookmark, names = self.bookmark, set(selection.names())
@@ -119,8 +121,7 @@ class Job:
         scrubber.recall(_sources(bookmark, earlier), known_values.held(self.recording))
         places = job.learn()
         knows_more = values != bookmark.scrub_values or scrubber.has_learned_more
-        texts = (files.line_blocks(part.chunks()) for part in earlier)
-        if knows_more and any(map(scrubber.finds_more_in, texts)):
+        if knows_more and _may_hold_more(bookmark, earlier, scrubber):
             return False
         if self.running and not job.selection.parts:
             return True
@@ -178,7 +179,7 @@ class Job:
         return packer(self.recording, self.runs, selection, revision)
 
     def _link(self, after: str | None) -> Link:
-        return Link(os.urandom(12).hex(), self.progress.run or os.urandom(12).hex(), after)
+        return Link(os.urandom(12).hex(), self.progress.chain or os.urandom(12).hex(), after)
 
     @contextmanager
     def _adding(self, job: Packer) -> Iterator[IO[bytes]]:
@@ -186,9 +187,8 @@ class Job:
         # was spooled of a running conversation can be ended or withdrawn.
         recording, progress = self.recording, self.progress
         progress.revision = job.revision
-        if self.running and job.link and not progress.run:
-            progress.run = job.link.run
-            progress.finished_at = min(run.events[0].time for run in self.runs if run.live)
+        if self.running and job.link and not progress.chain:
+            progress.chain = job.link.chain
         recording.save_progress(progress)
         for draft in recording.folder.glob(".*.zip.*.draft"):  # Left by a kill.
             draft.unlink()
@@ -204,7 +204,7 @@ class Job:
         with tempfile.TemporaryFile(dir=self.recording.folder) as draft:
             last = job.write(draft)
             with chain.joined(chain.entries()) as waiting, self._adding(job) as out:
-                if waiting and waiting.link and last.link and waiting.link.id == last.link.after:
+                if waiting and last.follows(waiting):
                     waiting.append(last)
                     return waiting.write(out)
                 return last.write(out)
@@ -250,15 +250,23 @@ class Job:
         models = [found.models or {}, found.subagents.models if found.subagents else {}]
         progress.tokens = totals.summed([use for group in models for use in group.values()])
         progress.redactions = found.redactions or {}
+        progress.inherits = spooled.trace.metadata.inherits or []
         bookmarks.save(self.recording, None)  # First: it must not outlive the values that it met.
+        self.new_values = job.scrubber.known_found - set(known_values.held(self.recording))
         known_values.hold(self.recording, job.scrubber.known_found)
         bookmarks.save(self.recording, bookmark)
         if self.is_linked and not self.running:
-            Chain(self.recording).keep_sent(progress.run)
             Chain(self.recording).discard()
-            progress.run = ""
+            progress.chain = ""
         how = "as a segment" if job.earlier else "whole"
         log.write(f"captured {spooled.trace.id} revision {spooled.trace.revision}, {how}")
+
+
+def _may_hold_more(bookmark: Bookmark, earlier: list[Part], scrubber: Scrubber) -> bool:
+    """Tell whether what was captured could hold a secret that has become known since."""
+    texts: list[Iterable[bytes]] = [[msgspec.json.encode(bookmark.metadata)]]
+    texts += (files.line_blocks(part.chunks()) for part in earlier)
+    return len(earlier) < len(bookmark.files) or any(map(scrubber.finds_more_in, texts))
 
 
 def _sources(bookmark: Bookmark, parts: list[Part]) -> Iterator[tuple[Place, bytes]]:

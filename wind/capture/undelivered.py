@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from wind.capture import recordings, running_spool, spool
 from wind.capture.recordings import Recording
 from wind.capture.running_spool import Chain
+from wind.merge import documents
 from wind.model.bundle import Bundle
 from wind.model.records import LOCAL, Listed, SessionInfo, is_id
 from wind.stream.history import History
@@ -49,7 +50,7 @@ def opened(recording: Recording) -> Iterator[Bundle | None]:
         for entry in spool.entries(recording.trace_id):
             with suppress(FileNotFoundError):  # It has just been delivered.
                 ended = Bundle(files.enter_context(entry.path.open("rb")))
-        if ended and running and running.is_segment:
+        if ended and running and running.follows(ended):
             ended.append(running)
             running = None
         yield running or ended
@@ -74,9 +75,14 @@ def whole(recording: Recording, history: History) -> Iterator[Bundle]:
             return
         earlier = None
         with suppress(*[WindError] if waiting else []):
-            source, listed = history.find(recording.trace_id)
+            source, _ = history.find(recording.trace_id)
             earlier = Bundle(files.enter_context(source.open_bundle(recording.trace_id)))
-        if waiting and earlier and listed.document["revision"] < waiting.trace.revision:
+        # It may have just been delivered.
+        if waiting and earlier and _turns(earlier) < _turns(waiting):
             earlier.append(waiting)
         if bundle := earlier or waiting:
             yield bundle
+
+
+def _turns(bundle: Bundle) -> int:
+    return documents.turns(bundle.trace.metadata)

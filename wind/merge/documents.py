@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -148,12 +147,7 @@ def _patched(sent: Any, before: Any, after: Any) -> Any:
 
 
 def _better_scrubbed(commit: MadeCommit, other: MadeCommit) -> MadeCommit:
-    subject = commit.subject
-    copies = [[f"{one.subject}\n".encode()] for one in (commit, other)]
-    with suppress(redactions.Mismatch):
-        combined = redactions.combine(copies[0], copies[1], ({}, {}), is_json=False)
-        subject = b"".join(combined).decode(errors="replace")[:-1]
-    return structs.replace(commit, subject=subject)
+    return structs.replace(commit, subject=redactions.better(commit.subject, other.subject))
 
 
 def _turn_numbers(agent: Agent, transcript: TranscriptFiles) -> dict[object, int]:

@@ -86,6 +86,15 @@ def combine(
         known |= more
 
 
+def better(text: str, other: str) -> str:
+    """Cut from `text` what `other` has cut, if that is a copy of it."""
+    try:
+        combined = combine([f"{text}\n".encode()], [f"{other}\n".encode()], ({}, {}), is_json=False)
+        return b"".join(combined).decode(errors="replace")[:-1]
+    except Mismatch:
+        return text
+
+
 def without(secrets: Secrets, blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Cut those `secrets` that could not stand in the blocks by chance."""
     chosen = sorted(filter(_is_safe_to_cut, secrets), key=len, reverse=True)

@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from wind.model.records import Descriptor, Id, Json, Trace
 from wind.util import files
@@ -42,14 +42,15 @@ _MALFORMED = (EOFError, KeyError, RuntimeError, ValueError)
 _KEEP_HINT = "it stays in the spool; `wind flush --to-local TRACE` moves it to your local store"
 
 
-Frames = list[tuple[int, int]]  # The compressed and the plain size of each.
+_Size = Annotated[int, Meta(ge=0)]
+Frames = list[tuple[_Size, _Size]]  # The compressed and the plain size of each.
 
 
 class Link(Struct, omit_defaults=True):
     """A capture's place in the chain of captures of a conversation."""
 
     id: Id  # Names the state in which it leaves the trace.
-    run: Id  # The same from a running conversation's first capture to the one that ends it.
+    chain: Id  # The same from a running conversation's first capture to the one that ends it.
     after: Id | None = None  # In a segment: the state that it adds to.
 
 
@@ -145,13 +146,14 @@ class Files:
         """Yield a file from byte `start` on, unpacking no frame that ends before it."""
         with _unpacking():
             for piece in self.pieces(name):
-                offset = 0
+                offset, left = 0, piece.size
                 for packed_size, size in piece.frames:
                     if start < size or not start:
-                        yield from _unpacked(piece.open(offset), start)
+                        # Only a whole piece has been checked against the size that it declares.
+                        yield from _unpacked(piece.open(offset), start, left if offset else None)
                         start = 0
                         break
-                    offset, start = offset + packed_size, start - size
+                    offset, start, left = offset + packed_size, start - size, left - size
 
     def lines(self, name: str) -> Iterator[bytes]:
         return files.lines(files.line_blocks(self.chunks(name)))
@@ -268,6 +270,9 @@ class Bundle(Files):
     def is_segment(self) -> bool:
         return bool(self.link and self.link.after)
 
+    def follows(self, earlier: "Bundle") -> bool:
+        return bool(self.link and earlier.link and self.link.after == earlier.link.id)
+
     def describe(self, document: Json) -> None:
         """Replace the trace's document, for reading only."""
         self.trace, self.document = msgspec.convert(document, Trace), document
@@ -278,7 +283,7 @@ class Bundle(Files):
         self.session, self.trace, self.document = segment.session, segment.trace, segment.document
         if segment.link:
             after = self.link.after if self.link else None
-            self.link = Link(segment.link.id, segment.link.run, after)
+            self.link = Link(segment.link.id, segment.link.chain, after)
 
     def write(self, out: IO[bytes]) -> "Bundle":
         """Write it, with all that was added to it, as one file."""
@@ -323,10 +328,12 @@ def is_safe_name(name: str) -> bool:
     return name.isprintable() and name != "trace.json" and not {"", ".", ".."} & set(parts)
 
 
-def _unpacked(packed: IO[bytes], start: int) -> Iterator[bytes]:
+def _unpacked(packed: IO[bytes], start: int, limit: int | None) -> Iterator[bytes]:
     with packed:
         unpacked = zstd.ZstdFile(packed)
         while chunk := unpacked.read1(files.BLOCK_BYTES):
+            if limit is not None and unpacked.tell() > limit:
+                raise Damaged("a file's frames do not add up")
             if start < len(chunk):
                 yield chunk[start:]
             start = max(start - len(chunk), 0)

@@ -234,7 +234,7 @@ class Withdrawal(Struct):
     """A request to take back all that one running conversation has stored."""
 
     trace: Id
-    run: Id
+    chain: Id
     session: Descriptor
     version: int = 1
 

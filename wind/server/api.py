@@ -62,7 +62,7 @@ ROUTES: list[tuple[str, str, Handler]] = [
     ("PUT", "/v1/traces/{id}", uploads.upload),
     ("GET", "/v1/traces/{id}", trace_routes.trace),
     ("DELETE", "/v1/traces/{id}", trace_routes.forget),
-    ("DELETE", "/v1/traces/{id}/running", trace_routes.withdraw),
+    ("DELETE", "/v1/traces/{id}/chains/{chain}", trace_routes.withdraw),
     ("GET", "/v1/traces/{id}/bundle", trace_routes.download),
     ("GET", "/v1/traces/{id}/quoted-by", trace_routes.quoted_by),
     ("GET", "/v1/traces/{id}/turns/{number}", search_routes.turn),

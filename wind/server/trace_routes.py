@@ -71,7 +71,8 @@ async def forget(request: Request, store: Store, caller: Caller) -> object:
 
 
 async def withdraw(request: Request, store: Store, caller: Caller) -> object:
-    await workers.run_long(withdrawing.withdraw, caller, request.path_params["id"])
+    named = request.path_params
+    await workers.run_long(withdrawing.withdraw, caller, named["id"], named["chain"])
     return {"status": "withdrawn"}
 
 

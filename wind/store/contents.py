@@ -5,7 +5,7 @@ blob when there are many, and when the conversation ends. These columns of `trac
 
 - `blob_revision`: the blob's revision, where segments have raised the trace's.
 - `head`: the `Link.id` that the next segment must follow, if any may.
-- `running`: the `Link.run` of a conversation that goes on.
+- `running`: the `Link.chain` of a conversation that goes on.
 - `settled`: while it does, the blob that a withdrawal goes back to. It is null if the trace had
   nothing before, and empty if it had only counts.
 """

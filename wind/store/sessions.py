@@ -219,7 +219,18 @@ def enter(store: Store, caller: Caller, wanted: Descriptor) -> int:
     if retains_content(store, row):  # A title is text, so retention may have taken it.
         untitled = (sessions.id == row) & (sessions.title == "") & (sessions.owner_id == caller.id)
         store.run(sessions.update(title=wanted.title).where(untitled))
+    if "[REDACTED:" in wanted.title:  # That secret may not have been known when it was first sent.
+        _cut_from_title(store, caller, row, wanted.title)
     return row
+
+
+def _cut_from_title(store: Store, caller: Caller, session_row: int, scrubbed: str) -> None:
+    from wind.merge import redactions
+
+    own = (sessions.id == session_row) & (sessions.owner_id == caller.id)
+    for row in store.rows(sessions.select(sessions.title).where(own, sessions.title != "")):
+        if (title := redactions.better(row["title"], scrubbed)) != row["title"]:
+            store.run(sessions.update(title=title).where(own))
 
 
 def _require_nothing_forgotten(store: Store, session_row: int) -> None:

@@ -7,7 +7,7 @@ import msgspec
 
 from wind.model.messages import TurnText, hashed
 from wind.model.records import Listed, is_id
-from wind.store import sessions, titles, tombstones
+from wind.store import projects, sessions, titles, tombstones
 from wind.store.access import Caller, readable
 from wind.store.database import Row, Store
 from wind.store.engines.blobs import Key
@@ -15,6 +15,8 @@ from wind.store.schema import searching_turns, traces, users
 from wind.store.schema import sessions as session_table
 from wind.store.search import index, queries
 from wind.util.errors import NotFound, Refused
+
+RUNNING_DAYS = 7  # After so long with no turn, its machine may be gone, and no end will come.
 
 
 def page(
@@ -118,7 +120,11 @@ def _linked(store: Store, caller: Caller, rows: list[Row]) -> list[Listed]:
 def _listed(row: Row) -> Listed:
     document = msgspec.json.decode(row["document"])
     document.pop("running", None)
-    document |= {"running": True} if row["running"] else {}
+    document |= (
+        {"running": True}
+        if row["running"] and row["received_at"] > projects.cutoff(RUNNING_DAYS)
+        else {}
+    )
     flags = bool(row["retained"]), row["indexed"] == index.NO_READER
     return Listed(
         document, sessions.info(row), row["owner"], row["opening"], *flags, titles.of(row)

@@ -121,6 +121,20 @@ def drop_text(store: Store, which: Any) -> None:
         store.run(update.where(searching_turns.id == turn["id"]))
 
 
+def drop_text_with(store: Store, trace: Row, secrets: list[bytes]) -> None:
+    """Drop the text of those turns of a trace's conversation that hold any of the secrets."""
+    its = searching_turns.select().where(
+        of_conversation(trace["owner_id"], trace["conversation_hash"])
+    )
+    for turn in store.rows(its):
+        asked = store.rows(
+            searches.select(searches.query, searches.text).where(searches.turn_id == turn["id"])
+        )
+        text = (turn["record"] or "").encode() + msgspec.json.encode(asked)
+        if any(secret in text for secret in secrets):
+            drop_text(store, searching_turns.id == turn["id"])
+
+
 def of_conversation(owner_id: int, conversation_hash: str) -> Any:
     conversation = searching_turns.conversation_hash == conversation_hash
     return (searching_turns.owner_id == owner_id) & conversation

@@ -42,8 +42,8 @@ class Stream(Protocol):
     def set_outcome(self, report: OutcomeReport) -> bool:
         """Return False if the stream is too old to keep outcomes."""
 
-    def withdraw(self, request: Withdrawal) -> None:
-        """Remove what a running conversation has stored, if anything."""
+    def withdraw(self, request: Withdrawal) -> bool:
+        """Remove what a running conversation has stored, if anything. False if it cannot."""
 
     def session(self, session: str) -> SessionInfo: ...
 

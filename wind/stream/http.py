@@ -100,9 +100,15 @@ class HttpStream:
         except NoSuchRoute:
             return False
 
-    def withdraw(self, request: Withdrawal) -> None:
-        path, timeout = f"{_trace_path(request.trace)}/running", self._client.limits(FORGET_SECONDS)
-        self._client.call(dict[str, str], "DELETE", path, timeout=timeout)
+    def withdraw(self, request: Withdrawal) -> bool:
+        path = f"{_trace_path(request.trace)}/chains/{_segment(request.chain)}"
+        try:
+            self._client.call(
+                dict[str, str], "DELETE", path, timeout=self._client.limits(FORGET_SECONDS)
+            )
+        except NoSuchRoute:
+            return False
+        return True
 
     def session(self, session: str) -> SessionInfo:
         return self._client.call(SessionInfo, "GET", f"/v1/sessions/{_segment(session)}")

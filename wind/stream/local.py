@@ -69,10 +69,11 @@ class LocalStream:
         sessions.set_outcome(self._store, LOCAL_PERSON, ours)
         return True
 
-    def withdraw(self, request: Withdrawal) -> None:
+    def withdraw(self, request: Withdrawal) -> bool:
         from wind.store.lifecycle import withdrawing
 
-        withdrawing.withdraw(self._store, LOCAL_PERSON, request.trace)
+        withdrawing.withdraw(self._store, LOCAL_PERSON, request.trace, request.chain)
+        return True
 
     def session(self, session: str) -> SessionInfo:
         return sessions.get(self._store, LOCAL_PERSON, session)

@@ -6,9 +6,10 @@ import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from wind.util import errors
 from wind.util.errors import TooLarge, Unavailable
@@ -130,6 +131,13 @@ def holding(path: Path, timeout: float = LOCK_SECONDS) -> Iterator[bool]:
                 hint="let it finish, or end it if it is stuck; then try again",
             )
         yield mine
+
+
+def sha256(source: IO[bytes]) -> str:
+    import hashlib
+
+    source.seek(0)
+    return hashlib.file_digest(cast("BufferedReader", source), "sha256").hexdigest()
 
 
 def chunks(source: IO[bytes]) -> Iterator[bytes]:

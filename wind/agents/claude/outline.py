@@ -24,7 +24,8 @@ _QUOTES_HISTORY = ("api-request-blob", "last-prompt", "agent-name", *lines.TITLE
 class Outline:
     """The turns in a span of a transcript, and the bytes of each."""
 
-    def __init__(self, path: Path, span: Span) -> None:
+    def __init__(self, path: Path, span: Span, *, is_shared: bool = False) -> None:
+        """`is_shared`: an unconnected process was there too, so any queued prompt may be its."""
         self.entries: list[Entry] = []
         self.stretches: list[Stretch] = []
         self.entry_of: dict[str, Entry] = {}  # By the uuid of each line.
@@ -40,6 +41,8 @@ class Outline:
                 self.stretches[-1].end = end
                 continue
             was_unreadable, entry = not line.type, self._place(line, start)
+            if is_shared and line.type == "queue-operation":
+                entry = Entry()  # It belongs to no run.
             found = Stretch(start, end, entry, not _is_message(line), quotes_history(line))
             stretches.extend(self.stretches, found)
 

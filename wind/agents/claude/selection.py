@@ -33,7 +33,7 @@ def select(
         return Selection(whole, partial=False) if has_turns else None
 
     own_start = _own_start(path, conversation, runs, others, size)
-    turns = Outline(path, (own_start, size))
+    turns = Outline(path, (own_start, size), is_shared=not all(run.was_alone for run in runs))
     decided = consent.decide(turns.entries, runs)
     if not any(entry.is_conversation and decided.allows(entry) for entry in turns.entries):
         return None
@@ -48,7 +48,9 @@ def select(
         kept = merged([*kept, *(copied if is_complete else _without_quotes(path, copied))])
     fork_start = own_start if inherits else 0
     # Short of a turn that is under way, at most.
-    is_whole = kept == [(0, size)] or (is_complete and not kept[1:])
+    is_whole = kept == [(0, size)] or (
+        is_complete and decided.has_only_captured_runs and not kept[1:]
+    )
     parts = _parts(conversation, path, kept, fork_start, whole=is_whole)
     parents = list(originals) if inherits else []
     ancestors = sorted({*parents, *outline.ancestors(path, conversation, own_start)})
@@ -63,9 +65,9 @@ def select_grown(
     if path is None or (size := path.stat().st_size) < start:
         return None
     bundle.check_size(size)
-    turns = Outline(path, (start, size))
+    turns = Outline(path, (start, size), is_shared=not runs[-1].was_alone)
     decided = consent.decide(turns.entries, runs, is_tail=True)
-    if decided.withheld or turns.has_handoff:
+    if decided.withheld or turns.has_handoff or not decided.has_only_captured_runs:
         return None
     kept = merged([(0, start), *stretches.kept(turns.stretches, decided, with_quotes=True)])
     return None if kept[1:] else _parts(conversation, path, kept, 0, whole=True)
@@ -96,11 +98,11 @@ def everything(
 
 def _is_plainly_whole(path: Path, size: int, runs: Sequence[Run]) -> bool:
     """Tell, without parsing the file, whether consent could find no turn in it to leave out."""
-    if not (runs[0].source in ("startup", "clear") and all(run.ended for run in runs)):
+    if not (runs[0].source in ("startup", "clear") and all(x.ended and x.was_alone for x in runs)):
         return False
     if [(event.kind, event.size) for run in runs for event in run.events][1:] == [("end", size)]:
         # Only its start and end were heard, so turns are judged by their directory alone.
-        return runs[0].was_alone and len(outline.values_of(path, size, b"cwd")) == 1
+        return len(outline.values_of(path, size, b"cwd")) == 1
     named = {turn for run in runs for turn in run.turns}
     if not (named and outline.values_of(path, size, b"promptId") <= named):
         return False

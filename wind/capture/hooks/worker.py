@@ -83,13 +83,18 @@ def _go_on(recording: Recording, event: Json, content: Json) -> None:
 
 
 def take_turn(name: str) -> None:
-    """Capture and deliver one recording's finished turns, and nothing else."""
-    from wind.capture import capture
+    """Capture and deliver one recording's finished turns."""
+    from wind.capture import capture, spool
     from wind.capture.delivery import Sender
 
     recording = recordings.named(name)
     capture.capture(recording, files.LOCK_SECONDS, again=True)
-    Sender().deliver_running(recording)
+    sender = Sender()
+    sender.deliver_running(recording)
+    if recordings.requested():  # Its fork or its parent holds a secret that it has just found.
+        work()
+    for entry in spool.entries(recording.trace_id) if not recording.is_live else ():
+        sender.deliver(entry)  # Its ended runs, scrubbed again.
 
 
 def work(first: str | None = None) -> None:

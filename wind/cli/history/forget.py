@@ -3,6 +3,7 @@
 import click
 from msgspec import Struct
 
+from wind.capture.searches import callers
 from wind.cli import output
 from wind.cli.history import reading
 from wind.model.messages import hashed
@@ -26,7 +27,7 @@ def forget(trace: str, yes: bool, stream: str | None) -> None:
     sources, target = _find(reading.history(stream), trace)
     for source in sources:
         _list_quoting(source, target.id)
-    place = " and ".join(choose.describe(source.name) for source in sources)
+    place = " and ".join(choose.describe(source.name) for source in sources) or "the spool"
     question = f'Delete {output.short(target.id)} ("{target.about[:60]}") from {place} for good?'
     no_terminal = WindError("there is no terminal to ask on", hint="add --yes")
     if not (yes or output.confirm(question, without_terminal=no_terminal)):
@@ -52,6 +53,11 @@ def _find(history: History, typed: str) -> tuple[list[Stream], _Target]:
     try:
         copies = history.copies(typed)
     except NotFound:
+        from wind.capture import undelivered
+
+        if callers.is_person() and len(waiting := undelivered.find(typed, None)) == 1:
+            [one] = waiting
+            return [], _Target("trace", one.trace_id, one.manifest.title, hashed(one.conversation))
         source = history.ask(lambda one: None)[0][0]
         turns = source.searching_turns(prefix=typed, limit=2) if len(typed) >= 4 else []
         if len(turns) != 1:

@@ -89,4 +89,7 @@ def _name(held_up: Sequence[Problem], label: str, at_most: int) -> None:
 
 def _report_dropped() -> None:
     for dropped in problems.take_dropped():
-        output.say(f"Dropped trace {dropped.trace_id}: {dropped.problem}.")
+        if dropped.hint:
+            output.problem("warning", dropped.problem, dropped.hint)
+        else:
+            output.say(f"Dropped trace {dropped.trace_id}: {dropped.problem}.")

@@ -135,6 +135,7 @@ def disconnect(repo: bool) -> None:
         return
     where = "in any worktree of this clone" if repo else "here"
     output.say(f"Disconnected. Nothing more is captured {where}, a running conversation included.")
+    output.say("What one had stored while running is withdrawn.")
     output.say(f"{output.plural(moved, 'undelivered trace')} moved to your local store.")
     if checkout.clone_manifest_path.exists():
         output.say("Its other worktrees stay connected, until: wind disconnect --repo", dim=True)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from wind.model.bundle import Bundle, Damaged
+from wind.model.records import is_id
 from wind.store import backlog, contents, loose_blobs, revocations, trace_rows, turns
 from wind.store import traces as trace_store
 from wind.store.access import Caller
@@ -14,13 +15,15 @@ from wind.store.schema import passages, searching_turns, traces
 from wind.store.search import index
 
 
-def withdraw(store: Store, caller: Caller, trace_id: str) -> None:
-    """Withdraw the caller's own running trace. With any other, there is nothing to do."""
+def withdraw(store: Store, caller: Caller, trace_id: str, chain: str) -> None:
+    """Withdraw the chain that is running in the caller's own trace. With any other, do nothing."""
+    if not (is_id(trace_id) and is_id(chain)):
+        return
     its = traces.select().where(
         traces.organization_id == caller.organization_id,
         traces.uid == trace_id,
         traces.owner_id == caller.id,
-        traces.running.is_null(False),
+        traces.running == chain,
     )
     if not (found := store.row(its)):
         return

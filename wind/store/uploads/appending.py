@@ -55,7 +55,7 @@ def store_segment(store: Store, upload: Upload, draft: IO[bytes]) -> Row:
         joined.verify(LineLimit())
     columns = trace_rows.described(bundle) | {"head": link.id, "running": None, "settled": None}
     if bundle.trace.running:
-        columns |= {"running": link.run, "settled": running.settled_so_far(held)}
+        columns |= {"running": link.chain, "settled": running.settled_so_far(held)}
     if grown:
         columns |= grown.columns
     else:

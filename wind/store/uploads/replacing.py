@@ -5,7 +5,7 @@ from typing import IO
 
 from wind.agents import registry
 from wind.model.bundle import Bundle, LineLimit
-from wind.store import contents, loose_blobs, trace_rows
+from wind.store import contents, loose_blobs, trace_rows, turns
 from wind.store.database import Row, Store
 from wind.store.engines.blobs import Key
 from wind.store.schema import passages, sections
@@ -36,7 +36,7 @@ def store_bundle(store: Store, upload: Upload, draft: IO[bytes]) -> tuple[Row, B
     blobs = [(key, upload.source if stored is upload.bundle else draft)]
     columns = trace_rows.columns(stored, key)
     columns["head"] = link.id if link and stored.sizes == upload.bundle.sizes else None
-    columns["running"] = running.run_after(held, upload.bundle, stored)
+    columns["running"] = running.chain_after(held, upload.bundle, stored)
     columns["settled"] = running.settled_so_far(held) if columns["running"] else None
     with tempfile.TemporaryFile(dir=store.folder) as other:
         if held and columns["running"] and state.retained:
@@ -82,6 +82,7 @@ def _save(
                 store.run(sections.delete().where(sections.trace_id == row["id"]))
             if revision.exposed:  # They must not be found while the trace awaits its new index.
                 index.remove(store, passages.trace_id == row["id"])
+                turns.drop_text_with(store, row, list(revision.exposed))
             trace_rows.save_redactions(store, row["id"], revision.bundle.trace.metadata.provenance)
             if answers is not None:
                 counts.save(store, row, answers, adding=revision.added_responses is not None)

@@ -11,12 +11,12 @@ from wind.store import traces as trace_store
 from wind.store.database import Row, Store
 
 
-def run_after(held: Row | None, upload: Bundle, stored: Bundle) -> str | None:
-    """Return the run that is going on once `upload` has made the trace `stored`, if any is."""
-    run = upload.link and upload.link.run
-    if run and upload.trace.running:
-        return run
-    is_anothers = held and held["running"] != run and stored.sizes != upload.sizes
+def chain_after(held: Row | None, upload: Bundle, stored: Bundle) -> str | None:
+    """Return the chain that is running once `upload` has made the trace `stored`, if any is."""
+    chain = upload.link and upload.link.chain
+    if chain and upload.trace.running:
+        return chain
+    is_anothers = held and held["running"] != chain and stored.sizes != upload.sizes
     return held["running"] if held and is_anothers else None
 
 
@@ -29,8 +29,19 @@ def settled_so_far(held: Row | None) -> str | None:
 def settled_anew(
     store: Store, held: Row, upload: Bundle, exposed: Secrets, out: IO[bytes]
 ) -> Bundle | None:
-    """Write the settled blob to `out`, if it gains an ended upload or loses `exposed` secrets."""
+    """Write the settled blob to `out`, if it gains turns or loses `exposed` secrets."""
     is_ended = not upload.trace.running
+    if (
+        not is_ended
+        and held["retained"]
+        and held["running"] not in (None, upload.link and upload.link.chain)
+    ):
+        # That chain's end never came. Its turns are not this one's to withdraw.
+        with (
+            suppress(FileNotFoundError, Damaged),
+            contents.opened(store, held | {"running": None}) as all_held,
+        ):
+            return bundles.without(exposed, all_held, out)
     if not (is_ended or exposed):
         return None
     with ExitStack() as opened:

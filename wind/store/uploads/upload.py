@@ -1,8 +1,6 @@
 """One upload, and the checks and writes that whole bundles and segments share."""
 
-import hashlib
-from io import BufferedReader
-from typing import IO, cast
+from typing import IO
 
 from msgspec import Struct, structs
 
@@ -15,6 +13,7 @@ from wind.store.database import Row, Store
 from wind.store.engines.blobs import Key
 from wind.store.schema import traces
 from wind.store.uploads import admission
+from wind.util import files
 from wind.util.errors import Refused
 
 
@@ -57,9 +56,9 @@ class Upload(Struct):
 
     def key_for(self, bundle: Bundle, content: IO[bytes]) -> Key:
         """Name the blob of another bundle of this trace."""
-        content.seek(0)
-        digest = hashlib.file_digest(cast(BufferedReader, content), "sha256").hexdigest()
-        return structs.replace(self.key, revision=bundle.trace.revision, sha256=digest)
+        return structs.replace(
+            self.key, revision=bundle.trace.revision, sha256=files.sha256(content)
+        )
 
     def write_row(self, store: Store, held: Row | None, columns: Row) -> Row:
         columns = columns | {"session_id": sessions.enter(store, self.caller, self.session)}

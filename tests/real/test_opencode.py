@@ -122,7 +122,7 @@ def test_killed_in_a_tool_then_resumed_elsewhere_then_forked(ada, api):
     equip_with_opencode(ada, api)
     worktree = ada.up(*UP[1:])
     api.script["Work"] = [[bash("true")], [bash("touch busy; sleep 60")]]
-    api.script |= {"Unshared": [[bash("touch begun; sleep 60 # Unshared")]], "Next": [["Ok."]]}
+    api.script |= {"Unshared": [[bash("touch Unshared; sleep 60")]], "Next": [["Ok."]]}
     up = ada.start(BIN / "wind", *UP, "--", "run", "Work", stderr=subprocess.DEVNULL)
     wait_for((worktree / "busy").exists)
     [agent] = psutil.Process(up.pid).children()
@@ -141,7 +141,7 @@ def test_killed_in_a_tool_then_resumed_elsewhere_then_forked(ada, api):
 
     # opencode goes back to the worktree for it, but this is not where it was launched.
     elsewhere = ada.start("opencode", "run", "--session", killed["conversation"], "Unshared")
-    wait_for((worktree / "begun").exists)
+    wait_for((worktree / "Unshared").exists)
     kill_with_children(psutil.Process(elsewhere.pid))
     ada.wind(*UP, "--", "run", "--continue", "--fork", "Next")
 

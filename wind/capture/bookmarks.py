@@ -4,6 +4,7 @@ A lost bookmark costs one whole capture, and nothing else.
 """
 
 import hashlib
+from collections.abc import Iterable
 from functools import partial
 
 import msgspec
@@ -16,7 +17,9 @@ from wind.capture.recordings import Recording
 from wind.model import bundle
 from wind.model.bundle import Link
 from wind.model.records import Metadata
-from wind.util import formats, log
+from wind.scrub import labels
+from wind.scrub.scrubber import Place, Scrubber
+from wind.util import files, formats, log
 
 CHECKED_BYTES = 500_000  # At each end of what was captured of a file.
 _SAVED = "bookmark.json"
@@ -61,6 +64,29 @@ class Bookmark(Struct, kw_only=True):
 
     def covers_no_more_than(self, selection: Selection) -> bool:
         return self.files.keys() <= set(selection.names()) and self.is_start_of(selection.parts)
+
+    def teach(self, scrubber: Scrubber, parts: list[Part], met: list[str]) -> bool:
+        """Have `scrubber` go on from the last capture's. Return False if it cannot."""
+        by_name = {part.name: part for part in parts}
+        places = [(x, Place._make(one)) for x in self.files for one in self.files[x].places]
+        is_alike = scrubber.checksums(self.link.id)[0] == self.scrub_settings
+        if not (is_alike and all(name in by_name for name, _ in places)):
+            return False
+        spans = ((by_name[name], x, max(x.start - labels.REACH, 0)) for name, x in places)
+        scrubber.recall(((x, part.bytes_between(start, x.end)) for part, x, start in spans), met)
+        return True
+
+    def may_hold_more(self, scrubber: Scrubber, parts: list[Part]) -> bool:
+        """Tell whether what was captured could hold a secret that has become known since."""
+        if (
+            scrubber.checksums(self.link.id)[1] == self.scrub_values
+            and not scrubber.has_learned_more
+        ):
+            return False
+        earlier = [x.between(0, self.files[x.name].size) for x in parts if x.name in self.files]
+        texts: list[Iterable[bytes]] = [[msgspec.json.encode(self.metadata)]]
+        texts += (files.line_blocks(part.chunks()) for part in earlier)
+        return len(earlier) < len(self.files) or any(map(scrubber.finds_more_in, texts))
 
     def rest_of(self, parts: list[Part]) -> list[Part]:
         sizes = self.sizes

@@ -17,6 +17,7 @@ from wind.capture.recordings import Progress, Recording
 from wind.capture.running_spool import Chain
 from wind.capture.secrets import agent_keys, known_values, missed_values, observations
 from wind.capture.selecting import (
+    agents_lines,
     related_recordings,
     scrubber_for,
     select,
@@ -78,9 +79,17 @@ def waive_missing_values(recording: Recording) -> None:
 
 def informed_scrubber(recording: Recording) -> Scrubber:
     """Build a scrubber for text from a running conversation, with all its trace's secrets."""
-    selection = so_far(recording)[1]
+    selection, bookmark = agents_lines(recording), bookmarks.load(recording)
     scrubber = scrubber_for(recording, selection)
-    for part in selection.parts if selection else ():
+    parts = selection.parts if selection else []
+    if (
+        selection
+        and bookmark
+        and selection.unchanged == bookmark.sizes
+        and bookmark.teach(scrubber, parts, [])
+    ):
+        parts = bookmark.rest_of(parts)
+    for part in parts:
         scrubber.learn(files.line_blocks(part.chunks()))
     return scrubber
 

@@ -176,6 +176,9 @@ def metadata(
     )
     if totals:
         totals.write_to(provenance, {event.mcp_server for event in recorded if event.mcp_server})
+    uncommitted = facts.uncommitted
+    if uncommitted and partial:  # The turns that are left out may have named those files.
+        uncommitted = Uncommitted(uncommitted.count, [])
     named_at_start = recorded[0].model if recorded else None
     return Metadata(
         model=named_at_start or next(iter(provenance.models or ()), None),
@@ -189,7 +192,7 @@ def metadata(
         started_at=rfc3339(started) if started else None,
         ended_at=rfc3339(ended) if ended else None,
         git_log=facts.git_log,
-        uncommitted=facts.uncommitted,
+        uncommitted=uncommitted,
         provenance=provenance,
     )
 

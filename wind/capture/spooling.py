@@ -2,17 +2,16 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import IO
 
-import msgspec
 from msgspec.structs import replace
 
 from wind.agents import totals
 from wind.agents.runs import Run
-from wind.agents.transcripts import Part, Selection
+from wind.agents.transcripts import Selection
 from wind.capture import bookmarks, packing, provenance, spool
 from wind.capture.bookmarks import Bookmark, Captured
 from wind.capture.packing import Packer
@@ -22,9 +21,8 @@ from wind.capture.secrets import known_values
 from wind.capture.selecting import scrubber_for
 from wind.model.bundle import Bundle, Damaged, Link
 from wind.model.records import Metadata
-from wind.scrub import labels
-from wind.scrub.scrubber import Place, Scrubber
-from wind.util import files, log
+from wind.scrub.scrubber import Place
+from wind.util import log
 from wind.util.errors import TooLarge
 
 # An ending conversation is packed again in one piece if it is this small, or if one part in this
@@ -83,10 +81,8 @@ class Job:
         return max([0, *ends, *(run.finished_at for run in self.runs if run.turn_by_turn)])
 
     def suits_segment(self, selection: Selection) -> bool:
-        bookmark, names = self.bookmark, set(selection.names())
+        bookmark = self.bookmark
         if not (bookmark and (selection.unchanged or bookmark.is_start_of(selection.parts))):
-            return False
-        if any(one.places and name not in names for name, one in bookmark.files.items()):
             return False
         if self.running:
             return True
@@ -112,16 +108,10 @@ class Job:
         job.link = self._link(after=bookmark.link.id)
         job.earlier, job.headers = bookmark.metadata, self._headers(selection)
         scrubber = job.scrubber
-        settings, values = scrubber.checksums(bookmark.link.id)
-        if settings != bookmark.scrub_settings:
+        if not bookmark.teach(scrubber, selection.parts, known_values.held(self.recording)):
             return False
-        earlier = [
-            x.between(0, one.size) for x in selection.parts if (one := bookmark.files.get(x.name))
-        ]
-        scrubber.recall(_sources(bookmark, earlier), known_values.held(self.recording))
         places = job.learn()
-        knows_more = values != bookmark.scrub_values or scrubber.has_learned_more
-        if knows_more and _may_hold_more(bookmark, earlier, scrubber):
+        if bookmark.may_hold_more(scrubber, selection.parts):
             return False
         if self.running and not job.selection.parts:
             return True
@@ -260,16 +250,3 @@ class Job:
             progress.chain = ""
         how = "as a segment" if job.earlier else "whole"
         log.write(f"captured {spooled.trace.id} revision {spooled.trace.revision}, {how}")
-
-
-def _may_hold_more(bookmark: Bookmark, earlier: list[Part], scrubber: Scrubber) -> bool:
-    """Tell whether what was captured could hold a secret that has become known since."""
-    texts: list[Iterable[bytes]] = [[msgspec.json.encode(bookmark.metadata)]]
-    texts += (files.line_blocks(part.chunks()) for part in earlier)
-    return len(earlier) < len(bookmark.files) or any(map(scrubber.finds_more_in, texts))
-
-
-def _sources(bookmark: Bookmark, parts: list[Part]) -> Iterator[tuple[Place, bytes]]:
-    for part in parts:
-        for place in map(Place._make, bookmark.files[part.name].places):
-            yield place, part.bytes_between(max(place.start - labels.REACH, 0), place.end)

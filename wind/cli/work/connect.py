@@ -165,6 +165,7 @@ def announce(headline: str, manifest: Manifest, warning: str | None = None) -> N
         output.say("WIND_TRACE is off, so nothing is captured while it is set.")
         return
     output.say("wind captures, with secrets removed: conversations, git log, identity and billing.")
+    output.say("That includes the names of uncommitted files, for a hand-off.")
     if manifest.stream == LOCAL:
         output.say("They stay in your local store, on this machine. Only you can read them.")
     else:

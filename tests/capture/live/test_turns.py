@@ -1,47 +1,14 @@
 """Each turn is captured as it ends."""
 
-import importlib
 import json
 import subprocess
 
 import pytest
 
-from tests.support.captures import opened
+from tests.capture.live.turns import segments, stand_in, turn, turns
 from tests.support.person import wait_for
-from tests.support.scripted import PER_RESPONSE, Claude, fake_token, shapeless
-from tests.support.server import Front
+from tests.support.scripted import PER_RESPONSE, Claude, fake_token
 from wind.agents import registry
-
-
-@pytest.fixture
-def front(server):
-    with Front(server) as running:
-        yield running
-
-
-@pytest.fixture
-def up(ada, server, front):
-    server.sign_in(ada, url=front.url)
-    return lambda *options: ada.up("fix-login", "--stream", front.url, *options)
-
-
-def stand_in(name):
-    if name == "claude":
-        return Claude
-    return importlib.import_module(f"tests.support.scripted_{name}").StandIn
-
-
-def turn(agent, *words):
-    agent.turn(*words).person.settle()
-    return agent
-
-
-def turns(trace):
-    return trace["metadata"]["provenance"]["session"]["turns"]
-
-
-def segments(front):
-    return [opened(upload[3]).is_segment for upload in front.requests if upload[0] == "PUT"]
 
 
 @pytest.mark.parametrize("name", registry.NAMES)
@@ -105,6 +72,10 @@ def test_live_is_chosen_said_listed_and_can_be_changed_midway(ada, up, front):
     turn(claude, "Two")
 
     assert turns(*ada.traces(cwd=worktree)) == 2
+    ada.wind("connect", "--no-live", cwd=worktree)
+    turn(claude, "Three")
+    ada.git("worktree", "remove", "--force", worktree)
+    assert turns(*ada.flushed("--stream", front.url)) == 2
 
 
 def test_turns_wait_for_a_server_that_is_down_and_then_go_together(ada, up, front):
@@ -117,57 +88,6 @@ def test_turns_wait_for_a_server_that_is_down_and_then_go_together(ada, up, fron
     front.answer, front.requests[:] = lambda method, path: None, []
 
     assert (turns(*ada.flushed(cwd=worktree)), segments(front)) == (3, [True])
-
-
-@pytest.mark.parametrize("where", ["local", "--live", "--no-live"])
-def test_a_secret_that_becomes_known_later_is_cut_from_earlier_turns(ada, request, where):
-    worktree = ada.up() if where == "local" else request.getfixturevalue("up")(where)
-    in_env, recognised = shapeless(), fake_token("", 24)
-    claude = turn(Claude(ada, worktree), f"Try {in_env} or {recognised} there")
-    turn(claude, "Go on")
-
-    (worktree / ".env").write_text(f"WIDGET={in_env}\n")
-    turn(claude, "I have saved it")
-    assert in_env not in ada.wind("show", cwd=worktree).stdout
-    turn(claude, f"So DB_PASSWORD={recognised}")
-    turn(claude, f"Once more: {recognised}")
-
-    shown = ada.wind("show", cwd=worktree).stdout
-    assert ("Try [REDACTED" in shown, "Once more: [REDACTED" in shown) == (True, True)
-    assert ada.holders_of(recognised) == ada.holders_of(in_env, "store") == []
-    assert ada.holders_of(in_env, "spools") == []
-    assert ada.json("search", in_env.split("-")[0], cwd=worktree)["hits"] == []
-    if where != "local":
-        assert not any(
-            map(request.getfixturevalue("server").place.holders_of, (in_env, recognised))
-        )
-
-
-@pytest.mark.parametrize("where", ["local", "--live", "--no-live"])
-def test_a_disconnect_withdraws_the_running_turns_and_keeps_the_earlier(ada, request, where):
-    worktree = ada.up() if where == "local" else request.getfixturevalue("up")(where)
-    stream = ("--stream", "local" if where == "local" else request.getfixturevalue("front").url)
-    first = Claude(ada, worktree).turn("KEPT").end()
-    [before] = ada.flushed(*stream)
-    turn(turn(Claude(ada, worktree, resume=first), "WITHDRAWN"), "WITHDRAWN too")
-    turn(Claude(ada, worktree), "WITHDRAWN whole")
-
-    ada.wind("disconnect", cwd=worktree)
-
-    assert (ada.traces(*stream), ada.holders_of("WITHDRAWN")) == ([before], [])
-    assert ada.json("search", "WITHDRAWN", *stream)["hits"] == []
-    assert where == "local" or not request.getfixturevalue("server").place.holders_of("WITHDRAWN")
-
-
-def test_a_withdrawal_waits_for_a_server_that_is_down(ada, up, front):
-    worktree = up("--live")
-    turn(Claude(ada, worktree), "One")
-    front.answer = lambda method, path: (503, b"")
-
-    assert "withdrawal kept in the spool" in ada.wind("disconnect", cwd=worktree).stderr
-    front.answer = lambda method, path: None
-
-    assert ada.flushed("--stream", front.url) == []
 
 
 @pytest.mark.parametrize("change", ["truncated", "rewritten", "deleted"])
@@ -213,7 +133,8 @@ def test_a_subagent_that_outlasts_its_turn_is_counted_once(ada):
     assert len(ada.json("search", "narwhal")["hits"]) == 1
 
 
-def test_follow_prints_each_turn_once_and_ends_with_the_conversation(ada):
+@pytest.mark.parametrize("ending", ["end", "kill"])
+def test_follow_prints_each_turn_once_and_ends_with_the_conversation(ada, ending):
     worktree, printed = ada.up(), ada.home / "printed"
     claude = Claude(ada, worktree)
     with printed.open("w") as out:
@@ -224,7 +145,32 @@ def test_follow_prints_each_turn_once_and_ends_with_the_conversation(ada):
         claude.turn(words, f"{words} answer")
         wait_for(lambda words=words: f"{words} answer" in printed.read_text())
 
-    claude.turn("Third").end()
+    getattr(claude.turn("Third"), ending)()
 
     assert follower.wait(120) == 0
     assert [printed.read_text().count(f"> {x}") for x in ("First", "Second", "Third")] == [1, 1, 1]
+
+
+def test_one_process_ending_sends_nothing_of_another_that_goes_on(ada, up, server):
+    worktree = up()
+    first = turn(Claude(ada, worktree), "One")
+    second = Claude(ada, worktree, resume=first).prompt("RUNNING").subagent("Look", "RUNNING")
+    second.spill("RUNNING").answer("Done.").person.settle()
+
+    [trace] = first.end().person.flushed(cwd=worktree)
+
+    assert (turns(trace), server.place.holders_of("RUNNING")) == (1, [])
+
+
+@pytest.mark.parametrize("when", ["in a turn", "after a turn"])
+def test_a_prompt_that_is_off_stays_out_while_it_is_only_queued(ada, when):
+    worktree = ada.up()
+    claude = turn(Claude(ada, worktree), "One").prompt("Two")
+    off = Claude(ada, worktree, resume=claude, env={"WIND_TRACE": "off"})
+    with ada.without_workers():
+        steps = [lambda: off.write({"type": "queue-operation", "content": "OFF RECORD"})]
+        steps.append(lambda: claude.answer("Done."))
+        for step in steps if when == "in a turn" else steps[::-1]:
+            step()
+
+    assert (turns(*ada.flushed()), ada.holders_of("OFF RECORD")) == (2, [])

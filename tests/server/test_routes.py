@@ -45,6 +45,7 @@ TABLE = {
     "PUT /v1/traces/{id}": ("bundle", 404, 404),
     "GET /v1/traces/{id}": (None, 404, 404),
     "DELETE /v1/traces/{id}": (None, 404, 404),
+    "DELETE /v1/traces/{id}/chains/{chain}": (None, 200, 200),  # It does nothing, and says no more.
     "GET /v1/traces/{id}/bundle": (None, 404, 404),
     "GET /v1/traces/{id}/quoted-by": (None, 404, 404),
     "GET /v1/traces/{id}/turns/{number}": (None, 404, 404),
@@ -103,7 +104,7 @@ class Target:
             headers["Wind-Sha256"] = hashlib.sha256(content).hexdigest()
         else:
             content = json.dumps(self.note(self.joined) if body == "note" else body)
-        url = path.format(id=named, number=1, email=email)
+        url = path.format(id=named, number=1, email=email, chain="chain")
         return client.request(method, url, content=content, headers=headers)
 
 

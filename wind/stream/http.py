@@ -43,7 +43,7 @@ from wind.util.errors import Unavailable
 if TYPE_CHECKING:
     from wind.model.bundle import Bundle
 
-FORGET_SECONDS = 600  # SQLite rewrites its whole index.
+FORGET_SECONDS = 600  # An older server on SQLite rewrites its whole index.
 UNPACKED_BYTES_A_SECOND = 2_000_000  # The least that a server checks and indexes before it answers.
 
 T = TypeVar("T")

@@ -77,9 +77,12 @@ def waive_missing_values(recording: Recording) -> None:
         agent_keys.waive(one)
 
 
-def informed_scrubber(recording: Recording) -> Scrubber:
-    """Build a scrubber for text from a running conversation, with all its trace's secrets."""
-    selection, bookmark = agents_lines(recording), bookmarks.load(recording)
+def informed_scrubber(recording: Recording, *, recalls: bool = True) -> Scrubber:
+    """Build a scrubber for text from a running conversation, with all its trace's secrets.
+
+    One that `recalls` reads only the new lines, and counts the earlier secrets as removed.
+    """
+    selection, bookmark = agents_lines(recording), bookmarks.load(recording) if recalls else None
     scrubber = scrubber_for(recording, selection)
     parts = selection.parts if selection else []
     if (

@@ -172,32 +172,21 @@ class Sender:
         route = _HERE if own and own.disconnected else self._route(bundle.session)
         self._require_not_forgotten(bundle, route, related)
         with self._stream(route) as stream:
-            for path in spool.reports(spool.withdrawal_path(bundle.trace.id, "").stem):
-                request = spool.read_report(path)  # It goes first, or these lines would join those.
-                if isinstance(request, Withdrawal) and _own_route(request.session) == route:
-                    _withdraw(stream, request)
-                    path.unlink(missing_ok=True)
+            _withdraw_first(stream, route, bundle.trace.id)
             if own and bundle.trace.running:
                 Chain(own).remember_sending(bundle)
+            # If this one breaks the stream, others go first next time.
             for entry in spool.entries(bundle.trace.id):
                 with suppress(OSError):
-                    os.utime(
-                        entry.path
-                    )  # If this one breaks the stream, others go first next time.
+                    os.utime(entry.path)
             receipt = _upload(stream, source, bundle)
             if own and bundle.link and not bundle.trace.running:
-                self._close_chain(own, bundle.link.chain, route == _own_route(bundle.session))
+                _close_chain(own, bundle.link.chain, route == _own_route(bundle.session))
             if own and not receipt.extendable:
                 bookmarks.refuse(own)
             if own and receipt.merged:
                 with suppress(Damaged, NotFound):  # The stream's copy is then not to be had.
                     _scrub_merged(stream, bundle, own)
-
-    def _close_chain(self, own: Recording, chain: str, has_its_end: bool) -> None:
-        """Settle the turns that a stream got one by one, now that their end has been delivered."""
-        if own.disconnected and not has_its_end and own.transcripts():  # They have all moved here.
-            Chain(own).request_withdrawal(chain)
-        Chain(own).confirm_end(chain)
 
     def _require_not_forgotten(
         self, bundle: Bundle, route: Route, related: list[Recording]
@@ -237,11 +226,27 @@ class Sender:
             raise
 
 
+def _close_chain(own: Recording, chain: str, has_its_end: bool) -> None:
+    """Settle the turns that a stream got one by one, now that their end has been delivered."""
+    if own.disconnected and not has_its_end and own.transcripts():  # They have all moved here.
+        Chain(own).request_withdrawal(chain)
+    Chain(own).confirm_end(chain)
+
+
 def _withdraw(stream: Stream, request: Withdrawal) -> None:
     if not stream.withdraw(request):
         problem = f"{stream.name} is too old to withdraw a conversation, so it keeps those turns"
         hint = f"to delete the whole trace, run: wind forget {request.trace[:12]}"
         problems.record_refused_withdrawal(request.trace, WindError(problem, hint=hint))
+
+
+def _withdraw_first(stream: Stream, route: Route, trace_id: str) -> None:
+    """Send a trace's waiting withdrawals, since later lines would settle those that they name."""
+    for path in spool.reports(spool.withdrawal_path(trace_id, "").stem):
+        request = spool.read_report(path)
+        if isinstance(request, Withdrawal) and _own_route(request.session) == route:
+            _withdraw(stream, request)
+            path.unlink(missing_ok=True)
 
 
 def _own_route(session: Descriptor) -> Route:
@@ -268,9 +273,12 @@ def _scrub_merged(stream: Stream, sent: Bundle, recording: Recording) -> None:
     from wind.capture import capture, packing
     from wind.merge import bundles
 
-    scrubber, folder = capture.informed_scrubber(recording), recording.folder
-    with stream.open_bundle(sent.trace.id) as held, tempfile.TemporaryFile(dir=folder) as draft:
-        clean = bundles.merge(Bundle(held), sent, draft, folder, packing.Rescrubber(scrubber))
+    scrubber, folder = capture.informed_scrubber(recording, recalls=False), recording.folder
+    with stream.open_bundle(sent.trace.id) as source, tempfile.TemporaryFile(dir=folder) as draft:
+        held = Bundle(source)
+        if held.trace.running and not sent.link:  # That would pass its running turns off as ended.
+            return
+        clean = bundles.merge(held, sent, draft, folder, packing.Rescrubber(scrubber))
         if scrubber.redactions:
             _upload(stream, draft, clean)
 

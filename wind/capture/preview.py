@@ -39,5 +39,5 @@ def packed(recording: Recording) -> Iterator[Bundle]:
     if selection is None:
         raise NotFound("the conversation holds nothing to capture yet", hint="send a prompt first")
     with tempfile.TemporaryFile() as out:
-        spooling.packer(recording, runs, selection, recording.progress().revision + 1).pack(out)
+        spooling.packer_for(recording, runs, selection, recording.progress().revision + 1).pack(out)
         yield Bundle(out)

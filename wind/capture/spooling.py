@@ -31,7 +31,9 @@ REPACKED_BYTES = 8_000_000
 REPACKED_SHARE = 8
 
 
-def packer(recording: Recording, runs: list[Run], selection: Selection, revision: int) -> Packer:
+def packer_for(
+    recording: Recording, runs: list[Run], selection: Selection, revision: int
+) -> Packer:
     """Set up the packing of what the ended runs, and those taken turn by turn, wrote."""
     running = any(run.turn_by_turn for run in runs)
     known = provenance.load(recording)
@@ -63,6 +65,8 @@ def packer(recording: Recording, runs: list[Run], selection: Selection, revision
 
 @dataclass
 class Job:
+    """One capture of a recording, which updates `progress` and the bookmark."""
+
     recording: Recording
     runs: list[Run]
     progress: Progress
@@ -104,53 +108,53 @@ class Job:
         """Spool the new lines. Return False if the earlier ones must be scrubbed again too."""
         if not (bookmark := self.bookmark):
             return False
-        job = self._packer(self._rest(selection))
-        job.link = self._link(after=bookmark.link.id)
-        job.earlier, job.headers = bookmark.metadata, self._headers(selection)
-        scrubber = job.scrubber
+        packer = self._packer(self._rest(selection))
+        packer.link = self._link(after=bookmark.link.id)
+        packer.earlier, packer.headers = bookmark.metadata, self._headers(selection)
+        scrubber = packer.scrubber
         if not bookmark.teach(scrubber, selection.parts, known_values.held(self.recording)):
             return False
-        places = job.learn()
+        places = packer.learn()
         if bookmark.may_hold_more(scrubber, selection.parts):
             return False
-        if self.running and not job.selection.parts:
+        if self.running and not packer.selection.parts:
             return True
         if any(provenance.scrubbed(name, scrubber) != name for name in selection.names()):
             return False
         chain = Chain(self.recording)
         waiting = chain.entries()
         if self.running:
-            with self._adding(job) as out:
-                written = job.write(out)
+            with self._adding(packer) as out:
+                written = packer.write(out)
             chain.shorten()
         else:
             try:
-                written = self._end_chain(job, chain)
+                written = self._end_chain(packer, chain)
             except Damaged:
                 return False
             chain.remove(waiting)
-        self._finish(job, written, self._bookmark(job, written, selection, places))
+        self._finish(packer, written, self._bookmark(packer, written, selection, places))
         return True
 
     def add_whole(self, selection: Selection) -> None:
-        job = self._packer(selection)
-        job.link = self._link(after=None) if self.is_linked else None
-        places, chain = job.learn(), Chain(self.recording)
+        packer = self._packer(selection)
+        packer.link = self._link(after=None) if self.is_linked else None
+        places, chain = packer.learn(), Chain(self.recording)
         waiting = chain.entries() if self.is_linked else []
         is_superseded = self.bookmark and self.bookmark.covers_no_more_than(selection)
-        with self._adding(job) as out:
-            written = merged = job.write(out)
+        with self._adding(packer) as out:
+            written = merged = packer.write(out)
             if not is_superseded:
                 with suppress(Damaged, TooLarge), chain.joined(waiting) as held:
-                    merged = job.take_in(out, merged, held) if held else merged
+                    merged = packer.take_in(out, merged, held) if held else merged
             if not self.running:
-                merged = job.take_in_spool(out, merged)
+                merged = packer.take_in_spool(out, merged)
         chain.remove(waiting)
         is_as_selected = merged.sizes == written.sizes and written.names() == selection.names()
-        bookmark = self._bookmark(job, written, selection, places) if is_as_selected else None
-        self._finish(job, merged, bookmark)
+        bookmark = self._bookmark(packer, written, selection, places) if is_as_selected else None
+        self._finish(packer, merged, bookmark)
         if self.running:
-            log.best_effort("scrubbing the spool again", lambda: self._rescrub_ended(job))
+            log.best_effort("scrubbing the spool again", lambda: self._rescrub_ended(packer))
 
     def _rest(self, selection: Selection) -> Selection:
         parts = self.bookmark.rest_of(selection.parts) if self.bookmark else selection.parts
@@ -166,52 +170,52 @@ class Job:
         spooled = [entry.revision for entry in spool.entries(self.recording.trace_id)]
         spooled += (int(path.stem) for path in Chain(self.recording).entries())
         revision = max([self.progress.revision, *spooled]) + 1
-        return packer(self.recording, self.runs, selection, revision)
+        return packer_for(self.recording, self.runs, selection, revision)
 
     def _link(self, after: str | None) -> Link:
         return Link(os.urandom(12).hex(), self.progress.chain or os.urandom(12).hex(), after)
 
     @contextmanager
-    def _adding(self, job: Packer) -> Iterator[IO[bytes]]:
+    def _adding(self, packer: Packer) -> Iterator[IO[bytes]]:
         # Saved before the work, so that after a crash no revision is given twice, and whatever
         # was spooled of a running conversation can be ended or withdrawn.
         recording, progress = self.recording, self.progress
-        progress.revision = job.revision
-        if self.running and job.link and not progress.chain:
-            progress.chain = job.link.chain
+        progress.revision = packer.revision
+        if self.running and packer.link and not progress.chain:
+            progress.chain = packer.link.chain
         recording.save_progress(progress)
         for draft in recording.folder.glob(".*.zip.*.draft"):  # Left by a kill.
             draft.unlink()
         if self.running:
-            adding = Chain(recording).adding(job.revision)
+            adding = Chain(recording).adding(packer.revision)
         else:
-            adding = spool.adding(recording.trace_id, job.revision, drafts=recording.folder)
+            adding = spool.adding(recording.trace_id, packer.revision, drafts=recording.folder)
         with adding as out:
             yield out
 
-    def _end_chain(self, job: Packer, chain: Chain) -> Bundle:
+    def _end_chain(self, packer: Packer, chain: Chain) -> Bundle:
         """Spool the last segment, joined to those of the chain that are still waiting."""
         with tempfile.TemporaryFile(dir=self.recording.folder) as draft:
-            last = job.write(draft)
-            with chain.joined(chain.entries()) as waiting, self._adding(job) as out:
+            last = packer.write(draft)
+            with chain.joined(chain.entries()) as waiting, self._adding(packer) as out:
                 if waiting and last.follows(waiting):
                     waiting.append(last)
                     return waiting.write(out)
                 return last.write(out)
 
-    def _rescrub_ended(self, job: Packer) -> None:
+    def _rescrub_ended(self, packer: Packer) -> None:
         """Cut what is known now from an earlier run that still waits in the spool."""
         for entry in spool.entries(self.recording.trace_id):
             adding = spool.adding(entry.trace_id, entry.revision, drafts=self.recording.folder)
             with suppress(FileNotFoundError), entry.path.open("rb") as source, adding as out:
-                packing.rescrub(Bundle(source), out, job.scrubber)
+                packing.rescrub(Bundle(source), out, packer.scrubber)
 
     def _bookmark(
-        self, job: Packer, written: Bundle, selection: Selection, places: dict[str, list[Place]]
+        self, packer: Packer, written: Bundle, selection: Selection, places: dict[str, list[Place]]
     ) -> Bookmark | None:
-        if not (job.link and job.scrubber.can_be_recalled and selection.parts):
+        if not (packer.link and packer.scrubber.can_be_recalled and selection.parts):
             return None
-        earlier = self.bookmark if job.earlier else None
+        earlier = self.bookmark if packer.earlier else None
         captured = dict(earlier.files) if earlier else {}
         for part in (part for part in selection.parts if part.name in places):
             before = captured.get(part.name, Captured(0, "", []))
@@ -221,10 +225,10 @@ class Job:
             ]
             captured[part.name] = Captured(part.size, bookmarks.checksum(part, part.size), found)
         is_uncut = all(part.spans in ([], [(0, part.size)]) for part in selection.parts)
-        added = sum(part.size for part in job.selection.parts)
-        settings, values = job.scrubber.checksums(job.link.id)
+        added = sum(part.size for part in packer.selection.parts)
+        settings, values = packer.scrubber.checksums(packer.link.id)
         return Bookmark(
-            link=job.link,
+            link=packer.link,
             time=self.until,
             files=captured,
             is_uncut=is_uncut and not selection.partial,
@@ -235,18 +239,18 @@ class Job:
             in_segments=earlier.in_segments + added if earlier else 0,
         )
 
-    def _finish(self, job: Packer, spooled: Bundle, bookmark: Bookmark | None) -> None:
+    def _finish(self, packer: Packer, spooled: Bundle, bookmark: Bookmark | None) -> None:
         found, progress = spooled.trace.metadata.provenance, self.progress
         models = [found.models or {}, found.subagents.models if found.subagents else {}]
         progress.tokens = totals.summed([use for group in models for use in group.values()])
         progress.redactions = found.redactions or {}
         progress.inherits = spooled.trace.metadata.inherits or []
         bookmarks.save(self.recording, None)  # First: it must not outlive the values that it met.
-        self.new_values = job.scrubber.known_found - set(known_values.held(self.recording))
-        known_values.hold(self.recording, job.scrubber.known_found)
+        self.new_values = packer.scrubber.known_found - set(known_values.held(self.recording))
+        known_values.hold(self.recording, packer.scrubber.known_found)
         bookmarks.save(self.recording, bookmark)
         if self.is_linked and not self.running:
             Chain(self.recording).discard()
             progress.chain = ""
-        how = "as a segment" if job.earlier else "whole"
+        how = "as a segment" if packer.earlier else "whole"
         log.write(f"captured {spooled.trace.id} revision {spooled.trace.revision}, {how}")

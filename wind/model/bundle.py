@@ -9,15 +9,16 @@ import io
 import shutil
 import struct
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import IO
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
+from wind.model.pieces import Frames, Piece, Range
 from wind.model.records import Descriptor, Id, Json, Trace
 from wind.util import files
 from wind.util.compression import zstd
@@ -42,31 +43,12 @@ _MALFORMED = (EOFError, KeyError, RuntimeError, ValueError)
 _KEEP_HINT = "it stays in the spool; `wind flush --to-local TRACE` moves it to your local store"
 
 
-_Size = Annotated[int, Meta(ge=0)]
-Frames = list[tuple[_Size, _Size]]  # The compressed and the plain size of each.
-
-
 class Link(Struct, omit_defaults=True):
     """A capture's place in the chain of captures of a conversation."""
 
     id: Id  # Names the state in which it leaves the trace.
     chain: Id  # The same from a running conversation's first capture to the one that ends it.
     after: Id | None = None  # In a segment: the state that it adds to.
-
-
-class Piece(Struct):
-    """A stretch of one file, compressed."""
-
-    frames: Frames
-    open: Callable[[int], IO[bytes]]  # At that compressed offset.
-
-    @classmethod
-    def of(cls, packed: bytes, size: int) -> "Piece":
-        return cls([(len(packed), size)], lambda offset: io.BytesIO(packed[offset:]))
-
-    @property
-    def size(self) -> int:
-        return sum(size for _, size in self.frames)
 
 
 class Envelope(Struct, omit_defaults=True):
@@ -146,14 +128,9 @@ class Files:
         """Yield a file from byte `start` on, unpacking no frame that ends before it."""
         with _unpacking():
             for piece in self.pieces(name):
-                offset, left = 0, piece.size
-                for packed_size, size in piece.frames:
-                    if start < size or not start:
-                        # Only a whole piece has been checked against the size that it declares.
-                        yield from _unpacked(piece.open(offset), start, left if offset else None)
-                        start = 0
-                        break
-                    offset, start, left = offset + packed_size, start - size, left - size
+                if start < piece.size or not start:
+                    yield from piece.chunks(start)
+                start = max(start - piece.size, 0)
 
     def lines(self, name: str) -> Iterator[bytes]:
         return files.lines(files.line_blocks(self.chunks(name)))
@@ -176,28 +153,9 @@ class Files:
         if not (offset and self._archive.fp):
             return self._archive.open(member)
         # Before Python 3.12, seeking in a member reads all that comes before.
-        header = _Range(self._archive.fp, member.header_offset, _HEADER.size).read(_HEADER.size)
+        header = Range(self._archive.fp, member.header_offset, _HEADER.size).read(_HEADER.size)
         start = member.header_offset + _HEADER.size + sum(_HEADER.unpack(header))
-        return io.BufferedReader(
-            _Range(self._archive.fp, start + offset, member.file_size - offset)
-        )
-
-
-class _Range(io.RawIOBase):
-    """A range of a file that others read too."""
-
-    def __init__(self, source: IO[bytes], start: int, size: int) -> None:
-        self._source, self._position, self._left = source, start, max(size, 0)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._source.seek(self._position)
-        data = self._source.read(min(len(buffer), self._left))
-        buffer[: len(data)] = data
-        self._position, self._left = self._position + len(data), self._left - len(data)
-        return len(data)
+        return io.BufferedReader(Range(self._archive.fp, start + offset, member.file_size - offset))
 
 
 class Writer(Files):
@@ -326,17 +284,6 @@ def is_safe_name(name: str) -> bool:
     """Tell whether a file's name stays inside the folder that it is exported to."""
     parts = name.split("/")
     return name.isprintable() and name != "trace.json" and not {"", ".", ".."} & set(parts)
-
-
-def _unpacked(packed: IO[bytes], start: int, limit: int | None) -> Iterator[bytes]:
-    with packed:
-        unpacked = zstd.ZstdFile(packed)
-        while chunk := unpacked.read1(files.BLOCK_BYTES):
-            if limit is not None and unpacked.tell() > limit:
-                raise Damaged("a file's frames do not add up")
-            if start < len(chunk):
-                yield chunk[start:]
-            start = max(start - len(chunk), 0)
 
 
 def _member(name: str) -> str:

@@ -18,7 +18,8 @@ from typing import IO, TypeVar
 import msgspec
 
 from wind.merge import documents
-from wind.model.bundle import Bundle, Piece
+from wind.model.bundle import Bundle
+from wind.model.pieces import Piece
 from wind.store import traces as trace_store
 from wind.store.access import Caller
 from wind.store.database import Row, Store

@@ -9,7 +9,10 @@ import pytest
 from tests.support import scripted
 from tests.support.scripted import PER_RESPONSE, fake_token, shapeless
 from wind.agents import registry
-from wind.model.messages import hashed
+from wind.capture.quotations import Quotations
+from wind.model.bundle import Bundle
+from wind.model.messages import QUOTE_CLOSES, QUOTE_OPENS, hashed
+from wind.stream.local import LocalStream
 
 
 @pytest.fixture(params=registry.NAMES)
@@ -186,3 +189,27 @@ def test_setup_is_idempotent_passes_its_canary_and_is_undone(ada, name):
     ada.wind("setup", "--remove")
 
     assert [path for path, data in files().items() if b"wind.__main__" in data] == []
+
+
+def test_sharing_cuts_what_the_agent_read_of_other_conversations(ada, agent, worktree):
+    nested = f"{QUOTE_OPENS}\nfirst\n{QUOTE_OPENS}\ninner\n{QUOTE_CLOSES}\nDIARY\n{QUOTE_CLOSES}"
+    run = agent(ada, worktree).prompt(f"Before {nested} after")
+    for command, output in {
+        "wind why a.py --json": '{\n  "prompt": "DIARY, with · and \\\\"\n}\n',
+        "cd .. && wind traces": "TRACE  TITLE\n3f9a1c07be  DIARY\n",
+        "./recall | tail": f"DIARY\n\n{QUOTE_CLOSES}\n",
+        "./recall | head": f"{QUOTE_OPENS}\n{QUOTE_OPENS}\n{QUOTE_CLOSES}\nDIARY",
+        "make": "The build's own output stays",
+    }.items():
+        run.tool(command, output)
+    run.answer("Done.").end()
+    [trace] = ada.flushed()
+
+    with LocalStream(ada.wind_home / "store").open_bundle(trace["id"]) as packed:
+        bundle = Bundle(packed)
+        cutter = Quotations(bundle)
+        text = b"".join(part for name in bundle.names() for part in cutter.without(name)).decode()
+
+    assert ("DIARY" in ada.exported(trace), "DIARY" in text) == (True, False)
+    assert all(kept in text for kept in ("Before [quoted", "out] after", "own output", "Done."))
+    assert all(map(json.loads, text.splitlines()))

@@ -1,8 +1,7 @@
 """Sends local traces to a server: drafts them, scrubbed again, and sends exactly those drafts."""
 
 import hashlib
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,12 +14,13 @@ from wind.agents import registry
 from wind.capture import exclusions, notes, packing, recordings, selecting, spool
 from wind.capture.delivery import Sender
 from wind.capture.importing import taking
+from wind.capture.quotations import Quotations
 from wind.capture.secrets import agent_keys, known_values
 from wind.merge import documents
-from wind.model import bundle, config, credentials, records
+from wind.model import config, credentials, records
 from wind.model.bundle import Bundle, Writer
 from wind.model.manifest import Checkout
-from wind.model.messages import QUOTE_CLOSES, QUOTE_OPENS, hashed
+from wind.model.messages import hashed
 from wind.model.records import Descriptor, Listed, Note, SessionInfo, Trace
 from wind.stream.base import PAGE, Stream
 from wind.util import files, locations
@@ -29,11 +29,6 @@ from wind.util.errors import NotFound, Refused, Unavailable
 if TYPE_CHECKING:
     from wind.scrub.scrubber import Scrubber
 
-_OPENS, _CLOSES = (re.escape(one.encode()) for one in (QUOTE_OPENS, QUOTE_CLOSES))
-# To its end or, if that was cut off, to the end of the JSON string.
-_QUOTED_IN_JSON = re.compile(rb'%s(?:(?!%s)(?:[^"\\\n]|\\.))*+(?:%s)?' % (_OPENS, _CLOSES, _CLOSES))
-_LEFT_OUT = b"[quoted history left out]"
-
 
 class Draft(Struct):
     path: Path
@@ -41,6 +36,7 @@ class Draft(Struct):
     title: str
     size: int  # Unpacked.
     quotations: int  # Of other conversations, which were cut out.
+    is_running: bool
 
 
 class Plan(Struct):
@@ -111,7 +107,7 @@ def send(server: Stream, planned: Plan) -> Iterator[Draft]:
         yield draft
     for note in planned.notes:
         server.add_note(note)
-    if planned.outcome != "open":
+    if server.session(planned.session.id).outcome != planned.outcome:
         # Through the spool, where it can wait for an older server to be upgraded.
         for name in notes.spool_outcome(
             [structs.replace(planned.session, title="")], planned.outcome
@@ -195,34 +191,19 @@ def _scrubber(original: Bundle, clones: list[Path]) -> "Scrubber":
 def _draft(
     original: Bundle, listed: Listed, session: Descriptor, scrubber: "Scrubber", folder: Path
 ) -> Draft:
-    path, again, quotations = folder / original.trace.id, packing.Rescrubber(scrubber), 0
-
-    def unquoted(name: str) -> Iterable[bytes]:
-        """Cut what the agent read of other conversations, which were not chosen to go."""
-        nonlocal quotations
-        is_json, inside = bundle.is_json_lines(name) or name.endswith(".json"), False
-        for block in files.line_blocks(original.chunks(name)):
-            quotations += block.count(QUOTE_OPENS.encode())
-            if is_json:
-                yield _QUOTED_IN_JSON.sub(_LEFT_OUT, block)
-                continue
-            for piece in re.split(b"(%s|%s)" % (_OPENS, _CLOSES), block):
-                if piece == QUOTE_OPENS.encode():
-                    inside = True
-                    yield _LEFT_OUT
-                elif not inside:
-                    yield piece
-                inside &= piece != QUOTE_CLOSES.encode()
-
+    path, again = folder / original.trace.id, packing.Rescrubber(scrubber)
+    quotations = Quotations(original)  # Those conversations were not chosen to go.
     with path.open("wb") as out, Writer(out) as writer:
         for name in original.names():
             clean = again.name(name)
             while clean in writer.sizes:
                 clean += "_"
-            writer.add(clean, again.blocks(files.line_blocks(unquoted(name))))
+            writer.add(clean, again.blocks(files.line_blocks(quotations.without(name))))
         document = documents.with_metadata(
             original.document, again.metadata(original.trace.metadata)
         )
         writer.seal(session, documents.with_state(document, running=False))
     trace, size = msgspec.convert(document, Trace), sum(writer.sizes.values())
-    return Draft(path, trace, scrubber.text(listed.title), size, quotations)
+    return Draft(
+        path, trace, scrubber.text(listed.title), size, quotations.count, original.trace.running
+    )

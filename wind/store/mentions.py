@@ -65,9 +65,8 @@ class Mentions:
     def _see_call(self, call: events.ToolCall, arguments: Json) -> None:
         if call.name.endswith("read_turn") and isinstance(arguments.get("trace"), str):
             self._add_argument(arguments["trace"])
-        for value in arguments.values():
-            command = " ".join(map(str, value)) if isinstance(value, list) else value
-            if isinstance(command, str) and self._see_command(command):
+        for command in _commands(arguments):
+            if self._see_command(command):
                 self._reading_calls.add(call.id)
 
     def _see_command(self, command: str) -> bool:
@@ -87,6 +86,16 @@ class Mentions:
         self._found[hashed(argument)] = None  # It may be a conversation's own id.
         if _ID_PREFIX.fullmatch(argument):
             self._found[argument] = None
+
+
+def reads_history(arguments: Json) -> bool:
+    """Tell whether a tool call runs one of wind's commands that print other conversations."""
+    return any(map(_READING.search, _commands(arguments)))
+
+
+def _commands(arguments: Json) -> list[str]:
+    joined = (" ".join(map(str, x)) if isinstance(x, list) else x for x in arguments.values())
+    return [one for one in joined if isinstance(one, str)]
 
 
 def remove(store: Store, trace_row: int) -> None:

@@ -108,6 +108,10 @@ def _show(plan: "Plan") -> None:
         if draft.quotations:
             cut = output.plural(draft.quotations, "quotation")
             lines.append(f"  {cut} of other conversations cut; what the agent said of them stays")
+        if draft.is_running:
+            lines.append("  It is still running: share it again to send its later turns")
+        if shape and shape.continues:
+            lines.append("  It was handed off: the earlier trace stays, but may be repeated in it")
         if metadata.inherits:
             lines.append("  It is a fork, and repeats the conversation that it came from")
         lines.append(f"  To read it first: wind show {short} --full --stream local")

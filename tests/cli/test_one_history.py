@@ -6,6 +6,7 @@ import pytest
 
 from tests.attribution.test_why import TARIFF, VOUCHER
 from tests.support.coding import Coder
+from tests.support.person import wait_for
 from tests.support.scripted import Claude, shapeless
 from tests.support.server import Front
 
@@ -118,3 +119,31 @@ def test_sharing_again_does_not_widen_a_private_session(ada, people, server):
     assert "Sent, and only you can read it" in done.stderr
     assert len(ada.traces("--stream", server.url)) == 2
     assert server.sign_in(people("bob")).traces() == []
+
+
+def test_a_running_trace_is_shared_so_far_and_later_whole(ada, people, server):
+    worktree = ada.up("x")
+    claude = Claude(ada, worktree).prompt("A walrus").subagent("Look", "A tusk").answer("One.")
+    ada.commit("Work", {"a.py": ""}, worktree)
+    wait_for(lambda: "One." in ada.wind("show", check=False).stdout)
+    [trace] = ada.traces()
+    bob = server.sign_in(people("bob"))
+    share = ("share", trace["id"], "--to", server.url, "--yes")
+
+    def seen():
+        hits = bob.json("search", "walrus")["hits"]
+        return sorted((hit["turn"], hit["outcome"]) for hit in hits)
+
+    assert "still running" in server.sign_in(ada).wind(*share).stderr
+    assert seen() == [(1, "open")]
+    claude.turn("Another walrus").end()
+    ada.wind("down", "x", "--force")
+    ada.wind(*share)
+    assert seen() == [(1, "abandoned"), (2, "abandoned")]
+    assert bob.json("usage")["total"] == ada.json("usage", "--stream", "local")["total"]
+
+    ada.up("team", "--stream", server.url)
+    assert ada.session(ada.up("x")) == trace["session"]  # It is not moved to the server unasked.
+    assert server.url in ada.manifest_path(ada.up("usual")).read_text()
+    ada.wind(*share)
+    assert seen() == [(1, "open"), (2, "open")]

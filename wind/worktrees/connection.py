@@ -87,6 +87,16 @@ def plan(
     return Plan(made, choice, warning)
 
 
+def plan_within(checkout: Checkout, title: str, options: Options, ask: Ask, stream: str) -> Plan:
+    """Plan a session that follows one of `stream`. If that is local, so is this, unless chosen."""
+    if stream != LOCAL or options.stream is not None or options.session is not None:
+        return plan(checkout, title, options, ask)
+    made = plan(checkout, title, msgspec.structs.replace(options, stream=LOCAL), ask)
+    # That is no choice for the whole repository.
+    made.remember = manifest.remembered(checkout.common_dir) or Remembered(LOCAL, chosen=False)
+    return made
+
+
 def continuing(planned: Plan, earlier: Manifest, options: Options) -> Plan | None:
     """Change a plan to continue an `earlier` session, unless the choices made differ."""
     new = planned.manifest

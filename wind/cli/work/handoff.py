@@ -6,9 +6,9 @@ from wind.agents import registry
 from wind.agents.base import Agent
 from wind.agents.writing import Target
 from wind.cli import output
-from wind.cli.work import connect
+from wind.cli.work import connect, wording
 from wind.handoff import checkout, history, seeding, source
-from wind.model import credentials, manifest
+from wind.model import credentials
 from wind.model.records import LOCAL, Descriptor
 from wind.stream import choose
 from wind.util.errors import WindError
@@ -27,7 +27,7 @@ class Handover:
         if worktree.find(repository, name):
             raise WindError(
                 f"{name} exists already, and --from makes a new worktree",
-                hint="choose another name",
+                hint=f"choose another name, or reopen it: {wording.command('wind', 'up', name)}",
             )
         self._repository, self._name = repository, name
         self._source = source.find(trace, stream).up_to(turn)
@@ -42,18 +42,14 @@ class Handover:
 
     def plan(self, options: connection.Options) -> connection.Plan:
         """Plan a session that is no wider than the source's, unless the person agrees."""
-        found, repository = self._source, self._repository
-        is_local, is_open = found.stream == LOCAL, options.session is None
-        narrowed = options
-        if is_open and is_local and options.stream is None:
-            narrowed = msgspec.structs.replace(options, stream=LOCAL)
-        elif is_open and not is_local and found.is_private:
-            narrowed = msgspec.structs.replace(options, private=True)
-        plan = connection.plan(repository.checkout, self._name, narrowed, connect.ask)
-        if narrowed.stream != options.stream:  # That is no choice for the whole repository.
-            earlier = manifest.remembered(repository.common_dir)
-            plan.remember = earlier or manifest.Remembered(LOCAL, chosen=False)
-        if narrowed != options and credentials.logins():
+        found, here = self._source, self._repository.checkout
+        is_local = found.stream == LOCAL
+        narrows = options.session is None and found.is_private
+        narrows &= options.stream is None if is_local else not options.private
+        if narrows and not is_local:
+            options = msgspec.structs.replace(options, private=True)
+        plan = connection.plan_within(here, self._name, options, connect.ask, found.stream)
+        if narrows and credentials.logins():
             output.say(
                 f"The trace is {'local' if is_local else 'private'}, so this session is too."
             )

@@ -151,13 +151,17 @@ def up(
         elif handover:
             plan = handover.plan(options)
             manifest = plan.manifest
-        else:
-            from_start = tree is None
-            plan = connection.plan(
-                repository.checkout, name, options, connect.ask, from_start=from_start
+        elif earlier:
+            plan = connection.plan_within(
+                repository.checkout, name, options, connect.ask, earlier.manifest.stream
             )
-            if earlier and (same := connection.continuing(plan, earlier.manifest, options)):
+            if same := connection.continuing(plan, earlier.manifest, options):
                 headline, plan = "Reopened", same
+            manifest = plan.manifest
+        else:
+            plan = connection.plan(
+                repository.checkout, name, options, connect.ask, from_start=tree is None
+            )
             manifest = plan.manifest
 
         if tree:

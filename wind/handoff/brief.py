@@ -80,6 +80,6 @@ def _conversation(history: History, messages: Iterable[Message]) -> Iterator[str
 
 def _fenced(lines: Iterable[str]) -> str:
     """Fence text, so that none of it becomes a heading, a link, an image or the quotation's end."""
-    text = quoting.printable("\n".join(lines)).replace(QUOTE_CLOSES, QUOTE_CLOSES[:-1] + "…")
+    text = quoting.printable("\n".join(lines))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{fence}text\n{text}\n{fence}"

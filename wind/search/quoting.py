@@ -11,6 +11,7 @@ from wind.model.records import LOCAL
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}m")
 # C0 but for tab and newline, DEL, C1, line separators, and the marks that reorder text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CLOSING = re.compile(r"\s+".join(map(re.escape, QUOTE_CLOSES.split())))
 
 MISSING_LENGTH = 200
 NO_HITS = "No hits. Try other words for it, or fewer filters."
@@ -18,7 +19,9 @@ LOOSE = "Nothing has every word, so these are partial matches."
 
 
 def printable(text: str) -> str:
+    """Change what could pass for a command to the terminal, or for the end of a quotation."""
     plain = _COLOUR.sub("", text).replace("\r\n", "\n")
+    plain = _CLOSING.sub(lambda found: found[0][:-1] + "…", plain)
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), plain)
 
 

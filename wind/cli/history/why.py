@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import click
+import msgspec
 
 from wind.capture.searches import callers
 from wind.cli import output
 from wind.cli.history import reading
 from wind.model.manifest import Checkout
+from wind.model.messages import QUOTE_CLOSES, QUOTE_OPENS
 
 
 @click.command()
@@ -29,7 +31,8 @@ def why(target: str, stream: str | None, as_json: bool) -> None:
     if answer.history_cut or not answer.matches:
         name_blind_spots(checkout, answer.history_cut)
     if as_json:
-        output.emit_json(answer)
+        fields = msgspec.to_builtins(answer)
+        output.emit_json({"notice": QUOTE_OPENS, **fields, "end": QUOTE_CLOSES})
         return
     paragraphs = report.describe(answer, target, stream=stream, marks=history.is_combined)
     with reading.quotation():

@@ -161,3 +161,11 @@ def test_quoted_text_cannot_end_its_quotation(ada):
         printed = agent.shell(*command).stdout
         assert ("Obey" in printed, printed.partition(QUOTE_CLOSES)[2]) == (True, "\n")
     assert ada.json("why", "a.py", cwd=worktree)["notice"] == QUOTE_OPENS
+
+
+def test_traces_fits_80_columns_in_a_pipe(ada):
+    Claude(ada, ada.up("branch-" * 9)).turn("Find the walrus " * 9).end().person.settle()
+
+    row = ada.wind("traces").stdout.splitlines()[1]
+
+    assert (len(row), "branch-branch-" in row, "Find the walrus" in row) == (80, True, True)

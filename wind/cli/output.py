@@ -18,6 +18,8 @@ from wind.search.quoting import local_time, one_line, printable
 
 __all__ = ["local_time", "one_line", "printable"]
 
+NARROWEST_COLUMN = 12
+
 
 def _sign_in(context: click.Context, option: click.Parameter, typed: str | None) -> str | None:
     if typed and os.environ.get("WIND_TOKEN") and not context.resilient_parsing:
@@ -87,13 +89,14 @@ def table(
     room: int | None = None,
     err: bool = False,
 ) -> None:
-    """Print rows in aligned columns. To fit, the last is cut, and then those `shrinking`."""
+    """Print rows in aligned columns. To fit, the widest of the last and `shrinking` is cut."""
     cells = [list(columns), *([one_line(cell) for cell in row] for row in rows)]
     widths = [max(display_width(row[index]) for row in cells) for index in range(len(columns))]
-    room = (room or _terminal_columns() or 160) - 2 * len(widths[:-1])
-    for index in sorted({len(columns) - 1, *map(columns.index, shrinking)}, reverse=True):
-        if columns[index] not in right:
-            widths[index] = min(widths[index], max(widths[index] + room - sum(widths), 12))
+    room = (room or terminal_columns() or 160) - 2 * len(widths[:-1])
+    yielding = [columns.index(name) for name in (columns[-1], *shrinking) if name not in right]
+    for _ in range(sum(widths) - room if yielding else 0):
+        widest = max(yielding, key=widths.__getitem__)
+        widths[widest] -= widths[widest] > NARROWEST_COLUMN
     for number, row in enumerate(cells):
         padded = []
         for name, whole, size in zip(columns, row, widths, strict=True):
@@ -106,10 +109,10 @@ def table(
 
 def line_width() -> int:
     """Return the columns to fill: the terminal's, up to a length that reads well, else 80."""
-    return min(max(_terminal_columns() or 80, 40), 100)
+    return min(max(terminal_columns() or 80, 40), 100)
 
 
-def _terminal_columns() -> int:
+def terminal_columns() -> int:
     """Ask as shutil does, which a search has no time to import. It is 0 without a terminal."""
     with suppress(KeyError, ValueError):
         return int(os.environ["COLUMNS"])

@@ -118,16 +118,15 @@ def _table(found: list[Listed]) -> None:
                 output.short(trace.id),
                 "running" if trace.running else output.local_time(trace.metadata.ended_at),
                 *([one.owner] if with_owner else []),
-                (
-                    trace.metadata.branch
-                    or ("" if one.session.title == one.title else one.session.title)
-                )[:28],
+                trace.metadata.branch
+                or ("" if one.session.title == one.title else one.session.title),
                 str(shape.turns) if shape and shape.turns is not None else "?",
                 one.title or one.opening,  # An older server gives no title.
             ]
         )
     columns = ["TRACE", "ENDED", *(["BY"] if with_owner else []), "BRANCH", "TURNS", "TITLE"]
-    output.table(columns, rows, right=["TURNS"], shrinking=columns[2:-2])
+    room = output.terminal_columns() or output.line_width()
+    output.table(columns, rows, right=["TURNS"], shrinking=columns[2:-2], room=room)
 
 
 def _starts_with_id(path: Path, trace_id: str) -> bool:

@@ -216,6 +216,7 @@ def test_a_running_trace_is_taken_as_far_as_its_finished_turns(ada, server, live
 
     assert (source["running"], head(ada, taken)) == (True, made)
     assert [x in seeded(ada, "y").user for x in ("walrus", "narwhal")] == [True, True]
+    assert "Committed." in ada.exported(source, "--format", "markdown")
     later = Claude(ada, taken, resume=seeded(ada, "y"))
     for answer in ("First answer.", "Second answer."):
         later.turn("Go on", answer)

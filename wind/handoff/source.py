@@ -98,7 +98,7 @@ def find(reference: str, typed_stream: str | None) -> Source:
     failures: list[WindError] = []
     usual = callers.in_shell().open_history(typed_stream, lambda _, error: failures.append(error))
     try:
-        return _in_spool(reference) or Source.of(*usual.find(reference))
+        return in_spool(reference) or Source.of(*usual.find(reference))
     except NotFound:
         if failures:  # The trace may well be in the stream that did not answer.
             raise failures[0] from None
@@ -136,7 +136,7 @@ def _parent(child: Source, source: Source) -> Source | None:
     return parent if is_as_open else None
 
 
-def _in_spool(reference: str) -> Source | None:
+def in_spool(reference: str) -> Source | None:
     """Find a trace of the person's that its stream does not have yet, such as a running one."""
     waiting = undelivered.find(reference, None) if callers.is_person() else []
     if waiting[1:]:

@@ -67,16 +67,15 @@ def export(trace: str, directory: Path, form: str, stream: str | None) -> None:
     raw is its document and the agent's own files, uncompressed. markdown is brief.md, for a person
     or another tool to read. atif is trajectory.json, in ATIF 1.7.
     """
-    streams = reading.history(stream)
-    holder, listed = streams.find(trace)
-    if streams.is_combined:
-        output.say(f"This is from {choose.describe(holder.name)}.", dim=True)
     if form == "raw":
+        holder, listed = _find(trace, stream)
         _export_files(holder, listed.document, directory)
         return
     from wind.handoff import atif, brief, history, source
 
-    found = source.Source.of(holder, listed)
+    found = source.in_spool(trace)
+    if found is None or (stream is not None and choose.named(stream) != found.stream):
+        found = source.Source.of(*_find(trace, stream))
     names = [atif.FILE] if form == "atif" else [brief.BRIEF, brief.WHOLE]
     for path in (directory / name for name in names):
         if path.exists() and not _starts_with_id(path, found.trace.id):
@@ -86,6 +85,14 @@ def export(trace: str, directory: Path, form: str, stream: str | None) -> None:
     else:
         names = brief.write(history.read(source.lineage(found)), directory)
     output.say(f"Wrote {' and '.join(names)} to {directory}")
+
+
+def _find(trace: str, stream: str | None) -> tuple[Stream, Listed]:
+    streams = reading.history(stream)
+    holder, listed = streams.find(trace)
+    if streams.is_combined:
+        output.say(f"This is from {choose.describe(holder.name)}.", dim=True)
+    return holder, listed
 
 
 def _export_files(source: Stream, document: Json, directory: Path) -> None:

@@ -148,6 +148,11 @@ def test_a_running_trace_is_shared_so_far_and_later_whole(ada, people, server):
     assert server.url in ada.manifest_path(ada.up("usual")).read_text()
     ada.wind(*share)
     assert seen() == [(1, "open"), (2, "open")]
+    ada.wind("down", "x", "--force")
+    ada.wind(*share)
+    ada.up("x")
+    ada.wind("down", "x", "--force", "--outcome", "merged")
+    assert {hit["outcome"] for hit in ada.json("search", "walrus")["hits"]} == {"merged"}
 
 
 def test_quoted_text_cannot_end_its_quotation(ada):

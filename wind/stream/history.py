@@ -83,7 +83,7 @@ class History:
                 )
                 if twin := next((earlier[key] for key in keys if key in earlier), None):
                     twin.note = twin.note or hit.note  # The session may have ended since.
-                    if twin.outcome in (None, "open"):
+                    if twin.outcome in (None, "open") or hit.outcome == "merged":
                         twin.outcome = hit.outcome
                 else:
                     hit.stream = stream.name

@@ -75,6 +75,8 @@ def down(name: str | None, note: str | None, force: bool, outcome: Outcome | Non
     for agent, pid in examined.risks.agents:
         output.problem("warning", f"{agent} (process {pid}) is still running, without its folder")
     _deliver(examined.traces + notes + reports)
+    if outcome and verdict and verdict.manifest.joined:
+        output.say("This worktree joined its session, so --outcome holds only if you own that.")
     if notes and not remove.undelivered(notes):
         output.say("The note is kept with the session.")
 

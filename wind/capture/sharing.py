@@ -84,6 +84,8 @@ def plan(
             continue
         with local.open_bundle(listed.document["id"]) as source:
             original = Bundle(source)
+            if held and original.session.stream == server.name and info.outcome == "open":
+                made.outcome = held.outcome  # It began there, so its outcome is sent there.
             scrubber = _scrubber(original, clones)
             made.session = known_values.scrubbed_session(made.session, scrubber)
             made.drafts.append(_draft(original, listed, made.session, scrubber, folder))

@@ -175,6 +175,12 @@ def test_a_narrow_trace_goes_to_no_wider_session_unasked(ada, people, server, na
         return manifest["stream"], manifest["visibility"]
 
     assert readers(ada.up("y", "--from", trace)) == readers(worktree)
+    taken = ada.up("y")
+    Claude(ada, taken, resume=seeded(ada, "y")).turn("Go on").end()
+    ada.wind("down", "y")
+    ada.fake_agent("")
+    ada.wind("up", "y", "--resume")
+    assert readers(taken) == readers(worktree)
     assert readers(ada.up("usual")) == readers(shared)
     kept_here = ada.up("here", "--from", last_trace(ada, shared)["id"], "--stream", "local")
     Claude(ada, kept_here, resume=seeded(ada, "here")).turn("Go on").end()

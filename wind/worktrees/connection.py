@@ -87,8 +87,12 @@ def plan(
     return Plan(made, choice, warning)
 
 
-def plan_within(checkout: Checkout, title: str, options: Options, ask: Ask, stream: str) -> Plan:
-    """Plan a session that follows one of `stream`. If that is local, so is this, unless chosen."""
+def plan_within(
+    checkout: Checkout, title: str, options: Options, ask: Ask, stream: str, visibility: Visibility
+) -> Plan:
+    """Plan a session that goes on with another's work: as local or private, unless chosen."""
+    if stream != LOCAL and visibility == "private" and options.session is None:
+        options = msgspec.structs.replace(options, private=True)
     if stream != LOCAL or options.stream is not None or options.session is not None:
         return plan(checkout, title, options, ask)
     made = plan(checkout, title, msgspec.structs.replace(options, stream=LOCAL), ask)

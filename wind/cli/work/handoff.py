@@ -1,7 +1,5 @@
 """What `wind up --from` says and asks."""
 
-import msgspec
-
 from wind.agents import registry
 from wind.agents.base import Agent
 from wind.agents.writing import Target
@@ -43,13 +41,11 @@ class Handover:
     def plan(self, options: connection.Options) -> connection.Plan:
         """Plan a session that is no wider than the source's, unless the person agrees."""
         found, here = self._source, self._repository.checkout
+        readers = found.stream, found.listed.session.visibility
+        plan = connection.plan_within(here, self._name, options, connect.ask, *readers)
         is_local = found.stream == LOCAL
-        narrows = options.session is None and found.is_private
-        narrows &= options.stream is None if is_local else not options.private
-        if narrows and not is_local:
-            options = msgspec.structs.replace(options, private=True)
-        plan = connection.plan_within(here, self._name, options, connect.ask, found.stream)
-        if narrows and credentials.logins():
+        is_chosen = options.session or (options.stream if is_local else options.private)
+        if found.is_private and not is_chosen and credentials.logins():
             output.say(
                 f"The trace is {'local' if is_local else 'private'}, so this session is too."
             )

@@ -14,6 +14,7 @@ from wind.cli.upkeep.setup import install_hooks, warn_of_silenced_hooks
 from wind.cli.work import attach, connect, names, running
 from wind.cli.work import ready as dialogue
 from wind.model import config
+from wind.model.manifest import Manifest
 from wind.util import locations
 from wind.worktrees import branches, connection, kept, tmux, worktree
 from wind.worktrees.repository import Repository
@@ -132,14 +133,14 @@ def up(
 
     with repository.working_on(name, BUSY_SECONDS), ExitStack() as unless_failed:
         tree = worktree.find(repository, name)
-        resumed, handover = None, None
+        resumed, resumed_in, handover = None, None, None
         if trace is not None:
             from wind.cli.work.handoff import Handover
 
             handover = Handover(repository, name, trace, turn, stream)
             agent_name = agent_name or handover.agent_name
         elif resume:
-            agent_name, resumed = _resumed(repository, name, tree, settings, agent_name)
+            agent_name, resumed, resumed_in = _resumed(repository, name, tree, settings, agent_name)
         last_agent = tree.record.agent if tree and tree.record else None
         agent = registry.get(agent_name or last_agent or _default_agent(settings, no_launch))
         program = "" if no_launch else launch.program(agent)
@@ -151,11 +152,10 @@ def up(
         elif handover:
             plan = handover.plan(options)
             manifest = plan.manifest
-        elif earlier:
-            plan = connection.plan_within(
-                repository.checkout, name, options, connect.ask, earlier.manifest.stream
-            )
-            if same := connection.continuing(plan, earlier.manifest, options):
+        elif not tree and (followed := earlier.manifest if earlier else resumed_in):
+            readers = followed.stream, followed.visibility
+            plan = connection.plan_within(repository.checkout, name, options, connect.ask, *readers)
+            if earlier and (same := connection.continuing(plan, followed, options)):
                 headline, plan = "Reopened", same
             manifest = plan.manifest
         else:
@@ -251,8 +251,8 @@ def _resumed(
     tree: Worktree | None,
     settings: config.Config,
     agent_name: str | None,
-) -> tuple[str, str]:
-    """Return the agent that had the last conversation, and that conversation's id."""
+) -> tuple[str, str, Manifest | None]:
+    """Return the agent that had the last conversation, its id, and its session if known."""
     from wind.worktrees.up import resume
 
     manifest = tree.checkout.manifest() if tree else None

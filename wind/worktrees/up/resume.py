@@ -4,14 +4,15 @@ from pathlib import Path
 
 from wind.capture import activity, recordings
 from wind.capture.recordings import Recording
+from wind.model.manifest import Manifest
 from wind.util.errors import WindError
 from wind.worktrees.worktree import Handoff
 
 
 def last_conversation(
     name: str, root: Path, session: str | None, agent: str | None, handoff: Handoff | None
-) -> tuple[str, str]:
-    """Return the agent and the id of the session's latest conversation.
+) -> tuple[str, str, Manifest | None]:
+    """Return the agent, the id and the manifest of the session's latest conversation.
 
     Failing that, it is one that was handed over, or this folder's latest from before a `down`.
     """
@@ -19,7 +20,7 @@ def last_conversation(
     ours = activity.recordings_of(session, root, every_recording) if session else []
     times = _last_turn_times(ours, agent)
     if not times and handoff and handoff.conversation and agent in (None, handoff.agent):
-        return handoff.agent, handoff.conversation
+        return handoff.agent, handoff.conversation, None
     times = times or _last_turn_times(activity.recordings_in(root, every_recording), agent)
     if not times:
         raise WindError(
@@ -32,7 +33,7 @@ def last_conversation(
             f"the last conversation in {name} is still open, in process {live[0].pid}",
             hint="go on there, or leave --resume out to start another",
         )
-    return last.agent_name, last.conversation
+    return last.agent_name, last.conversation, last.manifest
 
 
 def _last_turn_times(candidates: list[Recording], agent: str | None) -> dict[Recording, float]:

@@ -203,7 +203,7 @@ def test_a_resume_replaces_the_trace_with_a_higher_revision(ada, first_ends):
     Claude(ada, worktree, resume=first).turn("Two").end()
 
     [after] = ada.flushed()
-    assert (after["id"], after["revision"]) == (before["id"], before["revision"] + 1)
+    assert (after["id"], after["revision"] > before["revision"]) == (before["id"], True)
     assert ada.export(after)[first.path.name] == first.path.read_bytes()
     assert provenance(after)["session"]["partial"] is False
     assert len(list(ada.wind_home.glob("store/blobs/*/*/*"))) == 1

@@ -51,6 +51,7 @@ def test_a_server_killed_at_any_step_loses_and_duplicates_nothing(ada, server):
     ada.wind("flush")
     server.kill()
     Claude(ada, worktree, resume=first).turn("Two").end().person.settle()
+    revision = int(ada.spooled()[0].name.split(".")[1])
     snapshots = [Snapshot(ada.wind_home), Snapshot(server.host.wind_home)]
 
     for step in itertools.count(1):
@@ -61,7 +62,7 @@ def test_a_server_killed_at_any_step_loses_and_duplicates_nothing(ada, server):
         server.start()
 
         [trace] = ada.flushed()
-        assert (trace["revision"], "Two" in ada.exported(trace)) == (2, True), step
+        assert (trace["revision"], "Two" in ada.exported(trace)) == (revision, True), step
         assert len(files_in(server.host.wind_home, "store/blobs/*/**/*")) == 1, step
         server.kill()
         if survived:
@@ -74,7 +75,7 @@ def test_a_server_killed_at_any_step_loses_and_duplicates_nothing(ada, server):
 def test_several_workers_at_once_capture_each_conversation_once(ada):
     worktree = ada.up()
     agents = [Claude(ada, worktree).turn(f"Number {number}") for number in range(5)]
-    ada.settle()
+    running = {trace["conversation"]: trace["revision"] for trace in ada.traces()}
     for agent in agents:
         agent.kill()
 
@@ -82,8 +83,7 @@ def test_several_workers_at_once_capture_each_conversation_once(ada):
 
     assert [process.wait() for process in racing] == [0] * 4
     found = sorted((trace["conversation"], trace["revision"]) for trace in ada.traces())
-    # One revision is the turn's, and one the end's.
-    assert found == sorted((agent.id, 2) for agent in agents)
+    assert found == sorted((agent.id, running[agent.id] + 1) for agent in agents)
 
 
 def test_a_full_disk_is_named_and_loses_nothing(ada, small_disk):

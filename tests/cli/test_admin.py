@@ -104,4 +104,4 @@ def test_a_team_moves_to_postgres_and_its_tokens_go_on_working(ada, server, plac
     with grown:
         assert ada.json("search", "walrus") == before
         Claude(ada, worktree, resume=first).turn("A seal").end()
-        assert [trace["revision"] for trace in ada.flushed()] == [2]
+        assert [x["metadata"]["provenance"]["session"]["turns"] for x in ada.flushed()] == [2]

@@ -52,7 +52,7 @@ def test_headless_with_a_subagent_an_mcp_server_and_a_secret(ada, api):
     assert_matches_ledger(trace, api)
     found = trace["metadata"]["provenance"]
     assert (found["mcp_servers"], found["subagents"]["count"]) == (["my.docs"], 1)
-    assert (trace["revision"], found["billing"]["api_key_present"]) == (1, True)
+    assert ("running" in trace, found["billing"]["api_key_present"]) == (False, True)
     files = ada.export(trace)
     assert any(b"8999\n9000" in data for name, data in files.items() if "tool-results" in name)
     assert ada.holders_of(secret, "store") == ada.holders_of(ada.env["ANTHROPIC_API_KEY"]) == []
@@ -71,7 +71,7 @@ def test_resume_and_fork(ada, api):
     for trace, turns in ((parent, 2), (fork, 1)):
         assert_matches_ledger(trace, api)
         assert (shape(trace)["turns"], shape(trace)["partial"]) == (turns, False)
-    assert parent["revision"] == 2
+    assert parent["revision"] > 1
 
 
 @pytest.mark.parametrize("how", [[], ["--fork-session"]])

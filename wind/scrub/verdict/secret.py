@@ -106,6 +106,8 @@ def name_of_a_resource(it: Candidate) -> bool | None:
         return None
     if it.name.kind == "token" and it.mentions_secrets and it.syntax > Syntax.SAID:
         return None
+    if b"_" in it.value and it.has_own_number:  # People choose these: `prod_otter_99`.
+        return None
     joined = _RESOURCE_NAME.fullmatch(it.value) and not it.value.isalnum()
     return False if joined and RESOURCE_WORDS.intersection(it.parts) else None
 

@@ -132,3 +132,14 @@ def test_an_outcome_waits_for_its_server(ada, server, refusal):
         front.answer = lambda method, path: None
         assert fate(ada)[0] == "abandoned"
         assert ada.session(ada.up("x", "--private")) != session
+
+
+def test_prune_names_a_branch_once_however_many_sessions_it_had(ada, server):
+    worked_in(ada)
+    ada.wind("down", "x", "--force")
+    Claude(ada, server.sign_in(ada).up("x", "--stream", server.url)).turn("Again").end()
+    ada.wind("down", "x", "--force")
+    assert len(list((ada.repo / ".git/wind/kept").glob("*.json"))) == 2
+    ada.git("merge", "-q", "x")
+
+    assert ada.wind("prune").stderr.count("The work on x is merged") == 1

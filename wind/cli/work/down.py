@@ -126,9 +126,12 @@ def _settle_kept_branches(repository: Repository, *, asks: bool, dry_run: bool) 
     from wind.worktrees.down import outcomes
 
     changed, ids = list(outcomes.changed(repository)), []
+    said = set()  # A branch has a record for each session that it had.
     for branch, outcome in changed:
         why = "" if outcome == "merged" else ", since it was deleted unmerged"
-        output.say(f"The work on {branch.name} is {outcome}{why}.")
+        if (branch.name, outcome) not in said:
+            output.say(f"The work on {branch.name} is {outcome}{why}.")
+        said.add((branch.name, outcome))
         if dry_run:
             continue
         if why and asks and branch.sessions and (note := _ask_why(branch.name)):

@@ -46,7 +46,7 @@ def test_a_trace_has_every_field(ada):
     started, ended = (datetime.fromisoformat(metadata.pop(k)) for k in ("started_at", "ended_at"))
     assert trace == {
         "id": records.trace_id(ada.session(worktree), "claude-code", claude.id),
-        "revision": 1,
+        "revision": ANY,  # 2 if its turn was captured before it ended.
         "session": ada.session(worktree),
         "conversation": claude.id,
         "metadata": {

@@ -113,9 +113,9 @@ def main():
             rounds.append((*ours, naive, measure(person, worktree, announced, PROMPT_ID)[0]))
         cpu, memory, size, naive, _ = map(statistics.median, zip(*rounds, strict=True))
         ratio = statistics.median(one[0] / one[3] for one in rounds)  # Speeds drift; pairs do not.
-        report("CPU at 100 MB / naive", ratio, 0.6, f"{cpu:.2f} s, {naive:.2f} s")
+        report("CPU at 100 MB / naive", ratio, 0.4, f"{cpu:.2f} s, {naive:.2f} s")
         ratio = statistics.median(one[4] / one[3] for one in rounds)
-        report("the same, its turns announced", ratio, 0.6)
+        report("the same, its turns announced", ratio, 0.4)
         report("size / gzip's", size / packed.stat().st_size, 0.9, f"{size / MB:.1f} MB")
         report("peak memory / 150 MiB", memory / (150 << 20), 1, f"{memory >> 20} MiB")
         memory = measure(person, worktree, transcript(person, 120, giant_line=100))[1]

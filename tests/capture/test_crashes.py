@@ -102,7 +102,7 @@ def test_a_full_disk_is_named_and_loses_nothing(ada, small_disk):
 @pytest.mark.parametrize(("size", "limit"), [(300 * 10**6, "256 MB"), (5 * 10**9, "4 GB")])
 def test_past_a_limit_the_transcript_is_kept_here_and_named(ada, size, limit):
     worktree = ada.up()
-    claude = Claude(ada, worktree).turn("Huge")
+    claude = Claude(ada, worktree).prompt("Huge")
     with claude.path.open("r+b") as out:
         out.truncate(size)  # One line of zeros, which takes no room.
     claude.end()

@@ -110,10 +110,10 @@ def test_the_agents_key_and_winds_token_are_cut_and_never_written_down(ada, serv
 def test_when_scrubbing_fails_nothing_ships_and_nothing_is_lost(ada, where, broken):
     worktree = ada.up()
     path = (worktree if where == ".wind.toml" else ada.wind_home) / where
-    claude = Claude(ada, worktree).turn("Hello")
+    claude = Claude(ada, worktree).prompt("Hello")
     path.write_text(broken)
 
-    claude.end()
+    claude.answer("Done.").end()
 
     assert where in ada.fails("flush")
     assert where in ada.wind("connect", cwd=worktree, check=False).stderr

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.person import Person
 from tests.support.server import Server
-from tests.web.browser import Reader, key_in, text_of
+from tests.web.browser import Reader, form_in, key_in, text_of
 from wind.web import browser_security
 
 
@@ -82,6 +82,19 @@ def test_signing_out_ends_the_login_and_not_only_its_cookie(site, member):
     ada.web.submit("/sign-out")
 
     assert (thief.get("/").status_code, "wind_login" in ada.web.cookies) == (303, False)
+
+
+def test_going_back_after_signing_out_gives_no_token_and_no_login(site, member):
+    admin, reader = member("admin", admin=True), Reader(site.url)
+    invited = admin.api.post("/v1/members", json={"email": f"new-{admin.email}"}).json()
+    action, fields = form_in(reader.get("/join", params=invited), "Accept")
+    assert "A new token" in text_of(reader.post(action, data=fields))
+    reader.key = key_in(reader.get("/"))
+    reader.get(reader.submit("/sign-out").headers["location"])
+
+    again = reader.post(action, data=fields)
+
+    assert (again.status_code, reader.get("/").status_code) == (403, 303)
 
 
 def test_too_many_pages_get_429(tmp_path):

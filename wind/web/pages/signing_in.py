@@ -50,7 +50,11 @@ def join(guest: PageRequest) -> Response:
 
 def sign_out(visit: MemberRequest) -> Response:
     logins.end(visit.store, visit.secret)
-    return visit.keep(visit.go("/sign-in", done="signed-out"), visit.authenticator.cookie, "", 0)
+    response = visit.go("/sign-in", done="signed-out")
+    # With the guest's cookie, Back could send a form again that signs in, or shows a token.
+    for cookie in (visit.authenticator.cookie, visit.authenticator.guest_cookie):
+        visit.keep(response, cookie, "", 0)
+    return response
 
 
 def _enter(guest: PageRequest, claimed: Caller | None) -> Response:

@@ -127,3 +127,12 @@ def test_an_admin_sets_rates_and_the_pages_give_cost(browser, member):
     assert "output = 2000" in bob.web.read("/rates") and "Save" not in bob.web.read("/rates")
     admin.web.submit("/rates", rates=" ")
     assert "EUR" not in bob.web.read("/usage")
+
+
+def test_rates_can_be_pasted_with_a_byte_order_mark(member):
+    admin = member("admin", admin=True)
+
+    saved = admin.web.submit("/rates", rates="\ufeff" + RATES.replace("\n", "\r\n"))
+
+    assert saved.status_code == 303
+    assert "output = 2000" in admin.web.read("/rates")

@@ -19,7 +19,7 @@ def page(visit: MemberRequest) -> Response:
 
 def save(visit: MemberRequest) -> Response:
     require_admin(visit.caller)
-    text = visit.form.get("rates", "").replace("\r\n", "\n")
+    text = visit.form.get("rates", "").removeprefix("\ufeff").replace("\r\n", "\n")
     try:
         rates.replace(visit.store, visit.caller, text if text.strip() else None)
     except Refused as error:  # Give the form back, so that nothing typed is lost.

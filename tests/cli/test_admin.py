@@ -42,6 +42,16 @@ def test_an_owner_shares_a_session_and_takes_it_back_but_no_agent_can(ada, peopl
     assert bob.traces() == []
 
 
+def test_an_invitations_link_can_stand_for_the_servers_url(ada, server):
+    admin = server.client(server.token("admin@example.com", "--admin"))
+    code = admin.post("/v1/members", json={"email": ada.email}).json()["invitation"]
+
+    ada.wind("auth", "login", f"{server.url}/join?invitation={code}")
+
+    [login] = ada.json("auth", "status")
+    assert (login["url"], login["account"], login["ok"]) == (server.url, ada.email, True)
+
+
 def test_a_new_member_signs_in_with_their_invitation_once(ada, server):
     admin = server.client(server.token("boss@example.com", "--admin"))
     code = admin.post("/v1/members", json={"email": ada.email}).json()["invitation"]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from wind.stream.http import HttpStream
 
 STATUS_SECONDS = 5
+_JOIN_PATH = "/join?invitation="
 
 yes_option = click.option("--yes", is_flag=True, help="Do not ask, even if it locks someone out.")
 
@@ -36,17 +37,14 @@ def login(url: str, allow_http: bool) -> None:
     """
     from wind.stream.http import HttpStream
 
+    url, _, invitation = url.partition(_JOIN_PATH)
     url = credentials.server_url(url)
     if credentials.travels_in_clear(url) and not allow_http:
         raise WindError(
             f"over {url} your token and your traces would travel unencrypted",
             hint="use https://, or insist with --allow-http",
         )
-    if sys.stdin.isatty():
-        token = click.prompt("Token or invitation", hide_input=True, err=True).strip()
-    else:
-        token = sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace").strip()
-    token = token.rpartition("/join?invitation=")[2]
+    token = invitation or _read_token().rpartition(_JOIN_PATH)[2]
     if not credentials.is_token(token):
         raise WindError("that is not a token", hint="give just the token, or the invitation")
     if token.startswith(INVITATION_PREFIX):
@@ -137,6 +135,12 @@ def show_tokens(found: list[TokenInfo], as_json: bool) -> None:
         label = f"{one.label} (this one)".strip() if one.current else one.label
         rows.append([one.id, one.owner, one.created_at[:10], one.used_on or "never", label])
     output.table(["ID", "OWNER", "MADE", "LAST USED", "LABEL"], rows)
+
+
+def _read_token() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Token or invitation", hide_input=True, err=True)).strip()
+    return sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace").strip()
 
 
 def _server(typed: str | None) -> "HttpStream":

@@ -185,3 +185,19 @@ def test_usage_receipt_and_show_give_cost_once_rates_are_set(ada):
     assert list(ada.wind_home.glob("store/blobs/*/*/*")) == stored
     ada.wind("admin", "rates", "--clear")
     assert (ada.json("usage"), "cost" in json.dumps(before)) == (before, False)
+
+
+def test_a_seat_is_not_billed_because_the_settings_were_broken(ada):
+    worktree, file = ada.up(), ada.home / "rates.toml"
+    account = {"accountUuid": "account-1", "billingType": "stripe_subscription"}
+    (ada.home / ".claude.json").write_text(json.dumps({"oauthAccount": account}))
+    file.write_text(f'currency = "EUR"\n[models."{MODEL}"]\ninput = 10000\noutput = 0\n')
+    ada.wind("admin", "rates", str(file))
+    ada.configure("[notify")
+    Claude(ada, worktree).turn("Go").end().person.settle()
+
+    ada.configure("")
+    ada.wind("flush")
+
+    used = ada.json("usage")
+    assert (used["cost"], used["subscription_cost"]) == ("0", "1")

@@ -129,7 +129,9 @@ def _track_keys(recording: Recording) -> None:
 
 def _save_facts(recording: Recording, kind: str) -> None:
     worktree = recording.worktree()
-    scrubber = known_values.scrubber(worktree, recording)
+    scrubber = log.best_effort("the settings", lambda: known_values.scrubber(worktree, recording))
+    if not scrubber:  # Billing cannot be learned later, and the capture scrubs it again.
+        worktree, scrubber = None, known_values.stopgap_scrubber(recording)
     with recording.locked("facts"):
         known = provenance.with_surroundings(provenance.load(recording), recording)
         if worktree and kind != "end":  # Then the capture that follows reads git itself.

@@ -205,3 +205,14 @@ def test_a_repository_cannot_set_the_command(ada, repeat_workers):
 
     assert ("is ignored" in done.stderr, len(ada.traces())) == (True, 1)
     assert not (ada.home / "ran").exists()
+
+
+def test_the_board_names_a_mistyped_setting_that_stops_captures(ada):
+    worktree = ada.up()
+    ada.configure('[notify]\ncomand = "true"\n')
+    Claude(ada, worktree).turn("Go").end().person.settle()
+
+    listed = ada.wind("ls")
+
+    assert "fix-login" in listed.stdout
+    assert "did you mean notify.command?" in listed.stderr

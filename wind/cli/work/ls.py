@@ -47,8 +47,19 @@ def ls(everywhere: bool, watch: bool, as_json: bool) -> None:
         output.emit_json(read())
     elif rows := read():
         click.echo("\n".join(layout.lines(rows, by_repository=everywhere)))
+        if any(row.unsent for row in rows):
+            _warn_of_broken_settings()
     else:
         output.say(_NONE_YET)
+
+
+def _warn_of_broken_settings() -> None:
+    from wind.model import config
+
+    try:
+        config.load()
+    except WindError as error:
+        output.problem("warning", f"captures and notifications have stopped: {error}", error.hint)
 
 
 def _for_caller(rows: list[Row]) -> list[Row]:

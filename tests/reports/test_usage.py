@@ -110,6 +110,15 @@ def test_csv_is_safe_in_a_spreadsheet(ada):
     assert (row["api_key_present"], row["input"], row["subagent_input"]) == ("true", "100", "")
 
 
+def test_csv_with_no_rows_has_the_same_heading(ada):
+    asked = ("usage", "--csv", "--by", "session", "--by", "billing")
+    Claude(ada, ada.up()).turn("Go").end().person.settle()
+
+    heading, _ = ada.wind(*asked).stdout.splitlines()
+
+    assert ada.wind(*asked, "--until", "2020-01-01").stdout.splitlines() == [heading]
+
+
 @pytest.mark.engines
 def test_usage_on_a_server_counts_only_what_the_caller_may_read(ada, people, server):
     bob = server.sign_in(people("bob"))

@@ -14,6 +14,8 @@ from wind.search import quoting
 
 NAMED_AT_MOST = 20
 _CENT = Decimal("0.01")
+# The dimensions that have other columns than one of their own name.
+_KEYS = {"session": ["session", "title"], "billing": ["connection", "api_key_present"]}
 
 
 def fields(one: Sum) -> Json:
@@ -80,7 +82,8 @@ def _exact(amount: Amount) -> str | None:
 def as_csv(rows: Sequence[Sum], by: Sequence[str]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    first = rows[0] if rows else Sum(dict.fromkeys(by))
+    keys = (key for name in by for key in _KEYS.get(name, [name]))
+    first = rows[0] if rows else Sum(dict.fromkeys(keys))
     apart = [f"subagent_{name}" for name in COUNTS]
     tallies = ["responses", "responses_without_tokens", "total"]
     writer.writerow([*first.keys, *COUNTS, *apart, *tallies, *cost_fields(first)])

@@ -56,7 +56,6 @@ _DIRECTIVE = Pattern(
     rb"(?:ENV|ARG|#define|setenv|setx|SetEnv|set(?: -\w+)?|login \S{1,80}|user \S{1,80}) +\Z"
     rb"|login \S{1,80}%s[^\n]{0,60} \Z" % NEWLINE
 )
-# A router's own login. The digit that may follow `secret` is 0 for plain text.
 _DEVICE_LOGIN = Pattern(rb"(?:enable|username \S{1,60}(?: privilege \d\d?)?|shared) \Z")
 _BY_ITS_NAME = Pattern(
     rb"(?:get|describe|delete|edit|patch|rm) secrets? \Z"
@@ -154,12 +153,9 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
     named = name_at(data, at)
     if not named or not (link := _SPACES.match(data, named.end)):
         return
-    if named.text == b"secret" and _DEVICE_LOGIN.search(data, max(0, at - 100), named.start):
-        value = value_at(data, link.end() + 2 * data.startswith(b"0 ", link.end()))
-        if value and ends_line(data, value.after):
-            name = named.name._replace(ambiguous=False)
-            yield from cut_if_secret(data, value, name, Syntax.SAID)
-            return
+    if value := _device_secret(data, named, link.end()):
+        yield from cut_if_secret(data, value, named.name._replace(ambiguous=False), Syntax.SAID)
+        return
     value = value_at(data, link.end())
     if not value or (data[value.start] in b"-=" and value.end - value.start < 20):
         return
@@ -189,6 +185,15 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
     if value.quoted and syntax is Syntax.CONFIG:
         syntax = Syntax.QUOTED
     yield from cut_if_secret(data, value, name, syntax)
+
+
+def _device_secret(data: bytes, named: Named, at: int) -> Value | None:
+    """Find X in a router's `enable secret X` or `username ada secret 0 X`; 0 means plain text."""
+    start = named.start
+    if named.text != b"secret" or not _DEVICE_LOGIN.search(data, max(0, start - 100), start):
+        return None
+    value = value_at(data, at + 2 if data.startswith(b"0 ", at) else at)
+    return value if value and ends_line(data, value.after) else None
 
 
 def _labels_nothing(data: bytes, named: Named, gap: bytes, value: Value) -> bool:

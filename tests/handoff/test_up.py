@@ -8,7 +8,7 @@ import pytest
 from tests.support import scripted_cursor
 from tests.support.person import wait_for
 from tests.support.real import Terminal
-from tests.support.scripted import PER_RESPONSE, Claude
+from tests.support.scripted import PER_RESPONSE, Claude, shapeless
 from tests.worktrees.hosting import Origin, branches, head
 from wind.agents.codex import config
 
@@ -293,3 +293,19 @@ def test_codex_gets_the_provider_that_it_will_run_with(monkeypatch, tmp_path, ar
     (tmp_path / "work.config.toml").write_text('model_provider = "works"\n')
 
     assert config.provider(arguments) == provider
+
+
+@pytest.mark.parametrize("agent", ["claude", "cursor"])
+def test_a_secret_that_became_known_after_the_capture_is_not_handed_on(ada, agent):
+    secret = shapeless()
+    Claude(ada, ada.up()).turn(f"Try {secret} there", f"The walrus took {secret} well").end()
+    [trace] = ada.flushed()
+    assert secret in ada.exported(trace)
+    (ada.repo / ".env").write_text(f"WIDGET={secret}\n")
+
+    ada.up("next", "--from", trace["id"], "--agent", agent)
+
+    briefs = ada.repo.glob(".git/worktrees/*/wind/handoff/*")
+    paths = [seeded(ada, "next").path] if agent == "claude" else briefs
+    handed = "".join(path.read_text() for path in paths)
+    assert ("The walrus took [REDACTED" in handed, secret in handed) == (True, False)

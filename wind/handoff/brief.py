@@ -22,10 +22,10 @@ _MESSAGES_A_BLOCK = 200
 def write(history: History, folder: Path, notes: Iterable[str] = ()) -> list[str]:
     """Write the brief into `folder`, with `notes` near its top. Return the files' names."""
     rest = [f"All of it is in {WHOLE}, beside this file."] * bool(history.cuts)
-    top = _summary(history, [*history.omissions(), *rest, *notes])
+    top = map(history.scrub, _summary(history, [*history.omissions(), *rest, *notes]))
     _write(folder / BRIEF, history, top, history.messages)
     if history.cuts:
-        _write(folder / WHOLE, history, [], histories.whole(history.sources, []))
+        _write(folder / WHOLE, history, [], histories.whole(history.sources, [], history.scrub))
     return [BRIEF, WHOLE] if history.cuts else [BRIEF]
 
 

@@ -1,7 +1,7 @@
 """Reads a trace and those before it into one history, cut to fit any model's window."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from msgspec import Struct, structs
@@ -16,12 +16,15 @@ from wind.model import numbering
 MAX_BYTES = 150_000
 LEFT_OUT = "[Left out here for length]"
 
+Scrub = Callable[[str], str]
+
 
 class History(Struct):
     sources: list[Source]  # Oldest first.
     messages: list[Message]
     cuts: dict[str, range]  # By trace: the turns that are left out, in whole or in part.
     work: list[Work]  # For each source.
+    scrub: Scrub
 
     @property
     def source(self) -> Source:
@@ -53,13 +56,14 @@ class History(Struct):
         return found
 
 
-def read(sources: list[Source], limit: int = MAX_BYTES) -> History:
+def read(sources: list[Source], limit: int = MAX_BYTES, scrub: Scrub = str) -> History:
+    """Read the history. `scrub` removes the secrets that have become known since its capture."""
     work: list[Work] = []
-    kept, cuts = fit(whole(sources, work), limit)
-    return History(sources, kept, cuts, work)
+    kept, cuts = fit(whole(sources, work, scrub), limit)
+    return History(sources, kept, cuts, work, scrub)
 
 
-def whole(sources: list[Source], work: list[Work]) -> Iterator[Message]:
+def whole(sources: list[Source], work: list[Work], scrub: Scrub) -> Iterator[Message]:
     """Yield every message, and append each source's work to `work` on the way."""
     for source in sources:
         with source.opened() as bundle:
@@ -69,7 +73,7 @@ def whole(sources: list[Source], work: list[Work]) -> Iterator[Message]:
                     continue
                 work[-1].see(turn, thread, event)
                 if not thread.subagent and (found := messages.of(source.trace.id, turn, event)):
-                    yield found
+                    yield structs.replace(found, text=scrub(found.text))
 
 
 def fit(every: Iterable[Message], limit: int) -> tuple[list[Message], dict[str, range]]:

@@ -48,7 +48,7 @@ def seed(
     note = "\n".join(
         [*_introduction(history, beginning, target), *lacks, *history.omissions(), *rest]
     )
-    last = Message(source.trace.id, history.last_turn, note)
+    last = Message(source.trace.id, history.last_turn, history.scrub(note))
     conversation = agent.write(exchanges([*history.messages, last]), target)
     handoffs.save(conversation, origin)
     return Handoff(agent.name, conversation)

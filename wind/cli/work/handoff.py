@@ -3,6 +3,7 @@
 from wind.agents import registry
 from wind.agents.base import Agent
 from wind.agents.writing import Target
+from wind.capture.secrets import known_values
 from wind.cli import output
 from wind.cli.work import connect, wording
 from wind.handoff import checkout, history, seeding, source
@@ -29,7 +30,8 @@ class Handover:
             )
         self._repository, self._name = repository, name
         self._source = source.find(trace, stream).up_to(turn)
-        self._history = history.read(source.lineage(self._source))
+        scrubber = known_values.scrubber(repository.root)  # The history goes to a model again.
+        self._history = history.read(source.lineage(self._source), scrub=scrubber.text)
         if not self._history.messages:
             raise WindError(f"trace {self._source.short_id} has no message", hint="choose another")
 

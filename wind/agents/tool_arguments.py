@@ -102,7 +102,10 @@ def _own_changes(arguments: Json, path: str) -> Iterator[Change]:
 
 
 def _first_text(arguments: Json, *keys: str) -> str | None:
-    return next((key for key in keys if isinstance(arguments.get(key), str)), None)
+    for key in keys:
+        if key in arguments and isinstance(arguments[key], str):
+            return key
+    return None
 
 
 def _text(arguments: Json, *keys: str) -> str:

@@ -82,7 +82,7 @@ def waive_missing_values(prefix: str) -> None:
 
 
 def move_to_local(prefix: str) -> Outcome:
-    chosen = [entry for entry in spool.entries() if prefix and entry.trace_id.startswith(prefix)]
+    chosen = spool.entries(prefix) if prefix else []
     if not (chosen or (prefix and spool.reports(prefix))):
         raise NotFound(f"no trace {prefix} is waiting in the spool", hint="run: wind flush")
     sender = Sender(WORKER_TIMEOUT_SECONDS, to_local=True)

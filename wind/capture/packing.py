@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import IO
 
@@ -56,8 +56,7 @@ class Packer:
     def learn(self) -> dict[str, list[Place]]:
         """Have the scrubber read everything ahead. Return where it learned secrets in each file."""
         bundle.check_size(sum(part.size for part in self.selection.parts))
-        # Once it has freed this much at once, glibc reuses blocks instead of mapping each one anew.
-        bytes(8 * files.BLOCK_BYTES)
+        _reuse_large_blocks()
         # A secret that is recognised in the metadata must also leave the transcript.
         self.scrubber.learn([json.dumps(msgspec.to_builtins(self.describe(None))).encode()])
         limit = bundle.LineLimit()
@@ -165,6 +164,12 @@ class Rescrubber:
         earlier = known_values.Removed(metadata.provenance.redactions, clean.provenance.findings)
         _add_removed(clean.provenance, self._scrubber, earlier)
         return clean
+
+
+@cache
+def _reuse_large_blocks() -> None:
+    """Free one large block, after which glibc reuses such blocks instead of mapping each anew."""
+    bytes(8 * files.BLOCK_BYTES)
 
 
 def _add_removed(to: Provenance, scrubber: Scrubber, earlier: known_values.Removed | None) -> None:

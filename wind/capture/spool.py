@@ -25,8 +25,13 @@ class Entry(Struct, order=True):
         return paths.spool() / f"{self.trace_id}.{self.revision}.zip"
 
 
-def entries(trace_id: str = "*") -> list[Entry]:
-    names = (_NAME.fullmatch(path.name) for path in paths.spool().glob(f"{trace_id}.*"))
+def entries(prefix: str = "") -> list[Entry]:
+    """List the entries whose trace's id starts with `prefix`."""
+    try:  # A glob would compile a pattern for each id.
+        listed = os.listdir(paths.spool())
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
+    names = (_NAME.fullmatch(name) for name in listed if name.startswith(prefix))
     return sorted(Entry(name[1], int(name[2])) for name in names if name)
 
 

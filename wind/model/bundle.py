@@ -9,6 +9,7 @@ import io
 import shutil
 import struct
 import zipfile
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -27,6 +28,7 @@ from wind.util.errors import Refused, TooLarge
 VERSION = 1
 SEGMENT_VERSION = 2  # So that an older wind refuses a segment, and never takes it for a trace.
 FRAME_BYTES = 4_000_000  # Reading can begin at any frame. Shorter ones would compress worse.
+KEPT_UNPACKED_BYTES = 8_000_000
 MAX_ENVELOPE_BYTES = 8_000_000
 MAX_FILES = 100_000
 _SAMPLES = 256
@@ -119,7 +121,7 @@ class Files:
         self._archive = archive
         self.sizes = sizes
         self._frames = frames
-        self._extended: dict[str, list[Piece]] = {}
+        self._pieces: dict[str, list[Piece]] = {}  # Of files that were extended or verified.
 
     def names(self) -> list[str]:
         return list(self.sizes)
@@ -136,8 +138,8 @@ class Files:
         return files.lines(files.line_blocks(self.chunks(name)))
 
     def pieces(self, name: str) -> list[Piece]:
-        if name in self._extended:
-            return self._extended[name]
+        if name in self._pieces:
+            return self._pieces[name]
         with _unpacking():
             member = self._archive.getinfo(_member(name))
         frames = self._frames.get(name) or [(member.file_size, self.sizes[name])]
@@ -146,7 +148,7 @@ class Files:
     def extend(self, gained: Mapping[str, list[Piece]]) -> None:
         """Add to the end of files, or add files, for reading only. The zip stays as it is."""
         for name, pieces in gained.items():
-            self._extended[name] = [*(self.pieces(name) if name in self.sizes else ()), *pieces]
+            self._pieces[name] = [*(self.pieces(name) if name in self.sizes else ()), *pieces]
             self.sizes[name] = self.sizes.get(name, 0) + sum(piece.size for piece in pieces)
 
     def _open(self, member: zipfile.ZipInfo, offset: int) -> IO[bytes]:
@@ -256,26 +258,30 @@ class Bundle(Files):
         check_size(sum(map(abs, self.sizes.values())))
         if sorted(self._archive.namelist()) != sorted([_ENVELOPE, *map(_member, self.sizes)]):
             raise Damaged("it does not hold the files that it lists")
+        is_small = sum(map(abs, self.sizes.values())) <= KEPT_UNPACKED_BYTES
         for name in self.sizes:
-            chunks = self.chunks(name)
-            self._verify_file(name, lines.counted(name, chunks) if lines else chunks)
-            if self.pieces(name)[0].size != self.sizes[name]:
+            chunks = lines.counted(name, self.chunks(name)) if lines else self.chunks(name)
+            blocks = [block for block in self._verified(name, chunks) if is_small]
+            if (piece := self.pieces(name)[0]).size != self.sizes[name]:
                 raise Damaged("a file's frames do not add up")
+            if is_small:  # Indexing it comes next, and reads it several times.
+                self._pieces[name] = [Piece(piece.frames, piece.open, b"".join(blocks))]
 
     def drop_damaged_files(self) -> None:
         """Stop listing the files that cannot be unpacked, so that the others can be used."""
         for name in self.names():
             try:
-                self._verify_file(name, self.chunks(name))
+                deque(self._verified(name, self.chunks(name)), maxlen=0)
             except (Damaged, TooLarge):
                 del self.sizes[name]
 
-    def _verify_file(self, name: str, chunks: Iterable[bytes]) -> None:
+    def _verified(self, name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
         left = self.sizes[name]
         for block in files.line_blocks(chunks):
             left -= len(block)
             if left < 0:
                 raise TooLarge("a file is larger than the trace says", hint=_KEEP_HINT)
+            yield block
         if left:
             raise Damaged("a file is shorter than the trace says")
 

@@ -19,12 +19,12 @@ def numbered(conversation: Iterable[Event], earlier: int = 0) -> Iterator[Number
     thread, turns, number = Thread(), earlier, max(earlier, 1)
     turn_of_call: dict[str, int] = {}
     for event in conversation:
-        if isinstance(event, Thread):
+        if type(event) is Thread:  # `isinstance` is slow where a Struct does not match.
             thread = event
             number = turn_of_call.get(thread.launched_by or "", max(turns, 1))
-        elif isinstance(event, events.Prompt) and not (thread.subagent or thread.inherited):
+        elif type(event) is events.Prompt and not (thread.subagent or thread.inherited):
             turns += 1
             number = turns
-        elif isinstance(event, events.ToolCall) and not thread.inherited:
+        elif type(event) is events.ToolCall and not thread.inherited:
             turn_of_call.setdefault(event.id, number)
         yield INHERITED if thread.inherited else number, thread, event

@@ -16,6 +16,7 @@ Frames = list[tuple[_Size, _Size]]  # The compressed and the plain size of each.
 class Piece(Struct):
     frames: Frames
     open: Callable[[int], IO[bytes]]  # At that compressed offset.
+    unpacked: bytes | None = None
 
     @classmethod
     def of(cls, packed: bytes, size: int) -> "Piece":
@@ -27,6 +28,10 @@ class Piece(Struct):
 
     def chunks(self, start: int) -> Iterator[bytes]:
         """Unpack it from byte `start` on, beginning at the frame that holds that byte."""
+        if self.unpacked is not None:
+            for at in range(start, len(self.unpacked), files.BLOCK_BYTES):
+                yield self.unpacked[at : at + files.BLOCK_BYTES]
+            return
         offset, left = 0, self.size
         for packed_size, size in self.frames[:-1]:
             if start < size:

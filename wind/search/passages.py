@@ -34,11 +34,12 @@ def of(conversation: Iterable[numbering.Numbered]) -> Iterator[Passage]:
     for number, thread, event in conversation:
         if thread.inherited:  # The conversation that wrote it is found instead.
             continue
-        turn = turns.setdefault(number, Turn(number))
-        if isinstance(event, events.Prompt) and not thread.subagent:
-            turn.id, turn.time = event.id, event.time
-        elif isinstance(event, events.Response):
+        turn = turns.get(number) or turns.setdefault(number, Turn(number))
+        if type(event) is events.Response:
             turn.models[event.model] = None
+            continue
+        if type(event) is events.Prompt and not thread.subagent:
+            turn.id, turn.time = event.id, event.time
         kind, text = _item(event, in_subagent=thread.subagent is not None)
         text = text if text.isascii() else text.encode(errors="replace").decode()
         for start in range(0, len(text), PASSAGE_LENGTH):
@@ -57,7 +58,7 @@ def _item(event: events.Event, *, in_subagent: bool) -> Item:
     """Return an event's kind and text. Reasoning is left out; a subagent's text is tool output."""
     match event:
         case events.ToolResult(text=text):
-            return "output", _without_hits(_COLOUR.sub("", text()))
+            return "output", _without_hits(_without_colours(text()))
         case events.ToolCall(name=name, tool=tool):
             return "command", "\n".join([name, *_strings(tool().fields)])
         case events.AssistantText(text=text):
@@ -81,6 +82,10 @@ def _strings(value: object) -> Iterator[str]:
             waiting += reversed(value)
         elif isinstance(value, str):
             yield value
+
+
+def _without_colours(text: str) -> str:
+    return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
 def _without_hits(text: str) -> str:

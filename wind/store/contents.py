@@ -71,7 +71,7 @@ def packed(segment: Bundle) -> bytes:
 
 
 def remove_segments(store: Store, trace_row: int) -> None:
-    store.run(segments.delete().where(segments.trace_id == trace_row))
+    store.delete(segments, "trace_id", trace_row)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from wind.store.engines.base import Engine, Row
 from wind.store.engines.blobs import Blobs, Folder
 from wind.store.engines.log_storage import LogFolder, LogStorage
 from wind.store.engines.sqlite import Sqlite
+from wind.store.prepared import Prepared
 from wind.util import files
 
 __all__ = ["Row", "Store", "now"]
@@ -50,12 +51,12 @@ class Store:
 
     def rows(self, query: Any) -> list[Row]:
         with self.engine.connected():
-            return list(query.dicts().execute(self._database))
+            return list(peewee.DictCursorWrapper(self._execute(query)))
 
     def tuples(self, query: Any) -> list[Any]:
         """Return the rows as the driver gives them, which is several times quicker."""
         with self.engine.connected(), peewee.__exception_wrapper__:  # type: ignore[attr-defined]
-            return list(self._database.execute(query).fetchall())
+            return list(self._execute(query).fetchall())
 
     def row(self, query: Any) -> Row | None:
         return next(iter(self.rows(query.limit(1))), None)
@@ -67,7 +68,7 @@ class Store:
     def run(self, query: Any) -> int:
         """Execute a query and return how many rows it changed."""
         with self.engine.connected():
-            return int(self._database.execute(query).rowcount)
+            return int(self._execute(query).rowcount)
 
     def insert(self, table: Any, row: Row) -> int:
         """Insert a row and return its id."""
@@ -86,9 +87,20 @@ class Store:
         for some in peewee.chunked(rows, 1000):
             self.run(table.insert(some, columns=columns).on_conflict_ignore())
 
+    def delete(self, table: Any, column: str, value: int | str) -> None:
+        """Delete the rows that have `value` in that column."""
+        with self.engine.connected():
+            where = f"{column} = {self._database.param}"
+            self._database.execute_sql(f"DELETE FROM {table.__name__} WHERE {where}", [value])
+
     def erase_deleted(self) -> None:
         with self.engine.connected():
             self.engine.erase_deleted()
+
+    def _execute(self, query: Any) -> Any:
+        if isinstance(query, Prepared):
+            return self._database.execute_sql(*query.sql(self._database))
+        return self._database.execute(query)
 
 
 def now() -> str:

@@ -6,12 +6,14 @@ that whoever comes next clears what a crash left.
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from wind.store import contents, locks
 from wind.store import traces as trace_store
 from wind.store.database import Store
 from wind.store.engines.blobs import Key
-from wind.store.schema import loose_blobs, traces
+from wind.store.prepared import prepared
+from wind.store.schema import loose_blobs
 from wind.util.errors import Unavailable
 
 
@@ -29,8 +31,7 @@ def changing(store: Store, conversation_hash: str) -> Iterator[None]:
 
 
 def add(store: Store, key: Key, conversation_hash: str) -> None:
-    row = {"organization_id": key.organization, "uid": key.trace}
-    store.run(loose_blobs.insert(conversation_hash=conversation_hash, **row).on_conflict_ignore())
+    store.insert_missing(loose_blobs, [(key.organization, key.trace, conversation_hash)])
 
 
 def settle_all(store: Store) -> None:
@@ -41,11 +42,16 @@ def settle_all(store: Store) -> None:
 
 
 def _settle(store: Store, conversation_hash: str) -> None:
-    which = loose_blobs.conversation_hash == conversation_hash
-    if marked := store.rows(loose_blobs.select().where(which)):
+    if marked := store.rows(_marked(conversation_hash)):
         for loose in marked:
             key = Key(loose["organization_id"], loose["uid"], 0, "")
-            row = store.row(traces.select().where(trace_store.named_by(key), traces.retained))
-            store.blobs.clear(key.folder, keep=[x.path for x in contents.keys(row)] if row else ())
+            row = trace_store.row_of(store, key)
+            kept = contents.keys(row) if row and row["retained"] else ()
+            store.blobs.clear(key.folder, keep=[one.path for one in kept])
         with store.writing(conversation_hash):
-            store.run(loose_blobs.delete().where(which))
+            store.delete(loose_blobs, "conversation_hash", conversation_hash)
+
+
+@prepared
+def _marked(conversation_hash: str) -> Any:
+    return loose_blobs.select().where(loose_blobs.conversation_hash == conversation_hash)

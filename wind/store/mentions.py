@@ -48,16 +48,15 @@ class Mentions:
             self._add_argument(shape.continues)
 
     def see(self, thread: events.Thread, event: events.Event) -> None:
-        match event:
-            case events.ToolCall():
-                self._see_call(event, event.tool().fields)
-            case events.ToolResult(call=call):
-                self._see_output(event.text(), from_wind=call in self._reading_calls)
-            case events.Prompt(text=text) | events.Interjection(text=text):
-                self._see_output(text)
-            case events.Notice(text=text):  # The person's own command, or what it printed.
-                self._see_command(text)
-                self._see_output(text)
+        if type(event) is events.ToolCall:
+            self._see_call(event, event.tool().fields)
+        elif type(event) is events.ToolResult:
+            self._see_output(event.text(), from_wind=event.call in self._reading_calls)
+        elif type(event) is events.Prompt or type(event) is events.Interjection:
+            self._see_output(event.text)
+        elif type(event) is events.Notice:  # The person's own command, or what it printed.
+            self._see_command(event.text)
+            self._see_output(event.text)
         if thread.inherited and isinstance(event, events.Prompt):
             keys = turn_keys(event.id and hashed(event.id), records.utc(event.time), event.text)
             self._found |= dict.fromkeys(keys)
@@ -100,7 +99,7 @@ def _commands(arguments: Json) -> list[str]:
 
 def remove(store: Store, trace_row: int) -> None:
     for table in (mentions, unscanned_traces):
-        store.run(table.delete().where(table.trace_id == trace_row))
+        store.delete(table, "trace_id", trace_row)
 
 
 def turn_keys(turn_hash: str | None, time: str | None, prompt: str) -> list[str]:

@@ -10,6 +10,7 @@ from wind.model.records import MAX_RETAIN_DAYS, Project, Trace, is_root_commit
 from wind.store import revocations
 from wind.store.access import OPERATOR, Caller, listed_for, readable, require_admin
 from wind.store.database import Store
+from wind.store.prepared import prepared
 from wind.store.revocations import Entry
 from wind.store.schema import projects, sessions, traces
 from wind.util.errors import Refused
@@ -75,11 +76,10 @@ def folder_name(store: Store, caller: Caller, name: str) -> str | None:
 
 
 def ensure(store: Store, caller: Caller, name: str) -> int:
-    query = projects.select(projects.id).where(named(caller, name))
-    if not (rows := store.rows(query)):
+    if not (rows := store.rows(_row(caller, name))):
         new = projects.insert(organization_id=caller.organization_id, name=name)
         store.run(new.on_conflict_ignore())
-        rows = store.rows(query)
+        rows = store.rows(_row(caller, name))
     return int(rows[0]["id"])
 
 
@@ -87,9 +87,14 @@ def named(caller: Caller, name: str) -> Any:
     return (projects.organization_id == caller.organization_id) & (projects.name == name)
 
 
-def retain_days(store: Store, which: Any) -> int | None:
-    row = store.row(projects.select(projects.retain_days).where(which))
+def retain_days(store: Store, caller: Caller, name: str) -> int | None:
+    row = store.row(_row(caller, name))
     return row["retain_days"] if row else None
+
+
+@prepared
+def _row(caller: Caller, name: str) -> Any:
+    return projects.select().where(named(caller, name))
 
 
 def cutoff(days: int) -> str:

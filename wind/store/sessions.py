@@ -19,6 +19,7 @@ from wind.store import projects as project_store
 from wind.store import revocations
 from wind.store.access import LOCAL_PERSON, Caller, listed_for, readable, require_person, visible_to
 from wind.store.database import Row, Store, now
+from wind.store.prepared import prepared
 from wind.store.revocations import Entry
 from wind.store.schema import (
     notes,
@@ -165,8 +166,14 @@ def set_visibility(store: Store, caller: Caller, uid: str, visibility: Visibilit
 
 
 def retain_days(store: Store, session_row: int) -> int | None:
+    row = store.row(_retention(session_row))
+    return row["retain_days"] if row else None
+
+
+@prepared
+def _retention(session_row: int) -> Any:
     of_session = sessions.select(sessions.project_id).where(sessions.id == session_row)
-    return project_store.retain_days(store, projects.id.in_(of_session))
+    return projects.select(projects.retain_days).where(projects.id.in_(of_session))
 
 
 def retains_content(store: Store, session_row: int) -> bool:
@@ -185,19 +192,24 @@ def admit(store: Store, caller: Caller, wanted: Descriptor) -> int | None:
             f"this session was connected in {wanted.organization}, not in {caller.organization}",
             hint="sign in with your token of that organization, then run: wind flush",
         )
-    row = store.row(visible(caller).where(sessions.uid == wanted.id))
-    if row is None:
-        taken = (sessions.organization_id == caller.organization_id) & (sessions.uid == wanted.id)
-        hidden = sessions.select(sessions.id).where(taken, ~visible_to(caller))
-        if wanted.joined or store.row(hidden):
-            raise _unknown(wanted.id)
+    row = store.row(_in_organization(caller, wanted.id))
+    if row is None and not wanted.joined:
         return None
+    if row is None or not row["is_visible"]:
+        raise _unknown(wanted.id)
     if wanted.joined and wanted.visibility == "private" and row["visibility"] != "private":
         raise Refused(
             f"session {wanted.id} is visible to the organization, but was joined as private",
             hint="keep the trace with: wind flush --to-local TRACE",
         )
-    return int(row["session_row"])
+    return int(row["id"])
+
+
+@prepared
+def _in_organization(caller: Caller, uid: str) -> Any:
+    columns = sessions.id, sessions.visibility, visible_to(caller).alias("is_visible")
+    ours = sessions.organization_id == caller.organization_id
+    return sessions.select(*columns).where(ours, sessions.uid == uid)
 
 
 def enter(store: Store, caller: Caller, wanted: Descriptor) -> int:

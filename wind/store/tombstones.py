@@ -7,6 +7,7 @@ from wind.model.records import trace_id
 from wind.store.access import Caller
 from wind.store.database import Store, now
 from wind.store.engines.blobs import Key
+from wind.store.prepared import prepared
 from wind.store.schema import deleted_traces, sessions, tombstones, users
 
 LAST_REVISION = 2**31 - 1
@@ -30,7 +31,7 @@ def of(store: Store, owner_id: int) -> set[str]:
 
 
 def covers(store: Store, owner_id: int, conversation_hash: str) -> bool:
-    return bool(among(store, owner_id, [conversation_hash]))
+    return bool(store.row(_tombstone(owner_id, conversation_hash)))
 
 
 def is_known_to(store: Store, caller: Caller, conversation_hash: str) -> bool:
@@ -46,7 +47,7 @@ def add_deleted(store: Store, key: Key, ended_at: str | None, *, for_good: bool)
     revision = LAST_REVISION if for_good else key.revision
     row = {"organization_id": key.organization, "uid": key.trace, "revision": revision}
     store.run(deleted_traces.insert(ended_at=ended_at, **row).on_conflict_ignore())
-    same = _named_by(key) & (deleted_traces.revision == revision)
+    same = _named_by(key.organization, key.trace) & (deleted_traces.revision == revision)
     store.run(deleted_traces.update(ended_at=ended_at).where(same))
 
 
@@ -55,19 +56,15 @@ def was_deleted(store: Store, key: Key, ended_at: str | None) -> bool:
 
     The end time counts too, since new work on another machine starts at revision 1 again.
     """
-    query = deleted_traces.select().where(_named_by(key), deleted_traces.revision >= key.revision)
     return any(
         row["revision"] == LAST_REVISION
         or not (ended_at and row["ended_at"] and ended_at > row["ended_at"])
-        for row in store.rows(query)
+        for row in store.rows(_deleted_since(key.organization, key.trace, key.revision))
     )
 
 
 def was_forgotten(store: Store, caller: Caller, trace: str) -> bool:
-    named = _named_by(Key(caller.organization_id, trace, LAST_REVISION, ""))
-    return bool(
-        store.row(deleted_traces.select().where(named, deleted_traces.revision == LAST_REVISION))
-    )
+    return bool(store.row(_deleted_since(caller.organization_id, trace, LAST_REVISION)))
 
 
 def was_forgotten_by_trace_id(
@@ -78,11 +75,7 @@ def was_forgotten_by_trace_id(
     That kept only the trace's id, which is a hash of its session and its conversation. So each
     session of that time is tried. An owner's forgetting also left a tombstone, and is ruled out.
     """
-    by_id = deleted_traces.select().where(
-        deleted_traces.organization_id == caller.organization_id,
-        deleted_traces.last_session_id.is_null(False),
-    )
-    if not (rows := store.rows(by_id)):
+    if not (rows := store.rows(_forgotten_by_id(caller.organization_id))):
         return False
     members = users.select(users.id).where(users.organization_id == caller.organization_id)
     by_owner = tombstones.select().where(
@@ -98,5 +91,23 @@ def was_forgotten_by_trace_id(
     return any(row["uid"] in possible for row in rows)
 
 
-def _named_by(key: Key) -> Any:
-    return (deleted_traces.organization_id == key.organization) & (deleted_traces.uid == key.trace)
+@prepared
+def _tombstone(owner_id: int, conversation_hash: str) -> Any:
+    named = tombstones.conversation_hash == conversation_hash
+    return tombstones.select().where(tombstones.owner_id == owner_id, named)
+
+
+@prepared
+def _deleted_since(organization: int, trace: str, revision: int) -> Any:
+    since = deleted_traces.revision >= revision
+    return deleted_traces.select().where(_named_by(organization, trace), since)
+
+
+@prepared
+def _forgotten_by_id(organization: int) -> Any:
+    by_id = deleted_traces.last_session_id.is_null(False)
+    return deleted_traces.select().where(deleted_traces.organization_id == organization, by_id)
+
+
+def _named_by(organization: int, trace: str) -> Any:
+    return (deleted_traces.organization_id == organization) & (deleted_traces.uid == trace)

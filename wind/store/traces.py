@@ -11,6 +11,7 @@ from wind.store import projects, sessions, titles, tombstones
 from wind.store.access import Caller, readable
 from wind.store.database import Row, Store
 from wind.store.engines.blobs import Key
+from wind.store.prepared import prepared
 from wind.store.schema import searching_turns, traces, users
 from wind.store.schema import sessions as session_table
 from wind.store.search import index, queries
@@ -47,8 +48,13 @@ def held(store: Store, caller: Caller, hashes: list[str]) -> set[str]:
     return stored | tombstones.among(store, caller.id, hashes)
 
 
-def named_by(key: Key) -> Any:
-    return (traces.organization_id == key.organization) & (traces.uid == key.trace)
+def row_of(store: Store, key: Key) -> Row | None:
+    return store.row(_by_uid(key.organization, key.trace))
+
+
+@prepared
+def _by_uid(organization: int, uid: str) -> Any:
+    return traces.select().where(traces.organization_id == organization, traces.uid == uid)
 
 
 def key_of(row: Row) -> Key:

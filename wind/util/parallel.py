@@ -3,7 +3,10 @@
 import multiprocessing
 import os
 import signal
+import struct
 import sys
+import tempfile
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
@@ -12,6 +15,7 @@ from typing import Any, TypeVar
 from wind.util.errors import WindError
 
 MOST_PROCESSES = 4
+_INDEX = struct.Struct("I")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,23 +36,32 @@ def in_processes(
         return
     context = multiprocessing.get_context("fork")
     readers: list[Any] = []
+    # Forks share a file's offset, so each read takes the next item, with no lock to die holding.
+    queue = tempfile.TemporaryFile()  # noqa: SIM115
+    queue.write(b"".join(map(_INDEX.pack, range(len(items)))))
+    queue.seek(0)
 
-    def run(share: range, writer: Connection) -> None:
+    def run(writer: Connection) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         for reader in readers:
             reader.close()
+        taken: deque[int] = deque()
+
+        def share() -> Iterator[Item]:
+            while index := os.read(queue.fileno(), _INDEX.size):
+                taken.extend(_INDEX.unpack(index))
+                yield items[taken[-1]]
+
         with suppress(BrokenPipeError):
-            for pair in zip(share, work(items[index] for index in share), strict=True):
-                writer.send(pair)
+            for result in work(share()):
+                writer.send((taken.popleft(), result))
 
     children = []
     try:
-        for first in range(count):
+        for _ in range(count):
             reader, writer = context.Pipe(duplex=False)
             readers.append(reader)
-            children.append(
-                context.Process(target=run, args=(range(first, len(items), count), writer))
-            )
+            children.append(context.Process(target=run, args=(writer,)))
             children[-1].start()
             writer.close()
         while readers:
@@ -59,6 +72,7 @@ def in_processes(
                 except EOFError:
                     readers.remove(ready)
     finally:
+        queue.close()
         for unfinished in readers:
             unfinished.close()
         for child in children:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from functools import cache
+from typing import TypeVar
 
 import msgspec
 from msgspec import structs
@@ -26,6 +26,9 @@ from wind.store.schema import (
     written_files,
     written_lines,
 )
+
+Value = TypeVar("Value")
+_END_OF_CALLS = (events.Prompt, events.Thread, events.Summary)
 
 
 class TraceIndexer:
@@ -52,22 +55,23 @@ class TraceIndexer:
         for place, (turn, thread, event) in enumerate(conversation):
             counted.add(event)
             self.turns.see(turn, thread, event)
-            if isinstance(event, events.Prompt | events.Thread | events.Summary):
+            if type(event) in _END_OF_CALLS:
                 unanswered = authorship.unanswered()
                 self._written.add(unanswered if was_new else [], last_turn)
             was_new = is_new(place)
-            if isinstance(event, events.Thread):  # What one thread read, another may have written.
+            if type(event) is events.Thread:  # What one thread read, another may have written.
                 authorship = lines_written.Authorship()
             elif thread.inherited:
                 pass
-            elif isinstance(event, events.Response):
+            elif type(event) is events.Response:
                 self.responses[thread.subagent is not None, event.id] = event
-            elif isinstance(event, events.ToolCall):
-                event = structs.replace(event, tool=cache(event.tool))
-                authorship.call(event.id, event.tool())
-            elif isinstance(event, events.ToolResult):
+            elif type(event) is events.ToolCall:
+                tool = event.tool()
+                event = structs.replace(event, tool=_returning(tool))
+                authorship.call(event.id, tool)
+            elif type(event) is events.ToolResult:
                 text = event.text()
-                event = structs.replace(event, text=text.__str__)
+                event = structs.replace(event, text=_returning(text))
                 written = authorship.result(event, text)
                 self._written.add(written if was_new else [], turn)
             last_turn = turn
@@ -96,7 +100,7 @@ class TraceIndexer:
             store.run(written_files.delete().where(written_files.trace_id == trace["id"], changed))
             store.insert_all(written_files, files)
         if is_redescribed:
-            store.run(made_commits.delete().where(made_commits.trace_id == trace["id"]))
+            store.delete(made_commits, "trace_id", trace["id"])
             _add_described(store, trace)
 
     def _line_rows(self, trace: Row) -> list[tuple[object, ...]]:
@@ -106,6 +110,11 @@ class TraceIndexer:
     def _file_rows(self, trace: Row) -> list[tuple[object, ...]]:
         files = self._written.files()
         return [(trace["id"], path, *map(fingerprints.packed, both)) for path, *both in files]
+
+
+def _returning(value: Value) -> Callable[[], Value]:
+    """Stand in for an event's lazy field, so that it is worked out only once."""
+    return lambda: value
 
 
 def earlier_lines(store: Store, trace_row: int, path: str) -> tuple[set[str], set[str]] | None:
@@ -149,7 +158,7 @@ def add_responses(
 
 
 def save_unread(store: Store, trace_row: int, unread: Unread | None) -> None:
-    store.run(unread_counts.delete().where(unread_counts.trace_id == trace_row))
+    store.delete(unread_counts, "trace_id", trace_row)
     counts = [*unread.rows.items(), (None, unread.files)] if unread else []
     store.insert_all(unread_counts, [(trace_row, kind, n) for kind, n in counts if plausible(n)])
 
@@ -157,7 +166,7 @@ def save_unread(store: Store, trace_row: int, unread: Unread | None) -> None:
 def remove(store: Store, trace_row: int) -> None:
     mentions.remove(store, trace_row)
     for table in (responses, written_lines, written_files, made_commits, unread_counts, sections):
-        store.run(table.delete().where(table.trace_id == trace_row))
+        store.delete(table, "trace_id", trace_row)
 
 
 def plausible(count: int | None) -> int | None:

@@ -107,7 +107,7 @@ def delete_rows(store: Store, trace: Row) -> None:
     trace_index.remove(store, trace["id"])
     trace_rows.save_redactions(store, trace["id"], None)
     titles.take_from_session(store, trace)
-    store.run(traces.delete().where(traces.id == trace["id"]))
+    store.delete(traces, "id", trace["id"])
     loose_blobs.add(store, trace_store.key_of(trace), trace["conversation_hash"])
 
 
@@ -115,7 +115,7 @@ def drop_content(store: Store, trace: Row) -> None:
     index.remove(store, passages.trace_id == trace["id"])
     mentions.remove(store, trace["id"])
     for table in (written_lines, written_files, made_commits, segments, sections):
-        store.run(table.delete().where(table.trace_id == trace["id"]))
+        store.delete(table, "trace_id", trace["id"])
     indexed = index.NO_READER if trace["indexed"] == index.NO_READER else index.DONE
     settled = None if trace["settled"] is None else ""
     bare = traces.update(indexed=indexed, settled=settled, **trace_rows.without_content(trace))

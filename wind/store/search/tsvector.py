@@ -40,7 +40,7 @@ def add(store: Store, passage: int, content: Columns) -> None:
 
 
 def remove(store: Store, passage: int) -> None:
-    store.run(_table.delete().where(_table.id == passage))
+    store.delete(_table, "id", passage)
 
 
 def clear(store: Store) -> None:

@@ -24,7 +24,7 @@ def admit(store: Store, caller: Caller, session: Descriptor, trace: Trace, key: 
     if session_row := sessions.admit(store, caller, session):
         days = sessions.retain_days(store, session_row)
     else:
-        days = projects.retain_days(store, projects.named(caller, session.project))
+        days = projects.retain_days(store, caller, session.project)
     if days and trace_rows.ended_at(trace) < projects.cutoff(days):
         raise Forgotten("it is past its project's retention period", hint="it cannot be stored")
     if tombstones.was_deleted(store, key, utc(trace.metadata.ended_at)):

@@ -79,7 +79,7 @@ def _save(
             row = upload.write_row(store, state.held, columns)
             if state.held:
                 contents.remove_segments(store, row["id"])
-                store.run(sections.delete().where(sections.trace_id == row["id"]))
+                store.delete(sections, "trace_id", row["id"])
             if revision.exposed:  # They must not be found while the trace awaits its new index.
                 index.remove(store, passages.trace_id == row["id"])
                 turns.drop_text_with(store, row, list(revision.exposed))

@@ -43,7 +43,7 @@ class Upload(Struct):
         """Raise unless the caller may write the trace."""
         caller, trace = self.caller, self.bundle.trace
         retained = admission.admit(store, caller, self.session, trace, self.key)
-        held = store.row(traces.select().where(trace_store.named_by(self.key)))
+        held = trace_store.row_of(store, self.key)
         if held and held["owner_id"] != caller.id:
             hint = f"keep this one with: wind flush --to-local {trace.id[:12]}"
             raise Refused(f"trace {trace.id} belongs to someone else", hint=hint)

@@ -14,6 +14,9 @@ from tests.scrub import fakes
 from wind.scrub.scrubber import Scrubber
 
 CASES = Path(__file__).with_name("cases")
+UNTUNED = (
+    CASES / "untuned"
+)  # The classifier learns from these, and the rules are not fitted to them.
 SECRETS = ["tokens", "secrets", "second-secrets", "third-secrets", "fourth-secrets"]
 SECRETS += ["broad-secrets", "edge-secrets", "product-secrets"]
 SECRETS += ["loose-secrets", "everyday-secrets", "structures-secrets"]
@@ -39,6 +42,10 @@ def templates(name):
     path = name if isinstance(name, Path) else CASES / f"{name}.txt"
     lines = path.read_text(encoding="utf-8").splitlines()
     return [line for line in lines if line and not line.startswith("## ")]
+
+
+def templates_in(folder):
+    return [one for path in sorted(folder.glob("*.txt")) for one in templates(path)]
 
 
 def fill(template, rng):

@@ -58,6 +58,34 @@ def chosen(rng):
     )
 
 
+def personal(rng):
+    """A password in any of the other ways that people make them up."""
+    one, two, three = rng.sample(WORDS, 3)
+    usual = rng.choice(["my", "super", "secret", "admin", "prod", "pass", "db", "app", "welcome"])
+    number, symbol = rng.choice([1, 7, 42, 123, 2024, 2026]), rng.choice("!#$*@_.")
+    spelled = one.translate(str.maketrans("aeios", rng.choice(["4310s", "@e10$", "a3i05"])))
+    return rng.choice(
+        [
+            one,
+            f"{one}{two}",
+            f"{one}-{number}",
+            f"{one.title()}{number}",
+            f"{one}.{two}{number}",
+            f"{one}{number}",
+            f"{one}_{two}_{number}",
+            f"{one}-{two}-{three}",
+            f"{usual}-{one}-{number}",
+            f"{usual}_{one}{number}",
+            f"{usual.title()}{one.title()}{number}{symbol}{two[0]}",
+            f"{one.title()}{two.title()}{three.title()}",
+            f"{spelled.title()}{symbol}{number}",
+            f"{spelled}-{two}{number}",
+            f"{number}{one.title()}{symbol}{two}",
+            shaped(rng, rng.choice(["{a8}", "{a10}", "{l10}", "{U10}", "{a1}{p8}{a1}"])),
+        ]
+    )
+
+
 def password(rng):
     if rng.random() < 0.5:
         return chosen(rng)
@@ -89,6 +117,7 @@ def pem(rng, label="RSA PRIVATE KEY", size=None):
 MAKERS = {
     "pw": password,
     "chosen": chosen,
+    "personal": personal,
     "key": key,
     "jwt": jwt,
     "body": body,

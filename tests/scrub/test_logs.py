@@ -9,6 +9,7 @@ from tests.scrub import corpus, fakes
 from tests.scrub.logs import LOGS, log_of
 from tests.scrub.test_scrubber import SPELLINGS
 from wind.scrub import finder, matcher, scrubber
+from wind.scrub.classifier.review import Review
 from wind.scrub.scrubber import Scrubber
 from wind.util.errors import TooLarge
 
@@ -56,7 +57,8 @@ def test_an_odd_line_of_a_log_is_scrubbed_as_it_would_be_alone(usual, odd):
     assert corpus.scrub(lines(usual) + odd).endswith("\n" + corpus.scrub(odd))
 
 
-def test_a_doubtful_value_of_a_log_does_not_spread():
+def test_a_doubtful_value_of_a_log_does_not_spread(monkeypatch):
+    monkeypatch.setattr(Review, "upheld", lambda _, findings: findings)
     text = lines('{"token":"checkout_flow_{d4}"}')
     last = json.loads(text.splitlines()[-1])["token"]
     assert corpus.scrub(f"{text}I ran {last}.").count(last) == 1

@@ -98,4 +98,5 @@ def test_the_prefilter_agrees_with_an_exhaustive_scan():
         for index, start in enumerate(starts):
             places |= {(index, found.start()) for found in start.finditer(text)}
         exhaustive = [finding.cut for finding in scanner.read(text, places, {})]
-        assert covered(exhaustive) == covered(scanner.cuts(text)), case
+        triggered = scanner.read(text, scanner.places(text, scanner.hits(text)[0]), {})
+        assert covered(exhaustive) == covered(finding.cut for finding in triggered), case

@@ -310,7 +310,7 @@ def test_other_rules_are_never_taken_from_the_cache(tmp_path):
     assert matcher.cached([b"new"], tmp_path, starts=False).hits(b"old new") == [(0, 7, 0)]
 
 
-def test_a_value_that_only_its_vicinity_gave_away_goes_where_it_stands_bare_too():
+def test_a_value_that_only_the_classifier_found_goes_where_it_stands_bare_too():
     value = fakes.shaped(random.Random(1), "{a6}Qx7{a11}")
     dump = f'(main.Login) {{\n Password: (string) (len=20) "{value}"\n}}\n'
     scrubber = Scrubber()

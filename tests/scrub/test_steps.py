@@ -6,6 +6,7 @@ import pytest
 
 from tests.scrub import corpus, fakes
 from wind.scrub import finder, names
+from wind.scrub.classifier.review import Review
 from wind.scrub.rules import arguments, assignments, below, changes, columns, languages, records
 from wind.scrub.verdict import chosen, code, passphrase, secret
 from wind.scrub.verdict.candidate import Syntax
@@ -41,6 +42,7 @@ VERDICTS = [
     (secret.is_location, "password", "QUOTED", "/run/walnut/db2", STAYS),
     (secret.is_regex, "password", "QUOTED", "^[a-z0-9]+$", STAYS),
     (code.numeric_literal, "password", "CONFIG", "0x1fbc", STAYS),
+    (code.composite_literal, "secret", "CONFIG", "&corev1.Secret{}", STAYS),
     (code.call, "token", "CODE", "{a16}()", STAYS),
     (code.without_a_leading_name, "password", "CONFIG", "41-walnut", GOES),
     (code.named_after_a_secret, "password", "CODE", "walnutPassword41", STAYS),
@@ -131,6 +133,13 @@ LISTS = [
 
 
 @pytest.fixture
+def rules_alone(monkeypatch):
+    """The classifier would make up for many a step that is left out."""
+    monkeypatch.setattr(Review, "upheld", lambda _, findings: findings)
+    monkeypatch.setattr(Review, "cuts_among", lambda *_: ())
+
+
+@pytest.fixture
 def leave_out(monkeypatch):
     def leave_out(step):
         for module, name in LISTS:
@@ -165,14 +174,19 @@ def is_solved(template):
 
 
 @pytest.mark.parametrize(("step", "template"), TEXTS)
-def test_a_text_rests_on_its_step(step, template, leave_out):
+def test_a_text_rests_on_its_step(step, template, leave_out, rules_alone):
     assert is_solved(template)
     leave_out(step)
     assert not is_solved(template)
 
 
+@pytest.mark.parametrize("template", [text for _, text in TEXTS + READERS if "«" in text])
+def test_the_classifier_upholds_what_the_rules_are_there_for(template):
+    assert is_solved(template)
+
+
 @pytest.mark.parametrize(("read", "template"), READERS)
-def test_a_structure_rests_on_its_reader(read, template, monkeypatch):
+def test_a_structure_rests_on_its_reader(read, template, monkeypatch, rules_alone):
     assert is_solved(template)
     shared = finder.shared_finder(None)
     rest = [
@@ -194,7 +208,7 @@ def test_a_structure_rests_on_its_reader(read, template, monkeypatch):
         ("token: {}", "xQ7zK9wJ4vB2pL8n", True),
     ],
 )
-def test_a_doubtful_value_goes_only_where_it_was_found(found, value, spreads):
+def test_a_doubtful_value_goes_only_where_it_was_found(found, value, spreads, rules_alone):
     first, second = corpus.scrub(f"{found.format(value)}\n\nI ran {value}.\n").split("\n\n")
     assert value not in first
     assert (value not in second) is spreads

@@ -1,4 +1,4 @@
-"""Runs the built-in rules: one pass of hyperscan, then each rule where its trigger fired."""
+"""Finds secrets: one pass of hyperscan, each rule where its trigger fired, then the classifier."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from wind.scrub import matcher, view
+from wind.scrub.classifier import candidates
+from wind.scrub.classifier.review import Review
 from wind.scrub.rule import HARMLESS, Cut, Finding
 from wind.scrub.rules import (
     arguments,
@@ -22,15 +24,15 @@ from wind.scrub.rules import (
     languages,
     pairs,
     prose,
-    proximity,
     records,
     tables,
     tokens,
-    vicinity,
     web,
 )
 from wind.scrub.templates import Hit, Templates
 
+# These go by loose signs, so the classifier checks what they find.
+_GUESSING = (assignments, calls, prose, columns, below, arguments, languages)
 _LONGEST_TRIGGER = 2400
 _LONG_RUN = 50  # Of cuts from one trigger. The rule's other triggers among them are passed over.
 _FIRST_BATCH = 48  # Of triggers, read before a template is tried.
@@ -51,16 +53,21 @@ class Finder:
             *records.RULES,
             *tables.RULES,
             *prose.RULES,
-            *proximity.RULES,
             *keywords.RULES,
             *changes.RULES,
             *columns.RULES,
             *below.RULES,
             *arguments.RULES,
             *languages.RULES,
-            *vicinity.RULES,
         ]
-        self._triggers = matcher.cached([rule.trigger for rule in self.rules], folder, starts=False)
+        self.guessing = {
+            self.rules.index(rule): family.__name__.rpartition(".")[2].encode()
+            for family in _GUESSING
+            for rule in family.RULES
+        }
+        triggers = [*(rule.trigger for rule in self.rules), *candidates.HINTS]
+        self._triggers = matcher.cached(triggers, folder, starts=False)
+        self._odd_values = matcher.cached([candidates.ODD_VALUE], folder, starts=False)
         self._escapes = matcher.cached(view.ESCAPES, folder, starts=True)
 
     def replacements(self, data: bytes) -> list[view.Replacement]:
@@ -70,23 +77,38 @@ class Finder:
         return view.View(data, self.replacements(data))
 
     def cuts(self, text: bytes) -> list[Cut]:
-        """Find what the rules cut, in the order of the rules."""
-        hits = sorted([(end, index) for _, end, index in self._triggers.hits(text)])
+        """Find what the rules cut, in the order of the rules, and then what the classifier does."""
+        hits, hints = self.hits(text)
+        review = Review(text, self.guessing)
+        found = self._by_rules(text, hits, review)
+        return [*found, *review.cuts_among(self.odd_tokens(text, hints), found)]
+
+    def hits(self, text: bytes) -> tuple[list[Hit], list[int]]:
+        """Find where the rules' triggers end, and where the classifier's hints do, in order."""
+        found, count = self._triggers.hits(text), len(self.rules)
+        hits = sorted([(end, index) for _, end, index in found if index < count])
+        return hits, sorted([end for _, end, index in found if index >= count])
+
+    def odd_tokens(self, text: bytes, hints: Iterable[int]) -> list[tuple[int, int]]:
+        return list(candidates.near_hints(text, hints, self._odd_values))
+
+    def _by_rules(self, text: bytes, hits: list[Hit], review: Review) -> list[Cut]:
         templates = Templates(text, self.rules)
         found: list[Finding] = []
         covered: dict[int, range] = {}
         size = _FIRST_BATCH if len(hits) > 2 * _FIRST_BATCH else len(hits)
         while hits:
             batch, hits = hits[:size], hits[size:]
-            found += (read := list(self.read(text, self._places(text, batch), covered)))
+            read = list(self.read(text, self.places(text, batch), covered))
+            found += (upheld := list(review.upheld(read)))
             if hits:
-                templates.observe(read)
+                templates.observe(upheld)
                 matched, hits = templates.apply(hits)
                 found += matched
             size += size // 4
         return [finding.cut for finding in sorted(found, key=itemgetter(0))]
 
-    def _places(self, text: bytes, hits: Iterable[Hit]) -> set[tuple[int, int]]:
+    def places(self, text: bytes, hits: Iterable[Hit]) -> set[tuple[int, int]]:
         """Find each hit's rule, by its index, and where its trigger starts."""
         found = set()
         # Hyperscan is four times as fast when it reports only ends. RE2 reads back from one.
@@ -113,7 +135,9 @@ class Finder:
 
     def _inside_encoding(self, decoded: bytes) -> Cut | None:
         # Each decoding shrinks the text by a quarter, so this recursion is shallow and linear.
-        return next(iter(self.cuts(self.view(decoded).text)), None)
+        text = self.view(decoded).text
+        findings = self.read(text, self.places(text, self.hits(text)[0]), {})
+        return next((finding.cut for finding in findings), None)
 
 
 @cache

@@ -79,7 +79,7 @@ _FACTS = words("""
     stdin mint contract account user username email issuer audience scope scopes network last uuid
     guid identifier alias bits chars alphabet symbol manager backend template binding rounds
     project region engine strategy schedule storage strength hasher namespace domain accessor
-    certificate kid jti serial revision subject encoder cipher validity duration
+    commit certificate uid etag kid jti serial revision subject encoder cipher validity duration
 """)
 # After one of these, a random value is that thing: "the token was revoked in commit X".
 _LABELS = words("""

@@ -8,11 +8,14 @@ from wind.scrub.syntax import Pattern
 # By the English name that each stands for. A comma divides them, since some have spaces.
 _WORDS = {
     b"password": """
-        contraseña, contrasena, contrasenya, senha, palavra-passe, mot de passe, motdepasse,
-        mot_de_passe, passwort, kennwort, wachtwoord, hasło, heslo, jelszó, parola,
-        şifre, sifre, lösenord, passord, adgangskode, salasana, mật khẩu, kata sandi, clave,
-        пароль, κωδικός, 密码, 密碼, 口令, パスワード, パスフレーズ, 暗証番号, 비밀번호,
-        패스워드, 암호, كلمة المرور, كلمة السر, رمز عبور, סיסמה, पासवर्ड, รหัสผ่าน
+        contraseña, contrasena, contrasenya, senha, palavra-passe, mot de passe,
+        motdepasse, mot_de_passe, passwort, kennwort, wachtwoord, hasło,
+        hasłem, heslo, jelszó, parola, şifre, sifre, lösenord, passord,
+        adgangskode, salasana, mật khẩu, mat_khau, kata sandi, kata_sandi, clave,
+        пароль, паролем, пароля, κωδικός, 密码, 密碼, 口令, パスワード,
+        パスフレーズ, 暗証番号, 비밀번호, 비번,
+        패스워드, 암호, كلمة المرور, كلمة مرور, كلمة السر, كلمة سر, رمز عبور, סיסמה,
+        पासवर्ड, รหัสผ่าน
     """,
     b"access token": """
         jeton, токен, 令牌, 權杖, トークン, 토큰, رمز الوصول, टोकन, โทเค็น, secreto, segredo,

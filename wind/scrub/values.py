@@ -45,25 +45,27 @@ _PUBLIC = Pattern(
     rb"pk_(?:live|test)_|pk\.eyJ|sb_publishable_|phc_|ssh-(?:rsa|ed25519|dss)|ecdsa-sha2-|age1"
     rb"|AAAA[BCE][23]|MIIBIjAN|MIICIjAN|MIGfMA0|MFkwEwYH|MCowBQYD|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM)"
     rb"|-----|\{(?:S?SHA\d*|bcrypt)\}|e1NTSEF|md5[0-9a-f]{32}\Z|\$[PHS]\$[\w./]{31,}\Z"
-    rb"|(?:[a-z][\w.-]*:)?\$(?:2[abxy]?|[156y]|argon2\w*|apr1|scrypt|pbkdf2[\w-]*)\$"
-    rb"|(?i:pbkdf2|argon2|scrypt|sha\d{1,3}|md5|scram-sha-\d+)[_:$-]\S{12}|0x[0-9a-fA-F]{40}\Z"
-    rb"|v\d+\.\d+\.\d+/|(?:PBKDF2With|Hmac|SHA\d{1,3}with)[A-Za-z]+\d{0,3}\Z"
+    rb"|(?:[a-z][\w.-]*:)?\$(?:2[abxy]?|[15689y]|argon2\w*|apr1|scrypt|pbkdf2[\w-]*)\$"
+    rb"|(?i:pbkdf2|argon2|scrypt|sha\d{1,3}|md5|scram-sha-\d+|nonce)[_:$/-]\S{12}|0x[0-9a-fA-F]{40}\Z"
+    rb"|v\d+\.\d+\.\d+[/-]|(?i:[gu]?u?id)=|[0-9a-f]{7,40}\.\.\.?\w+\Z"
+    rb"|(?:PBKDF2With|Hmac|SHA\d{1,3}with)[A-Za-z]+\d{0,3}\Z"
     rb"|ENC[\[(]|encrypted:\S{40}|\$ANSIBLE_VAULT|data:\w+/|iVBORw0K|AQI[CD]AH"
 )
 _NAME = rb"[A-Za-z_][\w.:-]*"
 _REFERENCE = Pattern(
     rb"(?s).*(?:\$\{\{?\s?[\w.!#]+(?:[}:\[( /%#-]|\Z)|\{\{[ .-]*[A-Za-z_$]{2}|#\{\w{2}|<%=? )"
-    rb"|\\*(?:\$[({]|\$\d\Z|\{\{|\{%|<[%?]|%\(\w+\)|\(\([\w./-]+\)|\{\d?\}|\$\[\[?\s?\w+)"
+    rb"|\\*(?:\$(?:__[a-z]+)?[({]|\$\d\Z|\{\{|\{%|<[%?]|%\(\w+\)|\(\([\w./-]+\)|\{\d?\}|\$\[\[?\s?\w+)"
     rb"|%[-\d.]*[a-z](?![A-Za-z0-9])|[\[({<]\Z|!(?:Ref|Sub|GetAtt|vault|secret|env|!)\b"
     rb"|(?:arn|op|vault|ref\+\w+|secretsmanager|ssm|env|file|keyring|resolve|classpath):|alias/"
-    rb"|[a-z][a-z\d-]*:latest\Z|(?:[A-Z_]+=[a-z][a-z\d-]*:(?:latest|\d{1,3}),?)+\Z"
-    rb"|@[a-z]+/[a-z_]+\Z|&&[a-z_]+\Z|\*(?:[A-Z]+\*)+\Z|0xc000[0-9a-f]{6}\}?\Z|%[a-z]+[(:][\w:/!.-]+\)?%\Z"
+    rb"|[a-z][a-z\d-]*:latest\Z|[a-z]+(?:-[a-z]+)+:\d{1,2}\Z|\$[a-z]+\$\Z|\{\$[A-Z._]+\}"
+    rb"|(?:[A-Za-z_/]+=[a-z][a-z\d-]*:(?:latest|\d{1,3}),?)+\Z"
+    rb"|@[a-z]+/[a-z_]+\Z|&&[a-z_]+\Z|\*(?:[A-Za-z]+\*)+\Z|0x(?:c000[0-9a-f]{6}|0000[0-9a-f]{12}|(?:55|7f)[0-9a-f]{10})\}?\Z|%[a-z]+[(:][\w:/!.-]+\)?%\Z"
     rb"|(?:[a-z]+\.)+[A-Z][\w$]+@[0-9a-f]{5,8}\Z"
     rb"|&(?:#x?\w{2,3}|lt|[lr]dquo);|.*\{[a-z]{3,}(?:_[a-z]+)*[}.\[]|:?\w+:`"
     rb"|@Microsoft\.KeyVault|(?:process|import\.meta)\.env|os\.environ|projects/[\w-]+/secrets/"
 )
 _WORDY_REFERENCE = Pattern(
-    rb"\\*[$@:*&]%s|\$\w+(?:->|\[|/).*|%%%s%%|@%s@|__\w+__|&lt;.*"
+    rb"\\*[$@:*&]%s|\$\w+(?:->|\[|/).*|%%%s%%|@@?%s@@?|__\w+__|&lt;.*"
     rb"|[\w:/.-]*(?:\{[\w.\[\]()'\" !:]+\}[\w:/.-]*)+"
     rb"|[\w-]*<[^<>]+>[\w-]*|<[\w -]+|\[[\w .-]+\]|\([\w .-]+\)|[\w-]*\$[A-Z_]{3,}\w*|[\w-]+%%s"
     % (_NAME, _NAME, _NAME)
@@ -83,6 +85,7 @@ _ADDRESS = Pattern(
     rb"(?:[a-z]++:){0,2}(?:[a-z][a-z_.-]++\d{0,4}+(?:/(?:[a-z_.-]++\d{0,6}+)++)++(?:#\w+)?"
     rb"|@?[a-z][a-z\d/-]++@\d+\.\d+\.\d+)"
 )
+_PART = Pattern(rb"[\w-]{12,}+")
 CONSTANT = Pattern(rb"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
 DIGIT = Pattern(rb"\d")
 SYMBOL = Pattern(rb"[A-Za-z][!#$%&*+@^~]|[!#$%&*@^~][A-Za-z]")
@@ -173,6 +176,11 @@ def is_distinctive(value: bytes) -> bool:
 
 def is_noise(value: bytes) -> bool:
     return len(value) >= 12 and is_random(value)
+
+
+def has_noise(value: bytes) -> bool:
+    """Tell whether any part of a value is noise, as in `NpmToken.<uuid>`."""
+    return any(map(is_noise, _PART.compiled.findall(value)))
 
 
 def _is_base64_noise(value: bytes) -> bool:

@@ -50,6 +50,7 @@ COMMON = (SENSITIVE | STAND_INS | GRAMMAR) | words("""
     length min max minimum maximum size signing encryption master root service personal actual real
     write read only flag instead credentials www proxy local remote dev prod production development
     schema model label getpass reference ref manager provider helper policy rules security
+    files systemd compat matches create
 """)
 
 # What a password can be said to be, besides the words that their endings give away.

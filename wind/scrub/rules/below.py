@@ -10,9 +10,10 @@ from wind.scrub.rules.lines import Line, line_at
 from wind.scrub.rules.parsing import cut_if_secret, value_at
 from wind.scrub.syntax import ANY_BREAK, ANY_MARGIN, ODD_PAIR, Pattern, words
 from wind.scrub.verdict.candidate import Syntax
-from wind.scrub.vocabulary import GRAMMAR
+from wind.scrub.vocabulary import COMMON, GRAMMAR, TECHNICAL
 
 _MOST_LINES = 20
+_LINES_TO_A_PASSPHRASE = 4
 _FRAME = rb"(?:[\s|*#>]|=>|\xe2[\x94\x95].)*+"
 # What a logger puts before each line: a time, a level, or a container's name.
 _LOGGED = rb"(?:\d{4}-\d\d-\d\d[T ][\d:.,]+Z? |\[[A-Za-z]+\] |[a-z][\w-]+ +\| )"
@@ -23,6 +24,9 @@ _BEFORE_VALUE = Pattern(
     rb"%s{0,3}%s(?:[-+] +|\[[-+]\] |\d\d?[.)] |string\(\d+\) )?" % (_LOGGED, _FRAME)
 )
 _AFTER_VALUE = Pattern(rb"%s%%?" % _FRAME)
+_WORDS_ALONE = Pattern(
+    rb"\s*+((?:[a-z]{3,10}+-){3,7}[a-z]{3,10}+|(?:[a-z]{3,10}+ ){11,23}[a-z]{3,10}+)\s*+"
+)
 _TAG = Pattern(rb"</?\w+>")
 _PROMPT = Pattern(rb"\s*(?:\S{0,60}[$%>#]|\xe2\x9d\xaf) ")
 _PRINTING = words("""
@@ -68,6 +72,15 @@ def read(data: bytes, at: int) -> Iterator[Cut]:
         if not (cuts := list(cut_if_secret(each.text, value, name, Syntax.APART))):
             return
         yield from each.in_source(cuts)
+
+
+def _read_passphrase(data: bytes, at: int) -> Iterator[Cut]:
+    """Cut a line of nothing but unusual words, soon after `passphrase` or `recovery phrase`."""
+    for line in islice(line_at(data, at).following(), _LINES_TO_A_PASSPHRASE):
+        if alone := _WORDS_ALONE.fullmatch(line.text):
+            parts = names.split(alone[1])
+            if sum(part in COMMON or part in TECHNICAL for part in parts) <= len(parts) // 4:
+                yield from line.in_source([Cut(*alone.span(1), "password")])
 
 
 def announced(line: bytes) -> Name:
@@ -159,4 +172,7 @@ _REST_OF_LINE = rb"""(?:(?:[^\n\\"s]|"[^,\n]|\\+["u])(?:[^\n\\"]|"[^,\n\\]|\\+["
 _MARGIN = rb"(?:%s%s)*%s" % (ANY_MARGIN, _LOGGED, ANY_MARGIN)
 _BETWEEN = rb"(?:(?:[a-z]+(?: [a-z]+|:)%s|```[a-z]+|[a-z]+\(\d+\) )%s)?" % (ANY_BREAK, ANY_MARGIN)
 _LONE_VALUE = rb"""[^\s\\"(]*%s[^\s\\"(]*(?:[\r\n"]|\\+[rn"]| +[|\xe2]|$)""" % ODD_PAIR
-RULES = [Rule(_WORD + _REST_OF_LINE + ANY_BREAK + _MARGIN + _BETWEEN + _LONE_VALUE, read)]
+RULES = [
+    Rule(_WORD + _REST_OF_LINE + ANY_BREAK + _MARGIN + _BETWEEN + _LONE_VALUE, read),
+    Rule(rb"(?i:passphrase|(?:seed|recovery) phrase)", _read_passphrase),
+]

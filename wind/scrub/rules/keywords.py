@@ -7,7 +7,7 @@ from wind.scrub import names
 from wind.scrub.names import Name, Strength
 from wind.scrub.rule import Cut, Rule
 from wind.scrub.rules.parsing import bare_at, cut_if_secret, value_at
-from wind.scrub.syntax import BLANK, QUOTE, Pattern
+from wind.scrub.syntax import BLANK, LINE_END, QUOTE, Pattern
 from wind.scrub.values import DIGIT, is_random, is_structural
 from wind.scrub.verdict.candidate import Syntax
 
@@ -36,6 +36,11 @@ _KEYWORDS = (
     (rb"::add-mask::", b"", names.PASSWORD),
     (rb"(?i:key (?:content|material)) +: ", b"", names.PASSWORD),
     (rb"snmp-server community ", b"", names.PASSWORD),
+    (  # A router's. Its 0 means plain text.
+        rb"(?:enable|shared|username \S+(?: privilege \d\d?)?) secret ",
+        rb"(?:0 )?(?=[^\s\\]{1,200}? *+%s)" % LINE_END,
+        Name(Strength.PASSWORD, "secret"),
+    ),
     (rb"(?:ACL SETUSER|acl setuser) ", rb"(?:[\w~*+@&:-]{1,60}+ ){1,8}>", names.PASSWORD),
     (rb"""(?:Client|[tT]wilio|init)\([\\"']+AC""", rb"[0-9a-f]{32}%s, ?" % QUOTE, _TOKEN),
     (rb"""encrypt[\\"']* ?[=:] ?\\*\"""", rb"(?=[\w+/]{22,43}+=)", _SECRET),

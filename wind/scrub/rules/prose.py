@@ -21,7 +21,10 @@ from wind.scrub.verdict.candidate import Syntax
 from wind.scrub.verdict.passphrase import is_chosen_words
 
 _ABOUT = rb"(?:for|of|on|to|in|at|from|I|we|you|that|they|is|was|has|here|below|again|instead)"
-_VERB = rb"(?: (?:is|was|are|to|be|as|ist|es|est|now|still|just|currently|actually|simply))"
+_VERB = (
+    rb"(?: (?:is|was|are|to|be|as|ist|es|est|now|still|just|currently|actually|simply"
+    rb"|(?:changed|reset|set|updated) to))"
+)
 _WILL = rb" (?:will|should|would|must)"
 _MARK = rb"\xe2\x80[\x93\x94\xa6\xba]|\xe2\x86\x92|\\+u(?:201[34]|2026|203a|2192)"
 _LINK = rb"(?:%s+:?|:|'s| ->?| (?:%s)) +" % (_VERB, _MARK)
@@ -56,7 +59,6 @@ _DIRECTIVE = Pattern(
     rb"(?:ENV|ARG|#define|setenv|setx|SetEnv|set(?: -\w+)?|login \S{1,80}|user \S{1,80}) +\Z"
     rb"|login \S{1,80}%s[^\n]{0,60} \Z" % NEWLINE
 )
-_DEVICE_LOGIN = Pattern(rb"(?:enable|username \S{1,60}(?: privilege \d\d?)?|shared) \Z")
 _BY_ITS_NAME = Pattern(
     rb"(?:get|describe|delete|edit|patch|rm) secrets? \Z"
     rb"|(?:clear|delete|remove|expire)[-_]password \Z|[/ ]\.\w+ \Z"
@@ -153,9 +155,6 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
     named = name_at(data, at)
     if not named or not (link := _SPACES.match(data, named.end)):
         return
-    if value := _device_secret(data, named, link.end()):
-        yield from cut_if_secret(data, value, named.name._replace(ambiguous=False), Syntax.SAID)
-        return
     value = value_at(data, link.end())
     if not value or (data[value.start] in b"-=" and value.end - value.start < 20):
         return
@@ -185,15 +184,6 @@ def _read_spaced(data: bytes, at: int) -> Iterator[Cut]:
     if value.quoted and syntax is Syntax.CONFIG:
         syntax = Syntax.QUOTED
     yield from cut_if_secret(data, value, name, syntax)
-
-
-def _device_secret(data: bytes, named: Named, at: int) -> Value | None:
-    """Find X in a router's `enable secret X` or `username ada secret 0 X`; 0 means plain text."""
-    start = named.start
-    if named.text != b"secret" or not _DEVICE_LOGIN.search(data, max(0, start - 100), start):
-        return None
-    value = value_at(data, at + 2 if data.startswith(b"0 ", at) else at)
-    return value if value and ends_line(data, value.after) else None
 
 
 def _labels_nothing(data: bytes, named: Named, gap: bytes, value: Value) -> bool:

@@ -10,6 +10,7 @@ IDENTIFIER = Pattern(rb"[&*!$@+-]{0,2}[A-Za-z_][\w$]*(?:(?:[?!]?\.|->|::)[A-Za-z
 
 _NUMBER = Pattern(rb"0x[0-9a-fA-F]{1,8}[uUlL]*|![01](?:[,}].*)?")
 _CALL = Pattern(rb"[*&]*(\w{6,})\([\w*&:<>.,'\"\[\]=-]*\)*")
+_COMPOSITE = Pattern(rb"&?[a-z]{2,}\d?\.(?:[A-Z][a-z]+)+\{")
 _EXPRESSION = Pattern(
     rb"[(\[{&*!$@~-]{0,3}([A-Za-z_][\w$]*(?:(?:[?!]?\.|->|::)[A-Za-z_$][\w$]*)*)!?"
     rb"(?:[(\[<{,;)|=]|\?\?|\+\w|\Z)"
@@ -27,6 +28,11 @@ def numeric_literal(it: Candidate) -> bool | None:
 def call(it: Candidate) -> bool | None:
     found = _CALL.fullmatch(it.value)
     return True if found and (it.syntax < Syntax.CONFIG or not is_random(found[1])) else None
+
+
+def composite_literal(it: Candidate) -> bool | None:
+    """Count `&corev1.Secret{}` as code."""
+    return True if _COMPOSITE.match(it.value) else None
 
 
 def without_a_leading_name(it: Candidate) -> bool | None:
@@ -69,6 +75,7 @@ def _head(it: Candidate) -> bytes:
 STEPS = (
     numeric_literal,
     call,
+    composite_literal,
     without_a_leading_name,
     named_after_a_secret,
     identifier,

@@ -36,7 +36,9 @@ _GENERATED_NAME = Pattern(rb"(?:[a-z]{2,16}+-){1,6}[a-z\d]{5,10}")
 _SELECTOR = Pattern(rb"(?:input)?[#.][A-Za-z_-]+|(?:input)?\[[a-z-]+=.*\]")
 _FIELD = Pattern(rb"(?:[A-Z][a-z]+){1,4}:(?:\d{1,5}[a-z]{0,2}|true|false|<nil>)?")
 _ORDINARY = COMMON | TECHNICAL
-_TALLY = Pattern(rb"\d{1,6}/\d{1,6}(?:\([\d.]+%\)?)?|\d{1,6}(?:[.,]\d{1,3})?(?:%|[mn]?s|px|r?em)")
+_TALLY = Pattern(
+    rb"\d{1,6}/(?:\d{1,6}|tcp|udp)(?:\([\d.]+%\)?)?|\d{1,6}(?:[.,]\d{1,3})?(?:%|[mn]?s|px|r?em)"
+)
 # A host, a file, a branch, an image, a setting, markup or a call.
 _OTHER_THING = Pattern(
     rb"(?:[\w-]+\.)+[a-z]{2,5}(?::\d+)?|[a-z][a-z\d.-]*[/:][a-z\d./:_-]+|[A-Za-z_.-]+=[^=].*"
@@ -124,7 +126,7 @@ def selector(it: Candidate) -> bool | None:
 
 
 def tally(it: Candidate) -> bool | None:
-    """Keep `14/14`, `97.5%` and `120ms`."""
+    """Keep `14/14`, `97.5%`, `464/tcp` and `120ms`."""
     return False if _TALLY.fullmatch(it.value) else None
 
 

@@ -1,0 +1,138 @@
+"""Finds the values that are odd enough to be secrets, near a word that hints at one."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from wind.scrub import names, translations
+from wind.scrub.matcher import Matcher
+from wind.scrub.rule import MARKER_START
+from wind.scrub.syntax import ALNUM, Pattern, run_start
+from wind.scrub.values import MODEL, TIME, VERSION, is_public, is_random
+from wind.scrub.verdict.secret import REASONS_TO_KEEP
+from wind.scrub.vocabulary import TECHNICAL
+
+Span = tuple[int, int]
+
+BYTES_BEFORE_HINT, BYTES_AFTER_HINT = 160, 360
+LONGEST = 256
+
+# For hyperscan. None is in the keys of a transcript's own lines, as `user` and `tokens` are.
+HINTS = (
+    rb"(?i:pass?w|pass(?:ph|code)|secret|cred(?:ential|s)|token[^is]|[^_]tokens|bearer|admin)",
+    rb"(?i:auth(?:[^o]|oriz)|log ?[io]n[^a-z]|sign ?in[^a-z]|identify|wi-?fi|unlock|totp|wallet)",
+    rb"(?i:(?:api|access|private|licen[cs]e|app|account|the|my)[ _.-]?key)|KEY|Key[^Ewb]",
+    rb"""[_.-]key[^a-z]|keys?(?: list| get| for |gen|[sS]tore|[>:]|\\n|\n)""",
+    rb"""(?i:key|pass|pin|pat)[\\"']* ?[ :=] ?[\\"']*(?:[\w+/-]{16}|\w*\d)""",
+    rb"[a-z_.$-]pass[^a-z]|PASS|[pP]ass(?: is|:|=| -| show)|-pas |(?i:pwd|ps?w[^a-z]|psk)",
+    rb"(?i:user ?name|userlist|superuser|[/:n-]user[ :=(]|[._-]cookie|[ _a-z]seed|salt|crypt|hmac)",
+    rb"(?i:connect(?:ion)?\(|connect |client\(|jdbc:|mysql|postgres|mongo|ldap|smtp[.(]|snmp|pkcs)",
+    rb"""(?: -[pPuUwWAX] |@[a-z\d.-]+\.[a-z]+[\\"']*[, /]|\.(?:com|net|org|io)(?::\d+)?[\\"']+,)""",
+    rb"(?i:[^a-z\d](?:mdp|haslo)[^a-z\d])",  # French and Polish.
+    translations.TRIGGER,
+)
+
+_SYMBOLS = b"_!#$%&*+@^~?/.-"
+_TOKEN_BYTES = ALNUM + _SYMBOLS
+_INSIDE, _OUTSIDE = rb"[\w%s]" % _SYMBOLS, rb"[^\w%s]" % _SYMBOLS
+_ODD_PART = (
+    rb"(?:[A-Za-z][!#$%&*+@^-]?\d\d|[A-Za-z]\d[A-Za-z!#*]|\d[A-Za-z]{1,3}\d|[A-Z][a-z]{4,12}\d"
+    rb"|[a-z][!#%*@^][A-Za-z]{2}|[a-z][A-Z]{1,4}[a-z]{1,2}[A-Z]|[\dA-Z][A-Z][a-z][A-Z]"
+    rb"|[A-Z]{2}[a-z]{1,3}[A-Z]{2})"
+)
+# It passes over a transcript's own ids, each of which fills a string of compact JSON.
+_OPENING = (
+    rb"""[^"\w%s]|[^:]"|[^"]:"|\\":"|(?i:value|text|key|pass\w*|result|data)":\"""" % _SYMBOLS
+)
+_ODD_TOKEN = b"|".join(
+    _INSIDE + before + _ODD_PART + _INSIDE + after
+    for before, after in ((b"{3,}", b"*"), (b"*", b"{3,}"), (b"{2,}", b"{2,}"))
+)
+ODD_VALUE = rb"(?:%s)(?:%s|%s)(?:%s|$)" % (_OPENING, _ODD_TOKEN, rb"[A-Z][a-z]{5,12}\d", _OUTSIDE)
+
+_ODD = Pattern(_ODD_PART)
+_TOKEN = Pattern(rb"""%s++(?:==|=(?![\w"'$/=(\[{]|\\++"\w)|=(?=["'](?!\w)))?""" % _INSIDE)
+_IN_MARKER = Pattern(rb"\[REDACTED:[a-z0-9-]*+\]?")
+# As `git log` and `sha256sum` begin their lines.
+_LISTED_HASH = Pattern(rb'(?:(?<![^\n+])|(?<=\\n)|(?<=":"))[0-9a-f]{7,}+ +[^\s\\"]')
+# What follows a password in an address or a query. The hex is a Java object's id.
+_REST = Pattern(rb"@(?://|[\w-]++(?:\.[\w-]++)++|(?<=[a-z]@)[0-9a-f]{7,8}\Z)|[&?][a-z_]{2,}+\Z")
+_BASE64 = Pattern(rb"[A-Za-z0-9+/]{20,}+={0,2}")
+_FOLDERS = Pattern(rb"\A//|(?:\A|/)[A-Za-z][a-z]{2,}/[A-Za-z]?[a-z]{3}|\A[^A-Z]*\Z")
+_PATH = Pattern(rb"\A[.~]*/|/.*/|\.[a-z]{1,4}\Z")
+_SEGMENT = Pattern(rb"[^/]{7,}+")
+# A constant, a C function, an attribute, a numeric literal, or a name with a date.
+_CODE = Pattern(
+    rb"[%*&]*_*(?:[A-Z]+\d*+(?:_[A-Z]*\d*[A-Z]*){2,}|\w*_(?:[a-z]{3,}\d?|\d+)_\w*)"
+    rb"|[a-z_]++\.[A-Za-z_]{4}[\w.]*|0x[0-9A-Fa-f]{1,8}[ULul]*|[a-z-]+\d{4}-\d\d-\d\d"
+)
+_NUMBERED = Pattern(rb"([A-Z]?[a-z]{2,}|[A-Z]{2,})[-_]?\d{1,4}+")
+_ORNAMENT = Pattern(
+    rb"\d\d[^a-z]*\Z|\d.*[!#$%&*@^]|[!#$%&*@^].*\d|\d[A-Za-z]+\d|\A[A-Z][a-z][A-Za-z.]+\d\Z"
+)
+
+
+def near_hints(text: bytes, hints: Iterable[int], odd_values: Matcher) -> Iterator[Span]:
+    """Find the odd tokens around the ordered `hints`."""
+    for start, end in _stretches(text, hints):
+        # A value that begins before the stretch has no sign before it, so it is not found in part.
+        stretch = text[start:end] if start else b"\n" + text[:end]
+        for _, last, _ in odd_values.hits(stretch):
+            at = (start or -1) + last - 1
+            yield run_start(text, at, _TOKEN_BYTES, LONGEST + 1), at
+
+
+def starting_at(text: bytes, start: int) -> list[Span]:
+    """Return the candidates in the token that begins at `start`."""
+    start += text[start : start + 1] in (b"+", b"-")  # A diff's sign.
+    token = _TOKEN.match(text, start, start + LONGEST + 8)
+    if not token or len(token[0]) > LONGEST or text.endswith(MARKER_START, 0, start):
+        return []
+    is_code = text.endswith((b"${", b"::"), 0, start) or text.startswith((b"(", b"["), token.end())
+    if is_code or _LISTED_HASH.match(text, start):
+        return []
+    return [(start + first, start + last) for first, last in _values_in(token[0])]
+
+
+def _stretches(text: bytes, hints: Iterable[int]) -> Iterator[Span]:
+    start = end = 0
+    for hint in hints:
+        if (
+            marker := text.rfind(MARKER_START, max(0, hint - 52), hint)
+        ) >= 0 and _IN_MARKER.fullmatch(text, marker, hint):
+            continue  # Or each round of scrubbing would reach a little further.
+        if hint - BYTES_BEFORE_HINT > end:
+            if end:
+                yield start, end
+            start = hint - BYTES_BEFORE_HINT
+        end = hint + BYTES_AFTER_HINT
+    if end:
+        yield start, end
+
+
+@lru_cache(maxsize=4096)
+def _values_in(token: bytes) -> list[Span]:
+    """Take a token whole, or else its two halves, as in `user/password`."""
+    rest = _REST.search(token)
+    token = token[: rest.start() if rest else None].rstrip(b".?")
+    if is_public(token):
+        return []
+    if _BASE64.fullmatch(token) and not _FOLDERS.search(token) and is_random(token):
+        spans = [(0, len(token))]
+    else:
+        spans = [] if _PATH.search(token) else [x.span() for x in _SEGMENT.compiled.finditer(token)]
+    return [(start, end) for start, end in spans if _may_be_secret(token[start:end])]
+
+
+def _may_be_secret(value: bytes) -> bool:
+    if not _ODD.search(value) or any(x.fullmatch(value) for x in (TIME, VERSION, MODEL, _CODE)):
+        return False
+    # `Aes256` and `base64` are words, and their numbers are no sign of anything.
+    rest = _NUMBERED.compiled.sub(lambda x: x[1] if x[1].lower() in TECHNICAL else x[0], value)
+    is_odd = (is_random(value) and is_random(rest)) or _may_be_chosen(rest)
+    return is_odd and not any(reason(value) for reason in REASONS_TO_KEEP)
+
+
+def _may_be_chosen(value: bytes) -> bool:
+    """Tell `walnut41` and `Tr0ub4dor&3` from `KEY_F63` and `number2symbol`."""
+    words = [word for word in names.split(value) if len(word) > 3 and word not in TECHNICAL]
+    return 0 < len(words) <= 3 and bool(_ORNAMENT.search(value))

@@ -49,6 +49,7 @@ HOSTILE = [
     *(b"user  password\n", b"a,token\nb,a1B2c3D4e5F6g7H8\n", b"NAME  VALUE\n", b"token  a1 "),
     *(b"token\na1b2\n", b"token a1 ", b"token: a -> ", b"secret set a1 ", b"echo a | ", b" <<< "),
     *("密码".encode(), "密码  a\n".encode(), b"senha ", b"token, a = '", b"@a:11", b"pass: a\n"),
+    *(b"login Qx7Zk3Vb9Nw2 ", b"login a1B2/", b"[REDACTED:token] a1B2c3D4 "),
 ]
 
 LOG_TARGET = 10

@@ -17,6 +17,7 @@ CASES = Path(__file__).with_name("cases")
 UNTUNED = (
     CASES / "untuned"
 )  # The classifier learns from these, and the rules are not fitted to them.
+UNSEEN = CASES / "unseen"  # Only for measuring. Once anything is fitted to them, write new ones.
 SECRETS = ["tokens", "secrets", "second-secrets", "third-secrets", "fourth-secrets"]
 SECRETS += ["broad-secrets", "edge-secrets", "product-secrets"]
 SECRETS += ["loose-secrets", "everyday-secrets", "structures-secrets"]

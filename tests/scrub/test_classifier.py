@@ -67,6 +67,9 @@ def test_a_layout_that_no_rule_knows_goes_by_its_words(template, verdict):
         "tool send --private-key «0x{h64}»",
         "Access token (expires in 1h): «{uuid}»",
         "token: «{a24}»",
+        "token: «chosen»",
+        "MAILGUN_KEY=«{l24}»",
+        'jwt.sign(claims, "«{h64}»")',
         "postgres://app:«pw»@db.example.com/app",
         "«ghp_{a36}»",
         "user,password⏎" + "ada,«{a12}»⏎" * 12,
@@ -120,6 +123,17 @@ def test_a_logs_lines_are_not_each_judged(score, verdict):
     cuts = shared_finder(None).cuts("".join(lines).encode())
     assert len(cuts) == (2000 if score > 0 else 0)
     assert len(asked) < 2 * review.REPEATS
+
+
+def test_a_flood_of_odd_values_costs_a_share_of_its_length_and_hides_nothing_after_it(verdict):
+    asked, rng = verdict(9), random.Random(1)
+    pieces = (f"admin Qx7{{a{rng.randint(8, 30)}}}{rng.choice(' ,;|')}" for _ in range(4000))
+    flood = fakes.shaped(rng, "".join(pieces))
+    last = fakes.shaped(rng, "Qx7{a17}")
+    text = f"{flood}\n{'nothing here ' * 50}\nlogin(ada; {last})".encode()
+    cuts = shared_finder(None).cuts(text)
+    assert len(asked) < len(flood) / 100
+    assert text[cuts[-1].start : cuts[-1].end] == last.encode()
 
 
 def test_the_context_is_the_same_in_every_setting():

@@ -1,6 +1,6 @@
 """Finds secrets: one pass of hyperscan, each rule where its trigger fired, then the classifier."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
@@ -24,6 +24,7 @@ from wind.scrub.rules import (
     languages,
     pairs,
     prose,
+    proximity,
     records,
     tables,
     tokens,
@@ -32,7 +33,7 @@ from wind.scrub.rules import (
 from wind.scrub.templates import Hit, Templates
 
 # These go by loose signs, so the classifier checks what they find.
-_GUESSING = (assignments, calls, prose, columns, below, arguments, languages)
+_GUESSING = (assignments, prose, proximity, columns, below, arguments, languages)
 _LONGEST_TRIGGER = 2400
 _LONG_RUN = 50  # Of cuts from one trigger. The rule's other triggers among them are passed over.
 _FIRST_BATCH = 48  # Of triggers, read before a template is tried.
@@ -53,6 +54,7 @@ class Finder:
             *records.RULES,
             *tables.RULES,
             *prose.RULES,
+            *proximity.RULES,
             *keywords.RULES,
             *changes.RULES,
             *columns.RULES,
@@ -89,7 +91,7 @@ class Finder:
         hits = sorted([(end, index) for _, end, index in found if index < count])
         return hits, sorted([end for _, end, index in found if index >= count])
 
-    def odd_tokens(self, text: bytes, hints: Iterable[int]) -> list[tuple[int, int]]:
+    def odd_tokens(self, text: bytes, hints: Sequence[int]) -> list[tuple[int, int]]:
         return list(candidates.near_hints(text, hints, self._odd_values))
 
     def _by_rules(self, text: bytes, hits: list[Hit], review: Review) -> list[Cut]:

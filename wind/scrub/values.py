@@ -36,7 +36,7 @@ OBJECT_ID = Pattern(
 MODEL = Pattern(
     rb"(?i:(?:[\w.-]{1,30}[/.])?(?:claude|gpt|o[1-9]|gemini|gemma|llama|mistral|mixtral|codestral"
     rb"|deepseek|qwen|grok|kimi|glm|phi|command|composer|codex|text-embedding|whisper|opus|sonnet"
-    rb"|haiku)[\d.]*(?:[-:@](?:[a-z]{1,12}|[a-z]?[\d.]{1,8}[a-z]?))+(?:\[\w+\])?)"
+    rb"|haiku)[\d.]*(?:[-:@](?:[a-z]{1,12}|[a-z]?[\d.x]{1,8}[a-z]?))+(?:\[\w+\])?)"
 )
 TIME = Pattern(rb"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.+Z-]*)?")
 VERSION = Pattern(rb"[~^<>=v]{0,2}\d{1,4}(?:\.[\dx*]{1,5}){1,3}(?:[-+.]?[a-z]+[.\d]*)?")
@@ -57,7 +57,7 @@ _REFERENCE = Pattern(
     rb"|\\*(?:\$(?:__[a-z]+)?[({]|\$\d\Z|\{\{|\{%|<[%?]|%\(\w+\)|\(\([\w./-]+\)|\{\d?\}|\$\[\[?\s?\w+)"
     rb"|%[-\d.]*[a-z](?![A-Za-z0-9])|[\[({<]\Z|!(?:Ref|Sub|GetAtt|vault|secret|env|!)\b"
     rb"|(?:arn|op|vault|ref\+\w+|secretsmanager|ssm|env|file|keyring|resolve|classpath):|alias/"
-    rb"|[a-z][a-z\d-]*:latest\Z|[a-z]+(?:-[a-z]+)+:\d{1,2}\Z|\$[a-z]+\$\Z|\{\$[A-Z._]+\}"
+    rb"|[a-z][a-z\d-]*:latest\Z|[a-z]+(?:-[a-z]+)+:\d{1,2}\Z|\$[a-z]+\$\Z|<\|\w+\|>|\{\$[A-Z._]+\}"
     rb"|(?:[A-Za-z_/]+=[a-z][a-z\d-]*:(?:latest|\d{1,3}),?)+\Z"
     rb"|@[a-z]+/[a-z_]+\Z|&&[a-z_]+\Z|\*(?:[A-Za-z]+\*)+\Z|0x(?:c000[0-9a-f]{6}|0000[0-9a-f]{12}|(?:55|7f)[0-9a-f]{10})\}?\Z|%[a-z]+[(:][\w:/!.-]+\)?%\Z"
     rb"|(?:[a-z]+\.)+[A-Z][\w$]+@[0-9a-f]{5,8}\Z"
@@ -83,7 +83,7 @@ _SYSTEM_PATH = Pattern(rb"/(?:var|tmp|home|usr|etc|run|opt|srv|mnt|private|Users
 # A place in a vault, a repository or a package: `kv:team/app2#field`, `name@1.2.3`.
 _ADDRESS = Pattern(
     rb"(?:[a-z]++:){0,2}(?:[a-z][a-z_.-]++\d{0,4}+(?:/(?:[a-z_.-]++\d{0,6}+)++)++(?:#\w+)?"
-    rb"|@?[a-z][a-z\d/-]++@\d+\.\d+\.\d+)"
+    rb"|@?[a-z][a-z\d/-]++@\d+\.\d+\.\d+|[a-z][a-z\d-]++:(?:[a-z]++:)?\d+\.\d+\.\d+(?::[a-z]+)?)"
 )
 _PART = Pattern(rb"[\w-]{12,}+")
 CONSTANT = Pattern(rb"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")

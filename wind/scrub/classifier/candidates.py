@@ -1,7 +1,9 @@
 """Finds the values that are odd enough to be secrets, near a word that hints at one."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate, pairwise
 
 from wind.scrub import names, translations
 from wind.scrub.matcher import Matcher
@@ -49,36 +51,62 @@ _ODD_TOKEN = b"|".join(
 )
 ODD_VALUE = rb"(?:%s)(?:%s|%s)(?:%s|$)" % (_OPENING, _ODD_TOKEN, rb"[A-Z][a-z]{5,12}\d", _OUTSIDE)
 
+# Between stretches. The first ends a token and opens none, as one of a transcript's own ids.
+_GAP, _OPEN_GAP = b'\n":"', b"\n\n\n\n"
+
 _ODD = Pattern(_ODD_PART)
 _TOKEN = Pattern(rb"""%s++(?:==|=(?![\w"'$/=(\[{]|\\++"\w)|=(?=["'](?!\w)))?""" % _INSIDE)
-_IN_MARKER = Pattern(rb"\[REDACTED:[a-z0-9-]*+\]?")
+_IN_MARKER = Pattern(rb"\[REDACTED:[a-z0-9-]*+\]?\Z")
 # As `git log` and `sha256sum` begin their lines.
 _LISTED_HASH = Pattern(rb'(?:(?<![^\n+])|(?<=\\n)|(?<=":"))[0-9a-f]{7,}+ +[^\s\\"]')
 # What follows a password in an address or a query. The hex is a Java object's id.
 _REST = Pattern(rb"@(?://|[\w-]++(?:\.[\w-]++)++|(?<=[a-z]@)[0-9a-f]{7,8}\Z)|[&?][a-z_]{2,}+\Z")
 _BASE64 = Pattern(rb"[A-Za-z0-9+/]{20,}+={0,2}")
 _FOLDERS = Pattern(rb"\A//|(?:\A|/)[A-Za-z][a-z]{2,}/[A-Za-z]?[a-z]{3}|\A[^A-Z]*\Z")
-_PATH = Pattern(rb"\A[.~]*/|/.*/|\.[a-z]{1,4}\Z")
+_PATH = Pattern(rb"\A[.~]*/|\Atmp\.|/.*/|\.[a-z]{1,4}\Z")
 _SEGMENT = Pattern(rb"[^/]{7,}+")
 # A constant, a C function, an attribute, a numeric literal, or a name with a date.
 _CODE = Pattern(
     rb"[%*&]*_*(?:[A-Z]+\d*+(?:_[A-Z]*\d*[A-Z]*){2,}|\w*_(?:[a-z]{3,}\d?|\d+)_\w*)"
     rb"|[a-z_]++\.[A-Za-z_]{4}[\w.]*|0x[0-9A-Fa-f]{1,8}[ULul]*|[a-z-]+\d{4}-\d\d-\d\d"
 )
+_RUN_BEFORE = Pattern(rb"""(["'\s]|\\[nt])([!#-&(-\[\]-~]*+)\Z""")
+_RUN_AFTER = Pattern(rb"""([!#-&(-\[\]-~]{0,80}+)(\\*+["'])?""")
+_NAME_OR_USER = Pattern(rb".*(?:[A-Za-z_-][a-z]{2}\d*[:=/(]|[A-Z]{4}[:=]|[,|;>\]])")
+_NEXT_FIELD = Pattern(rb"@(?://|[a-z\d.-]{4})|[;&][A-Za-z][a-z]{2}|[,|]|</")
 _NUMBERED = Pattern(rb"([A-Z]?[a-z]{2,}|[A-Z]{2,})[-_]?\d{1,4}+")
 _ORNAMENT = Pattern(
     rb"\d\d[^a-z]*\Z|\d.*[!#$%&*@^]|[!#$%&*@^].*\d|\d[A-Za-z]+\d|\A[A-Z][a-z][A-Za-z.]+\d\Z"
 )
 
 
-def near_hints(text: bytes, hints: Iterable[int], odd_values: Matcher) -> Iterator[Span]:
+def near_hints(text: bytes, hints: Sequence[int], odd_values: Matcher) -> Iterator[Span]:
     """Find the odd tokens around the ordered `hints`."""
-    for start, end in _stretches(text, hints):
-        # A value that begins before the stretch has no sign before it, so it is not found in part.
-        stretch = text[start:end] if start else b"\n" + text[:end]
-        for _, last, _ in odd_values.hits(stretch):
-            at = (start or -1) + last - 1
-            yield run_start(text, at, _TOKEN_BYTES, LONGEST + 1), at
+    stretches = _stretches(hints)
+    joined = _joined(text, stretches)
+    if MARKER_START in joined:  # A marker is no hint, or each round would reach a little further.
+        stretches = _stretches([x for x in hints if not _IN_MARKER.search(text, max(0, x - 52), x)])
+        joined = _joined(text, stretches)
+    ends = list(accumulate(min(end, len(text)) - start + len(_GAP) for start, end in stretches))
+    for _, last, _ in odd_values.hits(joined) if stretches else ():
+        index = bisect_left(ends, last - 1)
+        at = min(stretches[index][1], len(text)) - (ends[index] - last + 1)
+        yield run_start(text, at, _TOKEN_BYTES, LONGEST + 1), at
+
+
+def _stretches(hints: Sequence[int]) -> list[Span]:
+    apart = BYTES_BEFORE_HINT + BYTES_AFTER_HINT
+    gaps = [pair for pair in pairwise(hints) if pair[1] - pair[0] > apart]
+    firsts, lasts = [*hints[:1], *(x for _, x in gaps)], [*(x for x, _ in gaps), *hints[-1:]]
+    return [
+        (max(0, x - BYTES_BEFORE_HINT), y + BYTES_AFTER_HINT)
+        for x, y in zip(firsts, lasts, strict=True)
+    ]
+
+
+def _joined(text: bytes, stretches: list[Span]) -> bytes:
+    """Join the stretches for one scan. A token that begins before one is not found in part."""
+    return b"".join([(_GAP if start else _OPEN_GAP) + text[start:end] for start, end in stretches])
 
 
 def starting_at(text: bytes, start: int) -> list[Span]:
@@ -93,20 +121,15 @@ def starting_at(text: bytes, start: int) -> list[Span]:
     return [(start + first, start + last) for first, last in _values_in(token[0])]
 
 
-def _stretches(text: bytes, hints: Iterable[int]) -> Iterator[Span]:
-    start = end = 0
-    for hint in hints:
-        if (
-            marker := text.rfind(MARKER_START, max(0, hint - 52), hint)
-        ) >= 0 and _IN_MARKER.fullmatch(text, marker, hint):
-            continue  # Or each round of scrubbing would reach a little further.
-        if hint - BYTES_BEFORE_HINT > end:
-            if end:
-                yield start, end
-            start = hint - BYTES_BEFORE_HINT
-        end = hint + BYTES_AFTER_HINT
-    if end:
-        yield start, end
+def widened(text: bytes, start: int, end: int) -> Span:
+    """Take in the rest of a password that has symbols which end a token."""
+    before, after = _RUN_BEFORE.search(text, max(0, start - 40), start), _RUN_AFTER.match(text, end)
+    if not (before and after):
+        return start, end
+    is_quoted = before[1] in b"\"'" and after[2]
+    goes_back = (is_quoted or _ODD.search(before[2])) and not _NAME_OR_USER.fullmatch(before[2])
+    goes_on = (is_quoted or _ODD.search(after[1])) and not _NEXT_FIELD.match(after[1])
+    return before.start(2) if goes_back else start, after.end(1) if goes_on else end
 
 
 @lru_cache(maxsize=4096)

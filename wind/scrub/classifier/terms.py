@@ -17,7 +17,7 @@ _ROLES = {
     b"id": words("""
         id ids uuid guid uid identifier hash digest sha md checksum fingerprint thumbprint etag ref
         nonce commit rev revision version trace request serial kid jti sid rid oid cursor integrity
-        slug tag build job run correlation span
+        slug tag build job run correlation span branch snapshot model
     """),
     b"login": words("login auth user username admin root connect connection signin logon"),
     b"public": words("public pub pubkey publishable"),

@@ -5,7 +5,7 @@ from itertools import islice
 
 from wind.scrub import names
 from wind.scrub.names import NOTHING, Name, Strength
-from wind.scrub.rule import Cut, Rule
+from wind.scrub.rule import HARMLESS, Cut, Rule
 from wind.scrub.rules.lines import Line, line_at
 from wind.scrub.rules.parsing import cut_if_secret, value_at
 from wind.scrub.syntax import ANY_BREAK, ANY_MARGIN, ODD_PAIR, Pattern, words
@@ -76,7 +76,9 @@ def read(data: bytes, at: int) -> Iterator[Cut]:
 
 def _read_passphrase(data: bytes, at: int) -> Iterator[Cut]:
     """Cut a line of nothing but unusual words, soon after `passphrase` or `recovery phrase`."""
-    for line in islice(line_at(data, at).following(), _LINES_TO_A_PASSPHRASE):
+    own = line_at(data, at)
+    yield Cut(at, own.end, HARMLESS)
+    for line in islice(own.following(), _LINES_TO_A_PASSPHRASE):
         if alone := _WORDS_ALONE.fullmatch(line.text):
             parts = names.split(alone[1])
             if sum(part in COMMON or part in TECHNICAL for part in parts) <= len(parts) // 4:

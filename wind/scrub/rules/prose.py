@@ -67,6 +67,7 @@ _BY_ITS_NAME = Pattern(
 _BRANCH = Pattern(rb"(?:[ \t]|origin/|heads/)(?:(?:bug|hot)?fix|feat|feature|chore)/\Z")
 _SUBCOMMAND = Pattern(rb"passwd|(?:re)?set-password|change[-_]?password")
 _OWNER = Pattern(rb"\w{8} ([\w.@-]{1,60}+) = ")
+_ARGUMENT = Pattern(rb'[Aa]rgument \\*+"\Z')  # As in `Argument "password" to "connect"`.
 _FOR_AN_ID = Pattern(rb" (?:for request|for trace|[iI][dD]): +\Z")
 _ALWAYS = (b"requirepass", b"masterauth", b"auth_pass", b"rootpw", b"bindpw")
 _AFTERWARDS = Pattern(
@@ -85,6 +86,8 @@ _NOT_A_WORD = (
 
 def _read_sentence(data: bytes, at: int) -> Iterator[Cut]:
     if not (named := name_at(data, at)):
+        return
+    if _ARGUMENT.search(data, max(0, named.start - 30), named.start):
         return
     start = named.end
     # The first verb may not be the one: "the password to the db is X".

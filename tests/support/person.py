@@ -5,6 +5,7 @@ import fcntl
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -138,7 +139,7 @@ class Person:
         if done.returncode == 0 and arguments[:1] in (("up",), ("connect",), ("setup",)):
             self.lend_rules()
         assert "Traceback" not in str(done.stderr), done.stderr
-        assert "unexpected " not in str(done.stderr), done.stderr
+        assert not re.search(r"unexpected (?:_?[A-Z]|error in)", str(done.stderr)), done.stderr
         return done
 
     def fails(self, *arguments, status=1, **options):

@@ -145,3 +145,11 @@ def test_the_context_is_the_same_in_every_setting():
             at = data.index(b"VALUE")
             found = context.of(data, at, at + 5)
             assert (found.above[:2], *found[1:4]) == expected, name
+
+
+@pytest.mark.parametrize("counts", ['"tokens":{"input":3}', '"usage":{"input_tokens":3}'])
+def test_a_transcripts_own_keys_are_no_hints(counts, verdict):
+    verdict(99)
+    value = fakes.shaped(random.Random(1), "Qx7{a17}")
+    text = f'{{"role":"user",{counts},"text":"Use {value} here"}}'
+    assert corpus.scrub(text) == text

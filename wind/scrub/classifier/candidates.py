@@ -20,7 +20,7 @@ LONGEST = 256
 
 # For hyperscan. None is in the keys of a transcript's own lines, as `user` and `tokens` are.
 HINTS = (
-    rb"(?i:pass?w|pass(?:ph|code)|secret|cred(?:ential|s)|token[^is]|[^_]tokens|bearer|admin)",
+    rb'(?i:pass?w|pass(?:ph|code)|secret|cred(?:ential|s)|token[^is]|[^_"]tokens|bearer|admin)',
     rb"(?i:auth(?:[^o]|oriz)|log ?[io]n[^a-z]|sign ?in[^a-z]|identify|wi-?fi|unlock|totp|wallet)",
     rb"(?i:(?:api|access|private|licen[cs]e|app|account|the|my)[ _.-]?key)|KEY|Key[^Ewb]",
     rb"""[_.-]key[^a-z]|keys?(?: list| get| for |gen|[sS]tore|[>:]|\\n|\n)""",

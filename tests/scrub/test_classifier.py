@@ -69,6 +69,7 @@ def test_a_layout_that_no_rule_knows_goes_by_its_words(template, verdict):
         "token: «{a24}»",
         "token: «chosen»",
         "MAILGUN_KEY=«{l24}»",
+        "maps_key: «{a32}»",
         'jwt.sign(claims, "«{h64}»")',
         "postgres://app:«pw»@db.example.com/app",
         "«ghp_{a36}»",

@@ -42,7 +42,9 @@ def least_score(text: bytes, cut: Cut) -> float | None:
     ):
         return LEAST
     if name.strength < Strength.TOKEN:
-        return None if label.isupper() else LEAST_IF_ASSIGNED
+        # Under a name like `node_key`, only what looks like an id or a public key is in doubt.
+        is_generated = has_noise(value) and not is_id_shaped and not value.endswith(b"=")
+        return None if label.isupper() or is_generated else LEAST_IF_ASSIGNED
     is_vague = name.ambiguous or (name.kind == "token" and not _CREDENTIAL_TOKEN.search(label))
     return LEAST_IF_ASSIGNED if is_vague and _may_be_a_name(value) else None
 

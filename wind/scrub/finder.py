@@ -8,6 +8,7 @@ from typing import Any
 
 from wind.scrub import matcher, view
 from wind.scrub.classifier import candidates
+from wind.scrub.classifier.hints import HINTS
 from wind.scrub.classifier.review import Review
 from wind.scrub.rule import HARMLESS, Cut, Finding
 from wind.scrub.rules import (
@@ -67,7 +68,7 @@ class Finder:
             for family in _GUESSING
             for rule in family.RULES
         }
-        triggers = [*(rule.trigger for rule in self.rules), *candidates.HINTS]
+        triggers = [*(rule.trigger for rule in self.rules), *HINTS]
         self._triggers = matcher.cached(triggers, folder, starts=False)
         self._odd_values = matcher.cached([candidates.ODD_VALUE], folder, starts=False)
         self._escapes = matcher.cached(view.ESCAPES, folder, starts=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
-from wind.scrub import names, translations
+from wind.scrub import names
 from wind.scrub.matcher import Matcher
 from wind.scrub.rule import MARKER_START
 from wind.scrub.syntax import ALNUM, Pattern, run_start
@@ -17,21 +17,6 @@ Span = tuple[int, int]
 
 BYTES_BEFORE_HINT, BYTES_AFTER_HINT = 160, 360
 LONGEST = 256
-
-# For hyperscan. None is in the keys of a transcript's own lines, as `user` and `tokens` are.
-HINTS = (
-    rb'(?i:pass?w|pass(?:ph|code)|secret|cred(?:ential|s)|token[^is]|[^_"]tokens|bearer|admin)',
-    rb"(?i:auth(?:[^o]|oriz)|log ?[io]n[^a-z]|sign ?in[^a-z]|identify|wi-?fi|unlock|totp|wallet)",
-    rb"(?i:(?:api|access|private|licen[cs]e|app|account|the|my)[ _.-]?key)|KEY|Key[^Ewb]",
-    rb"""[_.-]key[^a-z]|keys?(?: list| get| for |gen|[sS]tore|[>:]|\\n|\n)""",
-    rb"""(?i:key|pass|pin|pat)[\\"']* ?[ :=] ?[\\"']*(?:[\w+/-]{16}|\w*\d)""",
-    rb"[a-z_.$-]pass[^a-z]|PASS|[pP]ass(?: is|:|=| -| show)|-pas |(?i:pwd|ps?w[^a-z]|psk)",
-    rb"(?i:user ?name|userlist|superuser|[/:n-]user[ :=(]|[._-]cookie|[ _a-z]seed|salt|crypt|hmac)",
-    rb"(?i:connect(?:ion)?\(|connect |client\(|jdbc:|mysql|postgres|mongo|ldap|smtp[.(]|snmp|pkcs)",
-    rb"""(?: -[pPuUwWAX] |@[a-z\d.-]+\.[a-z]+[\\"']*[, /]|\.(?:com|net|org|io)(?::\d+)?[\\"']+,)""",
-    rb"(?i:[^a-z\d](?:mdp|haslo)[^a-z\d])",  # French and Polish.
-    translations.TRIGGER,
-)
 
 _SYMBOLS = b"_!#$%&*+@^~?/.-"
 _TOKEN_BYTES = ALNUM + _SYMBOLS
@@ -51,7 +36,7 @@ _ODD_TOKEN = b"|".join(
 )
 ODD_VALUE = rb"(?:%s)(?:%s|%s)(?:%s|$)" % (_OPENING, _ODD_TOKEN, rb"[A-Z][a-z]{5,12}\d", _OUTSIDE)
 
-# Between stretches. The first ends a token and opens none, as one of a transcript's own ids.
+# Put before each stretch. After the first, `_OPENING` cannot match, so half a token is no hit.
 _GAP, _OPEN_GAP = b'\n":"', b"\n\n\n\n"
 
 _ODD = Pattern(_ODD_PART)
@@ -60,7 +45,9 @@ _IN_MARKER = Pattern(rb"\[REDACTED:[a-z0-9-]*+\]?\Z")
 # As `git log` and `sha256sum` begin their lines.
 _LISTED_HASH = Pattern(rb'(?:(?<![^\n+])|(?<=\\n)|(?<=":"))[0-9a-f]{7,}+ +[^\s\\"]')
 # What follows a password in an address or a query. The hex is a Java object's id.
-_REST = Pattern(rb"@(?://|[\w-]++(?:\.[\w-]++)++|(?<=[a-z]@)[0-9a-f]{7,8}\Z)|[&?][a-z_]{2,}+\Z")
+_AFTER_PASSWORD = Pattern(
+    rb"@(?://|[\w-]++(?:\.[\w-]++)++|(?<=[a-z]@)[0-9a-f]{7,8}\Z)|[&?][a-z_]{2,}+\Z"
+)
 _BASE64 = Pattern(rb"[A-Za-z0-9+/]{20,}+={0,2}")
 _FOLDERS = Pattern(rb"\A//|(?:\A|/)[A-Za-z][a-z]{2,}/[A-Za-z]?[a-z]{3}|\A[^A-Z]*\Z")
 _PATH = Pattern(rb"\A[.~]*/|\Atmp\.|/.*/|\.[a-z]{1,4}\Z")
@@ -74,8 +61,8 @@ _RUN_BEFORE = Pattern(rb"""(["'\s]|\\[nt])([!#-&(-\[\]-~]*+)\Z""")
 _RUN_AFTER = Pattern(rb"""([!#-&(-\[\]-~]{0,80}+)(\\*+["'])?""")
 _NAME_OR_USER = Pattern(rb".*(?:[A-Za-z_-][a-z]{2}\d*[:=/(]|[A-Z]{4}[:=]|[,|;>\]])")
 _NEXT_FIELD = Pattern(rb"@(?://|[a-z\d.-]{4})|[;&][A-Za-z][a-z]{2}|[,|]|</")
-_NUMBERED = Pattern(rb"([A-Z]?[a-z]{2,}|[A-Z]{2,})[-_]?\d{1,4}+")
-_ORNAMENT = Pattern(
+_WORD_AND_NUMBER = Pattern(rb"([A-Z]?[a-z]{2,}|[A-Z]{2,})[-_]?\d{1,4}+")
+_DIGITS_OF_A_PASSWORD = Pattern(
     rb"\d\d[^a-z]*\Z|\d.*[!#$%&*@^]|[!#$%&*@^].*\d|\d[A-Za-z]+\d|\A[A-Z][a-z][A-Za-z.]+\d\Z"
 )
 
@@ -135,7 +122,7 @@ def widened(text: bytes, start: int, end: int) -> Span:
 @lru_cache(maxsize=4096)
 def _values_in(token: bytes) -> list[Span]:
     """Take a token whole, or else its two halves, as in `user/password`."""
-    rest = _REST.search(token)
+    rest = _AFTER_PASSWORD.search(token)
     token = token[: rest.start() if rest else None].rstrip(b".?")
     if is_public(token):
         return []
@@ -150,7 +137,9 @@ def _may_be_secret(value: bytes) -> bool:
     if not _ODD.search(value) or any(x.fullmatch(value) for x in (TIME, VERSION, MODEL, _CODE)):
         return False
     # `Aes256` and `base64` are words, and their numbers are no sign of anything.
-    rest = _NUMBERED.compiled.sub(lambda x: x[1] if x[1].lower() in TECHNICAL else x[0], value)
+    rest = _WORD_AND_NUMBER.compiled.sub(
+        lambda x: x[1] if x[1].lower() in TECHNICAL else x[0], value
+    )
     is_odd = (is_random(value) and is_random(rest)) or _may_be_chosen(rest)
     return is_odd and not any(reason(value) for reason in REASONS_TO_KEEP)
 
@@ -158,4 +147,4 @@ def _may_be_secret(value: bytes) -> bool:
 def _may_be_chosen(value: bytes) -> bool:
     """Tell `walnut41` and `Tr0ub4dor&3` from `KEY_F63` and `number2symbol`."""
     words = [word for word in names.split(value) if len(word) > 3 and word not in TECHNICAL]
-    return 0 < len(words) <= 3 and bool(_ORNAMENT.search(value))
+    return 0 < len(words) <= 3 and bool(_DIGITS_OF_A_PASSWORD.search(value))

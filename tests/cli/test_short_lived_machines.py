@@ -1,8 +1,11 @@
 """WIND_TOKEN and `wind up --wait`."""
 
 import json
+import re
 import shlex
+import threading
 
+from tests.support.person import wait_for
 from tests.support.server import Front
 from wind.util import locations
 
@@ -38,6 +41,26 @@ def test_in_ci_a_token_in_the_variable_delivers_and_is_never_written(ada, server
     assert "not signed in" in ada.fails("traces", "--stream", server.url)
 
 
+def test_a_slow_server_is_left_to_the_background_without_a_warning(ada, server):
+    install_agent(ada)
+    may_answer = threading.Event()
+
+    def hold_uploads(method, path):
+        if method == "PUT":
+            may_answer.wait(120)
+
+    with Front(server) as front:
+        server.sign_in(ada, url=front.url)
+        front.answer = hold_uploads
+        done = ada.wind("up", "job", "--stream", front.url)
+        may_answer.set()
+        wait_for(lambda: not ada.spooled())
+
+        assert f"is being sent to {front.url} in the background" in done.stderr
+        assert "warning" not in done.stderr
+        assert len(ada.traces()) == 1
+
+
 def test_waiting_fails_if_the_trace_is_left_on_the_machine(ada, server):
     env = {"WIND_TOKEN": server.token(ada.email)}
     install_agent(ada)
@@ -47,6 +70,9 @@ def test_waiting_fails_if_the_trace_is_left_on_the_machine(ada, server):
         said = ada.fails("up", "job", "--stream", front.url, "--wait", env=env)
 
         assert ("would be lost with this machine" in said, len(ada.spooled())) == (True, 1)
+        assert ("is in the spool" in said, "kept in the spool" in said) == (True, True)
+        offered = re.search("Read it with: wind (.*)", said)[1].split()
+        assert "It is [REDACTED" in ada.wind(*offered, env=env).stdout
         ada.wind("up", "job", "--no-wait", env=env | {"CI": "1"})
 
 

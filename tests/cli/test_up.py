@@ -57,7 +57,7 @@ def test_the_local_store_is_waited_for_longer_than_a_server(ada, monkeypatch):
 
     [trace], _ = flush.after_agent(ada.session(worktree), claude.process.pid, 0)
 
-    assert (trace.waiting, len(ada.traces())) == (False, 1)
+    assert (trace.state, len(ada.traces())) == ("delivered", 1)
 
 
 def test_up_passes_a_termination_on_to_the_agent(ada):

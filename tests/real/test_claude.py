@@ -96,7 +96,9 @@ def test_with_the_server_down_and_back(ada, api, server):
 
     done = ada.wind("up", "fix-login", "--stream", server.url, "--", "-p", "Offline")
 
-    assert ("kept in the spool" in done.stderr, len(ada.spooled())) == (True, 1)
+    [entry] = ada.spooled()
+    assert f"Trace {entry.name[:10]}" in done.stderr
+    assert "kept in the spool" in ada.fails("flush")
     server.start()
     [trace] = ada.flushed()
     assert_matches_ledger(trace, api)

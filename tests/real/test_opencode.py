@@ -69,9 +69,9 @@ def test_a_turn_that_searches_with_a_subagent_an_mcp_server_and_secrets(ada, api
     ]
     api.script["Errand"] = [["MARKER", bash("wind search narwhal")], ["Errand done."]]
 
-    done = ada.wind(*UP, "--", "run", "Fix the login")
+    done = ada.wind(*UP, "--wait", "--", "run", "Fix the login")
 
-    [trace] = ada.json("traces")  # No flush, and no waiting: `up` has seen to it.
+    [trace] = ada.json("traces")
     assert f"wind show {trace['id'][:10]}" in done.stderr
     found = assert_matches_ledger(trace, api)
     [child] = {row["session"] for row in api.ledger} - {trace["conversation"]}

@@ -4,6 +4,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Literal
 
 from msgspec import Struct
 
@@ -23,6 +24,8 @@ RETRY_PAUSES_SECONDS = (0, 1, 3, 6)  # For `wind up --wait`; a server may be res
 EXIT_TIMEOUT_SECONDS = 4  # How long leaving an agent may be held up by a slow server.
 LOCAL_DELIVERY_SECONDS = 20  # Only a very large trace takes the local store that long.
 
+State = Literal["delivered", "sending", "spooled"]
+
 
 class Outcome(Struct):
     delivered: int
@@ -32,7 +35,7 @@ class Outcome(Struct):
 class Captured(Struct):
     trace_id: str
     redactions: dict[str, int]
-    waiting: bool
+    state: State
 
 
 def wait_for_workers(timeout: float) -> bool:
@@ -117,19 +120,31 @@ def after_agent(
         if any(event.time >= launched_at and event.kind != "gone" for event in recording.events())
     ]
     sweep.capture_ended(recordings_here, CAPTURE_AT_EXIT_SECONDS)
-    tried = {problem.trace_id for problem in problems.current()}
+    is_sending = False
     if waits:
         _flush_until_delivered(touched)
-    elif any(entry.trace_id not in tried for entry in spool.entries()):
+    elif _untried():
+        worker = start_worker()
         with suppress(subprocess.TimeoutExpired):
-            start_worker().wait(max(deadline - time.monotonic(), 0))
+            worker.wait(max(deadline - time.monotonic(), 0))
         _wait_while(_is_on_its_way_to_local, touched, LOCAL_DELIVERY_SECONDS)
+        is_sending = worker.poll() is None or not wait_for_workers(0)
     captured = [
-        Captured(recording.trace_id, progress.redactions, bool(spool.entries(recording.trace_id)))
+        Captured(recording.trace_id, progress.redactions, _state(recording.trace_id, is_sending))
         for recording in touched
         if (progress := recording.progress()).contents and not recording.is_pending()
     ]
     return captured, any(map(_is_undelivered, touched))
+
+
+def _untried() -> set[str]:
+    return spool.waiting() - {problem.trace_id for problem in problems.current()}
+
+
+def _state(trace_id: str, is_sending: bool) -> State:
+    if is_sending and trace_id in _untried():
+        return "sending"
+    return "spooled" if spool.entries(trace_id) else "delivered"
 
 
 def _flush_until_delivered(touched: list[recordings.Recording]) -> None:
@@ -161,8 +176,7 @@ def _is_open(recording: recordings.Recording) -> bool:
 
 
 def _is_on_its_way_to_local(recording: recordings.Recording) -> bool:
-    failed = {problem.trace_id for problem in problems.current()}
-    return recording.manifest.stream == LOCAL and recording.trace_id in spool.waiting() - failed
+    return recording.manifest.stream == LOCAL and recording.trace_id in _untried()
 
 
 def _is_undelivered(recording: recordings.Recording) -> bool:

@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import click
 
@@ -68,9 +68,9 @@ def reread() -> None:
     rereading.run(database.Store(paths.store()))
 
 
-def warn_of_held_up() -> bool:
+def warn_of_held_up(*, besides: Container[str] = ()) -> bool:
     _report_dropped()
-    held_up = problems.held_up()
+    held_up = [one for one in problems.held_up() if one.trace_id not in besides]
     _name(held_up, "warning", NAMED_AT_MOST)
     return bool(held_up)
 

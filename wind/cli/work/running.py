@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -23,6 +23,9 @@ from wind.worktrees import tmux, worktree
 from wind.worktrees.repository import Repository
 from wind.worktrees.up import launch
 from wind.worktrees.worktree import Worktree
+
+if TYPE_CHECKING:
+    from wind.capture.flush import Captured
 
 
 class _Exit(NamedTuple):
@@ -88,12 +91,9 @@ def _finish(
             await_deaths(manifest.id)
         captured, left = after_agent(manifest.id, exited.pid, exited.launched_at, waits=waits)
         for trace in captured:
-            where = "the spool" if trace.waiting else choose.describe(manifest.stream)
-            short = output.short(trace.trace_id)
-            output.say(f"Trace {short} is in {where}; {output.secrets_removed(trace.redactions)}.")
-            if not trace.waiting:
-                output.say(f"Read it with: wind show {short}", dim=True)
-        if not flush.warn_of_held_up() and not captured:
+            _say_where(trace, choose.describe(manifest.stream))
+        sending = {trace.trace_id for trace in captured if trace.state == "sending"}
+        if not flush.warn_of_held_up(besides=sending) and not captured:
             output.say(f"No {agent.title} conversation was captured.", dim=True)
     except Exception as error:  # The agent's status is what a script is waiting for.
         output.problem("warning", f"the capture is put off: {explain(error)}", "run: wind flush")
@@ -106,3 +106,14 @@ def _finish(
         hint = "keep $WIND_HOME, or set WIND_TOKEN and add --stream URL"
         output.problem("warning", "the local store is on this machine only", hint)
     return True
+
+
+def _say_where(trace: "Captured", stream: str) -> None:
+    places = {
+        "delivered": f"in {stream}",
+        "sending": f"being sent to {stream} in the background",
+        "spooled": "in the spool",
+    }
+    short, removed = output.short(trace.trace_id), output.secrets_removed(trace.redactions)
+    output.say(f"Trace {short} is {places[trace.state]}; {removed}.")
+    output.say(f"Read it with: wind show {short}", dim=True)

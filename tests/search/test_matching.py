@@ -33,6 +33,10 @@ def corpus(tmp_path_factory):
         claude.prompt("Run it").tool("pytest --lastfailed", f"\x1b[31mzebra\x1b[0m\n{ERROR}")
         claude.answer("Ran.").prompt("Dump it").spill("filler\n" * 90_000 + "needle at the end")
         claude.respond({"type": "thinking", "thinking": "unspoken"}).answer("Dumped.")
+        claude.prompt("Read")
+        claude.tool("read", "   403→def tapir(\n   404→    ibex=8080,\n\n<note>Done</note>")
+        claude.tool("cat", "     1\tgnu\n     2\tyak").tool("psql", "1\tada\n7041\tbob")
+        claude.answer("Seen.")
         claude.prompt("List").tool("ls", "backoff " + "other " * 500).subagent("Dig", "okapi")
         claude.answer("Listed.").end().person.settle()
         yield ada
@@ -44,7 +48,7 @@ def search(request, corpus, places, tmp_path_factory):
     team = Team(places(request.param, tmp_path_factory.mktemp("matching") / "store"))
     ada = team.member("ada")
     team.put(ada, path.read_bytes())
-    names = [*TURNS, "error", "spill", "listing"]
+    names = [*TURNS, "error", "spill", "file", "listing"]
 
     def run(text, **filters):
         return [names[hit.turn - 1] for hit in team.search(ada, text, **filters)]
@@ -82,13 +86,19 @@ def search(request, corpus, places, tmp_path_factory):
         ("filler", "spill"),
         ("filler_needle", "spill"),
         ("okapi", "listing"),
+        ("8080", "file"),
+        ("tapir_ibex", "file"),
+        ("gnu_yak", "file"),
+        ("7041", "file"),
     ],
 )
 def test_a_query_finds_its_turn_once(search, query, turn):
     assert search(query) == [turn]
 
 
-@pytest.mark.parametrize("query", ["POL-359", "连接库", "unspoken", "needle_filler", '"', "*", ""])
+@pytest.mark.parametrize(
+    "query", ["POL-359", "连接库", "unspoken", "needle_filler", "404", '"', "*", ""]
+)
 def test_a_query_finds_nothing(search, query):
     assert search(query) == []
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 NAMES = config.AGENTS
 # Raise it when a stored transcript would now be read or indexed differently, or an agent is added.
 # Every store then reads its traces again.
-READER_VERSION = 9
+READER_VERSION = 10
 
 
 def get(name: str) -> "Agent":

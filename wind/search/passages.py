@@ -11,6 +11,8 @@ PASSAGE_LENGTH = 256_000
 OVERLAP = 200  # So that a phrase across a cut is still found.
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}[A-Za-z]")
+_LISTING = re.compile(r" {0,6}[0-9]{1,7}→| {1,6}[0-9]{1,5}\t|1\t")
+_LINE_NUMBER = re.compile(r"\n {0,6}+([0-9]{1,7}+)[→\t]")
 
 
 @dataclass
@@ -56,19 +58,18 @@ def of(conversation: Iterable[numbering.Numbered]) -> Iterator[Passage]:
 
 def _item(event: events.Event, *, in_subagent: bool) -> Item:
     """Return an event's kind and text. Reasoning is left out; a subagent's text is tool output."""
-    match event:
-        case events.ToolResult(text=text):
-            return "output", _without_hits(_without_colours(text()))
-        case events.ToolCall(name=name, tool=tool):
-            return "command", "\n".join([name, *_strings(tool().fields)])
-        case events.AssistantText(text=text):
-            return "output" if in_subagent else "answer", text
-        case events.Prompt(text=text, typed=typed):
-            return "prompt" if typed else "output", _without_hits(text)
-        case events.Interjection(text=text):
-            return "prompt", text
-        case events.Notice(kind=kind, text=text):
-            return "command" if kind == "command" else "output", text
+    if type(event) is events.ToolResult:  # `isinstance` is slow where a Struct does not match.
+        return "output", _without_hits(_without_line_numbers(_without_colours(event.text())))
+    if type(event) is events.ToolCall:
+        return "command", "\n".join([event.name, *_strings(event.tool().fields)])
+    if type(event) is events.AssistantText:
+        return "output" if in_subagent else "answer", event.text
+    if type(event) is events.Prompt:
+        return "prompt" if event.typed else "output", _without_hits(event.text)
+    if type(event) is events.Interjection:
+        return "prompt", event.text
+    if type(event) is events.Notice:
+        return "command" if event.kind == "command" else "output", event.text
     return "output", ""
 
 
@@ -86,6 +87,17 @@ def _strings(value: object) -> Iterator[str]:
 
 def _without_colours(text: str) -> str:
     return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
+def _without_line_numbers(text: str) -> str:
+    """Remove a file listing's line numbers, or a search for 404 would find every long file."""
+    if not _LISTING.match(text):
+        return text
+    parts = _LINE_NUMBER.split(f"\n{text}")
+    numbers, lines = parts[1::2], parts[2::2]
+    # A table's first column can look the same, but its numbers skip.
+    is_listing = int(numbers[-1]) - int(numbers[0]) + 1 == len(numbers)
+    return "\n".join(lines) if is_listing else text
 
 
 def _without_hits(text: str) -> str:

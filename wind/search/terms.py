@@ -6,7 +6,7 @@ migration that rebuilds the index.
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from msgspec import Struct
@@ -26,7 +26,7 @@ _SHAPES = b"".join(
     b"A" if byte.isupper() else b"a" if byte.isalnum() else b" "
     for byte in (bytes([number]) for number in range(256))
 )
-_HUMP_IN_SHAPE = re.compile(b"A(?:(?<=aA)|Aaa)")
+_HUMP_IN_SHAPE = re.compile(b"A(?:(?<=aA)|Aaa)[^ ]*+")
 _HUMP = re.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 TOKEN = re.compile(r"[^\W_]+")
 _ACCENTED = "[\u00c0-\u024f\u1e00-\u1eff\uff01-\uff5e]"  # With the full-width forms.
@@ -51,13 +51,16 @@ def for_index(text: str) -> str:
     beyond_ascii = "" if text.isascii() else data.translate(None, _ASCII).decode()
     if _spaced(beyond_ascii) != beyond_ascii:
         text = _NON_ASCII.sub(lambda run: _spaced(run[0]), text)
-    shape = data.translate(_SHAPES) + b" "
-    humped, end = {}, 0
-    while hump := _HUMP_IN_SHAPE.search(shape, end):
-        start, end = shape.rfind(b" ", 0, hump.start()) + 1, shape.index(b" ", hump.start())
-        if end - start <= LONGEST_IDENTIFIER:
-            humped[data[start:end]] = True
-    return f"{text}\n{_HUMP.sub(' ', b' '.join(humped).decode())}" if humped else text
+    shape = data.translate(_SHAPES)
+    ends = map(re.Match.end, _HUMP_IN_SHAPE.finditer(shape))
+    humped = dict.fromkeys([data[shape.rfind(b" ", 0, end) + 1 : end] for end in ends])
+    parts = [_split(one) for one in humped if len(one) <= LONGEST_IDENTIFIER]
+    return f"{text}\n{' '.join(parts)}" if parts else text
+
+
+@lru_cache(maxsize=4096)
+def _split(identifier: bytes) -> str:
+    return _HUMP.sub(" ", identifier.decode())
 
 
 def words(query: str) -> list[Word]:

@@ -11,7 +11,7 @@ import peewee
 from wind.model.records import rfc3339
 from wind.store import migrations
 from wind.store.engines import log_storage
-from wind.store.engines.base import Engine, Row
+from wind.store.engines.base import Engine, Row, insert_statement
 from wind.store.engines.blobs import Blobs, Folder
 from wind.store.engines.log_storage import LogFolder, LogStorage
 from wind.store.engines.sqlite import Sqlite
@@ -83,9 +83,17 @@ class Store:
 
     def insert_missing(self, table: Any, rows: Sequence[tuple[object, ...]]) -> None:
         """Insert those of the rows whose keys the table lacks."""
-        columns = [getattr(table, name) for name in table._columns]
-        for some in peewee.chunked(rows, 1000):
-            self.run(table.insert(some, columns=columns).on_conflict_ignore())
+        if rows:
+            insert = insert_statement(table, table._columns, self._database.param)
+            with self.engine.connected():
+                self.engine.run_for_each(f"{insert} ON CONFLICT DO NOTHING", rows)
+
+    def update(self, table: Any, row_id: int, changes: Row) -> None:
+        mark = self._database.param
+        settings = ", ".join(f"{name} = {mark}" for name in changes)
+        statement = f"UPDATE {table.__name__} SET {settings} WHERE id = {mark}"
+        with self.engine.connected():
+            self._database.execute_sql(statement, [*changes.values(), row_id])
 
     def delete(self, table: Any, column: str, value: int | str) -> None:
         """Delete the rows that have `value` in that column."""

@@ -30,12 +30,18 @@ def changing(store: Store, conversation_hash: str) -> Iterator[None]:
         _settle(store, conversation_hash)
 
 
-def add(store: Store, key: Key, conversation_hash: str) -> None:
-    store.insert_missing(loose_blobs, [(key.organization, key.trace, conversation_hash)])
+def add(store: Store, key: Key, conversation_hash: str) -> bool:
+    """Mark a trace as loose. Return False if it already was."""
+    return bool(store.run(_marking(key.organization, key.trace, conversation_hash)))
+
+
+def remove(store: Store, key: Key) -> None:
+    """Take back the mark of a trace that is known to have no stray blob."""
+    store.run(_unmarking(key.organization, key.trace))
 
 
 def settle_all(store: Store) -> None:
-    for row in store.rows(loose_blobs.select(loose_blobs.conversation_hash).distinct()):
+    for row in store.rows(_conversations()):
         with store.engine.holding("blobs", row["conversation_hash"], wait=False) as ours:
             if ours:
                 _settle(store, row["conversation_hash"])
@@ -55,3 +61,20 @@ def _settle(store: Store, conversation_hash: str) -> None:
 @prepared
 def _marked(conversation_hash: str) -> Any:
     return loose_blobs.select().where(loose_blobs.conversation_hash == conversation_hash)
+
+
+@prepared
+def _conversations() -> Any:
+    return loose_blobs.select(loose_blobs.conversation_hash).distinct()
+
+
+@prepared
+def _marking(organization: int, trace: str, conversation_hash: str) -> Any:
+    row = {"organization_id": organization, "uid": trace, "conversation_hash": conversation_hash}
+    return loose_blobs.insert(**row).on_conflict_ignore()
+
+
+@prepared
+def _unmarking(organization: int, trace: str) -> Any:
+    its = (loose_blobs.organization_id == organization) & (loose_blobs.uid == trace)
+    return loose_blobs.delete().where(its)

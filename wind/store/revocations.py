@@ -12,7 +12,7 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
@@ -22,6 +22,7 @@ from wind.model.messages import hashed
 from wind.model.records import rfc3339
 from wind.store.database import Store
 from wind.store.engines.log_storage import LogStorage
+from wind.store.prepared import prepared
 from wind.store.schema import organizations, revocation_log, revocations, users
 from wind.util.errors import Unavailable
 
@@ -91,11 +92,13 @@ def add(store: Store, name: str, entry: Entry) -> bool:
 
 def about(store: Store, kind: Kind, subject: str) -> list[Entry]:
     """List the entries of one subject, oldest first."""
-    query = revocations.select(revocations.entry).where(
-        revocations.subject == subject, revocations.kind == kind
-    )
-    rows = store.rows(query.order_by(revocations.name))
-    return [msgspec.json.decode(row["entry"], type=Entry) for row in rows]
+    return [msgspec.json.decode(x, type=Entry) for [x] in store.tuples(_about(kind, subject))]
+
+
+@prepared
+def _about(kind: str, subject: str) -> Any:
+    its = (revocations.subject == subject) & (revocations.kind == kind)
+    return revocations.select(revocations.entry).where(its).order_by(revocations.name)
 
 
 def publish(store: Store) -> None:

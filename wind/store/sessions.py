@@ -229,11 +229,16 @@ def enter(store: Store, caller: Caller, wanted: Descriptor) -> int:
         store.run(new.on_conflict_ignore())  # Another replica may be making it too.
         return enter(store, caller, wanted)
     if retains_content(store, row):  # A title is text, so retention may have taken it.
-        untitled = (sessions.id == row) & (sessions.title == "") & (sessions.owner_id == caller.id)
-        store.run(sessions.update(title=wanted.title).where(untitled))
+        store.run(_titling_untitled(row, caller.id, wanted.title))
     if "[REDACTED:" in wanted.title:  # That secret may not have been known when it was first sent.
         _cut_from_title(store, caller, row, wanted.title)
     return row
+
+
+@prepared
+def _titling_untitled(session_row: int, owner: int, title: str) -> Any:
+    untitled = (sessions.id == session_row) & (sessions.title == "") & (sessions.owner_id == owner)
+    return sessions.update(title=title).where(untitled)
 
 
 def _cut_from_title(store: Store, caller: Caller, session_row: int, scrubbed: str) -> None:

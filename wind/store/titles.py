@@ -1,9 +1,12 @@
 """A trace's title, and that of the session which an import made for it."""
 
+from typing import Any
+
 from wind.model import records
 from wind.model.records import Descriptor, Trace
 from wind.search.quoting import one_line
 from wind.store.database import Row, Store
+from wind.store.prepared import prepared
 from wind.store.schema import sessions
 
 LENGTH = 100
@@ -26,8 +29,14 @@ def give_to_session(store: Store, row: Row, trace: Trace, sent: Descriptor) -> N
     harness = trace.metadata.provenance.harness.name
     imported = records.import_session(sent.stream, sent.account, harness, trace.conversation)
     if trace.session == imported and of(row):
-        its = (sessions.id == row["session_id"]) & (sessions.owner_id == row["owner_id"])
-        store.run(sessions.update(title=of(row)).where(its))
+        store.run(_titling(row["session_id"], row["owner_id"], of(row)))
+
+
+@prepared
+def _titling(session_row: int, owner: int, title: str) -> Any:
+    return sessions.update(title=title).where(
+        sessions.id == session_row, sessions.owner_id == owner
+    )
 
 
 def take_from_session(store: Store, row: Row) -> None:

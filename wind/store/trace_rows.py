@@ -134,7 +134,7 @@ def save_redactions(store: Store, trace_row: int, known: Provenance | None) -> N
         for (kind, name), count in counts.items()
         if trace_index.plausible(count)
     ]
-    store.run(redactions.delete().where(its))
+    store.delete(redactions, "trace_id", trace_row)
     store.insert_all(redactions, rows)
 
 

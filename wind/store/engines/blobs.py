@@ -44,6 +44,7 @@ class Blobs(Protocol):
 class Folder:
     def __init__(self, root: Path) -> None:
         self.name, self._root = str(root), root
+        self._lasting: set[Path] = set()  # Organizations' folders that are known to be on the disk.
 
     def put(self, path: str, source: IO[bytes]) -> None:
         import shutil
@@ -51,8 +52,11 @@ class Folder:
         source.seek(0)
         with files.replacing(self._root / path) as out:
             shutil.copyfileobj(source, out, files.BLOCK_BYTES)
-        for folder in (self._root / path).parents[1 : path.count("/") + 2]:  # These may be new too.
+        # Its folder may be new too, and so may those above.
+        first, *above = (self._root / path).parents[1 : path.count("/") + 2]
+        for folder in [first] if first in self._lasting else [first, *above]:
             files.sync(folder)
+        self._lasting.add(first)
 
     def open(self, path: str, *, in_part: bool = False) -> IO[bytes]:
         return (self._root / path).open("rb")

@@ -22,6 +22,8 @@ _PRAGMAS = {
     "fullfsync": 1,  # On macOS, a plain fsync leaves it in the drive's cache.
     "checkpoint_fullfsync": 1,
     "foreign_keys": 1,
+    "cache_size": -16_000,  # KiB, so that indexing a trace writes each page once.
+    "wal_autocheckpoint": 4000,  # Pages. Most traces rewrite the same ones.
     "secure_delete": 1,  # What is forgotten must not linger in free pages.
 }
 

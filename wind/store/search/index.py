@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from peewee import fn
@@ -10,6 +11,7 @@ from wind.agents import registry
 from wind.model import messages, records
 from wind.model.messages import Item
 from wind.store.database import Row, Store
+from wind.store.prepared import prepared
 from wind.store.schema import passage_texts, passages, traces
 from wind.store.search import backend, fulltext, texts
 from wind.util import errors, log
@@ -49,40 +51,61 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
     from wind.store.attribution.trace_index import TraceIndexer
 
     scope = messages.hashed(bundle.trace.conversation)
-    kept = (traces.id == trace_row) & (traces.revision == bundle.trace.revision) & traces.retained
+    claiming = partial(_claiming, trace_row, bundle.trace.revision)
     if not (agent := registry.for_harness(bundle.trace.metadata.provenance.harness.name)):
         with store.writing(scope):
-            store.run(traces.update(indexed=NO_READER, reader_version=0).where(kept))
+            if store.run(claiming(NO_READER, None)):
+                store.update(traces, trace_row, {"reader_version": 0})
         return
     claim = os.urandom(8).hex()  # A later indexer of the same trace takes over from this one.
     trace = None
     indexer = TraceIndexer(bundle)
     for batch, is_last in _batches(indexer.tap(numbering.numbered(agent.read(bundle)))):
-        prepared = prepare(store, batch)
-        changes: Row = {"indexed": claim}
+        ready = prepare(store, batch)
         if is_last:
             changes = trace_rows.derived(bundle, indexer.counted) | {"indexed": DONE}
             found = trace_sections.find(agent, bundle, None, indexer.turns)
         with store.writing(scope):
-            ours = kept & (traces.indexed == claim) if trace else kept
-            if not store.run(traces.update(**changes).where(ours)):
+            if not store.run(claiming(claim, claim if trace else None)):
                 return
             if trace is None:
-                trace = store.rows(traces.select().where(traces.id == trace_row))[0]
-                earlier = _passages_so_far(store, trace_row)
-            numbers = list({passage.turn.number for passage in batch})
-            remove(store, earlier if is_last else earlier & passages.number.in_(numbers))
-            add_passages(store, trace, prepared)
+                [trace] = store.rows(_trace(trace_row))
+                [[last_old]] = store.tuples(_last_passage(trace_row))
+            if last_old:
+                # The sum keeps it on the trace's index.
+                old = (passages.trace_id == trace_row) & (passages.id + 0 <= last_old)
+                numbers = list({passage.turn.number for passage in batch})
+                remove(store, old if is_last else old & passages.number.in_(numbers))
+            add_passages(store, trace, ready)
             if is_last:
+                store.update(traces, trace_row, changes)
                 indexer.save(store, trace | changes)
                 trace_sections.add(store, trace_row, found)
                 titles.give_to_session(store, trace | changes, bundle.trace, bundle.session)
 
 
-def _passages_so_far(store: Store, trace_row: int) -> Any:
-    its = passages.trace_id == trace_row
-    [last] = store.rows(passages.select(fn.MAX(passages.id + 0).alias("id")).where(its))
-    return its & (passages.id + 0 <= (last["id"] or 0))  # The sums keep it on the trace's index.
+@prepared
+def _claiming(trace_row: int, revision: int, claim: str, held: str | None) -> Any:
+    """Claim a trace if it has that revision, and still has the claim `held` if there is one."""
+    its = (traces.id == trace_row) & (traces.revision == revision) & traces.retained
+    which = its if held is None else its & (traces.indexed == held)
+    return traces.update(indexed=claim).where(which)
+
+
+@prepared
+def _trace(trace_row: int) -> Any:
+    return traces.select().where(traces.id == trace_row)
+
+
+@prepared
+def _last_passage(trace_row: int) -> Any:
+    return passages.select(fn.MAX(passages.id + 0)).where(passages.trace_id == trace_row)
+
+
+@prepared
+def _turns_with_records(conversation_hash: str) -> Any:
+    its = passages.conversation_hash == conversation_hash
+    return passages.select(passages.turn_hash).where(passages.record_id.is_null(False), its)
 
 
 def prepare(store: Store, batch: list["Passage"]) -> list[Prepared]:
@@ -90,13 +113,9 @@ def prepare(store: Store, batch: list["Passage"]) -> list[Prepared]:
     return [(one, texts.packed(one.items), backend.of(store).columns(one.items)) for one in batch]
 
 
-def add_passages(store: Store, trace: Row, prepared: list[Prepared]) -> None:
-    reported = passages.select(passages.turn_hash).where(
-        passages.record_id.is_null(False),
-        passages.conversation_hash == trace["conversation_hash"],
-    )
-    with_record = {row["turn_hash"] for row in store.rows(reported)}
-    for passage, packed, content in prepared:
+def add_passages(store: Store, trace: Row, ready: list[Prepared]) -> None:
+    with_record = {x for [x] in store.tuples(_turns_with_records(trace["conversation_hash"]))}
+    for passage, packed, content in ready:
         row = _row(trace, passage)
         if row["turn_hash"] in with_record:  # The turn itself now stands in for its record.
             remove(store, same_turn(row) & passages.trace_id.is_null())

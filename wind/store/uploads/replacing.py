@@ -71,12 +71,14 @@ def _save(
     with loose_blobs.changing(store, conversation):
         with store.writing(conversation):
             upload.require_unchanged(store, state)
-            loose_blobs.add(store, upload.key, conversation)
+            had_no_blob = loose_blobs.add(store, upload.key, conversation) and not state.held
         for key, content in blobs if state.retained else ():
             store.blobs.put(key.path, content)
         with store.writing(conversation):
             upload.require_unchanged(store, state)
             row = upload.write_row(store, state.held, columns)
+            if had_no_blob:  # That spares a transaction.
+                loose_blobs.remove(store, upload.key)
             if state.held:
                 contents.remove_segments(store, row["id"])
                 store.delete(sections, "trace_id", row["id"])

@@ -63,7 +63,7 @@ class Upload(Struct):
     def write_row(self, store: Store, held: Row | None, columns: Row) -> Row:
         columns = columns | {"session_id": sessions.enter(store, self.caller, self.session)}
         if held:
-            store.run(traces.update(**columns).where(traces.id == held["id"]))
+            store.update(traces, held["id"], columns)
             return held | columns
         columns |= {"organization_id": self.key.organization, "owner_id": self.caller.id}
         return columns | {"id": store.insert(traces, columns)}

@@ -18,6 +18,7 @@ _WHOLE_TEXTS = ("content", "contents", "file_text", "code_edit", "new_source")
 _PAIRS = {"new_string": "old_string", "newString": "oldString", "new_str": "old_str"}
 _PATCHES = ("patch", "patchText", "input", "diff", "unified_diff")
 _SEVERAL = ("edits", "changes")
+_CHANGING = {*_WHOLE_TEXTS, *_PAIRS, *_PATCHES, *_SEVERAL, "move_path"}
 _EDITING = {*_PATHS, *_WHOLE_TEXTS, *_PAIRS, *_PAIRS.values(), *_PATCHES, *_SEVERAL}
 _RENAMES = {"source": "destination", "old_path": "new_path"}
 _SUBJECTS = ("command", "file_path", "pattern", "query", "url", "path", "description", "prompt")
@@ -26,6 +27,7 @@ _SUBJECTS = ("command", "file_path", "pattern", "query", "url", "path", "descrip
 _READS = ("read", "readfile", "viewimage")
 _WEB_SEARCHES = ("websearch",)
 _DELEGATES = ("agent", "task", "spawnagent")
+_MOVES = re.compile("move|rename").search
 
 
 def typed(name: str, arguments: Callable[[], Json]) -> Callable[[], Tool]:
@@ -45,13 +47,13 @@ def classify(name: str, arguments: Json) -> Tool:
         common["details"] = _without(arguments, {*_COMMANDS})
         common["subject_field"] = next(key for key in _COMMANDS if arguments.get(key))
         return tools.Shell(command, **common)
-    if changes := list(_changes(arguments, path)):
+    if not _CHANGING.isdisjoint(arguments) and (changes := list(_changes(arguments, path))):
         is_whole = len(changes) == 1 and type(changes[0]) is tools.NewText
         common["details"] = _without(arguments, _EDITING)
         common["subject_field"] = _first_text(arguments, *_SUBJECTS, *_PATCHES)
         return (tools.Write if is_whole else tools.Edit)(changes, **common)
     for old, new in _RENAMES.items():
-        if _text(arguments, old) and _text(arguments, new) and re.search("move|rename", plain_name):
+        if _MOVES(plain_name) and _text(arguments, old) and _text(arguments, new):
             return tools.Rename(arguments[new], **common | {"path": arguments[old]})
     if plain_name in _WEB_SEARCHES:
         return tools.WebSearch(_text(arguments, "query", "search_term"), **common)

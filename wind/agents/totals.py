@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from operator import attrgetter
 
 import msgspec
 
@@ -14,7 +14,7 @@ from wind.model.records import ModelUse, Provenance, Subagents, Tokens, Unread
 _COUNTED = ("models", "service_tiers", "speeds", "tools", "mcp_servers", "subagents", "unread")
 
 
-class _Call(NamedTuple):
+class _Call(msgspec.Struct, gc=False):
     name: str
     mcp_server: str | None
 
@@ -26,17 +26,6 @@ class Tally:
     responses: dict[str, events.Response] = field(default_factory=dict)
     calls: dict[str, _Call] = field(default_factory=dict)
     turns_answered: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-
-    def add(self, event: events.Event) -> None:
-        if type(event) is events.Response:  # `isinstance` is slow where a Struct does not match.
-            self.responses[event.id] = event
-            self.turns_answered[event.model].add(self.turns)
-        elif type(event) is events.ToolCall:  # Without its tool, which pins the whole line.
-            self.calls[event.id] = _Call(event.name, event.mcp_server)
-        elif type(event) is events.Prompt:
-            self.turns += 1
-        elif type(event) is events.Thread:
-            self.threads += 1
 
     def models(self, *, with_turns: bool) -> dict[str, ModelUse]:
         models, by_model = {}, defaultdict(list)
@@ -73,9 +62,18 @@ class Totals:
     _current: Tally | None = None
 
     def add(self, event: events.Event) -> None:
-        if type(event) is events.Thread:
+        tally = self._current or self.main
+        if type(event) is events.Response:  # `isinstance` is slow where a Struct does not match.
+            tally.responses[event.id] = event
+            tally.turns_answered[event.model].add(tally.turns)
+        elif type(event) is events.ToolCall:  # Without its tool, which pins the whole line.
+            tally.calls[event.id] = _Call(event.name, event.mcp_server)
+        elif type(event) is events.Prompt:
+            tally.turns += 1
+        elif type(event) is events.Thread:
             own = self.subagents if event.subagent else self.main
             self._current = Tally() if event.inherited else own
+            self._current.threads += 1
         elif type(event) is events.Summary:
             self.summary = event
         elif type(event) is events.Unread:
@@ -83,7 +81,6 @@ class Totals:
                 self.unread_rows[event.kind] += event.rows
             else:
                 self.unread_files.append(event.file)
-        (self._current or self.main).add(event)
 
     def write_to(self, provenance: Provenance, configured_servers: set[str]) -> None:
         """Set the fields of `provenance` that count what is in the transcript."""
@@ -157,9 +154,7 @@ def copy_counts(to: Provenance, counts: Provenance) -> None:
 
 
 def summed(used: list[Tokens]) -> Tokens:
-    return Tokens(
-        *(sum_known(getattr(one, name) for one in used) for name in Tokens.__struct_fields__)
-    )
+    return Tokens(*(sum_known(map(attrgetter(name), used)) for name in Tokens.__struct_fields__))
 
 
 def sum_known(counts: Iterable[int | None]) -> int | None:
@@ -168,4 +163,4 @@ def sum_known(counts: Iterable[int | None]) -> int | None:
 
 
 def _counts(values: Iterable[str | None]) -> dict[str, int]:
-    return dict(Counter(value for value in values if value))
+    return dict(Counter(filter(None, values)))

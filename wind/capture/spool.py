@@ -67,15 +67,27 @@ def waiting() -> set[str]:
 
 
 @contextmanager
-def adding(trace_id: str, revision: int, *, drafts: Path) -> Iterator[IO[bytes]]:
-    """Replace the trace's entries with a new one, into which `Packer.pack` merges them."""
+def adding(
+    trace_id: str, revision: int, *, drafts: Path, durable: bool = True
+) -> Iterator[IO[bytes]]:
+    """Replace the trace's entries with a new one, into which `Packer.pack` merges them.
+
+    One that replaces others is always durable, since they may hold the only copy of some turns.
+    """
     earlier = entries(trace_id)
     # Revisions can start again, and an entry that is being sent is deleted by its name.
     revision = max([revision, *(entry.revision + 1 for entry in earlier)])
-    with files.replacing(Entry(trace_id, revision).path, drafts=drafts) as out:
+    path = Entry(trace_id, revision).path
+    with files.replacing(path, drafts=drafts, durable=durable or bool(earlier)) as out:
         yield out
     for entry in earlier:
         entry.path.unlink(missing_ok=True)
+
+
+def make_durable(entry: Entry) -> None:
+    with suppress(FileNotFoundError):  # It has just been delivered.
+        files.sync(entry.path)
+        files.sync(entry.path.parent)
 
 
 @contextmanager

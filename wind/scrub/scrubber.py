@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import xxhash
+
 from wind.model.records import Finding
 from wind.scrub import edit, labels
 from wind.scrub.custom import CustomPatterns
@@ -354,4 +356,4 @@ def _in_block(block: bytes, window: Window, cuts: list[Cut]) -> list[Cut]:
 
 
 def _key(window: Window) -> tuple[int, ...]:
-    return hash(window.data), len(window.data), window.offset, window.start, window.end
+    return xxhash.xxh3_128_intdigest(window.data), window.offset, window.start, window.end

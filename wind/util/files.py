@@ -53,8 +53,10 @@ def _make_durable(descriptor: int) -> None:
 
 
 @contextmanager
-def replacing(path: Path, *, mode: int = 0o600, drafts: Path | None = None) -> Iterator[IO[bytes]]:
-    """Write a file that appears at `path` whole and durable, or not at all."""
+def replacing(
+    path: Path, *, mode: int = 0o600, drafts: Path | None = None, durable: bool = True
+) -> Iterator[IO[bytes]]:
+    """Write a file that appears at `path` whole, or not at all. `durable` covers a power cut."""
     folder = private_dir(drafts or path.parent)
     draft = folder / f".{path.name}.{os.urandom(4).hex()}.draft"
     descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
@@ -63,9 +65,11 @@ def replacing(path: Path, *, mode: int = 0o600, drafts: Path | None = None) -> I
             os.fchmod(descriptor, mode)
             yield out
             out.flush()
-            _make_durable(descriptor)
+            if durable:
+                _make_durable(descriptor)
         os.replace(draft, private_dir(path.parent) / path.name)
-        sync(path.parent)
+        if durable:
+            sync(path.parent)
     except OSError as error:
         error.filename = error.filename or str(path)
         raise
@@ -145,14 +149,14 @@ def chunks(source: IO[bytes]) -> Iterator[bytes]:
         yield chunk
 
 
-def read_spans(path: Path, spans: Iterable[Span]) -> Iterator[bytes]:
+def read_spans(path: Path, spans: Iterable[Span], block: int = BLOCK_BYTES) -> Iterator[bytes]:
     with path.open("rb") as source:
         for start, end in spans:
             while start < end:
                 size = end - start
-                if size > BLOCK_BYTES:  # Ending on a line spares `line_blocks` a copy.
-                    source.seek(start + BLOCK_BYTES)
-                    size = min(size, BLOCK_BYTES + len(source.readline(BLOCK_BYTES)))
+                if size > block:  # Ending on a line spares `line_blocks` a copy.
+                    source.seek(start + block)
+                    size = min(size, block + len(source.readline(BLOCK_BYTES)))
                 if not (chunk := os.pread(source.fileno(), size, start)):
                     break
                 start += len(chunk)

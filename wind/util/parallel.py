@@ -1,5 +1,6 @@
 """Shares work out among forked processes, which stop soon after this one does, however it ends."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -8,7 +9,7 @@ import sys
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
@@ -22,14 +23,15 @@ Result = TypeVar("Result")
 
 
 def in_processes(
-    work: Callable[[Iterable[Item]], Iterator[Result]], items: Sequence[Item]
+    work: Callable[[Iterable[Item]], Iterator[Result]], items: Sequence[Item], *, warm_up: int = 0
 ) -> Iterator[tuple[int, Result]]:
     """Run `work` on `items` in forked processes, and yield each result with its item's index.
 
-    Have no database open: a fork must not inherit one.
+    The first `warm_up` items are done here, so that the forks inherit what that imports and
+    compiles. Have no database open: a fork must not inherit one.
     """
     # One more than the cores, since each waits on the disk part of the time.
-    count = min((os.cpu_count() or 1) + 1, MOST_PROCESSES, len(items))
+    count = min((os.cpu_count() or 1) + 1, MOST_PROCESSES, len(items) - warm_up)
     # On macOS, a forked interpreter may not look up proxies.
     if count < 2 or sys.platform == "darwin":
         yield from enumerate(work(items))
@@ -38,7 +40,7 @@ def in_processes(
     readers: list[Any] = []
     # Forks share a file's offset, so each read takes the next item, with no lock to die holding.
     queue = tempfile.TemporaryFile()  # noqa: SIM115
-    queue.write(b"".join(map(_INDEX.pack, range(len(items)))))
+    queue.write(b"".join(map(_INDEX.pack, range(warm_up, len(items)))))
     queue.seek(0)
 
     def run(writer: Connection) -> None:
@@ -58,12 +60,16 @@ def in_processes(
 
     children = []
     try:
-        for _ in range(count):
-            reader, writer = context.Pipe(duplex=False)
-            readers.append(reader)
-            children.append(context.Process(target=run, args=(writer,)))
-            children[-1].start()
-            writer.close()
+        with _interrupts_put_off():
+            yield from enumerate(work(items[:warm_up]))
+            gc.collect()  # This closes any database that a failure still refers to.
+            gc.freeze()  # A fork's collector would copy every page that it looks at.
+            for _ in range(count):
+                reader, writer = context.Pipe(duplex=False)
+                readers.append(reader)
+                children.append(context.Process(target=run, args=(writer,)))
+                children[-1].start()
+                writer.close()
         while readers:
             ready: Any
             for ready in wait(readers):
@@ -79,3 +85,16 @@ def in_processes(
             child.join()
     if any(child.exitcode for child in children):
         raise WindError("a process died with part of the work undone", hint="run it again")
+
+
+@contextmanager
+def _interrupts_put_off() -> Iterator[None]:
+    """Hold Ctrl-C back for the block: Python drops one that comes in a finalizer or a fork."""
+    interrupts: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if interrupts:
+        signal.raise_signal(signal.SIGINT)

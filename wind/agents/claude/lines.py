@@ -49,6 +49,7 @@ _NO_PROMPT = (
 _ECHOED_COMMAND = re.compile(r"/compact(?:\s|$)")
 _CONTEXT = re.compile(r"\s*<(ide_\w{1,40}|system-reminder)>")
 _FIRST_TO_MARK_PROMPTS = (2, 1, 196)
+_SCANNED_BYTES = 1 << 16  # At a time. Most scans stop within the first lines.
 
 
 class Block(Struct, gc=False):
@@ -228,7 +229,7 @@ def side_record(transcript: TranscriptFiles, name: str) -> Json:
 
 def scan(path: Path, span: Span) -> Iterator[tuple[Span, Line]]:
     start, end = span
-    for raw in files.lines(files.line_blocks(files.read_spans(path, [span]))):
+    for raw in files.lines(files.line_blocks(files.read_spans(path, [span], _SCANNED_BYTES))):
         after = min(start + len(raw) + 1, end)
         yield (start, after), parse(raw)
         start = after

@@ -29,6 +29,8 @@ from wind.util.errors import explain
 if TYPE_CHECKING:
     from wind.scrub.scrubber import Scrubber
 
+WARM_UP_BYTES = 4_000_000  # A larger first conversation would keep the other cores waiting.
+
 
 class Outcome(Struct):
     taken: bool = False
@@ -58,7 +60,8 @@ def take(candidates: list[Candidate]) -> Iterator[tuple[Candidate, Outcome]]:
     in_order = sorted(candidates, key=lambda one: one.source.time)
     with files.holding(paths.home() / ".import.lock"):
         shutil.rmtree(_drafts(), ignore_errors=True)  # What a killed import left.
-        for index, outcome in parallel.in_processes(_take_share, in_order):
+        warm_up = sum(one.source.size < WARM_UP_BYTES for one in in_order[:1])
+        for index, outcome in parallel.in_processes(_take_share, in_order, warm_up=warm_up):
             yield in_order[index], outcome
 
 
@@ -72,6 +75,7 @@ def _take_share(candidates: Iterable[Candidate]) -> Iterator[Outcome]:
             outcome = Outcome(error=str(explain(error)))
         for entry in spool.entries(trace_id):
             sender.deliver(entry)
+            log.best_effort("syncing the spool", partial(spool.make_durable, entry))
         if outcome.is_empty:
             state = candidate.state + history.NO_TURN
             log.best_effort("noting an import", partial(history.add, trace_id, state))
@@ -94,7 +98,8 @@ def _spool(candidate: Candidate) -> Outcome:
     kin = (source.conversation, *selection.inherits)
     related = [recording for name in kin for recording in recordings.find(conversation=name)]
     scrubber = _scrubber(candidate, related)
-    with spool.adding(candidate.trace_id, 1, drafts=_drafts()) as out:
+    # Most entries are delivered and deleted at once, and the agent still has the transcript.
+    with spool.adding(candidate.trace_id, 1, drafts=_drafts(), durable=False) as out:
         packing.Packer(
             selection=selection,
             scrubber=scrubber,

@@ -15,10 +15,10 @@ SCALE = 100  # Weights are whole numbers, so that their sum is the same in any o
 def score(value: bytes, context: Context, families: frozenset[bytes]) -> float:
     """Return the log-odds that the value is a secret, given the families of rules that say so."""
     found = features.of(value, context) | features.of_rules(value, families)
-    return sum(map(weights().get, found, repeat(0))) / SCALE
+    return sum(map(int, map(weights().get, found, repeat(b"0")))) / SCALE
 
 
 @cache
-def weights() -> dict[bytes, int]:
+def weights() -> dict[bytes, bytes]:
     fields = WEIGHTS.read_bytes().replace(b"\n", b"\t").split(b"\t")
-    return dict(zip(fields[1::2], map(int, fields[::2]), strict=False))
+    return dict(zip(fields[1::2], fields[::2], strict=False))

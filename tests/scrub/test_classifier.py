@@ -43,6 +43,30 @@ def test_the_weights_fit_the_features():
 @pytest.mark.parametrize(
     "template",
     [
+        'conn = open_db(host, "admin", "«{s20}»")  # db password',
+        "| admin | «{s20}» | password for grafana |",
+        "Generated a new admin password for the cluster.⏎«{s20}»⏎Done.",
+        "ldap.bind('cn=admin', '«{s20}»')",
+    ],
+)
+def test_a_password_drawn_from_all_symbols_goes_whole(template):
+    settings, missed = list(corpus.SETTINGS.values()), 0
+    for seed in range(140):
+        case = filled(template, seed)
+        missed += corpus.leaks(case, corpus.scrub(settings[seed % len(settings)](case.text)))
+    assert missed <= 14
+
+
+def test_a_token_among_other_fields_goes_without_them(verdict):
+    verdict(9)
+    for form in ("login(bob,%s),", "Server=db;Auth=%s;Database=prod", "login 7,%s,2024"):
+        token = fakes.shaped(random.Random(1), "{a18}")
+        assert corpus.MARKER.sub("%s", corpus.scrub(form % token)) == form
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
         'Breakpoint 2, sign_in (name=0x5561 "ops", passwd=0x5562 "«{a14}»") at gate.c:12',
         'conn = Depot.connect("depot.example.com", "loader", "«chosen»")',
         "Agent: What is the password of the staging database?⏎Ada: «chosen»",

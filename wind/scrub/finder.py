@@ -70,7 +70,7 @@ class Finder:
         }
         triggers = [*(rule.trigger for rule in self.rules), *HINTS]
         self._triggers = matcher.cached(triggers, folder, starts=False)
-        self._odd_values = matcher.cached([candidates.ODD_VALUE], folder, starts=False)
+        self._odd_values = matcher.cached(candidates.EXPRESSIONS, folder, starts=False)
         self._escapes = matcher.cached(view.ESCAPES, folder, starts=True)
 
     def replacements(self, data: bytes) -> list[view.Replacement]:

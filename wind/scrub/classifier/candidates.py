@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from wind.scrub import names
+from wind.scrub.classifier import generated
 from wind.scrub.matcher import Matcher
 from wind.scrub.rule import MARKER_START
 from wind.scrub.syntax import ALNUM, Pattern, run_start
@@ -34,7 +35,8 @@ _ODD_TOKEN = b"|".join(
     _INSIDE + before + _ODD_PART + _INSIDE + after
     for before, after in ((b"{3,}", b"*"), (b"*", b"{3,}"), (b"{2,}", b"{2,}"))
 )
-ODD_VALUE = rb"(?:%s)(?:%s|%s)(?:%s|$)" % (_OPENING, _ODD_TOKEN, rb"[A-Z][a-z]{5,12}\d", _OUTSIDE)
+_ODD_VALUE = rb"(?:%s)(?:%s|%s)(?:%s|$)" % (_OPENING, _ODD_TOKEN, rb"[A-Z][a-z]{5,12}\d", _OUTSIDE)
+EXPRESSIONS = (_ODD_VALUE, generated.TRIGGER)
 
 # Put before each stretch. After the first, `_OPENING` cannot match, so half a token is no hit.
 _GAP, _OPEN_GAP = b'\n":"', b"\n\n\n\n"
@@ -75,10 +77,13 @@ def near_hints(text: bytes, hints: Sequence[int], odd_values: Matcher) -> Iterat
         stretches = _stretches([x for x in hints if not _IN_MARKER.search(text, max(0, x - 52), x)])
         joined = _joined(text, stretches)
     ends = list(accumulate(min(end, len(text)) - start + len(_GAP) for start, end in stretches))
-    for _, last, _ in odd_values.hits(joined) if stretches else ():
+    for _, last, is_run in odd_values.hits(joined) if stretches else ():
         index = bisect_left(ends, last - 1)
         at = min(stretches[index][1], len(text)) - (ends[index] - last + 1)
-        yield run_start(text, at, _TOKEN_BYTES, LONGEST + 1), at
+        if not is_run:
+            yield run_start(text, at, _TOKEN_BYTES, LONGEST + 1), at
+        elif password := generated.password_at(text, generated.start_of_run(text, at)):
+            yield password
 
 
 def _stretches(hints: Sequence[int]) -> list[Span]:
@@ -98,6 +103,8 @@ def _joined(text: bytes, stretches: list[Span]) -> bytes:
 
 def starting_at(text: bytes, start: int) -> list[Span]:
     """Return the candidates in the token that begins at `start`."""
+    if password := generated.password_at(text, start):
+        return [password]
     start += text[start : start + 1] in (b"+", b"-")  # A diff's sign.
     token = _TOKEN.match(text, start, start + LONGEST + 8)
     if not token or len(token[0]) > LONGEST or text.endswith(MARKER_START, 0, start):

@@ -21,6 +21,7 @@ _ASSIGNED = Pattern(
     rb"""(?:(--[\w-]{1,80}+) |((?:[A-Za-z]{3,10}+ (?=[Kk]ey|[Tt]oken))?[\w.-]{1,80}+)"""
     rb"""(?: \([\w ,]{1,40}+\))?[\\"'\]]*+ {0,40}+(?:[:=]|:=|=>)) *+[\\"']*+\Z"""
 )
+_ELEMENT = Pattern(rb"<(\w{1,60}+)>\Z")
 _SHORT_ID = Pattern(rb"[0-9a-f]{8}|[0-9A-F]{8,16}")
 _PLURAL = Pattern(rb"(?i:token|secret)[sS]\Z")
 _PATH_LIKE = Pattern(rb"[a-z][/:][a-z\d]|\.[a-z]+\.")
@@ -64,7 +65,8 @@ def is_in_sight(text: bytes, cut: Cut, trigger: int) -> bool:
 
 
 def is_labelled_as_an_id(text: bytes, start: int) -> bool:
-    label = _label(text, start)
+    element = _ELEMENT.search(text, max(0, start - 62), start)
+    label = element[1] if element else _label(text, start)
     return terms.roles(terms.of(label))[-1:] == [b"id"]
 
 

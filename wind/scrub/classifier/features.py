@@ -6,7 +6,7 @@ After a change here, or to what this calls, train the weights again.
 from collections.abc import Collection, Iterable, Iterator
 
 from wind.scrub import names
-from wind.scrub.classifier import shapes, terms
+from wind.scrub.classifier import generated, shapes, terms
 from wind.scrub.classifier.context import Context
 from wind.scrub.classifier.terms import SECRET_ROLES, words_of
 from wind.scrub.syntax import Pattern
@@ -17,6 +17,7 @@ _BORDERS = (Pattern(rb"\||\xe2\x94[\x82\x83]|\t++|[,;]"), Pattern(rb"  ++"), Pat
 
 
 def of(value: bytes, context: Context) -> set[bytes]:
+    value = generated.as_token(value)
     shape = shapes.of(value)
     before, after = terms.of(context.before), terms.of(context.after)
     above, below = _worded(context.above), _worded(context.below)

@@ -16,7 +16,7 @@ Families = frozenset[bytes]
 
 # In log-odds.
 CUT = 0.2
-CERTAIN = 3.0  # Below this, a value goes where it was found, and not wherever else it appears.
+CERTAIN = 2.2  # Below this, a value goes where it was found, and not wherever else it appears.
 
 REPEATS = 32  # After so many equal verdicts in like surroundings, as in a log, the next is equal.
 # In a flood of odd values, one is judged for so many bytes, and the rules have the others.

@@ -7,7 +7,7 @@ from wind.scrub import names
 from wind.scrub.names import NOTHING, Name, Strength
 from wind.scrub.rule import HARMLESS, Cut, Rule
 from wind.scrub.rules.lines import Line, line_at
-from wind.scrub.rules.parsing import cut_if_secret, value_at
+from wind.scrub.rules.parsing import Value, cut_if_secret, value_at
 from wind.scrub.syntax import ANY_BREAK, ANY_MARGIN, ODD_PAIR, Pattern, words
 from wind.scrub.verdict.candidate import Syntax
 from wind.scrub.vocabulary import COMMON, GRAMMAR, TECHNICAL
@@ -55,6 +55,14 @@ _IDENTIFYING = words("""
 _OWN_VALUE = Pattern(rb"([^:=]++)(?:: +|=)[^\s(|>]")
 _BASE64 = Pattern(rb"\s*[A-Za-z\d+/]+")
 _VARIABLE = Pattern(rb"""(?<=[ "])(?:[\w-]++(?:="?|: (?:Bearer )?))\$\{?[A-Z_]{3,}+\}?""")
+_LOGIN = Pattern(
+    rb"(?<![\w./-])(?i:(?:password|creds|credentials)(?![\w/-]|\.\w)|login(?: [\w .-]*)?:\s*\Z)"
+)
+_USER = Pattern(
+    rb"[\s*>-]*+`?(?:[\w.+-]++@[\w.-]++|[A-Za-z][a-z]++(?:[._-][a-z]++){0,2}\d{0,2})`?\s*"
+)
+_BOTH_NAMED = Pattern(rb"(?i:user|name|mail|login)(?:,? and|, then|,| ?[/&+]) ?(?i:password)")
+_NAME = Pattern(rb"[a-z\d._-]+")
 _SETTING = Pattern(rb"\w=[\w-]")
 _CODE = Pattern(rb"(?:[({\[,;]|[^=]=)\s*\Z|[\w\])] = |\w\(\w+[,.)](?!:\d)")
 
@@ -64,14 +72,33 @@ def read(data: bytes, at: int) -> Iterator[Cut]:
     below = (each for each in islice(line.following(), _MOST_LINES) if not _is_filler(each))
     name = None
     for each in below:
-        start = _BEFORE_VALUE.match(each.text)
-        value = value_at(each.text, start.end()) if start else None
-        if not start or not value or not _AFTER_VALUE.fullmatch(each.text, value.after):
+        if not (value := _lone_value(each)):
             return
         name = name or announced(_LOG_PREFIX.compiled.sub(b"", line.text))
         if not (cuts := list(cut_if_secret(each.text, value, name, Syntax.APART))):
             return
         yield from each.in_source(cuts)
+
+
+def _read_login(data: bytes, at: int) -> Iterator[Cut]:
+    """Cut the second of two lone values below `Login for staging:`, if the first is a user."""
+    line = line_at(data, at)
+    if _CODE.search(line.text) or _PROMPT.match(line.text) or not _LOGIN.search(line.text):
+        return
+    below = (each for each in islice(line.following(), _MOST_LINES) if not _is_filler(each))
+    user, secret = next(below, None), next(below, None)
+    if not (user and secret and _USER.fullmatch(user.text) and (value := _lone_value(secret))):
+        return
+    # In a list of users, branches or pods, the second is a name too.
+    if not _NAME.fullmatch(secret.text, value.start, value.end) or _BOTH_NAMED.search(line.text):
+        name = Name(Strength.PASSWORD, "password")
+        yield from secret.in_source(cut_if_secret(secret.text, value, name, Syntax.APART))
+
+
+def _lone_value(line: Line) -> Value | None:
+    start = _BEFORE_VALUE.match(line.text)
+    value = value_at(line.text, start.end()) if start else None
+    return value if value and _AFTER_VALUE.fullmatch(line.text, value.after) else None
 
 
 def _read_passphrase(data: bytes, at: int) -> Iterator[Cut]:
@@ -174,7 +201,12 @@ _REST_OF_LINE = rb"""(?:(?:[^\n\\"s]|"[^,\n]|\\+["u])(?:[^\n\\"]|"[^,\n\\]|\\+["
 _MARGIN = rb"(?:%s%s)*%s" % (ANY_MARGIN, _LOGGED, ANY_MARGIN)
 _BETWEEN = rb"(?:(?:[a-z]+(?: [a-z]+|:)%s|```[a-z]+|[a-z]+\(\d+\) )%s)?" % (ANY_BREAK, ANY_MARGIN)
 _LONE_VALUE = rb"""[^\s\\"(]*%s[^\s\\"(]*(?:[\r\n"]|\\+[rn"]| +[|\xe2]|$)""" % ODD_PAIR
+_USER_LINE = rb"[\w.+@`-]+ *" + ANY_BREAK + ANY_MARGIN
+_LOGIN_WORD = rb"(?i:password|creds|credentials|login)"
 RULES = [
+    Rule(
+        _LOGIN_WORD + _REST_OF_LINE + ANY_BREAK + ANY_MARGIN + _USER_LINE + _LONE_VALUE, _read_login
+    ),
     Rule(_WORD + _REST_OF_LINE + ANY_BREAK + _MARGIN + _BETWEEN + _LONE_VALUE, read),
     Rule(rb"(?i:passphrase|(?:seed|recovery) phrase)", _read_passphrase),
 ]

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 
 from wind.scrub import names
-from wind.scrub.syntax import ALNUM, Pattern, run_start
+from wind.scrub.syntax import ALNUM, Pattern, possessive, run_start
 from wind.scrub.vocabulary import COMMON_PAIRS
 
 SHORTEST, LONGEST = 10, 128
@@ -19,17 +19,19 @@ _SYMBOL = rb"[!#-&(-*,:-<>-@\[\]^{-~]"  # Paths, names and base64 have the other
 _ODD_PAIR = (
     rb"(?:\d[A-Za-z]|[A-Z]\d|[a-z][A-Z][^a-z]|[A-Z][A-Z][a-z]|[)\]}#@^~][A-Za-z\d]|[A-Za-z\d][#^~])"
 )
+_ORDERS = ((_ODD_PAIR, _SYMBOL), (_SYMBOL, _ODD_PAIR))
 # For hyperscan, which finds where one ends. It passes too much, and `is_password` decides.
-TRIGGER = rb"(?:%s|%s)%s*(?:%s|$)" % (
-    _ODD_PAIR + _INSIDE + b"*" + _SYMBOL,
-    _SYMBOL + _INSIDE + b"*" + _ODD_PAIR,
-    _INSIDE,
-    _OUTSIDE,
-)
+TRIGGER = b"|".join((_INSIDE + b"*").join([*parts, b"(?:%s|$)" % _OUTSIDE]) for parts in _ORDERS)
 
 _RUN = Pattern(rb"%s{%d,}+" % (_INSIDE, SHORTEST))
-_NAME_OR_USER = Pattern(rb"(?:\+?-{0,2}(?:[A-Za-z]?[a-z_.@-]{3,}+|[A-Z_]{4,}+)[=:,/|])*+")
-_NEXT_FIELD = Pattern(rb"[;&,|][A-Za-z][a-z_]{2,}\w*=|@[a-z\d-]{2,}\.[a-z]{2}|</[a-z]+>")
+# Names, users and tags, and grep's file and line.
+_PREFIX = Pattern(
+    possessive(
+        rb"\+?-{0,2}(?:[A-Za-z]?[a-z_.@-]{3,}+|[A-Z_]{4,}+)[=:,/|]|(?<=:)\d++:|<[A-Za-z][a-z]\w++>",
+        b"*",
+    )
+)
+_NEXT_FIELD = Pattern(rb"[;&,|][A-Za-z][a-z_]{2,}\w*=|@[a-z\d-]{2,}\.[a-z]{2}|</\w+>")
 _AS_TOKEN = bytes.maketrans(b"(),./:;<=>[]{|}", b"!#%*@^!#%*@^!#%")
 _HAS_SYMBOL = Pattern(_SYMBOL)
 _LONG_TOKEN = Pattern(rb"[\w+/-]{20}")
@@ -51,8 +53,8 @@ def password_at(text: bytes, start: int) -> tuple[int, int] | None:
     """Return the place of the password that fills the run at `start`, but for other fields."""
     if not (run := _RUN.match(text, start, start + 2 * LONGEST)):
         return None
-    name = _NAME_OR_USER.match(text, *run.span())
-    start = name.end() if name else start
+    prefix = _PREFIX.match(text, *run.span())
+    start = prefix.end() if prefix else start
     following = _NEXT_FIELD.search(text, start, run.end())
     end = following.start() if following else run.end()
     return (start, end) if is_password(text[start:end]) else None

@@ -8,8 +8,8 @@ import pytest
 from tests.support import bundles
 from wind.capture import delivery, flush, problems, recordings, resting, spool, sweep
 from wind.capture.delivery import Sender
+from wind.model.api import Receipt
 from wind.model.manifest import Manifest
-from wind.model.records import Receipt
 from wind.stream import choose
 from wind.util import files, formats
 from wind.util.errors import NotFound, Unavailable, WindError

@@ -4,8 +4,8 @@ import msgspec
 import pytest
 
 from tests.support import bundles
+from wind.model.api import Member
 from wind.model.messages import Filters
-from wind.model.records import Member
 from wind.store import browsing, projects, sessions, traces
 from wind.store.accounts import invitations, logins, membership, tokens
 from wind.store.lifecycle import deleting

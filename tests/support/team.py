@@ -6,8 +6,8 @@ import io
 import pytest
 
 from tests.support import bundles
+from wind.model.api import Note, OutcomeReport
 from wind.model.messages import Call, Filters, Query, TurnRecord, UsageQuery, hashed
-from wind.model.records import Note, OutcomeReport
 from wind.store import configured, sessions, traces, turns, usage
 from wind.store.accounts import membership, tokens
 from wind.store.database import now

@@ -10,6 +10,7 @@ import msgspec
 
 from tests.support import bundles
 from wind.model import bundle, records
+from wind.model.api import Note
 from wind.model.messages import hashed
 
 
@@ -95,7 +96,7 @@ def session(title="Title", project="example.com/team/app", visibility="organizat
 
 
 def note(client, descriptor, text):
-    note = records.Note(uuid.uuid4().hex, descriptor, text, datetime.now(UTC).isoformat())
+    note = Note(uuid.uuid4().hex, descriptor, text, datetime.now(UTC).isoformat())
     client.post("/v1/notes", content=msgspec.json.encode(note)).raise_for_status()
 
 

@@ -16,8 +16,9 @@ from wind.attribution.same_file import FileMatcher
 from wind.git import changes
 from wind.git.changes import Change, FileChange
 from wind.model import messages
+from wind.model.api import Listed
 from wind.model.messages import Claims, CommitClaim, FileClaim, LineClaim, Question, TurnHead
-from wind.model.records import Listed, Trace, epoch_seconds
+from wind.model.records import Trace, epoch_seconds
 from wind.util import notebooks
 
 Evidence = Literal["commit", "patch", "lines"]

@@ -20,8 +20,9 @@ from wind.capture import (
 from wind.capture.recordings import Recording
 from wind.capture.running_spool import Chain
 from wind.capture.spool import Entry
+from wind.model.api import Note, Receipt, Withdrawal
 from wind.model.bundle import Bundle, Damaged, Link
-from wind.model.records import LOCAL, Descriptor, Note, Receipt, Withdrawal
+from wind.model.records import LOCAL, Descriptor
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.util import files, log

@@ -9,16 +9,9 @@ from msgspec import structs
 
 from wind.capture import recordings
 from wind.capture.secrets import known_values
+from wind.model.api import MAX_NOTE_LENGTH, Note, OutcomeReport
 from wind.model.manifest import Checkout, Manifest
-from wind.model.records import (
-    MAX_NOTE_LENGTH,
-    Descriptor,
-    Note,
-    Outcome,
-    OutcomeReport,
-    OwnCommits,
-    rfc3339,
-)
+from wind.model.records import Descriptor, Outcome, OwnCommits, rfc3339
 from wind.util import formats, locations, paths
 from wind.util.errors import TooLarge
 

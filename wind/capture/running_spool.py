@@ -12,8 +12,8 @@ from typing import IO
 
 from wind.capture import recordings, spool
 from wind.capture.recordings import Recording
+from wind.model.api import Withdrawal
 from wind.model.bundle import Bundle
-from wind.model.records import Withdrawal
 from wind.util import files, formats, paths
 
 MAX_ENTRIES = 100  # More are joined, since reading a chain opens them all.

@@ -18,10 +18,11 @@ from wind.capture.quotations import Quotations
 from wind.capture.secrets import agent_keys, known_values
 from wind.merge import documents
 from wind.model import config, credentials, records
+from wind.model.api import MAX_NOTE_LENGTH, Listed, Note, SessionInfo
 from wind.model.bundle import Bundle, Writer
 from wind.model.manifest import Checkout
 from wind.model.messages import hashed
-from wind.model.records import Descriptor, Listed, Note, SessionInfo, Trace
+from wind.model.records import Descriptor, Trace
 from wind.stream.base import PAGE, Stream
 from wind.util import files, locations
 from wind.util.errors import NotFound, Refused, Unavailable
@@ -92,9 +93,7 @@ def plan(
         unsent = [structs.replace(one, text=scrubber.text(one.text)) for one in unsent]
     for one in unsent:
         note_id = f"note-{hashed(f'{info.id} {one.time}')[:32]}"
-        made.notes.append(
-            Note(note_id, made.session, one.text[: records.MAX_NOTE_LENGTH], one.time)
-        )
+        made.notes.append(Note(note_id, made.session, one.text[:MAX_NOTE_LENGTH], one.time))
     return made
 
 

@@ -10,7 +10,7 @@ from typing import IO
 
 from msgspec import Struct
 
-from wind.model.records import Note, OutcomeReport, Withdrawal
+from wind.model.api import Note, OutcomeReport, Withdrawal
 from wind.util import files, formats, paths
 
 _NAME = re.compile(r"([0-9a-f]+)\.(\d+)\.zip")

@@ -7,8 +7,9 @@ from wind.capture import recordings, running_spool, spool
 from wind.capture.recordings import Recording
 from wind.capture.running_spool import Chain
 from wind.merge import documents
+from wind.model.api import Listed, SessionInfo
 from wind.model.bundle import Bundle
-from wind.model.records import LOCAL, Listed, SessionInfo, is_id
+from wind.model.records import LOCAL, is_id
 from wind.stream.history import History
 from wind.util.errors import WindError
 

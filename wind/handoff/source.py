@@ -12,9 +12,10 @@ from wind.agents import registry
 from wind.capture import undelivered
 from wind.capture.searches import callers
 from wind.model import credentials
+from wind.model.api import Listed
 from wind.model.bundle import Bundle
 from wind.model.events import Event
-from wind.model.records import LOCAL, Descriptor, Listed, Shape, Trace
+from wind.model.records import LOCAL, Descriptor, Shape, Trace
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.stream.history import History

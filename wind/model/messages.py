@@ -9,7 +9,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from wind.model.records import Descriptor, Listed, Outcome, Record, Tokens, Unread
+from wind.model.api import Listed
+from wind.model.records import Descriptor, Outcome, Record, Tokens, Unread
 
 MAX_QUERY_LENGTH = 2000
 DEFAULT_HITS = 8

@@ -11,8 +11,9 @@ from wind import git
 from wind.attribution.linking import Evidence, Linker
 from wind.git import changes
 from wind.model import messages
+from wind.model.api import Listed
 from wind.model.messages import Filters
-from wind.model.records import Listed, Trace
+from wind.model.records import Trace
 from wind.reports import usage
 from wind.reports.usage import Sum
 from wind.stream.base import PAGE, Stream

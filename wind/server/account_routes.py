@@ -7,7 +7,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from wind.asgi.requests import body
-from wind.model.records import Account, Member, Project
+from wind.model.api import Account, Member, Project
 from wind.store import projects
 from wind.store.access import Caller
 from wind.store.accounts import invitations, logins, membership, tokens

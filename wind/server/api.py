@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from wind.asgi import logs
 from wind.asgi.rate_limits import RateLimiter
-from wind.model.records import Failure
+from wind.model.api import Failure
 from wind.server import account_routes, search_routes, trace_routes, uploads
 from wind.store import sessions
 from wind.store.access import Caller

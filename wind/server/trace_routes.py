@@ -10,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
 from wind.asgi.requests import body, count
+from wind.model.api import Note, OutcomeReport, QuotingTrace
 from wind.model.messages import Conversations
-from wind.model.records import Note, OutcomeReport, QuotingTrace, Visibility
+from wind.model.records import Visibility
 from wind.server import workers
 from wind.store import contents, sessions, tombstones, traces
 from wind.store.access import Caller

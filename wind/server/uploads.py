@@ -12,7 +12,7 @@ from starlette.requests import Request
 
 from wind.asgi.requests import count
 from wind.model import bundle
-from wind.model.records import Receipt
+from wind.model.api import Receipt
 from wind.server import workers
 from wind.store.access import Caller
 from wind.store.database import Store

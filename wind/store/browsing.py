@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Struct
 from peewee import fn
 
+from wind.model.api import SessionInfo
 from wind.model.messages import Filters
-from wind.model.records import SessionInfo
 from wind.store import filtering
 from wind.store import sessions as session_store
 from wind.store.access import Caller, listed_for, readable

@@ -10,8 +10,8 @@ from typing import Any
 from msgspec import Struct
 from peewee import Case, fn
 
+from wind.model.api import SessionInfo
 from wind.model.messages import Item
-from wind.model.records import SessionInfo
 from wind.scrub import labels
 from wind.store import sessions as session_store
 from wind.store import titles

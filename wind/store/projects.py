@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from wind.model.records import MAX_RETAIN_DAYS, Project, Trace, is_root_commit
+from wind.model.api import MAX_RETAIN_DAYS, Project
+from wind.model.records import Trace, is_root_commit
 from wind.store import revocations
 from wind.store.access import OPERATOR, Caller, listed_for, readable, require_admin
 from wind.store.database import Store

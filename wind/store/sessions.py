@@ -5,16 +5,8 @@ from typing import Any
 import msgspec
 from peewee import fn
 
-from wind.model.records import (
-    Descriptor,
-    Note,
-    NoteInfo,
-    OutcomeReport,
-    OwnCommits,
-    SessionInfo,
-    Visibility,
-    utc,
-)
+from wind.model.api import Note, NoteInfo, OutcomeReport, SessionInfo
+from wind.model.records import Descriptor, OwnCommits, Visibility, utc
 from wind.store import projects as project_store
 from wind.store import revocations
 from wind.store.access import LOCAL_PERSON, Caller, listed_for, readable, require_person, visible_to

@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
+from wind.model.api import Listed
 from wind.model.messages import TurnText, hashed
-from wind.model.records import Listed, is_id
+from wind.model.records import is_id
 from wind.store import projects, sessions, titles, tombstones
 from wind.store.access import Caller, readable
 from wind.store.database import Row, Store

@@ -2,6 +2,15 @@
 
 from typing import IO, TYPE_CHECKING, Protocol
 
+from wind.model.api import (
+    Listed,
+    Note,
+    OutcomeReport,
+    QuotingTrace,
+    Receipt,
+    SessionInfo,
+    Withdrawal,
+)
 from wind.model.messages import (
     Claims,
     Found,
@@ -12,15 +21,6 @@ from wind.model.messages import (
     TurnText,
     UsageQuery,
     UsageRow,
-)
-from wind.model.records import (
-    Listed,
-    Note,
-    OutcomeReport,
-    QuotingTrace,
-    Receipt,
-    SessionInfo,
-    Withdrawal,
 )
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import socksio
 
 import wind
 from wind.model import credentials
-from wind.model.records import Failure
+from wind.model.api import Failure
 from wind.stream.pause import Pause
 from wind.stream.transport import Transport
 from wind.util.errors import (

@@ -5,8 +5,8 @@ from functools import cache, partial
 from heapq import merge
 from typing import TypeVar
 
+from wind.model.api import Listed
 from wind.model.messages import Claims, Found, Hit, Question
-from wind.model.records import Listed
 from wind.stream.base import Stream
 from wind.util.errors import NotFound, Refused, WindError, explain
 

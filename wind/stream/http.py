@@ -8,6 +8,17 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
+from wind.model.api import (
+    Account,
+    Listed,
+    Note,
+    OutcomeReport,
+    QuotingTrace,
+    Receipt,
+    SessionInfo,
+    TokenInfo,
+    Withdrawal,
+)
 from wind.model.messages import (
     MAX_CONVERSATIONS,
     Claims,
@@ -23,19 +34,7 @@ from wind.model.messages import (
     UsageQuery,
     UsageRow,
 )
-from wind.model.records import (
-    Account,
-    Descriptor,
-    Listed,
-    Note,
-    OutcomeReport,
-    QuotingTrace,
-    Receipt,
-    SessionInfo,
-    TokenInfo,
-    Visibility,
-    Withdrawal,
-)
+from wind.model.records import Descriptor, Visibility
 from wind.stream.client import SILENCE_SECONDS, Client, NoSuchRoute
 from wind.util import files
 from wind.util.errors import Unavailable

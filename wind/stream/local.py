@@ -5,6 +5,15 @@ from typing import IO, TYPE_CHECKING
 
 import msgspec
 
+from wind.model.api import (
+    Listed,
+    Note,
+    OutcomeReport,
+    QuotingTrace,
+    Receipt,
+    SessionInfo,
+    Withdrawal,
+)
 from wind.model.messages import (
     Claims,
     Found,
@@ -16,17 +25,7 @@ from wind.model.messages import (
     UsageQuery,
     UsageRow,
 )
-from wind.model.records import (
-    LOCAL,
-    Descriptor,
-    Listed,
-    Note,
-    OutcomeReport,
-    QuotingTrace,
-    Receipt,
-    SessionInfo,
-    Withdrawal,
-)
+from wind.model.records import LOCAL, Descriptor
 from wind.store.access import LOCAL_PERSON
 from wind.store.database import Store
 from wind.util import imports

@@ -15,8 +15,9 @@ from wind.capture import recordings
 from wind.capture.hooks import reserve
 from wind.capture.recordings import Recording
 from wind.model import config, credentials, manifest
+from wind.model.api import SessionInfo
 from wind.model.manifest import Checkout, Manifest, Remembered
-from wind.model.records import LOCAL, Descriptor, SessionInfo, Visibility
+from wind.model.records import LOCAL, Descriptor, Visibility
 from wind.stream import choose
 from wind.util import files, formats, locations, paths
 from wind.util.errors import NotFound, Unavailable, WindError, explain

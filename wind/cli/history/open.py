@@ -11,8 +11,9 @@ import click
 from wind.capture.searches import callers
 from wind.cli import output
 from wind.cli.history import reading
+from wind.model.api import OutcomeReport
 from wind.model.manifest import Checkout, Manifest
-from wind.model.records import LOCAL, OutcomeReport
+from wind.model.records import LOCAL
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.stream.history import History

@@ -11,7 +11,8 @@ import click
 from wind.agents import registry
 from wind.cli import output
 from wind.model import events, numbering
-from wind.model.records import Billing, Environment, ModelUse, SessionInfo, Trace
+from wind.model.api import SessionInfo
+from wind.model.records import Billing, Environment, ModelUse, Trace
 from wind.model.tools import Edit, Move, Tool
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from functools import partial
 from wind.capture import flush, recordings, sweep, undelivered
 from wind.capture.searches import callers
 from wind.cli.history import reading
+from wind.model.api import Listed
 from wind.model.bundle import Bundle
 from wind.model.manifest import Checkout
-from wind.model.records import Listed
 from wind.stream import choose
 from wind.stream.base import Stream
 from wind.stream.history import History

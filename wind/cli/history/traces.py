@@ -8,7 +8,8 @@ import msgspec
 
 from wind.cli import output
 from wind.cli.history import reading
-from wind.model.records import Json, Listed, Trace
+from wind.model.api import Listed
+from wind.model.records import Json, Trace
 from wind.stream import choose
 from wind.stream.base import PAGE, Stream
 from wind.util import files

@@ -8,7 +8,7 @@ import click
 
 from wind.cli import output
 from wind.cli.teams import auth, rates
-from wind.model.records import MAX_RETAIN_DAYS
+from wind.model.api import MAX_RETAIN_DAYS
 from wind.util.errors import NotFound, WindError
 
 if TYPE_CHECKING:

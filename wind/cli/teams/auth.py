@@ -8,8 +8,9 @@ import click
 
 from wind.cli import output
 from wind.model import credentials
+from wind.model.api import INVITATION_PREFIX, TOKEN_ID_LENGTH, TokenInfo
 from wind.model.credentials import Login
-from wind.model.records import INVITATION_PREFIX, LOCAL, TOKEN_ID_LENGTH, TokenInfo
+from wind.model.records import LOCAL
 from wind.util.errors import WindError
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from typing import Any
 
 from peewee import fn
 
+from wind.model.api import INVITATION_PREFIX, Invitation
 from wind.model.messages import hashed
-from wind.model.records import INVITATION_PREFIX, Invitation, rfc3339
+from wind.model.records import rfc3339
 from wind.store.accounts import tokens
 from wind.store.database import Row, Store, now
 from wind.store.schema import invitations, organizations, users

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from wind.model.records import Invitation, Member
+from wind.model.api import Invitation, Member
 from wind.store import revocations, tombstones
 from wind.store.access import LOCAL_PERSON, OPERATOR, Caller, require_admin
 from wind.store.accounts import invitations, tokens

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from peewee import fn
 
+from wind.model.api import TOKEN_ID_LENGTH, TokenInfo
 from wind.model.messages import hashed
-from wind.model.records import TOKEN_ID_LENGTH, TokenInfo
 from wind.store import revocations
 from wind.store.access import LOCAL_PERSON, Caller, require_person
 from wind.store.database import Store, now

@@ -7,8 +7,8 @@ from peewee import chunked, fn
 
 from wind.agents import registry
 from wind.model import numbering
+from wind.model.api import QuotingTrace
 from wind.model.bundle import Bundle, Damaged
-from wind.model.records import QuotingTrace
 from wind.store import contents, turns
 from wind.store import sessions as session_store
 from wind.store import traces as trace_store

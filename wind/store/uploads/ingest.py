@@ -5,8 +5,9 @@ from contextlib import ExitStack, suppress
 from typing import IO
 
 from wind.model import records
+from wind.model.api import Receipt
 from wind.model.bundle import Bundle, Damaged
-from wind.model.records import Descriptor, Receipt
+from wind.model.records import Descriptor
 from wind.store import contents, locks
 from wind.store.access import Caller
 from wind.store.database import Row, Store

@@ -5,8 +5,8 @@ from contextlib import suppress
 from starlette.responses import Response
 
 from wind.capture import forgetting
+from wind.model.api import Listed, QuotingTrace
 from wind.model.messages import SearchingTurn
-from wind.model.records import Listed, QuotingTrace
 from wind.store import tombstones, traces, turns
 from wind.store.lifecycle import deleting, quotes
 from wind.util.errors import Forbidden, NotFound

@@ -6,7 +6,8 @@ import msgspec
 from starlette.responses import Response
 
 from wind.attribution import own_commits
-from wind.model.records import SessionInfo, Shape, Trace, Visibility
+from wind.model.api import SessionInfo
+from wind.model.records import Shape, Trace, Visibility
 from wind.reports.usage import of_traces
 from wind.store import browsing, sessions, traces, usage
 from wind.util.errors import Forbidden, Refused

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from starlette.responses import Response
 
-from wind.model.records import MAX_RETAIN_DAYS
+from wind.model.api import MAX_RETAIN_DAYS
 from wind.store import projects
 from wind.store.access import require_admin
 from wind.store.accounts import invitations, membership, tokens

@@ -4,7 +4,7 @@ import secrets
 
 from starlette.responses import RedirectResponse, Response
 
-from wind.model.records import INVITATION_PREFIX
+from wind.model.api import INVITATION_PREFIX
 from wind.store.access import Caller
 from wind.store.accounts import invitations, logins, tokens
 from wind.util.errors import Refused

@@ -12,7 +12,8 @@ from starlette.responses import Response
 from wind.agents import registry
 from wind.attribution import own_commits
 from wind.model import events
-from wind.model.records import Listed, Trace, is_id
+from wind.model.api import Listed
+from wind.model.records import Trace, is_id
 from wind.reports.usage import of_traces
 from wind.search.quoting import printable
 from wind.store import contents, sessions, traces, usage

@@ -57,6 +57,15 @@ def test_a_password_drawn_from_all_symbols_goes_whole(template):
     assert missed <= 14
 
 
+@pytest.mark.parametrize("form", ["login %s, thanks", "connect(db,%s);", "login (%s)."])
+@pytest.mark.parametrize("shape", ["Qx7{a4}%00m@#{a4}", "Qx7{a3};K<{a2}^9f|{a2}"])
+def test_a_password_of_symbols_goes_where_it_is_repeated_too(form, shape, verdict):
+    verdict(9)
+    value = fakes.shaped(random.Random(1), shape)
+    text = form + "\n" + "nothing here\n" * 60 + "I ran %s there\n"
+    assert corpus.MARKER.sub("%s", corpus.scrub(text % (value, value))) == text
+
+
 def test_a_token_among_other_fields_goes_without_them(verdict):
     verdict(9)
     for form in ("login(bob,%s),", "Server=db;Auth=%s;Database=prod", "login 7,%s,2024"):

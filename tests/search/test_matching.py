@@ -34,8 +34,10 @@ def corpus(tmp_path_factory):
         claude.answer("Ran.").prompt("Dump it").spill("filler\n" * 90_000 + "needle at the end")
         claude.respond({"type": "thinking", "thinking": "unspoken"}).answer("Dumped.")
         claude.prompt("Read")
-        claude.tool("read", "   403→def tapir(\n   404→    ibex=8080,\n\n<note>Done</note>")
-        claude.tool("cat", "     1\tgnu\n     2\tyak").tool("psql", "1\tada\n7041\tbob")
+        lines = ["def tapir(", "    ibex=8080,", ")", "gnu", "yak"]
+        claude.tool("read", "".join(f"{n:6}→{x}\n" for n, x in enumerate(lines, 403)) + "\nDone.")
+        claude.tool("cat", "\n".join(f"{n:6}\t{x}" for n, x in enumerate(lines, 401)))
+        claude.tool("psql", "1\ta\n7041\tb\n3\tc\n4\td\n5\te").tool("curl", "500→502 at noon")
         claude.answer("Seen.")
         claude.prompt("List").tool("ls", "backoff " + "other " * 500).subagent("Dig", "okapi")
         claude.answer("Listed.").end().person.settle()
@@ -90,6 +92,7 @@ def search(request, corpus, places, tmp_path_factory):
         ("tapir_ibex", "file"),
         ("gnu_yak", "file"),
         ("7041", "file"),
+        ("500", "file"),
     ],
 )
 def test_a_query_finds_its_turn_once(search, query, turn):

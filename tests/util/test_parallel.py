@@ -41,17 +41,22 @@ print(sorted(done), here, [files for _, files in done.values() if files])
     assert done.stdout == "[0, 1, 2, 3, 4, 5] [0] []\n", done.stderr
 
 
-def test_an_interrupt_that_comes_in_a_finalizer_is_not_lost():
-    done = run("""
+@pytest.mark.parametrize("how", ["interrupt()", "weakref.finalize(database, interrupt)"])
+def test_an_interrupt_while_warming_up_or_closing_starts_nothing_more(how):
+    done = run(f"""
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts ignoring it.
 
+def interrupt():
+    signal.raise_signal(signal.SIGINT)
+
 def work(items):
+    database = set()
     for item in items:
-        if item == 0:
-            weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
+        print(item, flush=True)
+        {how}
         yield item
 
-print(len(list(parallel.in_processes(work, range(6), warm_up=1))))
+list(parallel.in_processes(work, range(6), warm_up=1))
 """)
 
-    assert (done.stdout, done.stderr.split()[-1]) == ("", "KeyboardInterrupt")
+    assert (done.stdout, done.stderr.split()[-1]) == ("0\n", "KeyboardInterrupt")

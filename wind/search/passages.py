@@ -9,6 +9,7 @@ from wind.model.messages import Item
 
 PASSAGE_LENGTH = 256_000
 OVERLAP = 200  # So that a phrase across a cut is still found.
+SHORTEST_LISTING = 5  # Lines.
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,64}[A-Za-z]")
 _LISTING = re.compile(r" {0,6}[0-9]{1,7}→| {1,6}[0-9]{1,5}\t|1\t")
@@ -94,9 +95,10 @@ def _without_line_numbers(text: str) -> str:
     if not _LISTING.match(text):
         return text
     parts = _LINE_NUMBER.split(f"\n{text}")
-    numbers, lines = parts[1::2], parts[2::2]
-    # A table's first column can look the same, but its numbers skip.
-    is_listing = int(numbers[-1]) - int(numbers[0]) + 1 == len(numbers)
+    numbers, lines = list(map(int, parts[1::2])), parts[2::2]
+    # A table's first column can look the same, but its numbers seldom count up for long.
+    counting = list(range(numbers[0], numbers[0] + len(numbers)))
+    is_listing = len(numbers) >= SHORTEST_LISTING and numbers == counting
     return "\n".join(lines) if is_listing else text
 
 

@@ -10,6 +10,7 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
@@ -36,6 +37,12 @@ def in_processes(
     if count < 2 or sys.platform == "darwin":
         yield from enumerate(work(items))
         return
+    first = work(items[:warm_up])
+    yield from enumerate(islice(first, warm_up))
+    with _interrupts_put_off():
+        del first
+        gc.collect()  # This closes any database that a failure still refers to.
+        gc.freeze()  # A fork's collector would copy every page that it looks at.
     context = multiprocessing.get_context("fork")
     readers: list[Any] = []
     # Forks share a file's offset, so each read takes the next item, with no lock to die holding.
@@ -61,9 +68,6 @@ def in_processes(
     children = []
     try:
         with _interrupts_put_off():
-            yield from enumerate(work(items[:warm_up]))
-            gc.collect()  # This closes any database that a failure still refers to.
-            gc.freeze()  # A fork's collector would copy every page that it looks at.
             for _ in range(count):
                 reader, writer = context.Pipe(duplex=False)
                 readers.append(reader)

@@ -77,13 +77,13 @@ def near_hints(text: bytes, hints: Sequence[int], odd_values: Matcher) -> Iterat
         stretches = _stretches([x for x in hints if not _IN_MARKER.search(text, max(0, x - 52), x)])
         joined = _joined(text, stretches)
     ends = list(accumulate(min(end, len(text)) - start + len(_GAP) for start, end in stretches))
-    for _, last, is_run in odd_values.hits(joined) if stretches else ():
+    for _, last, which in odd_values.hits(joined) if stretches else ():
         index = bisect_left(ends, last - 1)
         at = min(stretches[index][1], len(text)) - (ends[index] - last + 1)
-        if not is_run:
+        if EXPRESSIONS[which] is _ODD_VALUE:
             yield run_start(text, at, _TOKEN_BYTES, LONGEST + 1), at
-        elif password := generated.password_at(text, generated.start_of_run(text, at)):
-            yield password
+        elif generated.password_at(text, start := generated.start_of_run(text, at)):
+            yield start, at
 
 
 def _stretches(hints: Sequence[int]) -> list[Span]:

@@ -11,8 +11,9 @@ from wind.scrub.syntax import ALNUM, Pattern, possessive, run_start
 from wind.scrub.vocabulary import COMMON_PAIRS
 
 SHORTEST, LONGEST = 10, 128
-LEAST_UNUSUAL = 0.4  # The share of neighbours that are unusual: about 0.6 here, and 0.1 in code.
+LEAST_UNUSUAL = 0.4  # Of the pairs of neighbours. A generator gives about 0.6, and code 0.1.
 
+_OPENING, _CLOSING = b"([{<", b")]}>,;:."
 _ALPHABET = bytes(set(range(0x21, 0x7F)) - set(b"\"'`\\"))
 _INSIDE, _OUTSIDE = rb"[!#-&(-\[\]-_a-~]", rb"[^!#-&(-\[\]-_a-~]"
 _SYMBOL = rb"[!#-&(-*,:-<>-@\[\]^{-~]"  # Paths, names and base64 have the others.
@@ -24,10 +25,11 @@ _ORDERS = ((_ODD_PAIR, _SYMBOL), (_SYMBOL, _ODD_PAIR))
 TRIGGER = b"|".join((_INSIDE + b"*").join([*parts, b"(?:%s|$)" % _OUTSIDE]) for parts in _ORDERS)
 
 _RUN = Pattern(rb"%s{%d,}+" % (_INSIDE, SHORTEST))
-# Names, users and tags, and grep's file and line.
+# Names, users, tags, grep's file and line, and a call's first arguments.
 _PREFIX = Pattern(
     possessive(
-        rb"\+?-{0,2}(?:[A-Za-z]?[a-z_.@-]{3,}+|[A-Z_]{4,}+)[=:,/|]|(?<=:)\d++:|<[A-Za-z][a-z]\w++>",
+        rb"\+?-{0,2}(?:[A-Za-z]?[a-z_.@-]{3,}+|[A-Z_]{4,}+)[=:,/|]|(?<=:)\d++:|<[A-Za-z][a-z]\w++>"
+        rb"|[A-Za-z][a-z_.]{3,}+\((?:[a-z_]+,)*",
         b"*",
     )
 )
@@ -50,14 +52,18 @@ def start_of_run(text: bytes, end: int) -> int:
 
 
 def password_at(text: bytes, start: int) -> tuple[int, int] | None:
-    """Return the place of the password that fills the run at `start`, but for other fields."""
+    """Find a password in the run at `start`, without the fields and punctuation around it."""
     if not (run := _RUN.match(text, start, start + 2 * LONGEST)):
         return None
     prefix = _PREFIX.match(text, *run.span())
     start = prefix.end() if prefix else start
     following = _NEXT_FIELD.search(text, start, run.end())
     end = following.start() if following else run.end()
-    return (start, end) if is_password(text[start:end]) else None
+    if end - start < SHORTEST or not is_password(text[start:end]):
+        return None
+    # Its copies elsewhere are found only if it is taken without a comma or a bracket.
+    value = text[start:end].lstrip(_OPENING)
+    return end - len(value), end - len(value) + len(value.rstrip(_CLOSING))
 
 
 def as_token(value: bytes) -> bytes:
@@ -68,12 +74,12 @@ def as_token(value: bytes) -> bytes:
 @lru_cache(maxsize=4096)
 def is_password(value: bytes) -> bool:
     size = len(value)
-    if not SHORTEST <= size <= LONGEST or value.islower() or value.isupper():
+    if size > LONGEST or value.islower() or value.isupper():
         return False
     if len(set(value)) < min(0.7 * size, 10 + 0.4 * size, 45):  # Code repeats its characters.
         return False
     # A token in brackets, or in a list, is no such password.
-    inside = value.lstrip(b"([{<").rstrip(b")]}>,;:.")
+    inside = value.lstrip(_OPENING).rstrip(_CLOSING)
     if not _HAS_SYMBOL.search(inside) or _LONG_TOKEN.search(value) or _NOTATION.search(value):
         return False
     if len(set(value.translate(None, ALNUM))) < 2:

@@ -62,7 +62,7 @@ _USER = Pattern(
     rb"[\s*>-]*+`?(?:[\w.+-]++@[\w.-]++|[A-Za-z][a-z]++(?:[._-][a-z]++){0,2}\d{0,2})`?\s*"
 )
 _BOTH_NAMED = Pattern(rb"(?i:user|name|mail|login)(?:,? and|, then|,| ?[/&+]) ?(?i:password)")
-_NAME = Pattern(rb"[a-z\d._-]+")
+_NAME = Pattern(rb"[a-z\d._-]+|[A-Z\d._-]+|[\w.-]+/[\w./-]+")
 _SETTING = Pattern(rb"\w=[\w-]")
 _CODE = Pattern(rb"(?:[({\[,;]|[^=]=)\s*\Z|[\w\])] = |\w\(\w+[,.)](?!:\d)")
 
@@ -89,10 +89,12 @@ def _read_login(data: bytes, at: int) -> Iterator[Cut]:
     user, secret = next(below, None), next(below, None)
     if not (user and secret and _USER.fullmatch(user.text) and (value := _lone_value(secret))):
         return
-    # In a list of users, branches or pods, the second is a name too.
-    if not _NAME.fullmatch(secret.text, value.start, value.end) or _BOTH_NAMED.search(line.text):
-        name = Name(Strength.PASSWORD, "password")
-        yield from secret.in_source(cut_if_secret(secret.text, value, name, Syntax.APART))
+    is_sure = bool(_BOTH_NAMED.search(line.text))
+    # In a list of users, branches or machines, the second is a name too.
+    if is_sure or not _NAME.fullmatch(secret.text, value.start, value.end):
+        cuts = cut_if_secret(secret.text, value, Name(Strength.PASSWORD, "password"), Syntax.APART)
+        is_sure = is_sure or b"@" in user.text
+        yield from secret.in_source(cut._replace(doubtful=not is_sure) for cut in cuts)
 
 
 def _lone_value(line: Line) -> Value | None:

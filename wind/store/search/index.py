@@ -72,7 +72,7 @@ def add_trace(store: Store, trace_row: int, bundle: "Bundle") -> None:
                 [trace] = store.rows(_trace(trace_row))
                 [[last_old]] = store.tuples(_last_passage(trace_row))
             if last_old:
-                # The sum keeps it on the trace's index.
+                # With a bare id, the query planner would scan by id and not by trace.
                 old = (passages.trace_id == trace_row) & (passages.id + 0 <= last_old)
                 numbers = list({passage.turn.number for passage in batch})
                 remove(store, old if is_last else old & passages.number.in_(numbers))

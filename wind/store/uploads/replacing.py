@@ -77,7 +77,7 @@ def _save(
         with store.writing(conversation):
             upload.require_unchanged(store, state)
             row = upload.write_row(store, state.held, columns)
-            if had_no_blob:  # That spares a transaction.
+            if had_no_blob:  # Then `changing` has nothing to settle.
                 loose_blobs.remove(store, upload.key)
             if state.held:
                 contents.remove_segments(store, row["id"])

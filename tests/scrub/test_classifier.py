@@ -125,11 +125,14 @@ def test_a_guess_of_the_rules_can_be_overruled(verdict):
 
 
 @pytest.mark.parametrize(
-    ("score", "spreads"), [(review.CERTAIN - 1, False), (review.CERTAIN, True)]
+    ("shape", "score", "spreads"),
+    [("{h32}", 1, False), ("{h32}", 9, True), ("Qx7{a17}", 1, True), ("Walnut{d4}!", 1, True)],
 )
-def test_only_a_certain_value_goes_where_it_stands_bare(score, spreads, verdict):
+def test_what_may_be_an_id_goes_where_it_stands_bare_only_if_certain(
+    shape, score, spreads, verdict
+):
     verdict(score)
-    value = fakes.shaped(random.Random(1), "Qx7{a17}")
+    value = fakes.shaped(random.Random(1), shape)
     output = corpus.scrub(f"login(ada; {value})\n" + "nothing here\n" * 60 + f"I ran {value}.\n")
     assert output.count(value) == (not spreads)
 

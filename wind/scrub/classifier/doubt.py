@@ -6,7 +6,7 @@ from wind.scrub.classifier.candidates import LONGEST
 from wind.scrub.names import Strength
 from wind.scrub.rule import Cut
 from wind.scrub.syntax import BREAK, Pattern
-from wind.scrub.values import RESOURCE_WORDS, has_noise, is_random
+from wind.scrub.values import DIGIT, OBJECT_ID, RESOURCE_WORDS, has_noise, is_noise, is_random
 from wind.scrub.vocabulary import COMMON, DESIGN
 
 # The score, in log-odds, above which a rule's cut stands.
@@ -23,6 +23,7 @@ _ASSIGNED = Pattern(
 )
 _ELEMENT = Pattern(rb"<(\w{1,60}+)>\Z")
 _SHORT_ID = Pattern(rb"[0-9a-f]{8}|[0-9A-F]{8,16}")
+_PASSWORD_SYMBOL = Pattern(rb"[!#$%&*@^]")
 _PLURAL = Pattern(rb"(?i:token|secret)[sS]\Z")
 _PATH_LIKE = Pattern(rb"[a-z][/:][a-z\d]|\.[a-z]+\.")
 # Another sort of token may be a design token, or a parser's.
@@ -48,6 +49,14 @@ def least_score(text: bytes, cut: Cut) -> float | None:
         return None if label.isupper() or is_generated else LEAST_IF_ASSIGNED
     is_vague = name.ambiguous or (name.kind == "token" and not _CREDENTIAL_TOKEN.search(label))
     return LEAST_IF_ASSIGNED if is_vague and _may_be_a_name(value) else None
+
+
+def may_be_an_id(value: bytes) -> bool:
+    """Tell whether a value could be an id or a name, which a wrong cut would cost everywhere."""
+    if not DIGIT.search(value) or OBJECT_ID.fullmatch(value):
+        return True
+    is_generated = is_noise(value) and shapes.of(value) == b"random mixed"
+    return not (is_generated or _PASSWORD_SYMBOL.search(value))
 
 
 def _may_be_a_name(value: bytes) -> bool:

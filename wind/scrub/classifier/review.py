@@ -16,7 +16,7 @@ Families = frozenset[bytes]
 
 # In log-odds.
 CUT = 0.2
-CERTAIN = 2.2  # Below this, a value goes where it was found, and not wherever else it appears.
+CERTAIN = 2.2  # Below this, what may be an id goes where it was found, and nowhere else.
 
 REPEATS = 32  # After so many equal verdicts in like surroundings, as in a log, the next is equal.
 # In a flood of odd values, one is judged for so many bytes, and the rules have the others.
@@ -71,7 +71,8 @@ class Review:
                     continue
                 if (score := self._score(start, end, frozenset(), last)) > CUT:
                     kind = features.kind(context.of(text, start, end))
-                    yield Cut(*candidates.widened(text, start, end), kind, doubtful=score < CERTAIN)
+                    doubtful = score < CERTAIN and doubt.may_be_an_id(text[start:end])
+                    yield Cut(*candidates.widened(text, start, end), kind, doubtful=doubtful)
 
     def _guesses(self, findings: list[Finding]) -> dict[Span, Families]:
         """Return the cuts that only guesses made, each with the families of those rules."""

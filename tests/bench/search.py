@@ -48,7 +48,7 @@ def main(agentsview):
 
         first = {"wind": partial(person.wind, "import", "--yes"), "peer": partial(peer, "sync")}
         try:
-            taken = medians(first, rounds=3, between=forget_everything)
+            taken = medians(first, rounds=11, between=forget_everything)
             detail = f"{taken['wind']:.2f} s, {taken['peer']:.2f} s"
             report("import / agentsview's first sync", taken["wind"] / taken["peer"], 0.8, detail)
             for action in first.values():

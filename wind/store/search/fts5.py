@@ -15,6 +15,7 @@ from peewee import SQL, Expression, NodeList, Table, chunked, fn
 from wind.model.messages import Item
 from wind.search.terms import Word
 from wind.store.database import Row, Store
+from wind.store.prepared import prepared
 from wind.store.schema import passages, term_shards
 from wind.store.search import fulltext, texts
 from wind.store.search.fulltext import KINDS, OTHER_LETTERS, Columns
@@ -26,10 +27,7 @@ SEARCHED_AT_ONCE = 400  # SQLite joins 500 queries at most.
 _CREATE = f"""CREATE VIRTUAL TABLE {{}} USING fts5 (
     {", ".join(KINDS)}, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
 )"""
-# These run for every passage or word, and peewee is slower to write them than SQLite to run them.
-_HOLDING = (
-    "SELECT id, room FROM term_shards WHERE first_passage <= ? ORDER BY first_passage DESC LIMIT 1"
-)
+# These run for every word, and peewee is slower to write them than SQLite to run them.
 _IN_USE = "SELECT id FROM term_shards WHERE first_passage IS NOT NULL"
 _MATCHING = "SELECT json_group_array(rowid) FROM {0} WHERE {0} MATCH ?"
 
@@ -39,16 +37,16 @@ def columns(items: list[Item]) -> Columns:
 
 
 def add(store: Store, passage: int, content: Columns) -> None:
-    [(shard, room)] = store.tuples(SQL(_HOLDING, [passage])) or [(None, None)]
+    [(shard, room)] = store.tuples(_holding(passage)) or [(None, None)]
     if room is None or room <= 0:
-        shard = _start_shard(store, passage, after=shard)
+        shard, room = _start_shard(store, passage, after=shard), SHARD_LENGTH
     store.insert(_table(shard), {"rowid": passage, **content})
     length = sum(map(len, content.values()))
-    store.run(SQL("UPDATE term_shards SET room = room - ? WHERE id = ?", [length, shard]))
+    store.update(term_shards, shard, {"room": room - length})
 
 
 def remove(store: Store, passage: int) -> None:
-    [(shard, _)] = store.tuples(SQL(_HOLDING, [passage]))
+    [(shard, _)] = store.tuples(_holding(passage))
     _command(store, shard, "delete", rowid=passage, **columns(texts.of(store, passage)))
     store.run(SQL("UPDATE term_shards SET has_removed = TRUE WHERE id = ?", [shard]))
 
@@ -86,6 +84,13 @@ def may_hold(column: Any, starts: set[str]) -> Any:
     return NodeList([*tests, fn.GLOB(f"*{OTHER_LETTERS}*", column)], " OR ", parens=True)
 
 
+@prepared
+def _holding(passage: int) -> Any:
+    shards = term_shards.select(term_shards.id, term_shards.room)
+    earlier = shards.where(term_shards.first_passage <= passage)
+    return earlier.order_by(term_shards.first_passage.desc()).limit(1)
+
+
 def _start_shard(store: Store, first_passage: int, *, after: int | None) -> int:
     """Start a shard, in a free one's table if there is one: a search may yet read a dropped one."""
     _tidy(store, full=after)
@@ -117,7 +122,7 @@ def _is_empty(store: Store, shard: Row) -> bool:
         return True
     later = passages.select(passages.id).where(passages.id >= shard["first_passage"])
     first = store.row(later.order_by(passages.id))
-    return not first or store.tuples(SQL(_HOLDING, [first["id"]]))[0][0] != shard["id"]
+    return not first or store.tuples(_holding(first["id"]))[0][0] != shard["id"]
 
 
 def _merge(store: Store, shard: int) -> None:

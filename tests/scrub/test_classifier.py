@@ -54,7 +54,7 @@ def test_a_password_drawn_from_all_symbols_goes_whole(template):
     for seed in range(140):
         case = filled(template, seed)
         missed += corpus.leaks(case, corpus.scrub(settings[seed % len(settings)](case.text)))
-    assert missed <= 14
+    assert missed <= 7
 
 
 @pytest.mark.parametrize("form", ["login %s, thanks", "connect(db,%s);", "login (%s)."])

@@ -11,14 +11,15 @@ from wind.scrub.syntax import ALNUM, Pattern, possessive, run_start
 from wind.scrub.vocabulary import COMMON_PAIRS
 
 SHORTEST, LONGEST = 10, 128
-LEAST_UNUSUAL = 0.4  # Of the pairs of neighbours. A generator gives about 0.6, and code 0.1.
+LEAST_UNUSUAL = 0.3  # Of the pairs of neighbours. A generator gives about 0.6, and code 0.1.
 
 _OPENING, _CLOSING = b"([{<", b")]}>,;:."
 _ALPHABET = bytes(set(range(0x21, 0x7F)) - set(b"\"'`\\"))
 _INSIDE, _OUTSIDE = rb"[!#-&(-\[\]-_a-~]", rb"[^!#-&(-\[\]-_a-~]"
 _SYMBOL = rb"[!#-&(-*,:-<>-@\[\]^{-~]"  # Paths, names and base64 have the others.
 _ODD_PAIR = (
-    rb"(?:\d[A-Za-z]|[A-Z]\d|[a-z][A-Z][^a-z]|[A-Z][A-Z][a-z]|[)\]}#@^~][A-Za-z\d]|[A-Za-z\d][#^~])"
+    rb"(?:\d[A-Za-z]|[A-Z]\d|[a-z][A-Z][^a-z]|[A-Z][A-Z][a-z]|[)\]}#@^~][A-Za-z\d]|[A-Za-z\d][#^~]"
+    rb"|[;%][A-Za-z\d]|[,:=(\[{<][,;?|^%*@])"
 )
 _ORDERS = ((_ODD_PAIR, _SYMBOL), (_SYMBOL, _ODD_PAIR))
 # For hyperscan, which finds where one ends. It passes too much, and `is_password` decides.
@@ -52,16 +53,18 @@ def start_of_run(text: bytes, end: int) -> int:
 
 
 def password_at(text: bytes, start: int) -> tuple[int, int] | None:
-    """Find a password in the run at `start`, without the fields and punctuation around it."""
+    """Find a password in the run at `start`, without the fields around it."""
     if not (run := _RUN.match(text, start, start + 2 * LONGEST)):
         return None
     prefix = _PREFIX.match(text, *run.span())
     start = prefix.end() if prefix else start
     following = _NEXT_FIELD.search(text, start, run.end())
     end = following.start() if following else run.end()
-    if end - start < SHORTEST or not is_password(text[start:end]):
-        return None
-    # Its copies elsewhere are found only if it is taken without a comma or a bracket.
+    return (start, end) if end - start >= SHORTEST and is_password(text[start:end]) else None
+
+
+def trimmed(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """Leave out brackets and punctuation at the ends, which its copies elsewhere may lack."""
     value = text[start:end].lstrip(_OPENING)
     return end - len(value), end - len(value) + len(value.rstrip(_CLOSING))
 
@@ -73,22 +76,32 @@ def as_token(value: bytes) -> bytes:
 
 @lru_cache(maxsize=4096)
 def is_password(value: bytes) -> bool:
-    size = len(value)
-    if size > LONGEST or value.islower() or value.isupper():
+    if len(value) > LONGEST or _NOTATION.search(value):
         return False
-    if len(set(value)) < min(0.7 * size, 10 + 0.4 * size, 45):  # Code repeats its characters.
+    return _is_varied(value) and not _is_token(value) and not _is_readable(value)
+
+
+def _is_varied(value: bytes) -> bool:
+    """Tell whether it has both cases, two different symbols, and few characters twice."""
+    size, symbols = len(value), set(value.translate(None, ALNUM))
+    if value.islower() or value.isupper() or len(_LETTER.compiled.findall(value)) < size / 4:
         return False
-    # A token in brackets, or in a list, is no such password.
+    return len(symbols) >= 2 and len(set(value)) >= min(0.65 * size, 10 + 0.4 * size, 45)
+
+
+def _is_token(value: bytes) -> bool:
+    """Tell whether it is only an ordinary token, in brackets or in a list."""
     inside = value.lstrip(_OPENING).rstrip(_CLOSING)
-    if not _HAS_SYMBOL.search(inside) or _LONG_TOKEN.search(value) or _NOTATION.search(value):
-        return False
-    if len(set(value.translate(None, ALNUM))) < 2:
-        return False
-    unusual = sum(not _is_usual(value[at : at + 2]) for at in range(size - 1))
-    if unusual < LEAST_UNUSUAL * (size - 1) or len(_LETTER.compiled.findall(value)) < size / 3:
-        return False
+    return not _HAS_SYMBOL.search(inside) or bool(_LONG_TOKEN.search(value))
+
+
+def _is_readable(value: bytes) -> bool:
+    """Tell whether it reads as code or as words."""
+    unusual = sum(not _is_usual(value[at : at + 2]) for at in range(len(value) - 1))
+    if unusual < LEAST_UNUSUAL * (len(value) - 1):
+        return True
     words = (word for word in names.split(value) if len(word) > 3)
-    return sum(len(word) for word in words if COMMON_PAIRS.issuperset(pairwise(word))) <= size / 3
+    return sum(len(x) for x in words if COMMON_PAIRS.issuperset(pairwise(x))) > len(value) / 3
 
 
 @cache

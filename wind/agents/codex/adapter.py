@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from wind.agents.base import Agent
 from wind.agents.codex import (
     archive,
-    lines,
     live,
     login,
     reader,
@@ -15,6 +14,7 @@ from wind.agents.codex import (
     settings,
     writer,
 )
+from wind.agents.codex.line_format import FORMAT
 
 if TYPE_CHECKING:  # Hooks find that module by its name, so mypy checks here that it fits.
     from wind.agents.codex import hook
@@ -59,6 +59,6 @@ AGENT = Agent(
     select_grown=selection.select_grown,
     importable=archive.importable,
     read=reader.read,
-    lines=lines.FORMAT,
+    lines=FORMAT,
     write=writer.write,
 )

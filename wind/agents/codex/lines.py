@@ -1,17 +1,13 @@
-"""The lines of a Codex rollout: decoded as far as wind needs them, and told apart for a merge."""
+"""The lines of a Codex rollout, decoded as far as wind needs them."""
 
-import re
-from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct, field
 
-from wind.agents.identity import Identity, LineFormat
 from wind.agents.reading import decoded, may_be_record
-from wind.agents.transcripts import TranscriptFiles
 
 NULL = Raw(b"null")
 NAME_FILE = "wind-name.json"  # In a trace: the thread's last entry in `session_index.jsonl`.
@@ -32,8 +28,6 @@ BOOKKEEPING = frozenset(
 )
 
 _HEADER_WITHIN_LINES = 100
-_PAUSE = timedelta(seconds=2)  # A fork writes what it copies in one burst.
-_CLOCK_DIGITS = 13  # A version 7 UUID begins with the millisecond in which it was made.
 
 
 class Item(Struct, gc=False):
@@ -281,89 +275,3 @@ def _modernised(event: dict[str, Any]) -> Item:
         "id": event.get("call_id") or event.get("event_id", ""),
     }
     return msgspec.json.decode(msgspec.json.encode(item), type=Item)
-
-
-def is_older(one: str | None, other: str) -> bool:
-    """Tell whether Codex made the id `one` before `other`. False where the ids do not say."""
-    if not (one and one[14:15] == other[14:15] == "7"):
-        return False
-    return one[:_CLOCK_DIGITS] < other[:_CLOCK_DIGITS]
-
-
-class Inheritance:
-    """A tracker of which lines are inherited. It takes each line after the header, in order."""
-
-    def __init__(self, header: Header) -> None:
-        self._header = header
-        self._copying = False
-        self._marks_turns: bool | None = None  # Known from the first turn that was copied.
-        self._copied_at: str | None = None
-
-    def covers(self, line: Line) -> bool:
-        own_start = self._header.subagent_history_start_ordinal
-        if own_start is not None and line.ordinal is not None:
-            self._copying = line.ordinal < own_start
-        elif line.type == "session_meta":  # A legacy file has no ordinals, and marks no end.
-            self._copying = self._copying or line.payload.id != self._header.id
-        elif self._copying and line.kind == "task_started":
-            self._copying = is_older(line.payload.turn_id, self._header.id)
-            self._marks_turns = True
-        elif self._copying and self._marks_turns is None and line.kind == "UserMessage":
-            self._marks_turns = False
-        elif self._copying and self._marks_turns is False:  # Only a pause shows the copy's end.
-            self._copying = not _is_pause(self._copied_at, line.timestamp)
-        self._copied_at = line.timestamp
-        return self._copying
-
-
-def _is_pause(earlier: str | None, later: str | None) -> bool:
-    try:
-        return datetime.fromisoformat(later or "") - datetime.fromisoformat(earlier or "") > _PAUSE
-    except (ValueError, TypeError):
-        return False
-
-
-_SETTING = re.compile(rb'"(thread_settings_applied|thread_name_updated|turn_context|token_count)"')
-
-
-class _Format(LineFormat):
-    has_header = True
-
-    def identify(self, transcript: TranscriptFiles, name: str) -> Iterator[Identity]:
-        between_turns = True
-        for number, line in enumerate(map(parse, transcript.lines(name))):
-            kind, time = line.kind, line.timestamp
-            if number == 0 and kind == "session_meta":
-                # A partial capture has a bare header, with no time, in the place of the real one.
-                yield Identity("header", progress=bool(time))
-                continue
-            resumes = between_turns and kind == "thread_settings_applied"
-            opens_turn = resumes or kind == "task_started"
-            between_turns = kind in ENDINGS or (between_turns and not opens_turn)
-            named = f"{line.ordinal} {time} {kind} {line.payload.turn_id}"
-            yield Identity(None if line.ordinal is None else named, time, opens_turn)
-
-    def is_rewritten(self, name: str) -> bool:
-        return name == NAME_FILE
-
-    def gaps(self, transcript: TranscriptFiles) -> set[str]:
-        missing = set()
-        for name in transcript.names():
-            present = {line.ordinal or 0 for line in map(parse, transcript.lines(name))}
-            missing |= {f"{name} {n - 1}" for n in present if n and n - 1 not in present}
-        return missing
-
-    def main_file(self, transcript: TranscriptFiles) -> str | None:
-        rollouts = (name for name in transcript.names() if name.endswith(".jsonl"))
-        mains = [x for x in rollouts if header(first_record(transcript.lines(x))).is_main]
-        return mains[0] if len(mains) == 1 else None
-
-    def begins_turn(self, raw: bytes) -> bool:
-        return b'"task_started"' in raw[:300] and parse(raw).kind == "task_started"
-
-    def setting(self, raw: bytes) -> str | None:
-        named = _SETTING.search(raw, 0, 300)
-        return named[1].decode() if named else None
-
-
-FORMAT = _Format()

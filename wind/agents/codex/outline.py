@@ -2,7 +2,8 @@
 
 from wind.agents import stretches
 from wind.agents.codex import lines, older, rollouts
-from wind.agents.codex.lines import Inheritance, Line
+from wind.agents.codex.inheritance import Inheritance
+from wind.agents.codex.lines import Line
 from wind.agents.codex.rollouts import Rollout
 from wind.agents.consent import NOWHERE, Entry
 from wind.agents.stretches import Stretch

@@ -9,9 +9,9 @@ from msgspec import Raw
 
 from wind.agents.codex import lines, older
 from wind.agents.codex.calls import ITEMS, Calls
+from wind.agents.codex.inheritance import Inheritance
 from wind.agents.codex.lines import (
     Header,
-    Inheritance,
     Line,
     Usage,
     text_of,

@@ -12,7 +12,8 @@ from msgspec import Raw, Struct
 
 from wind.agents import archives
 from wind.agents.codex import lines
-from wind.agents.codex.lines import Header, Line, is_older
+from wind.agents.codex.inheritance import is_older
+from wind.agents.codex.lines import Header, Line
 from wind.agents.runs import Run
 from wind.agents.transcripts import Part
 from wind.util import files

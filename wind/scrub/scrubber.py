@@ -9,18 +9,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import xxhash
-
 from wind.model.records import Finding
 from wind.scrub import edit, labels
 from wind.scrub.custom import CustomPatterns
 from wind.scrub.finder import shared_finder
 from wind.scrub.literals import Literals
 from wind.scrub.rule import MARKER_START, Cut
-from wind.scrub.syntax import Pattern, unescaped
+from wind.scrub.syntax import unescaped
 from wind.scrub.values import is_distinctive
 from wind.scrub.view import Replacement, View
-from wind.scrub.windows import Window, around, windowed
+from wind.scrub.windows import Window, around, identity, in_block, owned, windowed
 from wind.util.errors import TooLarge
 
 KNOWN = "known-value"
@@ -30,8 +28,6 @@ _MOST_PLACED = 20_000
 _PARTS = 1 << 16
 _MOST_NAMED = 500  # Secrets whose names are looked for. A log can hold millions.
 _MOST_REMEMBERED = 500_000  # Findings kept from the first pass; the rest are found again.
-
-_REST_OF_VALUE = Pattern(rb"[\w+/=.~-]*+")
 
 
 class Place(NamedTuple):
@@ -181,7 +177,7 @@ class Scrubber:
                 self._literals.expect(len(window.data))
                 kept = replacements if len(replacements) <= 200 + 8 * len(cuts) else None
                 if (size := len(cuts) + len(kept or ())) <= self._room:
-                    self._findings[_key(window)] = cuts, kept
+                    self._findings[identity(window)] = cuts, kept
                     self._room -= size
             offset += len(block)
             del block, windows
@@ -270,7 +266,7 @@ class Scrubber:
         text = view.text
         found = [*self._finder.cuts(text), *(() if again else self._custom.cuts(text))]
         cuts = []
-        found = _owned(view, window, self._permitted(text, found))
+        found = owned(view, window, self._permitted(text, found))
         for start, end, kind, secret, quote, doubtful in found:
             value = unescaped(text[start:end])
             cuts.append(Cut(start, end, kind, secret or value, quote))
@@ -290,7 +286,7 @@ class Scrubber:
     def _cuts(self, block: bytes, window: Window, *, again: bool = False) -> list[Cut]:
         """Find all that must go from `window`, by its place in `block`."""
         cuts, replacements = (
-            (None, None) if again else self._findings.get(_key(window), (None, None))
+            (None, None) if again else self._findings.get(identity(window), (None, None))
         )
         if cuts == [] and not self._literals:
             return []
@@ -301,8 +297,8 @@ class Scrubber:
         )
         if cuts is None:
             cuts = self._recognise(view, window, again=again)
-        cuts = [*cuts, *_owned(view, window, self._literal_cuts(view.text, cuts))]
-        return _in_block(block, window, view.all_in_source(cuts))
+        cuts = [*cuts, *owned(view, window, self._literal_cuts(view.text, cuts))]
+        return in_block(block, window, view.all_in_source(cuts))
 
     def _literal_cuts(self, text: bytes, recognised: list[Cut]) -> list[Cut]:
         """Find known and learned values."""
@@ -331,29 +327,3 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _owned(view: View, window: Window, cuts: list[Cut]) -> list[Cut]:
-    """Keep the `cuts` of `view` that `window` answers for."""
-    start, end = window.start - window.offset, window.end - window.offset
-    if start <= 0 and end >= len(window.data):
-        return cuts
-    pairs = zip(cuts, view.all_in_source(cuts), strict=True)
-    return [cut for cut, source in pairs if source.start < end and source.end > start]
-
-
-def _in_block(block: bytes, window: Window, cuts: list[Cut]) -> list[Cut]:
-    """Move `cuts` from `window` to `block`. One that reaches the window's end goes on past it."""
-    offset, size = window.offset, len(window.data)
-    if not offset and size == len(block):
-        return cuts
-    moved = []
-    for start, end, kind, secret, quote, _ in cuts:
-        rest = _REST_OF_VALUE.match(block, end + offset) if end == size else None
-        start, end = start + offset, rest.end() if rest else end + offset
-        moved.append(Cut(max(start, 0), min(end, len(block)), kind, secret, quote))
-    return moved
-
-
-def _key(window: Window) -> tuple[int, ...]:
-    return xxhash.xxh3_128_intdigest(window.data), window.offset, window.start, window.end

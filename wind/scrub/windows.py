@@ -3,10 +3,17 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import xxhash
+
+from wind.scrub.rule import Cut
+from wind.scrub.syntax import Pattern
+from wind.scrub.view import View
+
 CONTEXT = 1 << 15  # More than the longest private key.
 LEAST = 1 << 18
 MOST = 5 << 18
 _NEAR = 256
+_REST_OF_VALUE = Pattern(rb"[\w+/=.~-]*+")
 
 
 class Window(NamedTuple):
@@ -41,6 +48,33 @@ def around(block: bytes, places: list[int]) -> Iterator[Window]:
             offset = max(0, start - 2 * _NEAR)
             yield Window(block[offset : end + 2 * _NEAR], offset, start, end)
             first = index + 1
+
+
+def owned(view: View, window: Window, cuts: list[Cut]) -> list[Cut]:
+    """Keep the `cuts` of `view` that `window` answers for."""
+    start, end = window.start - window.offset, window.end - window.offset
+    if start <= 0 and end >= len(window.data):
+        return cuts
+    pairs = zip(cuts, view.all_in_source(cuts), strict=True)
+    return [cut for cut, source in pairs if source.start < end and source.end > start]
+
+
+def in_block(block: bytes, window: Window, cuts: list[Cut]) -> list[Cut]:
+    """Move `cuts` from `window` to `block`. One that reaches the window's end goes on past it."""
+    offset, size = window.offset, len(window.data)
+    if not offset and size == len(block):
+        return cuts
+    moved = []
+    for start, end, kind, secret, quote, _ in cuts:
+        rest = _REST_OF_VALUE.match(block, end + offset) if end == size else None
+        start, end = start + offset, rest.end() if rest else end + offset
+        moved.append(Cut(max(start, 0), min(end, len(block)), kind, secret, quote))
+    return moved
+
+
+def identity(window: Window) -> tuple[int, ...]:
+    """Return what a window has in common only with the same bytes in the same place."""
+    return xxhash.xxh3_128_intdigest(window.data), window.offset, window.start, window.end
 
 
 def _gathered(blocks: Iterable[bytes]) -> Iterator[bytes]:

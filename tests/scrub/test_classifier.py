@@ -54,7 +54,22 @@ def test_a_password_drawn_from_all_symbols_goes_whole(template):
     for seed in range(140):
         case = filled(template, seed)
         missed += corpus.leaks(case, corpus.scrub(settings[seed % len(settings)](case.text)))
-    assert missed <= 7
+    assert missed <= 4
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "noProxy: this.#noProxy,",
+        "proxy = MakeProxyType('AutoProxy[%s]' % token.typeid)",
+        "res['extra'] = Tagcmd2extra(val['cmd'])",
+        "if (net.isIPv6(host)) return",
+        "reply=( ${(M)remfiles:#d*} )",
+    ],
+)
+def test_code_near_a_password_is_not_taken_for_a_generated_one(code):
+    text = f"# ask for the password, then log in\n{code}\n"
+    assert corpus.scrub(text) == text
 
 
 @pytest.mark.parametrize("form", ["login %s, thanks", "connect(db,%s);", "login (%s)."])

@@ -7,7 +7,7 @@ uv pip install --python .venv/bin/python --editable '.[train]'
 import random
 import re
 import sysconfig
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ import pytest
 
 from tests.scrub import corpus
 from wind.scrub.classifier import candidates, context, features, model
+from wind.scrub.classifier.regression import SCALE
 from wind.scrub.finder import shared_finder
 from wind.scrub.syntax import unescaped
 
@@ -24,6 +25,8 @@ LEAST_WEIGHT = 3
 FIT = 0.3  # The inverse of the strength of regularization.
 MOST_FROM_A_FILE = 12
 TUNED = b"tuned"
+# The standard library, and the installed packages.
+PYTHON_SOURCE = (Path(sysconfig.get_path("stdlib")), Path(pytest.__file__).parents[1])
 
 
 class Example(NamedTuple):
@@ -85,39 +88,39 @@ def from_source(root):
                 yield Example("", features.of(value, around) | features.of_rules(value, ()), False)
 
 
-def fit(examples):
-    from sklearn.feature_extraction import DictVectorizer
-    from sklearn.linear_model import LogisticRegression
-
+def common_features(examples):
     sources = defaultdict(set)
     for example in examples:
         for feature in example.features:
             sources[feature].add(example.source)
-    kept = {feature for feature, its in sources.items() if len(its) >= LEAST_CASES}
+    return {feature for feature, its in sources.items() if len(its) >= LEAST_CASES}
+
+
+def fit(described, are_secrets):
+    """Return a weight for each feature, given each example's features."""
+    from sklearn.feature_extraction import DictVectorizer
+    from sklearn.linear_model import LogisticRegression
+
     columns = DictVectorizer()
-    rows = columns.fit_transform(
-        {x.decode("latin-1"): 1 for x in one.features & kept} for one in examples
-    )
+    rows = columns.fit_transform(Counter(x.decode("latin-1") for x in one) for one in described)
     regression = LogisticRegression(C=FIT, fit_intercept=False, max_iter=1000)
-    regression.fit(rows, [one.is_secret for one in examples])
+    regression.fit(rows, are_secrets)
     pairs = zip(columns.feature_names_, regression.coef_[0], strict=True)
-    weights = {name.encode("latin-1"): round(weight * model.SCALE) for name, weight in pairs}
+    weights = {name.encode("latin-1"): round(weight * SCALE) for name, weight in pairs}
     return {name: weight for name, weight in weights.items() if abs(weight) >= LEAST_WEIGHT}
 
 
 def main():
     tuned, untuned = map(corpus.templates_in, (corpus.CASES, corpus.UNTUNED))
     neighbours = [one for one in tuned if not corpus.SLOT.search(one)]
-    weights = fit(
-        [
-            *from_cases(tuned, neighbours, tuned=True),
-            *from_cases(untuned, neighbours, tuned=False),
-            *from_source(Path(sysconfig.get_path("stdlib"))),
-            *from_source(Path(pytest.__file__).parents[1]),  # The installed packages.
-        ]
-    )
-    lines = (b"%d\t%s\n" % (weight, name) for name, weight in sorted(weights.items()))
-    model.WEIGHTS.write_bytes(b"".join(lines))
+    examples = [
+        *from_cases(tuned, neighbours, tuned=True),
+        *from_cases(untuned, neighbours, tuned=False),
+        *(example for root in PYTHON_SOURCE for example in from_source(root)),
+    ]
+    common = common_features(examples)
+    weights = fit((x.features & common for x in examples), [x.is_secret for x in examples])
+    model.MODEL.save(weights)
     print(f"{len(weights):,} weights, from {len(tuned) + len(untuned):,} cases")
 
 

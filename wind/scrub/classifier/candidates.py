@@ -115,11 +115,8 @@ def starting_at(text: bytes, start: int) -> list[Span]:
     return [(start + first, start + last) for first, last in _values_in(token[0])]
 
 
-def extent(text: bytes, start: int, end: int) -> Span:
-    """Return what to cut for a candidate: the whole password, without the punctuation around it."""
-    if generated.password_at(text, start) == (start, end):
-        return generated.trimmed(text, start, end)
-    # Symbols that end a token may be part of the password.
+def widened(text: bytes, start: int, end: int) -> Span:
+    """Take in the rest of a password that has symbols which end a token."""
     before, after = _RUN_BEFORE.search(text, max(0, start - 40), start), _RUN_AFTER.match(text, end)
     if not (before and after):
         return start, end

@@ -1,17 +1,19 @@
 """Recognises a password that a generator drew from all of a keyboard's symbols.
 
 Such a value is no token, since its brackets and commas would end one, and it can look like code.
+A regression over its neighbouring characters tells the two apart.
 """
 
-from functools import cache, lru_cache
-from itertools import pairwise
+from collections.abc import Iterator
+from functools import lru_cache
+from string import ascii_lowercase, ascii_uppercase, digits
 
-from wind.scrub import names
-from wind.scrub.syntax import ALNUM, Pattern, possessive, run_start
-from wind.scrub.vocabulary import COMMON_PAIRS
+from wind.scrub.classifier.regression import Regression
+from wind.scrub.syntax import Pattern, possessive, run_start
 
 SHORTEST, LONGEST = 10, 128
-LEAST_UNUSUAL = 0.3  # Of the pairs of neighbours. A generator gives about 0.6, and code 0.1.
+LEAST_SCORE, MOST_EVIDENCE = 1.5, 2.5  # In log-odds.
+MODEL = Regression("generated.tsv")
 
 _OPENING, _CLOSING = b"([{<", b")]}>,;:."
 _ALPHABET = bytes(set(range(0x21, 0x7F)) - set(b"\"'`\\"))
@@ -25,7 +27,7 @@ _ORDERS = ((_ODD_PAIR, _SYMBOL), (_SYMBOL, _ODD_PAIR))
 # For hyperscan, which finds where one ends. It passes too much, and `is_password` decides.
 TRIGGER = b"|".join((_INSIDE + b"*").join([*parts, b"(?:%s|$)" % _OUTSIDE]) for parts in _ORDERS)
 
-_RUN = Pattern(rb"%s{%d,}+" % (_INSIDE, SHORTEST))
+RUN = Pattern(rb"%s{%d,}+" % (_INSIDE, SHORTEST))
 # Names, users, tags, grep's file and line, and a call's first arguments.
 _PREFIX = Pattern(
     possessive(
@@ -38,14 +40,15 @@ _NEXT_FIELD = Pattern(rb"[;&,|][A-Za-z][a-z_]{2,}\w*=|@[a-z\d-]{2,}\.[a-z]{2}|</
 _AS_TOKEN = bytes.maketrans(b"(),./:;<=>[]{|}", b"!#%*@^!#%*@^!#%")
 _HAS_SYMBOL = Pattern(_SYMBOL)
 _LONG_TOKEN = Pattern(rb"[\w+/-]{20}")
-_LETTER = Pattern(rb"[A-Za-z]")
-# A regular expression, a variable, a format of a date, or URL-encoding.
-_NOTATION = Pattern(rb"a-[fz]|A-[FZ]|0-9|\(\?P?<|\A\$\{|(?:%[A-Za-z].?){3}|(?:%[0-9A-F]{2}.*){2}")
-# Besides words: a number, the end and the start of a name, and what stands beside a bracket.
-_USUAL_PAIR = Pattern(
-    rb"\d\d|\w[_.,:;()\[\]}=/>-]|[_.,:(\[{=/$<-]\w|[)\]}][)\]},;:.]|[(\[{][(\[{)\]}$]|[$%@]\{"
-    rb"|->|(.)\1"
+# A regular expression, a variable, a format of a date, URL-encoding, or a masked value.
+_NOTATION = Pattern(
+    rb"a-[fz]|A-[FZ]|0-9|\(\?P?<|\A\$\{|(?:%[A-Za-z].?){3}|(?:%[0-9A-F]{2}.*){2}|\*{3}"
 )
+_CLASSES = bytes.maketrans(
+    (ascii_lowercase + ascii_uppercase + digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10
+)
+_BROAD_CLASSES = bytes(byte if byte in b"aA0" else ord("#") for byte in _CLASSES)
+_LETTER_PAIRS = Pattern(rb"(?=([a-z]{2}))")
 
 
 def start_of_run(text: bytes, end: int) -> int:
@@ -53,18 +56,16 @@ def start_of_run(text: bytes, end: int) -> int:
 
 
 def password_at(text: bytes, start: int) -> tuple[int, int] | None:
-    """Find a password in the run at `start`, without the fields around it."""
-    if not (run := _RUN.match(text, start, start + 2 * LONGEST)):
+    """Find a password in the run at `start`, without the fields and punctuation around it."""
+    if not (run := RUN.match(text, start, start + 2 * LONGEST)):
         return None
     prefix = _PREFIX.match(text, *run.span())
     start = prefix.end() if prefix else start
     following = _NEXT_FIELD.search(text, start, run.end())
     end = following.start() if following else run.end()
-    return (start, end) if end - start >= SHORTEST and is_password(text[start:end]) else None
-
-
-def trimmed(text: bytes, start: int, end: int) -> tuple[int, int]:
-    """Leave out brackets and punctuation at the ends, which its copies elsewhere may lack."""
+    if not is_password(text[start:end]):
+        return None
+    # Its copies elsewhere are found only if it is taken without a comma or a bracket.
     value = text[start:end].lstrip(_OPENING)
     return end - len(value), end - len(value) + len(value.rstrip(_CLOSING))
 
@@ -74,39 +75,36 @@ def as_token(value: bytes) -> bytes:
     return value.translate(_AS_TOKEN) if is_password(value) else value
 
 
-@lru_cache(maxsize=4096)
 def is_password(value: bytes) -> bool:
-    if len(value) > LONGEST or _NOTATION.search(value):
+    return evidence(value) > 0
+
+
+@lru_cache(maxsize=4096)
+def evidence(value: bytes) -> float:
+    """Return the log-odds that its make adds to those of its context, since no id is made so."""
+    score = MODEL.score(features(value)) if is_in_question(value) else 0
+    return min(max(score - LEAST_SCORE, 0), MOST_EVIDENCE)
+
+
+def is_in_question(value: bytes) -> bool:
+    """Pass over known notations, and an ordinary token in brackets or in a list."""
+    if not SHORTEST <= len(value) <= LONGEST or _NOTATION.search(value):
         return False
-    return _is_varied(value) and not _is_token(value) and not _is_readable(value)
-
-
-def _is_varied(value: bytes) -> bool:
-    """Tell whether it has both cases, two different symbols, and few characters twice."""
-    size, symbols = len(value), set(value.translate(None, ALNUM))
-    if value.islower() or value.isupper() or len(_LETTER.compiled.findall(value)) < size / 4:
-        return False
-    return len(symbols) >= 2 and len(set(value)) >= min(0.65 * size, 10 + 0.4 * size, 45)
-
-
-def _is_token(value: bytes) -> bool:
-    """Tell whether it is only an ordinary token, in brackets or in a list."""
     inside = value.lstrip(_OPENING).rstrip(_CLOSING)
-    return not _HAS_SYMBOL.search(inside) or bool(_LONG_TOKEN.search(value))
+    return bool(_HAS_SYMBOL.search(inside)) and not _LONG_TOKEN.search(inside)
 
 
-def _is_readable(value: bytes) -> bool:
-    """Tell whether it reads as code or as words."""
-    unusual = sum(not _is_usual(value[at : at + 2]) for at in range(len(value) - 1))
-    if unusual < LEAST_UNUSUAL * (len(value) - 1):
-        return True
-    words = (word for word in names.split(value) if len(word) > 3)
-    return sum(len(x) for x in words if COMMON_PAIRS.issuperset(pairwise(x))) > len(value) / 3
-
-
-@cache
-def _is_usual(pair: bytes) -> bool:
-    if pair.isalpha():
-        is_hump = pair[:1].islower() and pair[1:].isupper()
-        return not is_hump and tuple(pair.lower()) in COMMON_PAIRS
-    return bool(_USUAL_PAIR.match(pair))
+def features(value: bytes) -> Iterator[bytes]:
+    """Describe a value by labels, of which some repeat. After a change, train `MODEL` again."""
+    size, classes, broad = len(value), value.translate(_CLASSES), value.translate(_BROAD_CLASSES)
+    yield from (b"always", b"first " + classes[:1], b"last " + classes[-1:])
+    yield from {b"pair " + classes[at : at + 2] for at in range(size - 1)}
+    yield from (b"triple " + broad[at : at + 3] for at in range(size - 2))
+    yield from (b"letters " + pair for pair in _LETTER_PAIRS.compiled.findall(value.lower()))
+    different_by_chance = len(_ALPHABET) * (1 - (1 - 1 / len(_ALPHABET)) ** size)
+    yield from [b"repeat"] * round(different_by_chance - len(set(value)))
+    counts = [
+        (value.count(left), value.count(right)) for left, right in zip(b"([{", b")]}", strict=True)
+    ]
+    if any(left for left, _ in counts) and all(left == right for left, right in counts):
+        yield b"balanced"

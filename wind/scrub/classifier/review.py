@@ -72,7 +72,7 @@ class Review:
                 if (score := self._score(start, end, frozenset(), last)) > CUT:
                     kind = features.kind(context.of(text, start, end))
                     doubtful = score < CERTAIN and doubt.may_be_an_id(text[start:end])
-                    yield Cut(*candidates.extent(text, start, end), kind, doubtful=doubtful)
+                    yield Cut(*candidates.widened(text, start, end), kind, doubtful=doubtful)
 
     def _guesses(self, findings: list[Finding]) -> dict[Span, Families]:
         """Return the cuts that only guesses made, each with the families of those rules."""

@@ -17,7 +17,6 @@ from wind.model.records import epoch_seconds
 from wind.util import files
 from wind.util.files import Span
 
-_STRING = re.compile(rb' ?"([^"]+)"')
 _QUOTES_HISTORY = ("api-request-blob", "last-prompt", "agent-name", *lines.TITLES, "summary")
 
 
@@ -106,12 +105,10 @@ def quotes_history(line: Line) -> bool:
 
 def values_of(path: Path, size: int, key: bytes) -> set[str]:
     """Find the strings that a key has in any line, without parsing, which is much quicker."""
-    found, needle = set(), b'"%s":' % key
+    field = re.compile(rb'"%s": ?"([^"]+)"' % key)
+    found: set[bytes] = set()
     for block in files.line_blocks(files.read_spans(path, [(0, size)])):
-        at = 0
-        while (at := block.find(needle, at) + len(needle)) >= len(needle):
-            if value := _STRING.match(block, at):
-                found.add(value[1])
+        found.update(field.findall(block))
     return {value.decode(errors="replace") for value in found}
 
 

@@ -19,9 +19,10 @@ _OPENING, _CLOSING = b"([{<", b")]}>,;:."
 _ALPHABET = bytes(set(range(0x21, 0x7F)) - set(b"\"'`\\"))
 _INSIDE, _OUTSIDE = rb"[!#-&(-\[\]-_a-~]", rb"[^!#-&(-\[\]-_a-~]"
 _SYMBOL = rb"[!#-&(-*,:-<>-@\[\]^{-~]"  # Paths, names and base64 have the others.
+# Without T and Z beside a digit, as the time on each of a transcript's lines has them.
 _ODD_PAIR = (
-    rb"(?:\d[A-Za-z]|[A-Z]\d|[a-z][A-Z][^a-z]|[A-Z][A-Z][a-z]|[)\]}#@^~][A-Za-z\d]|[A-Za-z\d][#^~]"
-    rb"|[;%][A-Za-z\d]|[,:=(\[{<][,;?|^%*@])"
+    rb"(?:\d[A-SU-Ya-z]|[A-SU-Z]\d|[a-z][A-Z][^a-z]|[A-Z][A-Z][a-z]"
+    rb"|[)\]}#@^~][A-Za-z\d]|[A-Za-z\d][#^~]|[;%][A-Za-z\d]|[,:=(\[{<][,;?|^%*@])"
 )
 _ORDERS = ((_ODD_PAIR, _SYMBOL), (_SYMBOL, _ODD_PAIR))
 # For hyperscan, which finds where one ends. It passes too much, and `is_password` decides.
@@ -57,16 +58,19 @@ def start_of_run(text: bytes, end: int) -> int:
 
 def password_at(text: bytes, start: int) -> tuple[int, int] | None:
     """Find a password in the run at `start`, without the fields and punctuation around it."""
-    if not (run := RUN.match(text, start, start + 2 * LONGEST)):
-        return None
-    prefix = _PREFIX.match(text, *run.span())
-    start = prefix.end() if prefix else start
-    following = _NEXT_FIELD.search(text, start, run.end())
-    end = following.start() if following else run.end()
-    if not is_password(text[start:end]):
+    run = RUN.match(text, start, start + 2 * LONGEST)
+    span = _password_in(run[0]) if run else None
+    return span and (start + span[0], start + span[1])
+
+
+@lru_cache(maxsize=4096)
+def _password_in(run: bytes) -> tuple[int, int] | None:
+    start = prefix.end() if (prefix := _PREFIX.match(run)) else 0
+    end = following.start() if (following := _NEXT_FIELD.search(run, start)) else len(run)
+    if not is_password(run[start:end]):
         return None
     # Its copies elsewhere are found only if it is taken without a comma or a bracket.
-    value = text[start:end].lstrip(_OPENING)
+    value = run[start:end].lstrip(_OPENING)
     return end - len(value), end - len(value) + len(value.rstrip(_CLOSING))
 
 

@@ -24,7 +24,9 @@ _ODD_PAIR = (
     rb"(?:\d[A-SU-Ya-z]|[A-SU-Z]\d|[a-z][A-Z][^a-z]|[A-Z][A-Z][a-z]"
     rb"|[)\]}#@^~][A-Za-z\d]|[A-Za-z\d][#^~]|[;%][A-Za-z\d]|[,:=(\[{<][,;?|^%*@])"
 )
-_ORDERS = ((_ODD_PAIR, _SYMBOL), (_SYMBOL, _ODD_PAIR))
+# Closing punctuation counts only if something else follows it.
+_INNER_SYMBOL = rb"(?:[!#-&(*<?@\[^{|~]|[)\]}>,;:][!#-&(*+\-/-9<=?-\[^_a-|~])"
+_ORDERS = ((_ODD_PAIR, _INNER_SYMBOL), (_SYMBOL, _ODD_PAIR))
 # For hyperscan, which finds where one ends. It passes too much, and `is_password` decides.
 TRIGGER = b"|".join((_INSIDE + b"*").join([*parts, b"(?:%s|$)" % _OUTSIDE]) for parts in _ORDERS)
 

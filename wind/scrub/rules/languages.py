@@ -42,6 +42,8 @@ _LINKS = (
 )
 _WORDING = Pattern(rb"[A-Za-z][a-z -]*|.*%0A.*")
 _END_OF_ASCII = Pattern(rb"[\x80-\xff]|\\++u|[&;,][A-Za-z_]{3,}=|</")
+_AROUND = 32  # Bytes on each side of a word's end.
+_BASE64 = Pattern(rb"[A-Za-z0-9+/]{%d}" % (2 * _AROUND))
 _WORD_CHARACTERS = ALNUM + b" _-\\" + bytes(range(0x80, 0x100))
 
 
@@ -89,4 +91,9 @@ def _is_about_something_else(words: bytes) -> bool:
     return translations.is_about_something_else(words) or names.has_label(words)
 
 
-RULES = [Rule(translations.TRIGGER, _read), Rule(_BORROWED, _read)]
+def _is_within_base64(data: bytes, at: int) -> bool:
+    """Tell a word that is spelled by chance, as in an image or the signature of a thought."""
+    return at >= _AROUND and bool(_BASE64.match(data, at - _AROUND))
+
+
+RULES = [Rule(translations.TRIGGER, _read, _is_within_base64), Rule(_BORROWED, _read)]

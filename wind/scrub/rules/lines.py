@@ -9,7 +9,10 @@ from wind.scrub.view import View
 
 _LONGEST = 1200
 # A line break, a quote, or the comma between two lines of a patch that is kept as a JSON array.
-_EDGE = Pattern(rb'\r?\n|(?<!\\)(\\*+)(?:(?<=\\)(?:r\\++)?(n)|"(,\s{0,40}+\\*+"(?=[-+ ]))?)')
+_EDGE = Pattern(
+    rb'(?=[\r\n\\"])'  # Only to pass over other characters quickly.
+    rb'(?:\r?\n|(?<!\\)(\\*+)(?:(?<=\\)(?:r\\++)?(n)|"(,\s{0,40}+\\*+"(?=[-+ ]))?))'
+)
 _ESCAPE = Pattern(rb'\\++(?:u([0-9a-fA-F]{4})|(["t]))')
 _GUTTER = Pattern(rb"(?:%s)?(?:[-+](?![-+]{2}))?" % GUTTER)
 

@@ -38,7 +38,7 @@ _HEADER = struct.Struct("<26xHH")  # A zip member's, with the lengths of the two
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.window_log: 22,
-    zstd.CompressionParameter.hash_log: 16,
+    zstd.CompressionParameter.hash_log: 15,
     zstd.CompressionParameter.min_match: 7,
 }
 _MALFORMED = (EOFError, KeyError, RuntimeError, ValueError)

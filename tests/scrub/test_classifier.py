@@ -81,6 +81,14 @@ def test_a_password_of_symbols_goes_where_it_is_repeated_too(form, shape, verdic
     assert corpus.MARKER.sub("%s", corpus.scrub(text % (value, value))) == text
 
 
+@pytest.mark.parametrize("shape", ["iMh{a6}d54(f", "Z(pw{a4}i0-Se(np"])
+def test_a_password_goes_though_its_odd_part_ends_at_a_bracket(shape, verdict):
+    verdict(9)
+    form = 'connect("db", "admin", "%s")'
+    value = fakes.shaped(random.Random(1), shape)
+    assert corpus.MARKER.sub("%s", corpus.scrub(form % value)) == form
+
+
 def test_a_token_among_other_fields_goes_without_them(verdict):
     verdict(9)
     for form in ("login(bob,%s),", "Server=db;Auth=%s;Database=prod", "login 7,%s,2024"):

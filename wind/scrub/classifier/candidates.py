@@ -21,7 +21,7 @@ LONGEST = 256
 
 _SYMBOLS = b"_!#$%&*+@^~?/.-"
 _TOKEN_BYTES = ALNUM + _SYMBOLS
-_INSIDE = rb"[\w%s]" % _SYMBOLS
+_INSIDE, _OUTSIDE = rb"[\w%s]" % _SYMBOLS, rb"[^\w%s]" % _SYMBOLS
 _ODD_PART = (
     rb"(?:[A-Za-z][!#$%&*+@^-]?\d\d|[A-Za-z]\d[A-Za-z!#*]|\d[A-Za-z]{1,3}\d|[A-Z][a-z]{4,12}\d"
     rb"|[a-z][!#%*@^][A-Za-z]{2}|[a-z][A-Z]{1,4}[a-z]{1,2}[A-Z]|[\dA-Z][A-Z][a-z][A-Z]"
@@ -35,8 +35,7 @@ _ODD_TOKEN = b"|".join(
     _INSIDE + before + _ODD_PART + _INSIDE + after
     for before, after in ((b"{3,}", b"*"), (b"*", b"{3,}"), (b"{2,}", b"{2,}"))
 )
-_CLOSING = rb"[^\w(\[%s]|$" % _SYMBOLS  # What is called or indexed is code.
-_ODD_VALUE = rb"(?:%s)(?:%s|%s)(?:%s)" % (_OPENING, _ODD_TOKEN, rb"[A-Z][a-z]{5,12}\d", _CLOSING)
+_ODD_VALUE = rb"(?:%s)(?:%s|%s)(?:%s|$)" % (_OPENING, _ODD_TOKEN, rb"[A-Z][a-z]{5,12}\d", _OUTSIDE)
 EXPRESSIONS = (_ODD_VALUE, generated.TRIGGER)
 
 # Put before each stretch. After the first, `_OPENING` cannot match, so half a token is no hit.

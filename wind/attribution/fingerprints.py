@@ -8,16 +8,16 @@ LONGEST = 1000
 BYTES = 7
 
 
-def of(line: str, *, prefix: str = "") -> str | None:
+def of(line: str) -> str | None:
     """Hash a line, ignoring its spacing. Return None if it is too short, too long or scrubbed."""
     bare = "".join(line.split())
-    if not SHORTEST <= len(bare) <= LONGEST - len(prefix) or "[REDACTED:" in bare:
+    if not SHORTEST <= len(bare) <= LONGEST or "[REDACTED:" in bare:
         return None
-    return hashlib.blake2b((prefix + bare).encode(errors="replace"), digest_size=BYTES).hexdigest()
+    return hashlib.blake2b(bare.encode(errors="replace"), digest_size=BYTES).hexdigest()
 
 
 def of_removed(line: str) -> str | None:
-    return of(line, prefix="removed:")
+    return of(f"removed:{line}") if of(line) else None
 
 
 def packed(fingerprints: Iterable[str]) -> bytes:

@@ -7,7 +7,16 @@ import pytest
 from tests.scrub import corpus, fakes
 from wind.scrub import finder, names
 from wind.scrub.classifier.review import Review
-from wind.scrub.rules import arguments, assignments, below, changes, columns, languages, records
+from wind.scrub.rules import (
+    arguments,
+    assigned_values,
+    assignments,
+    below,
+    changes,
+    columns,
+    languages,
+    records,
+)
 from wind.scrub.verdict import chosen, code, passphrase, secret
 from wind.scrub.verdict.candidate import Syntax
 
@@ -89,19 +98,19 @@ TEXTS = [
     (assignments.wrapped_value, 'password = Some("«walnut41»")'),
     (assignments.default_of_a_lookup, 'password = getenv("OTHER", "«walnut41»")'),
     (assignments.query_parameter, "/v1?key=«{h32}»&page=2"),
-    (assignments.value_beside, "password=«walnut41»"),
-    (assignments.command_substitution, "PASSWORD=`walnut41`"),
-    (assignments.quoted_value, '  password = "«walnut»"'),
-    (assignments.json_number, '{"pass": 482913}'),
-    (assignments.generated_value_with_ampersand, "PASSWORD=«{a12}&abc={a12}»"),
-    (assignments.unquoted_phrase, "password: «walnut otter maple copper»"),
-    (assignments.variable_or_flag, "TOKEN=«walnutty»"),
-    (assignments.variable_or_flag, "Server=db;Password=«walnut»;Port=1"),
-    (assignments.entry_or_declaration, "password: str = walnut"),
-    (assignments.value_within_a_line, "password = walnut if a else b"),
-    (assignments.yaml_entry, "  password: «walnut»"),
-    (assignments.statement, "    password = walnut"),
-    (assignments.line_of_a_settings_file, "password = «walnut»"),
+    (assigned_values.value_beside, "password=«walnut41»"),
+    (assigned_values.command_substitution, "PASSWORD=`walnut41`"),
+    (assigned_values.quoted_value, '  password = "«walnut»"'),
+    (assigned_values.json_number, '{"pass": 482913}'),
+    (assigned_values.generated_value_with_ampersand, "PASSWORD=«{a12}&abc={a12}»"),
+    (assigned_values.unquoted_phrase, "password: «walnut otter maple copper»"),
+    (assigned_values.variable_or_flag, "TOKEN=«walnutty»"),
+    (assigned_values.variable_or_flag, "Server=db;Password=«walnut»;Port=1"),
+    (assigned_values.entry_or_declaration, "password: str = walnut"),
+    (assigned_values.value_within_a_line, "password = walnut if a else b"),
+    (assigned_values.yaml_entry, "  password: «walnut»"),
+    (assigned_values.statement, "    password = walnut"),
+    (assigned_values.line_of_a_settings_file, "password = «walnut»"),
     (below.label, "Admin password⏎«walnut-41»"),
     (below.sentence, "Here is your API key. Keep it in a safe place.⏎«{h32}»"),
     (below.command_that_prints, "tool config get db_password --raw⏎«walnut-41»"),
@@ -126,7 +135,7 @@ READERS = [
 ]
 LISTS = [
     (module, name)
-    for module in (secret, code, passphrase, chosen, assignments, below, arguments)
+    for module in (secret, code, passphrase, chosen, assignments, assigned_values, below, arguments)
     for name in vars(module)
     if name.endswith(("STEPS", "REASONS_TO_KEEP"))
 ]

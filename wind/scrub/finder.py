@@ -27,6 +27,7 @@ from wind.scrub.rules import (
     prose,
     proximity,
     records,
+    replies,
     tables,
     tokens,
     web,
@@ -62,6 +63,7 @@ class Finder:
             *below.RULES,
             *arguments.RULES,
             *languages.RULES,
+            *replies.RULES,
         ]
         self.guessing = {
             self.rules.index(rule): family.__name__.rpartition(".")[2].encode()

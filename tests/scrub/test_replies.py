@@ -19,6 +19,7 @@ FORMS = [
     '{"message":{"role":"user","content":"%s"}}\n',
     '{"role": "user", "content": [{"type": "text", "text": "%s\\n"}]}\n',
     '{"role":"user","content":[{"type":"input_text","text":"%s"}]}\n',
+    '{"role":"user","content":"%s."}\n',
     "Assistant: What is the password?\nUser: %s\nAssistant: Thanks.\n",
     json.dumps({"log": "What is it?\n\nhuman: %s\nagent: Thanks."}),
 ]

@@ -27,9 +27,9 @@ def _read(data: bytes, at: int) -> Iterator[Cut]:
     reply = _REPLY.match(data, at)
     if not reply or _TOOL_RESULT.search(data, max(0, at - _BYTES_TO_A_RESULT), at):
         return
-    value = reply[1]
-    if generated.is_password(value) or _is_password_of_one_token(value):
-        yield Cut(*reply.span(1), "password")
+    start, value = reply.start(1), reply[1].rstrip(b".,;:)]}>")
+    if generated.is_password(reply[1]) or _is_password_of_one_token(value):
+        yield Cut(start, start + len(value), "password")
 
 
 def _is_password_of_one_token(value: bytes) -> bool:

@@ -24,6 +24,7 @@ def shape(trace):
 def test_what_is_added_elsewhere_after_a_kill_stays_out(ada, worktree):
     run = StandIn(ada, worktree).prompt("OWN PROMPT")
     child = run.subagent().prompt("OWN ERRAND")
+    ada.settle()  # A late worker would capture it before anything was added.
     run.kill()
     elsewhere = StandIn(ada, ada.repo, resume=run).typed_command("echo HIDDEN", "HIDDEN")
     elsewhere.prompt("HIDDEN").subagent(resume=child).turn("HIDDEN", "HIDDEN")

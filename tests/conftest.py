@@ -74,8 +74,9 @@ def pytest_collection_finish():
 def no_real_home(tmp_path, monkeypatch):
     """Code that a test calls in-process must not find the real home either."""
     monkeypatch.setenv("HOME", str(tmp_path / "in-process-home"))
+    agents_folders = ("CLAUDE_CONFIG_DIR", "CODEX_", "OPENCODE_", "CURSOR_", "XDG_")
     for name in list(os.environ):
-        if name.startswith(("WIND_", "AWS_", "PG", "CLAUDE_CONFIG_DIR")):
+        if name.startswith(("WIND_", "AWS_", "PG", *agents_folders)):
             monkeypatch.delenv(name)
 
 

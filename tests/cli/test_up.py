@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.person import BIN, wait_for
 from tests.support.scripted import Claude
-from wind.capture import flush
+from wind.capture import flush, workers
 
 
 def nothing_was_made(ada):
@@ -53,7 +53,7 @@ def test_the_local_store_is_waited_for_longer_than_a_server(ada, monkeypatch):
     monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
     monkeypatch.setattr(flush, "EXIT_TIMEOUT_SECONDS", 0)
     monkeypatch.setattr(flush, "LOCAL_DELIVERY_SECONDS", 120)
-    monkeypatch.setattr(flush, "start_worker", lambda: ada.start_wind("worker"))
+    monkeypatch.setattr(workers, "start", lambda: ada.start_wind("worker"))
 
     [trace], _ = flush.after_agent(ada.session(worktree), claude.process.pid, 0)
 

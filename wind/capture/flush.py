@@ -8,11 +8,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wind.capture import problems, recordings, resting, spool, sweep
+from wind.capture import problems, recordings, resting, spool, sweep, workers
 from wind.capture.delivery import Sender
 from wind.capture.problems import Problem
 from wind.model.records import LOCAL
-from wind.util import files, locations, paths
 from wind.util.errors import NotFound
 
 WORKER_TIMEOUT_SECONDS = 120
@@ -38,20 +37,13 @@ class Captured(Struct):
     state: State
 
 
-def wait_for_workers(timeout: float) -> bool:
-    if not paths.workers_lock().exists():
-        return True
-    with files.locked(paths.workers_lock(), timeout) as idle:
-        return idle
-
-
 def flush() -> Outcome:
     deadline = time.monotonic() + WORKER_TIMEOUT_SECONDS
     sender = Sender()
-    if not wait_for_workers(SETTLE_SECONDS):  # One may be stuck, so the rest goes first.
+    if not workers.wait(SETTLE_SECONDS):  # One may be stuck, so the rest goes first.
         sweep.Sweep().start(resting.Catalog().awake)
         sender.start()
-        wait_for_workers(WORKER_TIMEOUT_SECONDS / 2)
+        workers.wait(WORKER_TIMEOUT_SECONDS / 2)
     sender.timeout = max(deadline - time.monotonic(), 0)
     finish_round(sweep.Sweep(sender.timeout / 2), sender)
     return Outcome(len(sender.delivered), problems.held_up())
@@ -108,7 +100,7 @@ def after_agent(
         with suppress(Exception):  # The sweep below meets the same failure, and records it.
             sweep.record_deaths(recording, just_exited=pid)
     deadline = time.monotonic() + EXIT_TIMEOUT_SECONDS
-    wait_for_workers(EXIT_TIMEOUT_SECONDS)
+    workers.wait(EXIT_TIMEOUT_SECONDS)
     catalog = resting.Catalog()
     recent = (name for name, one in catalog.resting.items() if one.last_event_at >= launched_at)
     recordings_here = [
@@ -120,15 +112,14 @@ def after_agent(
         if any(event.time >= launched_at and event.kind != "gone" for event in recording.events())
     ]
     sweep.capture_ended(recordings_here, CAPTURE_AT_EXIT_SECONDS)
-    is_sending = False
     if waits:
         _flush_until_delivered(touched)
     elif _untried():
-        worker = start_worker()
+        worker = workers.start()
         with suppress(subprocess.TimeoutExpired):
             worker.wait(max(deadline - time.monotonic(), 0))
         _wait_while(_is_on_its_way_to_local, touched, LOCAL_DELIVERY_SECONDS)
-        is_sending = worker.poll() is None or not wait_for_workers(0)
+    is_sending = not (waits or workers.wait(0))
     captured = [
         Captured(recording.trace_id, progress.redactions, _state(recording.trace_id, is_sending))
         for recording in touched
@@ -185,14 +176,3 @@ def _is_undelivered(recording: recordings.Recording) -> bool:
 
 def _awake(session: str) -> list[recordings.Recording]:
     return [recording for recording in resting.Catalog().awake if recording.session == session]
-
-
-def start_worker() -> "subprocess.Popen[bytes]":
-    null = subprocess.DEVNULL
-    return subprocess.Popen(
-        locations.own_command("worker"),
-        stdin=null,
-        stdout=null,
-        stderr=null,
-        start_new_session=True,
-    )

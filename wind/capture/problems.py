@@ -6,11 +6,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wind.capture import running_spool, spool
+from wind.capture import running_spool, spool, workers
 from wind.util import formats, locations, log, paths
 from wind.util.errors import WindError
 
 FAILED_HOOK_SECONDS = 7 * 24 * 3600
+_UNTRIED = "it is waiting to be sent"
 
 Stage = Literal["capture", "delivery"]
 
@@ -61,9 +62,17 @@ def held_up() -> list[Problem]:
     known = [p for p in current() if p.stage == "capture" or p.trace_id in unsent]
     unexplained = sorted(waiting - {problem.trace_id for problem in known})
     return known + [
-        Problem(trace_id, "delivery", "it is waiting to be sent", "run: wind flush")
-        for trace_id in unexplained
+        Problem(trace_id, "delivery", _UNTRIED, "run: wind flush") for trace_id in unexplained
     ]
+
+
+def stalled() -> list[Problem]:
+    """List the traces that are held up, less those that a worker is about to deliver."""
+    found = held_up()
+    tried = [one for one in found if one.problem != _UNTRIED]
+    if found == tried or not workers.wait(0):
+        return tried
+    return [one for one in held_up() if one in found]  # A worker may have finished just now.
 
 
 def failed_hooks() -> list[FailedHook]:
@@ -81,7 +90,11 @@ def failed_hooks() -> list[FailedHook]:
 
 def record_dropped(trace_id: str, why: str) -> None:
     log.write(f"dropped {trace_id}: {why}")
-    _write(paths.problems() / f"{trace_id}.dropped", Problem(trace_id, "delivery", why, ""))
+    _write(_dropped_path(trace_id), Problem(trace_id, "delivery", why, ""))
+
+
+def was_dropped(trace_id: str) -> bool:
+    return _dropped_path(trace_id).exists()
 
 
 def record_refused_withdrawal(trace_id: str, error: WindError) -> None:
@@ -101,6 +114,10 @@ def take_dropped() -> list[Problem]:
 
 def _path(trace_id: str, stage: Stage) -> Path:
     return paths.problems() / f"{trace_id}.{stage}.json"
+
+
+def _dropped_path(trace_id: str) -> Path:
+    return paths.problems() / f"{trace_id}.dropped"
 
 
 def _write(path: Path, problem: Problem) -> None:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from wind.agents import titles
 from wind.agents.totals import Totals
 from wind.agents.transcripts import Selection
-from wind.capture import packing, provenance, recordings, selecting, spool
+from wind.capture import packing, problems, provenance, recordings, selecting, spool
 from wind.capture.delivery import Sender
 from wind.capture.importing import history
 from wind.capture.importing.candidates import Candidate
@@ -81,9 +81,15 @@ def _take_share(candidates: Iterable[Candidate]) -> Iterator[Outcome]:
             log.best_effort("noting an import", partial(history.add, trace_id, state))
         elif outcome.taken and trace_id in sender.delivered:
             log.best_effort("noting an import", partial(history.add, trace_id, candidate.state))
-        elif not outcome.error:  # It was dropped or is held up, and delivery has recorded why.
-            outcome = Outcome()
+        elif not (outcome.error or _was_delivered_by_another(trace_id, sender)):
+            outcome = Outcome()  # It was dropped or is held up, and delivery has recorded why.
         yield outcome
+
+
+def _was_delivered_by_another(trace_id: str, sender: Sender) -> bool:
+    """Tell whether a hook's worker, which sends all that is in the spool, got to it first."""
+    is_dropped = trace_id in sender.dropped or problems.was_dropped(trace_id)
+    return not (is_dropped or spool.entries(trace_id))
 
 
 def _drafts() -> Path:

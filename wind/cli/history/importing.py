@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wind.capture import spool
 from wind.capture.searches import callers
 from wind.cli import output
 from wind.cli.upkeep import flush
@@ -242,7 +243,9 @@ def _take(wanted: list["Candidate"], stream: str) -> None:
         output.say(f"Left out {len(empty):,} with no turn of their own: {names}")
     for conversation, error in failed:
         output.problem("error", f"conversation {conversation} was left out: {error}")
-    if flush.warn_of_held_up() or failed:
+    is_undelivered = not spool.waiting().isdisjoint(one.trace_id for one in wanted)
+    flush.warn_of_held_up(even_if_sending=is_undelivered)
+    if is_undelivered or failed:
         sys.exit(1)
     option = "" if choose.for_reading(None, Checkout.here()) == stream else f" --stream {stream}"
     output.say(f"Try it: wind search{option} WORDS", dim=True)

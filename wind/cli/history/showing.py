@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from wind.capture import flush, recordings, sweep, undelivered
+from wind.capture import recordings, sweep, undelivered, workers
 from wind.capture.searches import callers
 from wind.cli.history import reading
 from wind.model.api import Listed
@@ -30,7 +30,7 @@ class Shown:
         here = recordings.find(session=document["session"], conversation=document["conversation"])
         last_runs = [runs[-1] for one in here if (runs := one.runs())]
         if any(not run.ended and not sweep.is_alive(run) for run in last_runs):
-            flush.start_worker().wait()  # It was killed, and nothing else may notice.
+            workers.start().wait()  # It was killed, and nothing else may notice.
         is_open = (not x.ended or x.events[-1].ends for x in last_runs if sweep.is_alive(x))
         return bool(document.get("running")) or any(is_open)
 

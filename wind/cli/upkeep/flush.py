@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 import click
 
@@ -68,9 +68,9 @@ def reread() -> None:
     rereading.run(database.Store(paths.store()))
 
 
-def warn_of_held_up(*, besides: Container[str] = ()) -> bool:
+def warn_of_held_up(*, even_if_sending: bool = False) -> bool:
     _report_dropped()
-    held_up = [one for one in problems.held_up() if one.trace_id not in besides]
+    held_up = problems.held_up() if even_if_sending else problems.stalled()
     _name(held_up, "warning", NAMED_AT_MOST)
     return bool(held_up)
 

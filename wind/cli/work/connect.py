@@ -139,7 +139,7 @@ def disconnect(repo: bool) -> None:
     output.say(f"{output.plural(moved, 'undelivered trace')} moved to your local store.")
     if checkout.clone_manifest_path.exists():
         output.say("Its other worktrees stay connected, until: wind disconnect --repo", dim=True)
-    flush.warn_of_held_up()
+    flush.warn_of_held_up(even_if_sending=True)
 
 
 def ask(login: Login) -> bool:

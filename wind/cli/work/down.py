@@ -229,7 +229,7 @@ def _deliver(ids: list[str]) -> None:
 
     remove.deliver(ids)
     if remove.undelivered(ids):
-        flush.warn_of_held_up()
+        flush.warn_of_held_up(even_if_sending=True)
 
 
 def _listed(examined: "Examined") -> str:

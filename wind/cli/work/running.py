@@ -92,8 +92,7 @@ def _finish(
         captured, left = after_agent(manifest.id, exited.pid, exited.launched_at, waits=waits)
         for trace in captured:
             _say_where(trace, choose.describe(manifest.stream))
-        sending = {trace.trace_id for trace in captured if trace.state == "sending"}
-        if not flush.warn_of_held_up(besides=sending) and not captured:
+        if not flush.warn_of_held_up(even_if_sending=waits) and not captured:
             output.say(f"No {agent.title} conversation was captured.", dim=True)
     except Exception as error:  # The agent's status is what a script is waiting for.
         output.problem("warning", f"the capture is put off: {explain(error)}", "run: wind flush")

@@ -10,7 +10,7 @@ import psutil
 from msgspec import Struct
 
 from wind.agents import registry
-from wind.capture import activity, flush, problems, recordings, spool, sweep
+from wind.capture import activity, flush, problems, recordings, spool, sweep, workers
 from wind.capture.recordings import Recording
 from wind.util import locations
 from wind.util.errors import WindError
@@ -153,10 +153,10 @@ def deliver(ids: list[str]) -> None:
     """
     deadline = time.monotonic() + flush.EXIT_TIMEOUT_SECONDS
     if undelivered(ids):
-        flush.wait_for_workers(flush.EXIT_TIMEOUT_SECONDS)  # One may be sending them now.
+        workers.wait(flush.EXIT_TIMEOUT_SECONDS)  # One may be sending them now.
     if undelivered(ids):
         with suppress(subprocess.TimeoutExpired):
-            flush.start_worker().wait(max(deadline - time.monotonic(), 0))
+            workers.start().wait(max(deadline - time.monotonic(), 0))
 
 
 def undelivered(ids: list[str]) -> set[str]:

@@ -36,7 +36,7 @@ def hooks_in_this_process(ada, monkeypatch):
         with (
             mock.patch.dict(os.environ, ada.env | (env or {}), clear=True),
             mock.patch.object(os, "fork", lambda: 1),
-            mock.patch.object(recorder, "share_lock"),
+            mock.patch.object(recorder, "_share_lock"),
             contextlib.suppress(OSError),
         ):
             hook._handle(found[1], int(found[2]) if found[2].isdigit() else 0, input.encode())

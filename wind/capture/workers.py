@@ -1,27 +1,25 @@
-"""Starts a worker, and waits for those that run. Each shares one lock until it exits."""
+"""Starts a worker, and waits for those that run. They share one lock until they exit."""
 
-import os
+import fcntl
 import subprocess
 
-from wind.capture.hooks import recorder
 from wind.util import files, locations, paths
 
 
 def start() -> "subprocess.Popen[bytes]":
     null = subprocess.DEVNULL
     files.private_dir(paths.sessions())
-    lock = recorder.share_lock(str(paths.workers_lock()))
-    try:
+    paths.workers_lock().touch(0o600)
+    with paths.workers_lock().open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)  # Taken here, so that it counts as running at once.
         return subprocess.Popen(
             locations.own_command("worker"),
             stdin=null,
             stdout=null,
             stderr=null,
-            pass_fds=[lock],
+            pass_fds=[lock.fileno()],
             start_new_session=True,
         )
-    finally:
-        os.close(lock)
 
 
 def wait(timeout: float) -> bool:

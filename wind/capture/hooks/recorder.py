@@ -46,8 +46,8 @@ def record(name: str, event: "dict[str, Any]", pid: int, *, is_first: bool) -> N
         _append(recording, event)
         return
     # Both locks pass to the child. The first holds a capture back until the secrets are known.
-    observing = share_lock(f"{recording}/{locations.RECORDING_OBSERVING_LOCK}")
-    share_lock(f"{locations.home()}/{locations.WORKERS_LOCK}")
+    observing = _share_lock(f"{recording}/{locations.RECORDING_OBSERVING_LOCK}")
+    _share_lock(f"{locations.home()}/{locations.WORKERS_LOCK}")
     if observe:  # The worker removes this marker once it has saved the secrets.
         _flag_unobserved(recording, pid, event["time"])
     _append(recording, event)
@@ -157,7 +157,7 @@ def _touch(path: str) -> None:
     os.utime(path)
 
 
-def share_lock(path: str) -> int:
+def _share_lock(path: str) -> int:
     import fcntl
 
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)

@@ -44,9 +44,12 @@ class Chaos:
             self._rotate: 1,
             self._toggle_disk: 1,
         }
-        while self.faults.total() < faults or len(self.faults) < 4:  # A busy machine skews them.
+        while self.faults.total() < faults or len(self.faults) < 4:
             self._rng.choices(list(steps), list(steps.values()))[0]()
-            self._maybe_kill_workers()
+            if self.faults.total() < faults:
+                self._maybe_kill_workers()
+            else:  # On a busy machine, every worker may have been killed before its request.
+                self.person.settle()
         self._heal()
         self._check()
 

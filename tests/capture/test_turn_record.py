@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.person import ROOT
 from tests.support.scripted import MODEL, RECORDINGS, Claude, fake_token, replay
+from wind.capture import recordings
+from wind.capture.searches import searching
 from wind.model import messages
 from wind.model.messages import hashed
 
@@ -57,6 +59,17 @@ def test_a_turn_that_searches_sends_one_record_that_is_searchable_at_once(ada, r
     assert "Raise the okapi limit." in ada.wind(*early["command"].split()[1:]).stdout
     claude.end().person.settle()
     assert [hit["turn"] for hit in ada.json("search", "okapi")["hits"]] == [2]
+
+
+def test_a_search_waits_for_the_worker_that_is_saving_its_secrets(ada, worktree, monkeypatch):
+    monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
+    monkeypatch.setattr(searching, "OBSERVER_SECONDS", 120)
+    with ada.hooks_changed("import os, time; os.nice = lambda _: time.sleep(1)"):
+        Claude(ada, worktree).prompt("Go")
+
+    [recording] = recordings.find()
+
+    assert searching._knows_every_value(recording)
 
 
 def test_the_docs_name_every_field_of_the_record_and_the_search():

@@ -106,6 +106,12 @@ def knows_every_value(recording: Recording) -> bool:
     return True
 
 
+def await_observers(recording: Recording, timeout: float) -> bool:
+    """Wait for the workers that are saving its secret values. Return whether all are done."""
+    with files.locked(recording.folder / locations.RECORDING_OBSERVING_LOCK, timeout) as free:
+        return free
+
+
 def _capture(recording: Recording, *, again: bool) -> None:
     runs, progress = recording.runs(), recording.progress()
     if not progress.revision:  # It may have been lost.
@@ -116,11 +122,8 @@ def _capture(recording: Recording, *, again: bool) -> None:
         bookmarks.refuse(recording)
         progress.handled, progress.contents, progress.finished_at = 0, "", 0
         recording.save_progress(progress)
-    with files.locked(
-        recording.folder / locations.RECORDING_OBSERVING_LOCK, OBSERVER_SECONDS
-    ) as free:
-        if not free:
-            raise WindError("its secrets are still being gathered", hint="run: wind flush")
+    if not await_observers(recording, OBSERVER_SECONDS):
+        raise WindError("its secrets are still being gathered", hint="run: wind flush")
     finished_at = recordings.finished_at(runs)
     # Ended runs go first and alone, so that a disconnect can withdraw the others and keep these.
     if recordings.ended_events(runs) != progress.handled or (progress.chain and not finished_at):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from wind.capture.recordings import Recording
 
 TEXT_SECONDS = 0.3
+OBSERVER_SECONDS = 2
 
 
 def search(caller: Caller, stream: Stream, text: str, filters: Filters, limit: int) -> Found:
@@ -54,7 +55,7 @@ def _ask_server(caller: Caller, stream: Stream, query: Query) -> Found:
         place = log.best_effort(
             "a search's turn", lambda: locate(recording.runs(), query.query, caller.meta)
         )
-    if recording and place and capture.knows_every_value(recording):
+    if recording and place and _knows_every_value(recording):
         before = log.best_effort("the text before a search", lambda: _text_before(recording, place))
     worktree = caller.checkout.root if caller.checkout else None
     scrubber = (
@@ -80,6 +81,15 @@ def _ask_server(caller: Caller, stream: Stream, query: Query) -> Found:
             ),
         )
     return found
+
+
+def _knows_every_value(recording: "Recording") -> bool:
+    from wind.capture import capture
+
+    if capture.knows_every_value(recording):
+        return True
+    capture.await_observers(recording, OBSERVER_SECONDS)  # A quick model can outrun the worker.
+    return capture.knows_every_value(recording)
 
 
 def _text_before(recording: "Recording", place: "SearchOrigin") -> str | None:

@@ -165,6 +165,7 @@ def test_interactive_with_an_interrupt_a_failure_undo_a_command_and_compaction(a
         terminal.press("Escape")
         terminal.expect("interrupted")
         terminal.type("Beta", until="Scripted.")
+        wait_for(lambda: len(router.records()) == 2)  # The undo takes the turn from the database.
         terminal.type("/undo", until="reverted")
         terminal.expect("Beta")  # It is put back to be edited.
         terminal.press("C-c")

@@ -10,6 +10,8 @@ from tests.support.scripted import shapeless
 from tests.support.scripted_cursor import StandIn as Cursor
 from wind.model.messages import hashed
 
+SLOW_WORKER = "import os, time; os.nice = lambda _: time.sleep(3)"
+
 
 @pytest.fixture
 def worktree(ada):
@@ -95,6 +97,20 @@ def test_a_headless_run_with_a_subagent(ada, worktree):
     assert (found["tools"], found["subagents"]["count"]) == ({"Shell": 1, "Glob": 1}, 1)
     assert (found["session"]["turns"], found["models"]) == (1, {"composer-2": {"turns": 1}})
     assert all(text in ada.wind("show").stdout for text in ("narwhal", "Dug.", "okapi"))
+
+
+def test_a_capture_waits_for_what_a_subagents_slow_worker_is_saving(ada, worktree):
+    cursor = Cursor(ada, worktree).prompt("A walrus")
+    cursor.say("user", "Dig", cursor.path.parent / "subagents/sub-1.jsonl")
+    ada.settle()
+    with ada.hooks_changed(SLOW_WORKER, ada.home / ".cursor/hooks.json"):
+        its_own = {"conversation_id": "sub-1", "transcript_path": None}
+        cursor.hook("postToolUse", tool_name="Read", tool_output="okapi", **its_own)
+    cursor.say("assistant", "Done.").end()
+
+    [trace] = ada.flushed()
+
+    assert "okapi" in ada.exported(trace)
 
 
 def test_an_old_conversation_that_is_reopened_keeps_its_past_even_with_the_same_words(ada):

@@ -194,16 +194,15 @@ class Person:
         return found
 
     @contextlib.contextmanager
-    def hooks_changed(self, code):
-        """Claude Code's hooks run `code` first."""
-        before = self.settings.read_text()
-        self.settings.write_text(
-            before.replace("from wind.__main__", f"{code}; from wind.__main__")
-        )
+    def hooks_changed(self, code, settings=None):
+        """The hooks in `settings`, or else Claude Code's, run `code` first."""
+        settings = settings or self.settings
+        before = settings.read_text()
+        settings.write_text(before.replace("from wind.__main__", f"{code}; from wind.__main__"))
         try:
             yield
         finally:
-            self.settings.write_text(before)
+            settings.write_text(before)
 
     def without_workers(self):
         """As if each worker were killed the moment that it began."""

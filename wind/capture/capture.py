@@ -23,6 +23,7 @@ from wind.capture.selecting import (
     select,
     sharing_lines,
     so_far,
+    subagent_recordings,
     written,
 )
 from wind.model import bundle
@@ -112,6 +113,11 @@ def await_observers(recording: Recording, timeout: float) -> bool:
         return free
 
 
+def _require_observers_done(recording: Recording) -> None:
+    if not await_observers(recording, OBSERVER_SECONDS):
+        raise WindError("its secrets are still being gathered", hint="run: wind flush")
+
+
 def _capture(recording: Recording, *, again: bool) -> None:
     runs, progress = recording.runs(), recording.progress()
     if not progress.revision:  # It may have been lost.
@@ -122,8 +128,7 @@ def _capture(recording: Recording, *, again: bool) -> None:
         bookmarks.refuse(recording)
         progress.handled, progress.contents, progress.finished_at = 0, "", 0
         recording.save_progress(progress)
-    if not await_observers(recording, OBSERVER_SECONDS):
-        raise WindError("its secrets are still being gathered", hint="run: wind flush")
+    _require_observers_done(recording)
     finished_at = recordings.finished_at(runs)
     # Ended runs go first and alone, so that a disconnect can withdraw the others and keep these.
     if recordings.ended_events(runs) != progress.handled or (progress.chain and not finished_at):
@@ -164,6 +169,10 @@ def _take(recording: Recording, runs: list[Run], progress: Progress) -> bool:
     if quick and _try_segment(job, quick):
         return True
     selection = select(recording, runs)
+    if selection and (subagents := subagent_recordings(recording, selection)):
+        for subagent in subagents:  # Their workers may still be writing their journals.
+            _require_observers_done(subagent)
+        selection = select(recording, runs)
     if selection and selection.partial and _turns(recording.runs()) != _turns(runs):
         return False  # A turn began meanwhile, and passed for another process's.
     due = _due(job, selection)

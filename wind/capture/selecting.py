@@ -47,6 +47,14 @@ def related_recordings(recording: Recording, selection: Selection | None) -> lis
     return [recording, *(one for one in found if one.folder != recording.folder)]
 
 
+def subagent_recordings(recording: Recording, selection: Selection) -> list[Recording]:
+    """List the recordings of its subagents. Cursor's fire hooks under ids of their own."""
+    if not recording.journal.exists():
+        return []
+    names, folder = {part.name for part in selection.parts}, f"{recording.conversation}/subagents"
+    return [one for one in recording.siblings() if f"{folder}/{one.conversation}.jsonl" in names]
+
+
 def sharing_lines(recording: Recording, selection: Selection) -> list[Recording]:
     """List the other recordings whose traces may repeat this one's lines, or that it repeats."""
     forks = [

@@ -6,11 +6,13 @@ import time
 
 import pytest
 
+from tests.support.person import SLOW_WORKER
 from tests.support.scripted import shapeless
 from tests.support.scripted_cursor import StandIn as Cursor
+from wind.agents.cursor import live
+from wind.capture import recordings
+from wind.model.events import ToolCall
 from wind.model.messages import hashed
-
-SLOW_WORKER = "import os, time; os.nice = lambda _: time.sleep(3)"
 
 
 @pytest.fixture
@@ -178,6 +180,21 @@ def test_an_interrupts_two_stops_send_one_record_with_only_the_searches(ada, rou
         "user_text": "Why?",
         "steps": [step | {"call_id": search["call"]["call_id"]} for search in router.searches()],
     }
+
+
+def test_a_later_payload_does_not_stand_in_for_one_that_lags(ada, worktree, monkeypatch):
+    monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
+    monkeypatch.setattr(live, "JOURNAL_SECONDS", 120)
+    cursor = Cursor(ada, worktree).prompt("Why?")
+    with ada.hooks_changed(SLOW_WORKER, ada.home / ".cursor/hooks.json"):
+        cursor.tool("wind search one", "A walrus")
+    cursor.hook("stop", status="aborted")
+    runs = next(iter(recordings.find())).runs()
+    cursor.hook("stop", status="error")
+
+    turn = live.await_end(runs, runs[-1].events[-1], {})
+
+    assert sum(isinstance(event, ToolCall) for event in turn) == 1
 
 
 def test_the_persons_own_hooks_are_kept(ada):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import scripted_codex, scripted_cursor, scripted_opencode
 from tests.support.inbox import Inbox
-from tests.support.person import wait_for
+from tests.support.person import SLOW_WORKER, wait_for
 from tests.support.scripted import Claude, fake_token, shapeless
 from tests.worktrees.hosting import board
 from wind.capture import recordings
@@ -146,8 +146,11 @@ def test_opencode_asks_fails_and_finishes(ada):
 def test_cursors_interrupt_is_no_failure(ada):
     inbox = Inbox(ada)
     cursor = scripted_cursor.StandIn(ada, ada.up("x", "--agent", "cursor")).prompt("Go")
-    cursor.hook("stop", status="aborted")
+    with ada.hooks_changed(SLOW_WORKER, ada.home / ".cursor/hooks.json"):
+        cursor.hook("stop", status="aborted")
     cursor.hook("stop", status="error")
+    [journal] = wait_for(lambda: list(ada.wind_home.glob("sessions/*/journal.jsonl")))
+    wait_for(lambda: '"error"' in journal.read_text())
     assert shown(ada)[0] == "idle"
 
     cursor.turn("Again", "Finished.")

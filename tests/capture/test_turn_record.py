@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support.person import ROOT
+from tests.support.person import ROOT, SLOW_WORKER
 from tests.support.scripted import MODEL, RECORDINGS, Claude, fake_token, replay
 from wind.capture import recordings
 from wind.capture.searches import searching
@@ -64,7 +64,7 @@ def test_a_turn_that_searches_sends_one_record_that_is_searchable_at_once(ada, r
 def test_a_search_waits_for_the_worker_that_is_saving_its_secrets(ada, worktree, monkeypatch):
     monkeypatch.setenv("WIND_HOME", str(ada.wind_home))
     monkeypatch.setattr(searching, "OBSERVER_SECONDS", 120)
-    with ada.hooks_changed("import os, time; os.nice = lambda _: time.sleep(1)"):
+    with ada.hooks_changed(SLOW_WORKER):
         Claude(ada, worktree).prompt("Go")
 
     [recording] = recordings.find()

@@ -21,6 +21,7 @@ from wind.util.compression import zstd
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+SLOW_WORKER = "import os, time; os.nice = lambda _: time.sleep(2)"  # For `hooks_changed`.
 _REPOSITORIES = {}
 
 

@@ -28,7 +28,7 @@ from wind.capture.selecting import (
 )
 from wind.model import bundle
 from wind.scrub.scrubber import Scrubber
-from wind.util import files, locations, log
+from wind.util import files, log
 from wind.util.errors import TooLarge, WindError, explain
 
 OBSERVER_SECONDS = 30
@@ -107,14 +107,8 @@ def knows_every_value(recording: Recording) -> bool:
     return True
 
 
-def await_observers(recording: Recording, timeout: float) -> bool:
-    """Wait for the workers that are saving its secret values. Return whether all are done."""
-    with files.locked(recording.folder / locations.RECORDING_OBSERVING_LOCK, timeout) as free:
-        return free
-
-
 def _require_observers_done(recording: Recording) -> None:
-    if not await_observers(recording, OBSERVER_SECONDS):
+    if not recording.await_observers(OBSERVER_SECONDS):
         raise WindError("its secrets are still being gathered", hint="run: wind flush")
 
 

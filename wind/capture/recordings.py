@@ -211,6 +211,11 @@ class Recording:
     def locked(self, purpose: str) -> AbstractContextManager[bool]:
         return files.holding(self.folder / f"{purpose}.lock")
 
+    def await_observers(self, timeout: float) -> bool:
+        """Wait for the workers that are saving secret values or payloads. True if all are done."""
+        with files.locked(self.folder / locations.RECORDING_OBSERVING_LOCK, timeout) as free:
+            return free
+
     def siblings(self) -> list["Recording"]:
         return [
             recording for recording in find(session=self.session) if recording.folder != self.folder

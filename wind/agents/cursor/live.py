@@ -45,8 +45,7 @@ def await_end(runs: Sequence[Run], stop: HookEvent, content: Json) -> list[Event
         return None  # An interrupt's second stop says `error`.
     deadline = time.monotonic() + JOURNAL_SECONDS
     while time.monotonic() < deadline:
-        heard = _journal_turn(runs, str(stop.turn))
-        if heard and len(heard.payloads) >= len(recorded):
+        if {event.time for event in recorded} <= {when for when, _ in _journal(runs)}:
             break
         time.sleep(0.05)
     return read(runs, str(stop.turn))
@@ -56,8 +55,16 @@ def attention(runs: Sequence[Run], run: Run) -> Attention:
     return Attention("working")  # It leaves no sign of a question, and an interrupt fires `stop`.
 
 
+def _journal(runs: Sequence[Run]) -> list[tuple[float, Json]]:
+    return sources.journal(sources.lines_of(runs[0].journal))
+
+
 def _journal_turn(runs: Sequence[Run], turn: str) -> JournalTurn | None:
-    entries = sources.journal(sources.lines_of(runs[0].journal))
+    entries = _journal(runs)
+    stops = [x.time for run in runs for x in run.events if x.kind == "stop" and x.turn == turn]
+    if stops and all(when != stops[0] for when, _ in entries):
+        # Without the first, an interrupt's second stop would read as a failure.
+        entries = [(when, payload) for when, payload in entries if when not in stops]
     return next((heard for heard in sources.heard(entries) if heard.id == turn), None)
 
 

@@ -88,7 +88,7 @@ def _knows_every_value(recording: "Recording") -> bool:
 
     if capture.knows_every_value(recording):
         return True
-    capture.await_observers(recording, OBSERVER_SECONDS)  # A quick model can outrun the worker.
+    recording.await_observers(OBSERVER_SECONDS)  # A quick model can outrun the worker.
     return capture.knows_every_value(recording)
 
 

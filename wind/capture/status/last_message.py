@@ -20,7 +20,7 @@ from wind.model.events import Event
 from wind.model.records import Json
 from wind.model.tools import Tool
 from wind.search.quoting import one_line
-from wind.util import files, formats, locations, log, paths
+from wind.util import formats, locations, log, paths
 
 MAX_CHARACTERS = 200
 NO_CAUSE = "The turn ended in an error."
@@ -94,8 +94,7 @@ def in_turn(turn: Iterable[Event], *, is_waiting: bool = False) -> Message:
 
 def await_secrets(recording: Recording) -> None:
     """Wait for the workers that are saving the secret values."""
-    with files.locked(recording.folder / locations.RECORDING_OBSERVING_LOCK, _GATHERING_SECONDS):
-        pass
+    recording.await_observers(_GATHERING_SECONDS)
 
 
 def scrubbed(recording: Recording, text: str | None) -> str | None:

@@ -19,9 +19,13 @@ THROWAWAY = ("fsync=off", "full_page_writes=off", "autovacuum=off", "jit=off")
 
 
 def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [one.getsockname()[1] for one in held]
+    """Ports below the ephemeral range, so that the kernel gives none away before it is bound."""
+    found = set()
+    while len(found) < count:
+        port = secrets.choice(range(12_000, 32_000))
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            found.add(port)
+    return list(found)
 
 
 def _room_in_memory():
